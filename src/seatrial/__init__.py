@@ -1,0 +1,1 @@
+"""Find out whether an MCP server will break its clients, before they do."""

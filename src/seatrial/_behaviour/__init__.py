@@ -1,0 +1,1 @@
+"""What tools really do when they are called."""

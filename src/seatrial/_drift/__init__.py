@@ -1,0 +1,1 @@
+"""Two snapshots to findings, with no side effects."""

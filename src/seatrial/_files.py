@@ -1,0 +1,123 @@
+"""Reading files as people really save them, and writing them all or not at all."""
+
+import codecs
+import json
+import os
+import re
+import stat
+from pathlib import Path
+
+from seatrial import _limits
+from seatrial._errors import FileError
+from seatrial._json import Json, parse_json
+
+# UTF-32 comes first because its little-endian mark begins with UTF-16's.
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def read_text(path: Path, *, hint: str = "") -> str:
+    """The file's text with LF line ends. `hint` is the next step if the file is missing."""
+    return decode_text(read_bytes(path, hint=hint), str(path))
+
+
+def read_bytes(path: Path, *, hint: str = "") -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = b""
+            # In pieces, since one read would reserve the whole limit.
+            while len(data) <= _limits.FILE_BYTES and (piece := file.read(max(len(data), _limits.MIB))):
+                data += piece
+    except FileNotFoundError:
+        raise FileError(f"{path} does not exist", hint=hint or "Check the path.") from None
+    except OSError as error:
+        raise FileError(f"cannot read {path}: {error.strerror}", hint="Check the path and its permissions.") from None
+    if len(data) > _limits.FILE_BYTES:
+        raise FileError(
+            f"{path} is larger than the limit of {_limits.FILE_BYTES // _limits.MIB} MiB",
+            hint="Check that it is the right file.",
+        )
+    return data
+
+
+def encoding_of(data: bytes) -> str:
+    for mark, encoding in _BYTE_ORDER_MARKS:
+        if data.startswith(mark):
+            return encoding
+    if len(data) >= 2 and data[:2].count(0) == 1:
+        return "utf-16-be" if data[0] == 0 else "utf-16-le"
+    return "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
+
+
+def decode_text(data: bytes, source: str) -> str:
+    encoding = encoding_of(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise FileError(
+            f"{source}:{line}: byte 0x{error.object[error.start]:02x} is not valid "
+            f"{encoding.removesuffix('-sig').upper()}",
+            hint="Save the file as UTF-8.",
+        ) from None
+    text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    if "<<<<<<<" in text and (conflict := re.search(r"^<{7}(?: .*)?$(?=[\s\S]*^={7}$)", text, re.MULTILINE)):
+        line = text.count("\n", 0, conflict.start()) + 1
+        raise FileError(
+            f"{source}:{line}: the file holds git conflict markers",
+            hint="Finish the merge: keep one side of each conflict, or write the file afresh.",
+        )
+    return text
+
+
+def json_from(text: str, source: str, *, hint: str = "Fix the file, or restore it from git.") -> Json:
+    # Old DOS tools end a file with Ctrl-Z.
+    text = text.rstrip("\x1a \t\n")
+    if not text:
+        raise FileError(f"{source} is empty", hint=hint)
+    try:
+        return parse_json(text)
+    except json.JSONDecodeError as error:
+        if text.lstrip()[0] in "{[" and _ends_early(text, error):
+            raise FileError(f"{source} is cut off: its JSON stops at line {error.lineno}", hint=hint) from None
+        raise FileError(f"{source}:{error.lineno}:{error.colno}: not valid JSON ({error.msg})", hint=hint) from None
+    except ValueError as error:
+        raise FileError(f"cannot read {source}: {error}", hint=hint) from None
+
+
+def _ends_early(text: str, error: json.JSONDecodeError) -> bool:
+    unfinished_word = re.fullmatch(r"[\w.+\\-]*", text[error.pos :]) and error.msg != "Extra data"
+    return error.msg.startswith("Unterminated string") or bool(unfinished_word)
+
+
+def write_atomic(path: Path, content: str | bytes) -> None:
+    """Replace the file in one step, so that a kill or a full disk leaves the old one whole."""
+    data = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
+    try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(data)  # a pipe or a device, which a rename would replace
+        else:
+            _replace(Path(os.path.realpath(path)), data)
+    except OSError as error:
+        raise FileError(
+            f"cannot write {path}: {error.strerror}", hint="Check the path, its permissions and the free space."
+        ) from None
+
+
+def _replace(target: Path, data: bytes) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.tmp")
+    try:
+        with draft.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            draft.chmod(stat.S_IMODE(target.stat().st_mode))
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Whether a server survives contact with real clients."""

@@ -1,0 +1,1 @@
+"""MCP itself: revisions, message shapes and the client."""

@@ -1,0 +1,1 @@
+"""Reports and snapshots as text."""

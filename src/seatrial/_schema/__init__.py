@@ -1,0 +1,1 @@
+"""JSON Schema: validation, compatibility and example values, with no side effects."""

@@ -1,0 +1,1 @@
+"""A server's contract: the model, its capture and its file formats."""

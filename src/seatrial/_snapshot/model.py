@@ -1,0 +1,121 @@
+"""The Snapshot: all that a server promises its clients."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from seatrial._errors import UsageError
+from seatrial._json import Json, JsonObject
+
+
+class Section(NamedTuple):
+    """One of the four lists."""
+
+    key: str  # in a list result, in a baseline, and at the head of pointers into a snapshot
+    attribute: str
+    identity: str  # the field that tells its items apart
+    kind: str  # in findings
+
+
+TOOLS = Section("tools", "tools", "name", "tool")
+PROMPTS = Section("prompts", "prompts", "name", "prompt")
+RESOURCES = Section("resources", "resources", "uri", "resource")
+TEMPLATES = Section("resourceTemplates", "resource_templates", "uriTemplate", "template")
+SECTIONS = (TOOLS, PROMPTS, RESOURCES, TEMPLATES)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot:
+    """A server's contract. Each item is as the server listed it, under its name, URI or URI template."""
+
+    server_name: str = ""
+    server_version: str = ""
+    protocol: str | None = None  # None when it is not known, as for `capabilities`
+    capabilities: JsonObject | None = None
+    instructions: str | None = None
+    tools: Mapping[str, JsonObject] = field(default_factory=dict)
+    prompts: Mapping[str, JsonObject] = field(default_factory=dict)
+    resources: Mapping[str, JsonObject] = field(default_factory=dict)
+    resource_templates: Mapping[str, JsonObject] = field(default_factory=dict)
+
+    # The rest of serverInfo: title, description, icons and websiteUrl.
+    _server_details: JsonObject = field(default_factory=dict, repr=False)
+    # What the source does not record, and so is unknown rather than absent: a whole section ("prompts"), a field of
+    # its items ("tools.title"), "instructions", "server" (the details above) or "capabilities.flags".
+    _unknown: frozenset[str] = field(default=frozenset(), repr=False)
+    # Pointers to values that differ from one start to the next: "/tools/search/inputSchema/properties/q/default",
+    # "/instructions", or a whole section, as in "/resources". They raise no drift.
+    _unstable: tuple[str, ...] = field(default=(), repr=False)
+    # By tool name, the shapes of the answers that probing saw.
+    _shapes: Mapping[str, Json] = field(default_factory=dict, repr=False)
+    # By finding id, the reasons given to `baseline accept`.
+    _accepted: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # How and when it was captured, for the formats that store it: "transport" and "capturedAt".
+    _origin: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+
+
+def items_of(snapshot: Snapshot, section: Section) -> Mapping[str, JsonObject]:
+    items: Mapping[str, JsonObject] = getattr(snapshot, section.attribute)
+    return items
+
+
+def identity_of(snapshot: Snapshot) -> dict[str, str]:
+    """The `server` of a report."""
+    known = {"name": snapshot.server_name, "version": snapshot.server_version, "protocol": snapshot.protocol}
+    return {key: value for key, value in known.items() if value}
+
+
+def keyed(section: Section, items: Iterable[Json]) -> dict[str, JsonObject]:
+    """Items by identity. The first of a name wins, and nameless ones drop out: the catalog rules report both."""
+    found: dict[str, JsonObject] = {}
+    for item in items:
+        if isinstance(item, dict) and isinstance(item.get(section.identity), str):
+            found.setdefault(item[section.identity], item)
+    return found
+
+
+def create_snapshot(
+    *,
+    server_name: str = "",
+    server_version: str = "",
+    tools: Iterable[JsonObject] = (),
+    resources: Iterable[JsonObject] = (),
+    prompts: Iterable[JsonObject] = (),
+    resource_templates: Iterable[JsonObject] = (),
+    protocol: str | None = None,
+    capabilities: JsonObject | None = None,
+    instructions: str | None = None,
+) -> Snapshot:
+    """A snapshot from lists of plain dicts, as MCP's list results hold them."""
+    listed = list(resources)
+    templates = [item for item in listed if isinstance(item, dict) and "uriTemplate" in item and "uri" not in item]
+    return Snapshot(
+        server_name=server_name,
+        server_version=server_version,
+        protocol=protocol,
+        capabilities=capabilities,
+        instructions=instructions,
+        tools=_checked(TOOLS, tools),
+        prompts=_checked(PROMPTS, prompts),
+        resources=_checked(RESOURCES, (item for item in listed if item not in templates)),
+        resource_templates=_checked(TEMPLATES, [*resource_templates, *templates]),
+    )
+
+
+def _checked(section: Section, items: Iterable[Json]) -> dict[str, JsonObject]:
+    import copy
+
+    found: dict[str, JsonObject] = {}
+    for index, item in enumerate(items):
+        identity = item.get(section.identity) if isinstance(item, dict) else None
+        if not isinstance(identity, str):
+            raise UsageError(
+                f"{section.attribute}[{index}] has no {section.identity!r}",
+                hint=f"Give each {section.kind} as a dict, in the form that the server lists it.",
+            )
+        if identity in found:
+            raise UsageError(f"{section.attribute} holds {identity!r} twice", hint="Keep one of the two.")
+        found[identity] = copy.deepcopy(item)
+    return found

@@ -1,0 +1,1 @@
+"""Transports, and a transcript of every byte on them."""
