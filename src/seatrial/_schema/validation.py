@@ -1,0 +1,232 @@
+"""Whether a schema is sound, and whether a value fits it. Nothing is ever fetched, and `format` is an annotation."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import islice
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from seatrial import _limits
+from seatrial._errors import SeatrialError
+from seatrial._json import Json, JsonObject, is_too_deep, one_line, pointer
+from seatrial._schema.keywords import SHAPES, is_schema
+from seatrial._schema.walk import DEFINITIONS, META_SCHEMAS, Document, children, dialect_of, subschemas
+from seatrial._text import shorten
+
+if TYPE_CHECKING:
+    import jsonschema_rs
+
+EXPANDED_SUBSCHEMAS = 200_000  # with each $ref written out; a validator's work on one value can grow as this does
+REFERENCE_DEPTH = 200  # subschemas inside one another, through references
+_BACKTRACKING_STEPS = 200_000
+_MOST_PROBLEMS = 50
+# Their rules are finer than the table of shapes, so the meta-schema judges them.
+_INTRICATE = frozenset({"$id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$recursiveRef", "$vocabulary"})
+
+# "pattern-unicode" is a pattern that JavaScript takes only without the `u` flag, which Ajv sets.
+# "value" is what `violations` reports; its pointer is into the value.
+Kind = Literal["invalid", "dialect", "dangling-ref", "remote-ref", "pattern", "pattern-unicode", "too-large", "value"]
+
+
+class Problem(NamedTuple):
+    kind: Kind
+    pointer: str
+    message: str
+
+
+class SchemaError(SeatrialError):
+    """The schema cannot be used to judge values."""
+
+
+def schema_problems(schema: Json) -> list[Problem]:
+    """All that is wrong with a schema. A plainly sound one is passed without loading the validator."""
+    if not is_schema(schema):
+        return [Problem("invalid", "", f"a schema must be an object, not {shorten(one_line(schema), 60)}")]
+    if is_too_deep(schema):
+        return [_TOO_DEEP]
+    nodes = list(subschemas(schema))
+    if dialect := dialect_of(schema):
+        problems = _against_meta_schema(schema, nodes, dialect)
+    else:
+        problems = [Problem("dialect", "/$schema", f"{shorten(one_line(schema['$schema']))} is not a known dialect")]
+    document = Document(schema)
+    has_references = False
+    for at, node in nodes:
+        if "pattern" in node or "patternProperties" in node:
+            problems += _pattern_problems(at, node)
+        if isinstance(node.get("$ref"), str):
+            has_references = True
+            if document.target(node) is None:
+                problems.append(_reference_problem(document, at, node))
+    if has_references:
+        problems += expansion_problems(document)
+    return problems
+
+
+def invalid_as(schema: Json, dialect: str) -> list[Problem]:
+    """What the meta-schema of a dialect ("draft-07", "2020-12") refuses, whatever `$schema` says."""
+    return [_TOO_DEEP] if is_too_deep(schema) else _against_meta_schema(schema, list(subschemas(schema)), dialect)
+
+
+class _Annotation:
+    """Switches off a keyword that draft-07 lets a validator enforce, though clients do not."""
+
+    def __init__(self, parent_schema: JsonObject, value: Json, schema_path: list[str | int]) -> None:
+        pass
+
+    def validate(self, instance: Json) -> None:
+        pass
+
+
+class Validator:
+    """A schema made ready to judge many values. Raises SchemaError if it cannot."""
+
+    def __init__(self, schema: Json) -> None:
+        import jsonschema_rs
+
+        document = Document(schema)
+        for problem in [_TOO_DEEP] if is_too_deep(schema) else expansion_problems(document):
+            raise SchemaError(problem.message)
+        if not is_schema(schema) or dialect_of(schema) is None:
+            raise SchemaError(schema_problems(schema)[0].message)
+        if isinstance(schema, dict):
+            schema = {**schema, "$schema": META_SCHEMAS[document.dialect]}
+        try:
+            self._native = jsonschema_rs.validator_for(
+                schema,
+                offline=True,
+                validate_formats=False,
+                keywords={"contentEncoding": _Annotation, "contentMediaType": _Annotation},
+                pattern_options=jsonschema_rs.FancyRegexOptions(backtrack_limit=_BACKTRACKING_STEPS),
+            )
+        except (ValueError, jsonschema_rs.ReferencingError) as error:
+            causes = [f"{found.message} (at {found.pointer or '/'})" for found in schema_problems(schema)]
+            raise SchemaError(causes[0] if causes else shorten(str(error).partition("\n")[0])) from None
+
+    def is_valid(self, value: Json) -> bool:
+        return not self.violations(value, most=1)
+
+    def violations(self, value: Json, *, most: int = _MOST_PROBLEMS) -> list[Problem]:
+        if is_too_deep(value):
+            return [_TOO_DEEP]
+        try:
+            if self._native.is_valid(value):
+                return []
+            errors = list(islice(self._native.iter_errors(value), most))
+        except ValueError as error:  # a lone surrogate, for one
+            return [Problem("value", "", f"it cannot be read as JSON: {shorten(str(error))}")]
+        if any(isinstance(error.kind, type(error.kind).BacktrackLimitExceeded) for error in errors):
+            raise SchemaError(f"a pattern needs more than the limit of {_BACKTRACKING_STEPS:,} backtracking steps")
+        return [_problem("value", error) for error in errors] or [Problem("value", "", "it does not fit the schema")]
+
+
+def violations(schema: Json, value: Json) -> list[Problem]:
+    """Where and why a value breaks a schema. Raises SchemaError if the schema cannot be used."""
+    return Validator(schema).violations(value)
+
+
+def is_valid(schema: Json, value: Json) -> bool:
+    """Raises SchemaError if the schema cannot be used."""
+    return Validator(schema).is_valid(value)
+
+
+_TOO_DEEP = Problem("too-large", "", f"it is nested deeper than the limit of {_limits.NESTING} levels")
+
+
+def _against_meta_schema(schema: Json, nodes: list[tuple[str, JsonObject]], dialect: str) -> list[Problem]:
+    if dialect != "draft-04" and is_schema(schema) and all(_is_plainly_sound(node) for _, node in nodes):
+        return []
+    try:
+        errors = list(islice(_meta_validator(dialect).iter_errors(schema), _MOST_PROBLEMS))
+    except ValueError as error:
+        return [Problem("invalid", "", f"it cannot be read as JSON: {shorten(str(error))}")]
+    problems = [_problem("invalid", error) for error in errors]
+    return list({problem.pointer: problem for problem in reversed(problems)}.values())[::-1]
+
+
+def _is_plainly_sound(node: JsonObject) -> bool:
+    for keyword, value in node.items():
+        if (has_shape := SHAPES.get(keyword)) and not has_shape(value):
+            return False
+    return _INTRICATE.isdisjoint(node) and ("enum" not in node or _are_distinct_scalars(node["enum"]))
+
+
+def _are_distinct_scalars(values: list[Json]) -> bool:
+    return not any(isinstance(value, dict | list) for value in values) and 0 < len(set(values)) == len(values)
+
+
+@cache
+def _meta_validator(dialect: str) -> jsonschema_rs.Validator:
+    import jsonschema_rs
+
+    # The library's own meta.is_valid would fetch an unknown $schema.
+    uri = META_SCHEMAS[dialect]
+    return jsonschema_rs.validator_for({"$schema": uri, "$ref": uri}, offline=True, validate_formats=False)
+
+
+def _problem(kind: Kind, error: jsonschema_rs.ValidationError) -> Problem:
+    """Of a union's complaints, keep that of the branch that got furthest, if one did."""
+    while error.kind.name in ("anyOf", "oneOf"):
+        branches = [branch[0] for branch in error.kind.as_dict().get("context", ()) if branch]
+        fitting = [
+            found for found in branches if found.kind.name != "type" or found.instance_path != error.instance_path
+        ]
+        if len(fitting) != 1 and not (kind == "invalid" and branches):
+            break
+        error = (fitting or branches)[0]
+    message = error.message
+    if len(message) > 240:  # the value comes first, and the reason last
+        message = f"{shorten(message, 100)} {message[-120:].partition(' ')[2]}"
+    return Problem(kind, pointer(error.instance_path), message)
+
+
+def _pattern_problems(at: str, node: JsonObject) -> Iterator[Problem]:
+    from seatrial._schema.regex_syntax import PatternError, parse_pattern
+
+    sources = {f"{at}/pattern": node["pattern"]} if isinstance(node.get("pattern"), str) else {}
+    if isinstance(node.get("patternProperties"), dict):
+        sources |= {at + pointer(("patternProperties", source)): source for source in node["patternProperties"]}
+    for place, source in sources.items():
+        shown = shorten(one_line(source), 80)
+        try:
+            if reason := parse_pattern(source).legacy:
+                yield Problem("pattern-unicode", place, f"JavaScript refuses {shown} under the u flag: {reason}")
+        except PatternError as error:
+            yield Problem("pattern", place, f"{shown} is not an ECMA-262 regular expression: {error}")
+
+
+def _reference_problem(document: Document, at: str, node: JsonObject) -> Problem:
+    shown = shorten(one_line(node["$ref"]))
+    if document.is_remote(node):
+        return Problem("remote-ref", f"{at}/$ref", f"$ref {shown} points outside the schema, and is not fetched")
+    return Problem("dangling-ref", f"{at}/$ref", f"$ref {shown} points at nothing")
+
+
+def expansion_problems(document: Document) -> list[Problem]:
+    """Whether following references would take a validator too far."""
+    sizes: dict[int, tuple[int, int]] = {}
+    open_nodes: set[int] = set()
+
+    def measure(node: Json, depth: int) -> tuple[int, int]:
+        """The number of subschemas, and their depth; a reference back to an enclosing schema counts as one."""
+        if not isinstance(node, dict) or id(node) in open_nodes or depth > REFERENCE_DEPTH:
+            return 1, 1
+        if id(node) not in sizes:
+            open_nodes.add(id(node))
+            size = height = 0
+            inner = [child for keyword, _, child in children(node) if keyword not in DEFINITIONS]
+            for child in [*inner, document.target(node)] if "$ref" in node else inner:
+                child_size, child_height = measure(child, depth + 1)
+                size, height = size + child_size, max(height, child_height)
+            open_nodes.remove(id(node))
+            sizes[id(node)] = size + 1, height + 1
+        return sizes[id(node)]
+
+    size, height = measure(document.root, 0)
+    if height > REFERENCE_DEPTH:
+        return [Problem("too-large", "", f"its $refs nest deeper than the limit of {REFERENCE_DEPTH} levels")]
+    if size > EXPANDED_SUBSCHEMAS:
+        message = f"its $refs expand to more than the limit of {EXPANDED_SUBSCHEMAS:,} subschemas"
+        return [Problem("too-large", "", message)]
+    return []
