@@ -6,6 +6,7 @@ MESSAGE_BYTES = 32 * MIB
 OUTPUT_BYTES = 128 * MIB  # all that one connection may send
 MESSAGES = 100_000  # lines or events on one connection
 STDERR_BYTES = 1 * MIB  # the end is kept, and the rest only counted
+TRANSCRIPT_BYTES = 64 * MIB
 FILE_BYTES = 128 * MIB
 JSON_VALUES = 3_000_000  # in one message or file: a parsed value takes many times its bytes
 NESTING = 128  # keeps every recursive walk, Python's and native, clear of its stack's end

@@ -1,0 +1,241 @@
+"""JSON-RPC over one transport: it pairs replies with requests, and keeps all that does not pair."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import threading
+import time
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Literal, NamedTuple, cast
+
+from seatrial._findings import ABSENT
+from seatrial._json import Json, JsonObject
+from seatrial._protocol.answers import reply_to
+from seatrial._protocol.headers import mirrored_headers
+from seatrial._protocol.revisions import META, is_modern
+from seatrial._version import __version__
+from seatrial._wire.frames import Frame
+from seatrial._wire.transport import Transport
+
+if TYPE_CHECKING:
+    from seatrial._wire.http import Exchange, HttpTransport
+
+CLIENT_INFO = {"name": "seatrial", "version": __version__}
+
+_POLL_SECONDS = 0.1
+_MOST_ANSWERS = 1_000  # to a server's own requests; past it, the server is only flooding
+_MOST_RESUMPTIONS = 100
+
+# "ended": the process or the event stream is gone. "http": the exchange finished without a reply.
+Outcome = Literal["pending", "result", "error", "timeout", "ended", "http", "limit"]
+Headers = Mapping[str, str | None]
+
+
+class Received(NamedTuple):
+    message: JsonObject
+    frame: Frame
+
+
+class Call:
+    """A request, and what came of it."""
+
+    def __init__(self, connection: Connection, message: JsonObject) -> None:
+        self.connection = connection
+        self.message = message
+        self.id: Json = message["id"]
+        self.method: str = message["method"]
+        self.raw = encode(message)
+        self.sent_at = time.monotonic()
+        self.waited = 0.0  # the deadline that it was given, in seconds
+        self.outcome: Outcome = "pending"
+        self.replies: list[Received] = []  # a sound server sends exactly one, with the same id
+        self.exchange: Exchange | None = None
+        self._resumptions = 0
+
+    @property
+    def answered(self) -> bool:
+        return bool(self.replies)
+
+    @property
+    def result(self) -> Json:
+        return self.replies[0].message.get("result") if self.replies else None
+
+    @property
+    def error(self) -> JsonObject | None:
+        if self.outcome != "error":
+            return None
+        error = self.replies[0].message["error"]
+        return error if isinstance(error, dict) else {"message": error}
+
+    @property
+    def seconds(self) -> float:
+        """How long the reply took."""
+        return self.replies[0].frame.at - self.sent_at
+
+
+def encode(message: Json) -> bytes:
+    """Compact and in raw UTF-8, as the official clients write it."""
+    return json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "backslashreplace")
+
+
+def _id_key(value: Json) -> str:
+    return json.dumps(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+class Connection:
+    """Never raises for what a server does: each call says how it ended."""
+
+    def __init__(self, transport: Transport) -> None:
+        self.transport = transport
+        self.timeout = transport.server.timeout
+        self.revision: str | None = None  # a modern one puts the envelope in `_meta` of each request
+        self.capabilities: JsonObject = {}  # ours
+        self.tools: dict[str, JsonObject] = {}  # once listed, for the parameters that are mirrored in headers
+        self.calls: list[Call] = []
+        self.notified: list[tuple[JsonObject, Exchange | None]] = []  # our notifications
+        self.incoming: list[Received] = []  # the server's own notifications and requests
+        self.strays: list[Received] = []  # replies to nothing that we asked
+        self._by_id: dict[str, Call] = {}
+        self._ids = itertools.count(1)
+        self._answers = 0
+        self._changed = threading.Condition()
+        transport.on_frame, transport.on_change = self._take_frame, self._wake
+
+    def request(self, method: str, params: Json = None, *, id: Json = ABSENT, timeout: float | None = None) -> Call:
+        return self.wait(self.send(method, params, id=id), timeout)
+
+    def send(self, method: str, params: Json = None, *, id: Json = ABSENT, headers: Headers | None = None) -> Call:
+        """Send without waiting, so that requests can overlap."""
+        call = self.prepare(method, params, id=id)
+        # Held until the exchange is known, which a quick reply may need in order to find its call.
+        with self._changed:
+            call.sent_at = time.monotonic()
+            call.exchange = self.transport.send(call.raw, {**self._headers_for(call.message), **(headers or {})})
+        return call
+
+    def prepare(self, method: str, params: Json = None, *, id: Json = ABSENT) -> Call:
+        """Expect a reply to a request, but leave the sending of `call.raw` to the caller."""
+        with self._changed:
+            if id is ABSENT:
+                id = next(number for number in self._ids if str(number) not in self._by_id)
+            message = {"jsonrpc": "2.0", "id": id, "method": method, **self._params(params)}
+            call = self._by_id[_id_key(id)] = Call(self, message)
+            self.calls.append(call)
+        return call
+
+    def notify(self, method: str, params: Json = None) -> Exchange | None:
+        message = {"jsonrpc": "2.0", "method": method, **({} if params is None else {"params": params})}
+        headers = {"mcp-protocol-version": self.revision} if is_modern(self.revision) else {}
+        with self._changed:
+            exchange = self.transport.send(encode(message), {**headers, **self._headers_for(message)})
+            self.notified.append((message, exchange))
+        if exchange is not None:
+            exchange.responded.wait(self.timeout)  # or the next request could overtake it
+        return exchange
+
+    def wait(self, call: Call, timeout: float | None = None) -> Call:
+        """Until the call is answered or cannot be. After a timeout it may be waited for again."""
+        call.waited = self.timeout if timeout is None else timeout
+        self.wait_until(lambda: call.answered or self._lost(call), call.waited)
+        with self._changed:
+            if not call.answered:
+                lost: Outcome = "http" if self._lost(call) else "timeout"
+                call.outcome = "limit" if self.transport.limit else "ended" if self.transport.ended else lost
+        return call
+
+    def wait_until(self, condition: Callable[[], object], timeout: float) -> bool:
+        """Until the condition holds (True), or the time is up or the connection over (False)."""
+        deadline = time.monotonic() + timeout
+        while True:
+            self.transport.poll()
+            with self._changed:
+                if condition():
+                    return True
+                left = deadline - time.monotonic()
+                if left <= 0 or self.transport.ended:
+                    return False
+                self._changed.wait(min(left, _POLL_SECONDS))
+
+    def close(self) -> None:
+        self.transport.close()
+
+    def _params(self, params: Json) -> JsonObject:
+        if is_modern(self.revision) and isinstance(params, dict | None):
+            params = dict(params or {})
+            params["_meta"] = {
+                f"{META}protocolVersion": self.revision,
+                f"{META}clientInfo": CLIENT_INFO,
+                f"{META}clientCapabilities": self.capabilities,
+                **params.get("_meta", {}),
+            }
+        return {} if params is None else {"params": params}
+
+    def _headers_for(self, message: JsonObject) -> Headers:
+        if self.transport.name != "streamable-http" or not is_modern(self.revision):
+            return {}
+        method, params = message["method"], message.get("params")
+        name = params.get("name") if method == "tools/call" and isinstance(params, dict) else None
+        return mirrored_headers(method, params, self.tools.get(str(name)))
+
+    def _lost(self, call: Call) -> bool:
+        exchange = call.exchange
+        if exchange is None or not exchange.done.is_set():
+            return False
+        if self.transport.name == "sse":
+            return not 200 <= exchange.status < 300
+        return not self._resume(call, exchange)
+
+    def _resume(self, call: Call, exchange: Exchange) -> bool:
+        """Before 2026-07-28, a server may close a stream early and expect the client to come back for the rest."""
+        last_id = exchange.events.last_id
+        if not last_id or exchange.cancelled or is_modern(self.revision) or call._resumptions >= _MOST_RESUMPTIONS:
+            return False
+        if time.monotonic() >= exchange.headers_at + (exchange.events.retry_seconds or 0):
+            call._resumptions += 1
+            call.exchange = cast("HttpTransport", self.transport).request("GET", headers={"last-event-id": last_id})
+        return True
+
+    def _wake(self) -> None:
+        with self._changed:
+            self._changed.notify_all()
+
+    def _take_frame(self, frame: Frame) -> None:
+        if frame.message is None:
+            return
+        with self._changed:
+            for message in frame.message if isinstance(frame.message, list) else [frame.message]:
+                self._take(Received(message, frame))
+            self._changed.notify_all()
+
+    def _take(self, received: Received) -> None:
+        message = received.message
+        is_reply = "result" in message or "error" in message
+        if not is_reply and "method" in message:
+            self.incoming.append(received)
+            if "id" in message and self._answers < _MOST_ANSWERS:
+                self._answers += 1
+                self.transport.send(encode(reply_to(message)), {})
+        elif (call := self._call_for(received)) is None:
+            self.strays.append(received)
+        else:
+            if not call.replies:
+                call.outcome = "result" if message.get("error") is None else "error"
+            call.replies.append(received)
+
+    def _call_for(self, received: Received) -> Call | None:
+        """A reply with a mangled id still finds its request where there is no doubt; the wire rules report the id."""
+        message, exchange = received.message, received.frame.exchange
+        reply_id = message.get("id")
+        call = self._by_id.get(_id_key(reply_id))
+        if call is not None and not call.answered:
+            return call
+        pending = [call for call in self.calls if not call.answered]
+        if exchange is not None and exchange.method == "POST":
+            return call or next((call for call in pending if call.exchange is exchange), None)
+        if retyped := [waiting for waiting in pending if str(waiting.id) == str(reply_id)]:
+            return retyped[0]
+        # An answer to a notification is an error or an empty result, and must not be taken for a request's.
+        if call is None and len(pending) == 1 and (message.get("result") or len(self.calls) == 1):
+            return pending[0]
+        return call

@@ -1,0 +1,73 @@
+"""Saying why a call gave no result."""
+
+from __future__ import annotations
+
+import re
+
+from seatrial._errors import ServerError
+from seatrial._json import one_line
+from seatrial._protocol.connection import Call
+from seatrial._text import duration, quote_bytes, shorten, visible
+from seatrial._wire.server import secrets_of
+from seatrial._wire.stdio import StdioTransport, describe_exit
+
+
+class CallError(ServerError):
+    """A request that the run needed gave no usable result."""
+
+    def __init__(self, call: Call, message: str = "", *, hint: str = "") -> None:
+        mask = secrets_of(call.connection.transport.server).mask
+        evidence = evidence_for(call)
+        detail = "".join(f"\n  {line}" for line in evidence.splitlines())
+        self.summary = mask(message or what_happened(call))
+        super().__init__(self.summary + mask(detail), hint=hint or _next_step(call))
+        self.call = call
+
+
+def what_happened(call: Call) -> str:
+    """One sentence about a call that gave no result."""
+    transport, exchange, method = call.connection.transport, call.exchange, call.method
+    if (error := call.error) is not None:
+        text = shorten(str(error.get("message", "")))
+        return f"the server answered {method} with error {one_line(error.get('code'))}: {visible(text)}"
+    if call.answered:
+        return f"the server answered {method} with {visible(shorten(one_line(call.result), 80))}, which is no result"
+    if transport.limit:
+        return f"the server sent {transport.limit}"
+    if call.outcome == "ended":
+        gone = describe_exit(transport.exit_code(1.0)) if isinstance(transport, StdioTransport) else "closed the stream"
+        return f"the server {gone} before it answered {method}"
+    if call.outcome == "http" and exchange is not None:
+        if exchange.error is not None:
+            return f"the connection failed before the server answered {method}: {exchange.error}"
+        return f"the server answered {method} with {exchange.status_line} and no JSON-RPC reply"
+    return f"the server did not answer {method} within {duration(call.waited)}"
+
+
+def evidence_for(call: Call) -> str:
+    """What the server left behind instead of a reply: the end of its stderr, other output, or an HTTP body."""
+    transport = call.connection.transport
+    if call.answered:
+        return ""
+    if isinstance(transport, StdioTransport):
+        noise = [frame.raw for frame in transport.frames if frame.message is None and frame.raw.strip()]
+        lines = [f"stdout: {quote_bytes(raw.rstrip())}" for raw in noise[-3:]]
+        return "\n".join(lines + [f"stderr: {line}" for line in stderr_tail(transport).splitlines()])
+    return f"body: {quote_bytes(call.exchange.body.strip())}" if call.exchange and call.exchange.body.strip() else ""
+
+
+def stderr_tail(transport: StdioTransport, lines: int = 12) -> str:
+    """The last lines of stderr, without colours or blank lines, and with secrets masked."""
+    plain = re.sub(r"\x1b\[[0-9;]*m", "", transport.stderr_text()[-20_000:])
+    kept = [line.rstrip() for line in plain.split("\n") if line.strip()]
+    # Node prints the error first and a long stack after it, which would push the cause out of sight.
+    without_frames = [line for line in kept if not re.match(r"\s+at \S.*[:)]", line)]
+    return "\n".join(visible(shorten(line, 300)) for line in (without_frames or kept)[-lines:])
+
+
+def _next_step(call: Call) -> str:
+    if call.outcome == "timeout":
+        return "Raise --timeout if it is only slow; otherwise `seatrial vet` can name the cause."
+    if call.outcome == "ended":
+        return "Run the server's command by hand to see why it stops."
+    return "`seatrial vet` looks for the cause, and --trace FILE saves every byte."

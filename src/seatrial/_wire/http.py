@@ -1,0 +1,272 @@
+"""Streamable HTTP, and the HTTP+SSE transport that it replaced."""
+
+from __future__ import annotations
+
+import contextlib
+import socket
+import threading
+import time
+from collections.abc import Mapping
+from urllib.parse import urljoin, urlsplit
+
+import httpx2
+
+from seatrial._errors import SeatrialError, UnreachableError
+from seatrial._safety.secrets import MASK, is_secret_name
+from seatrial._text import duration
+from seatrial._version import __version__
+from seatrial._wire.addresses import is_loopback, origin_of
+from seatrial._wire.events import Event, EventReader
+from seatrial._wire.frames import Frame, LimitError, Lines, check_message_size, decode_frame
+from seatrial._wire.server import Server, TransportName, label_of
+from seatrial._wire.transcript import Transcript
+from seatrial._wire.transport import Transport
+
+JSON = "application/json"
+EVENT_STREAM = "text/event-stream"
+SESSION_HEADER = "mcp-session-id"
+
+_REDIRECTS = 5
+_BODY_KEPT = 65_536
+_GOODBYE_WAIT = 1.0  # for the DELETE that ends a session
+
+
+class Exchange:
+    """One HTTP request, and as much of its response as has arrived. Header names are lower case."""
+
+    def __init__(self, method: str, url: str, headers: dict[str, str], content: bytes | None) -> None:
+        self.method, self.url, self.request_headers, self.request_body = method, url, headers, content
+        self.sent_at = time.monotonic()
+        self.status = 0  # until the headers arrive
+        self.headers: dict[str, str] = {}
+        self.headers_at = 0.0
+        self.redirects: list[str] = []  # the targets that were followed
+        self.body = b""  # its start, as evidence
+        self.frames: list[Frame] = []
+        self.events = EventReader()
+        self.unfinished_event = False  # the stream ended inside an event, which clients then discard
+        self.error: Exception | None = None  # the network failed, or signing in did
+        self.responded = threading.Event()  # the headers have arrived, or never will
+        self.done = threading.Event()
+        self.cancelled = False
+        self._socket: socket.socket | None = None
+
+    @property
+    def media_type(self) -> str:
+        return self.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+    @property
+    def status_line(self) -> str:
+        return f"HTTP {self.status} {httpx2.codes.get_reason_phrase(self.status)}".strip()
+
+    def cancel(self) -> None:
+        """Drop the connection if the response is still open."""
+        self.cancelled = True
+        if self._socket is not None:
+            with contextlib.suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)
+
+
+class HttpTransport(Transport):
+    name: TransportName = "streamable-http"
+
+    def __init__(self, server: Server, transcript: Transcript) -> None:
+        super().__init__(server, transcript)
+        self.exchanges: list[Exchange] = []
+        self.session_id = ""
+        self.post_url = server.url
+        self.standing_headers: dict[str, str] = {}  # the protocol version, once it is agreed
+        self._closed = False
+
+    def open(self) -> None:
+        try:
+            self._client = httpx2.Client(
+                # Callers own the deadlines for replies; a stream may rightly stay quiet for long.
+                timeout=httpx2.Timeout(self.server.timeout, read=None),
+                limits=httpx2.Limits(max_connections=None),
+                trust_env=not is_loopback(urlsplit(self.server.url).hostname or ""),
+                auth=self.server._auth,
+            )
+        except (OSError, ValueError, ImportError, httpx2.InvalidURL) as error:
+            hint = "Check the proxy and certificate variables (HTTPS_PROXY, SSL_CERT_FILE)."
+            raise UnreachableError(f"cannot set up HTTP: {error}", hint=hint) from None
+
+    def send(self, data: bytes, headers: Mapping[str, str | None]) -> Exchange:
+        return self.request("POST", content=data, headers=headers, url=self.post_url)
+
+    def request(
+        self,
+        method: str,
+        *,
+        content: bytes | None = None,
+        headers: Mapping[str, str | None] | None = None,
+        url: str = "",
+        follow: bool = True,
+    ) -> Exchange:
+        """Start any request, with a client's usual headers. A header set to None is left out."""
+        layers = (
+            {"user-agent": f"seatrial/{__version__}"},
+            {"accept": EVENT_STREAM if method == "GET" else f"{JSON}, {EVENT_STREAM}"},
+            {"content-type": JSON if content is not None else None, SESSION_HEADER: self.session_id or None},
+            self.standing_headers,
+            self.server.headers,
+            headers or {},
+        )
+        merged = {name.lower(): value for layer in layers for name, value in layer.items()}
+        sent = {name: value.strip() for name, value in merged.items() if value is not None}
+        exchange = Exchange(method, url or self.server.url, sent, content)
+        self.exchanges.append(exchange)
+        threading.Thread(target=self._run, args=(exchange, follow), daemon=True).start()
+        return exchange
+
+    def close(self) -> None:
+        if self._closed:
+            return
+        self._closed = True
+        if self.session_id:
+            self.request("DELETE").done.wait(min(_GOODBYE_WAIT, self.server.timeout))
+        for exchange in self.exchanges:
+            exchange.cancel()
+        self._client.close()
+        self._end()
+
+    def _run(self, exchange: Exchange, follow: bool) -> None:
+        try:
+            while self._perform(exchange, follow):
+                pass
+        except LimitError as error:
+            self._end(error)
+        except Exception as error:  # whatever ends this thread must reach the caller that waits for it
+            if not exchange.cancelled:
+                exchange.error = error
+                self.record("event", f"{type(error).__name__}: {error}".encode(errors="replace"))
+        finally:
+            exchange.responded.set()
+            exchange.done.set()
+            self._finished(exchange)
+
+    def _perform(self, exchange: Exchange, follow: bool) -> bool:
+        """Make the request; True if it must be made again at a new address."""
+        url = exchange.redirects[-1] if exchange.redirects else exchange.url
+        head = _head(f"{exchange.method} {url}", exchange.request_headers)
+        self.record("request", head + (exchange.request_body or b""))
+        with self._client.stream(
+            exchange.method, url, content=exchange.request_body, headers=exchange.request_headers
+        ) as response:
+            headers = dict(response.headers.items())
+            self.record("response", _head(f"HTTP {response.status_code}", headers))
+            target = urljoin(url, headers.get("location", ""))
+            # Credentials must not leave the origin, and only 307 and 308 keep a POST's body.
+            keeps_request = response.status_code in ((301, 302, 307, 308) if exchange.method == "GET" else (307, 308))
+            if (
+                follow
+                and keeps_request
+                and origin_of(target) == origin_of(url)
+                and len(exchange.redirects) < _REDIRECTS
+            ):
+                exchange.redirects.append(target)
+                return True
+            exchange.status, exchange.headers, exchange.headers_at = response.status_code, headers, time.monotonic()
+            if response.is_success and not self.session_id:
+                self.session_id = headers.get(SESSION_HEADER, "")
+            if stream := response.extensions.get("network_stream"):
+                exchange._socket = stream.get_extra_info("socket")
+            exchange.responded.set()
+            try:
+                if not exchange.cancelled:
+                    self._read_body(exchange, response)
+            finally:
+                exchange._socket = None  # back in the pool, it is no longer this exchange's to drop
+        return False
+
+    def _read_body(self, exchange: Exchange, response: httpx2.Response) -> None:
+        is_stream = exchange.media_type == EVENT_STREAM
+        whole, lines = bytearray(), Lines()
+        try:
+            for chunk in response.iter_bytes():
+                self._count(len(chunk))
+                exchange.body += chunk[: max(0, _BODY_KEPT - len(exchange.body))]
+                if complete := lines.feed(chunk):
+                    self.record("response", b"".join(complete))
+                if is_stream:
+                    for event in exchange.events.feed(chunk):
+                        self._take_event(exchange, event)
+                else:
+                    whole += chunk
+                    check_message_size(len(whole))
+        finally:
+            if lines.rest:
+                self.record("response", lines.take_rest())
+        if last := exchange.events.finish():
+            exchange.unfinished_event = True
+            self._take_event(exchange, last)
+        if whole:
+            self._take(exchange, bytes(whole))
+
+    def _take_event(self, exchange: Exchange, event: Event) -> None:
+        if event.name == "message" and event.data.strip():  # an empty event only primes the stream
+            self._take(exchange, event.data)
+
+    def _take(self, exchange: Exchange, data: bytes) -> None:
+        frame = decode_frame(data)
+        frame.exchange = exchange
+        exchange.frames.append(frame)
+        self._deliver(frame)
+
+    def _finished(self, exchange: Exchange) -> None:
+        self.on_change()
+
+
+class SseTransport(HttpTransport):
+    """Replies arrive on one long GET, whose first event says where to post."""
+
+    name = "sse"
+
+    def open(self) -> None:
+        super().open()
+        self._endpoint: str | None = None
+        self._ready = threading.Event()
+        self.stream = self.request("GET")
+        self._ready.wait(self.server.timeout)
+        if self._endpoint is None or origin_of(self._endpoint) != origin_of(self.server.url):
+            failure = self._why_unusable()
+            self.close()
+            raise failure
+        self.post_url = self._endpoint
+
+    def _why_unusable(self) -> SeatrialError:
+        from seatrial._wire.refusals import refusal_of
+
+        where = label_of(self.server)
+        if self._endpoint is not None:
+            return UnreachableError(
+                f"{where} asks for messages to be posted to another origin, which clients refuse",
+                hint="Make the server send a relative address in its endpoint event.",
+            )
+        return refusal_of(self.server, self.stream) or UnreachableError(
+            f"{where} sent no endpoint event"
+            + ("" if self.stream.done.is_set() else f" within {duration(self.server.timeout)}"),
+            hint="If it speaks streamable HTTP, leave out --transport sse.",
+        )
+
+    def _take_event(self, exchange: Exchange, event: Event) -> None:
+        if event.name == "endpoint" and self._endpoint is None:
+            self._endpoint = urljoin(self.server.url, event.data.decode("utf-8", "replace").strip())
+            self._ready.set()
+        super()._take_event(exchange, event)
+
+    def _take(self, exchange: Exchange, data: bytes) -> None:
+        # An accepted post's body is a courtesy ("Accepted"), not a message.
+        if exchange.method == "GET" or exchange.status >= 300:
+            super()._take(exchange, data)
+
+    def _finished(self, exchange: Exchange) -> None:
+        if exchange is self.exchanges[0]:
+            self._ready.set()
+            self._end()
+        self.on_change()
+
+
+def _head(first_line: str, headers: Mapping[str, str]) -> bytes:
+    lines = [f"{name}: {MASK if is_secret_name(name) else value}" for name, value in headers.items()]
+    return "\n".join((first_line, *lines, "", "")).encode(errors="replace")
