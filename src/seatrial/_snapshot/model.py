@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from seatrial._errors import UsageError
@@ -43,7 +43,8 @@ class Snapshot:
     # The rest of serverInfo: title, description, icons and websiteUrl.
     _server_details: JsonObject = field(default_factory=dict, repr=False)
     # What the source does not record, and so is unknown rather than absent: a whole section ("prompts"), a field of
-    # its items ("tools.title"), "instructions", "server" (the details above) or "capabilities.flags".
+    # its items ("tools.title"), their fields outside the specification ("tools.other"), "instructions", "server" (the
+    # details above), "capabilities.flags" (some names alone are known) or "protocol" (the one given is only an offer).
     _unknown: frozenset[str] = field(default=frozenset(), repr=False)
     # Pointers to values that differ from one start to the next: "/tools/search/inputSchema/properties/q/default",
     # "/instructions", or a whole section, as in "/resources". They raise no drift.
@@ -59,6 +60,11 @@ class Snapshot:
 def items_of(snapshot: Snapshot, section: Section) -> Mapping[str, JsonObject]:
     items: Mapping[str, JsonObject] = getattr(snapshot, section.attribute)
     return items
+
+
+def with_items(snapshot: Snapshot, items: Mapping[Section, Mapping[str, JsonObject]]) -> Snapshot:
+    changes: JsonObject = {section.attribute: found for section, found in items.items()}
+    return replace(snapshot, **changes)
 
 
 def identity_of(snapshot: Snapshot) -> dict[str, str]:
@@ -90,7 +96,6 @@ def create_snapshot(
 ) -> Snapshot:
     """A snapshot from lists of plain dicts, as MCP's list results hold them."""
     listed = list(resources)
-    templates = [item for item in listed if isinstance(item, dict) and "uriTemplate" in item and "uri" not in item]
     return Snapshot(
         server_name=server_name,
         server_version=server_version,
@@ -99,9 +104,13 @@ def create_snapshot(
         instructions=instructions,
         tools=_checked(TOOLS, tools),
         prompts=_checked(PROMPTS, prompts),
-        resources=_checked(RESOURCES, (item for item in listed if item not in templates)),
-        resource_templates=_checked(TEMPLATES, [*resource_templates, *templates]),
+        resources=_checked(RESOURCES, (item for item in listed if not _is_template(item))),
+        resource_templates=_checked(TEMPLATES, [*resource_templates, *filter(_is_template, listed)]),
     )
+
+
+def _is_template(item: Json) -> bool:
+    return isinstance(item, dict) and "uriTemplate" in item and "uri" not in item
 
 
 def _checked(section: Section, items: Iterable[Json]) -> dict[str, JsonObject]:

@@ -1,0 +1,87 @@
+"""seatrial's own format. docs/formats.md describes it; every later release must read what this writes."""
+
+from seatrial._json import JsonObject
+from seatrial._snapshot.formats.parts import (
+    damaged,
+    expect,
+    major_version,
+    objects,
+    optional,
+    required,
+    strings,
+    too_new,
+)
+from seatrial._snapshot.formats.writing import reviewable
+from seatrial._snapshot.model import SECTIONS, Section, Snapshot, items_of, with_items
+from seatrial._text import shorten
+
+FAMILY = "seatrial-baseline"
+VERSION = 1
+
+
+def text_of(snapshot: Snapshot) -> str:
+    server = {**snapshot._server_details, "name": snapshot.server_name, "version": snapshot.server_version}
+    known = {
+        "protocol": snapshot.protocol,
+        "capabilities": snapshot.capabilities,
+        "instructions": snapshot.instructions,
+    }
+    marks = {
+        "accepted": dict(snapshot._accepted),
+        "shapes": dict(snapshot._shapes),
+        "unknown": sorted(snapshot._unknown),
+        "unstable": sorted(set(snapshot._unstable)),
+    }
+    document = {
+        "format": f"{FAMILY}/{VERSION}",
+        "server": server,
+        **{key: value for key, value in known.items() if value is not None},
+        **{key: value for key, value in marks.items() if value},
+        **{section.key: _without_identities(snapshot, section) for section in SECTIONS},
+    }
+    return reviewable(document, sort_keys=True)
+
+
+def _without_identities(snapshot: Snapshot, section: Section) -> JsonObject:
+    return {
+        name: {key: value for key, value in item.items() if key != section.identity}
+        for name, item in items_of(snapshot, section).items()
+    }
+
+
+def read(document: JsonObject) -> Snapshot:
+    version = major_version(document["format"].partition("/")[2], "the end of format")
+    if version > VERSION:
+        raise too_new(document["format"])
+    if document["format"] != f"{FAMILY}/{VERSION}":
+        raise damaged(f"format should be {FAMILY}/{VERSION}")
+    server = required(document, "server", dict)
+    accepted = optional(document, "accepted", dict) or {}
+    snapshot = Snapshot(
+        server_name=optional(server, "name", str, "server") or "",
+        server_version=optional(server, "version", str, "server") or "",
+        protocol=optional(document, "protocol", str),
+        capabilities=optional(document, "capabilities", dict),
+        instructions=optional(document, "instructions", str),
+        _server_details={key: value for key, value in server.items() if key not in ("name", "version")},
+        _unknown=frozenset(strings(document, "unknown")),
+        _unstable=unstable_marks(document),
+        _shapes=optional(document, "shapes", dict) or {},
+        _accepted={key: expect(reason, str, f"accepted.{key}") for key, reason in accepted.items()},
+    )
+    return with_items(snapshot, {section: _with_identities(document, section) for section in SECTIONS})
+
+
+def unstable_marks(parent: JsonObject) -> tuple[str, ...]:
+    marks = strings(parent, "unstable")
+    if not all(mark.startswith("/") for mark in marks):
+        raise damaged("each entry of unstable should be a JSON pointer, which begins with /")
+    return tuple(marks)
+
+
+def _with_identities(document: JsonObject, section: Section) -> dict[str, JsonObject]:
+    items = objects(document, section.key)
+    for name, item in items.items():
+        if item.get(section.identity, name) != name:
+            raise damaged(f"{section.key}.{shorten(name, 100)} holds another {section.identity} than its key")
+    return {name: {section.identity: name, **item} for name, item in items.items()}
