@@ -14,7 +14,7 @@ def mirrored_headers(method: str, params: Json, tool: JsonObject | None = None) 
     meta = params.get("_meta")
     headers: dict[str, str | None] = {"mcp-method": _encode(method)}
     if isinstance(meta, dict) and isinstance(version := meta.get(f"{META}protocolVersion"), str):
-        headers["mcp-protocol-version"] = version
+        headers["mcp-protocol-version"] = _encode(version)
     if isinstance(name := params.get(_NAMED_BY.get(method)), str):
         headers["mcp-name"] = _encode(name)
     if tool is not None:
@@ -33,7 +33,8 @@ def _parameter_headers(schema: Json, value: Json) -> Iterator[tuple[str, str]]:
         if isinstance(value, str):
             yield f"mcp-param-{name}", _encode(value)
         elif isinstance(value, int | float):
-            yield f"mcp-param-{name}", str(value).lower()
+            is_whole = isinstance(value, float) and value.is_integer()
+            yield f"mcp-param-{name}", str(int(value) if is_whole else value).lower()
 
 
 def _encode(text: str) -> str:

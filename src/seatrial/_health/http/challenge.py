@@ -1,0 +1,111 @@
+"""Whether a client that comes without credentials can find out how to sign in."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from seatrial._findings import Finding, Rule, Severity
+from seatrial._health.http.evidence import proof, succeeded
+from seatrial._json import JsonObject, parse_json
+from seatrial._text import shorten, visible
+from seatrial._wire.addresses import origin_of, resolved, within_origin, without_secrets
+from seatrial._wire.refusals import challenge_parameter
+
+if TYPE_CHECKING:
+    from seatrial._wire.http import Exchange, HttpTransport
+
+_SPEC = "2025-11-25/basic/authorization#protected-resource-metadata-discovery-requirements"
+
+NO_CHALLENGE = Rule(
+    "http.401-no-challenge",
+    Severity.WARNING,
+    why="Clients start to sign in on a 401 that leads them to the server's OAuth metadata. Without it they only fail.",
+    fix='Answer 401 with WWW-Authenticate: Bearer resource_metadata="URL", and serve that document. '
+    "A server that takes only API keys can ignore this.",
+    spec=_SPEC,
+)
+METADATA = Rule(
+    "http.oauth-metadata",
+    Severity.WARNING,
+    why="Clients find the authorization server in this document, and refuse one that is about another resource.",
+    fix="Serve JSON, without credentials, with the server's public URL as `resource` and its `authorization_servers`.",
+    spec=_SPEC,
+)
+
+_WELL_KNOWN = "/.well-known/oauth-protected-resource"
+
+
+def challenge_findings(transport: HttpTransport, refusal: Exchange, wait: float) -> Iterator[Finding]:
+    """For a 401. It asks only the server's own origin, and without credentials."""
+    url = without_secrets(transport.server.url)
+    evidence = proof(refusal, "www-authenticate")
+    if named := challenge_parameter(refusal, "resource_metadata"):
+        shown = visible(shorten(without_secrets(named)))
+        if not named.lower().startswith(("http://", "https://")):
+            yield METADATA.finding(f"resource_metadata is {shown}, which is no absolute URL", evidence=evidence)
+        elif not within_origin(url, named):
+            message = f"the OAuth metadata is at another origin, {shown}, so it was not checked"
+            fix = "If that is an internal address, name the public one."
+            yield METADATA.finding(message, key="elsewhere", evidence=evidence, fix=fix, severity=Severity.INFO)
+        else:
+            yield from _document_findings(url, _fetch(transport, [named], wait)[0])
+        return
+    # Before 2025-06-18, the server was its own authorization server.
+    paths = (_WELL_KNOWN + urlsplit(url).path.rstrip("/"), _WELL_KNOWN, "/.well-known/oauth-authorization-server")
+    fetched = _fetch(transport, [resolved(url, path) for path in paths], wait)
+    if described := [exchange for exchange in fetched[:2] if "resource" in _document(exchange)]:
+        yield from _document_findings(url, described[0])
+    elif "token_endpoint" not in _document(fetched[2]):
+        has_header = "www-authenticate" in refusal.headers
+        lacks = "names no OAuth metadata" if has_header else "has no WWW-Authenticate header"
+        yield NO_CHALLENGE.finding(
+            f"the 401 {lacks}, and there is none at {_WELL_KNOWN}",
+            evidence=evidence,
+            severity=Severity.INFO if has_header or takes_api_key(transport) else None,
+        )
+
+
+def takes_api_key(transport: HttpTransport) -> bool:
+    """The user's credentials are of a kind that OAuth does not issue."""
+    server = transport.server
+    headers = {name.lower(): value for name, value in server.headers.items()}
+    is_bearer = headers.get("authorization", "").lower().startswith("bearer ")
+    return not (server._auth or is_bearer) and (bool(headers) or without_secrets(server.url) != server.url)
+
+
+def _fetch(transport: HttpTransport, urls: list[str], wait: float) -> list[Exchange]:
+    headers = {"accept": "application/json", "mcp-session-id": None}
+    exchanges = [transport.request("GET", url=url, headers=headers, aside=True, anonymous=True) for url in urls]
+    deadline = time.monotonic() + wait
+    for exchange in exchanges:
+        exchange.done.wait(deadline - time.monotonic())
+    return exchanges
+
+
+def _document(exchange: Exchange) -> JsonObject:
+    try:
+        value = parse_json(exchange.body.decode("utf-8")) if succeeded(exchange) else None
+    except ValueError:
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _document_findings(url: str, exchange: Exchange) -> Iterator[Finding]:
+    document, evidence = _document(exchange), proof(exchange)
+    resource, servers = document.get("resource"), document.get("authorization_servers")
+    if not document:
+        yield METADATA.finding("the OAuth metadata that the 401 names cannot be read", evidence=evidence)
+    elif not (isinstance(servers, list) and servers):
+        yield METADATA.finding("the OAuth metadata lists no authorization server", evidence=evidence)
+    elif not (isinstance(resource, str) and _covers(resource, url)):
+        message = f"the OAuth metadata is about {visible(shorten(str(resource)))}, not {visible(url)}"
+        yield METADATA.finding(message, evidence=evidence)
+
+
+def _covers(resource: str, url: str) -> bool:
+    if origin_of(resource) != origin_of(url):
+        return False
+    return f"{urlsplit(url).path.rstrip('/')}/".startswith(f"{urlsplit(resource).path.rstrip('/')}/")

@@ -1,0 +1,59 @@
+"""Reading an exchange, and quoting it as proof."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from seatrial._json import JsonObject
+from seatrial._text import quote_bytes, shorten, visible
+
+if TYPE_CHECKING:
+    from seatrial._wire.http import Exchange
+
+LEGACY_SPEC = "2025-11-25/basic/transports"
+MODERN_SPEC = "2026-07-28/basic/transports/streamable-http"
+
+
+def succeeded(exchange: Exchange) -> bool:
+    return 200 <= exchange.status < 300
+
+
+def is_busy(exchange: Exchange) -> bool:
+    """A rate limit or an overload says nothing about how the server treats this request."""
+    return exchange.status in (429, 503)
+
+
+def reply_in(exchange: Exchange) -> JsonObject:
+    """The first JSON-RPC reply in the response; empty if there is none."""
+    messages = (frame.message for frame in list(exchange.frames) if isinstance(frame.message, dict))
+    return next((message for message in messages if "result" in message or "error" in message), {})
+
+
+def error_code(exchange: Exchange) -> int | None:
+    error = reply_in(exchange).get("error")
+    code = error.get("code") if isinstance(error, dict) else None
+    return code if isinstance(code, int) else None
+
+
+def outcome_of(exchange: Exchange) -> str:
+    """What came back, as in "HTTP 400 Bad Request"."""
+    if exchange.status:
+        return exchange.status_line
+    return "no response" if exchange.error is None else "a dropped connection"
+
+
+def proof(exchange: Exchange, *headers: str) -> str:
+    """The request and the response, with those of their headers that matter."""
+
+    def lines(mark: str, values: dict[str, str]) -> list[str]:
+        return [f"{mark} {name}: {visible(shorten(values[name]))}" for name in headers if name in values]
+
+    path = "/" + exchange.url.partition("//")[2].partition("?")[0].partition("/")[2]
+    asked = f"> {exchange.method} {visible(path)} {quote_bytes(exchange.request_body or b'', 90)}".rstrip()
+    answer = [f"< {outcome_of(exchange)}", *lines("<", exchange.headers)]
+    if exchange.body.strip():
+        answer.append(f"< {quote_bytes(exchange.body)}")
+    if exchange.error is not None:
+        answer.append(f"< ({visible(shorten(str(exchange.error)))})")
+    sent = {name: value for name, value in exchange.request_headers.items() if name not in exchange.headers}
+    return "\n".join([asked, *lines(">", sent), *answer])

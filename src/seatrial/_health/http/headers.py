@@ -1,0 +1,84 @@
+"""Trials of request headers: those that clients spell differently, and those that servers must check."""
+
+from collections.abc import Iterator
+
+from seatrial._findings import Finding, Rule, Severity
+from seatrial._health.http.evidence import MODERN_SPEC, error_code, outcome_of, proof, reply_in, succeeded
+from seatrial._health.http.statuses import ACCEPT, HEADER_MISMATCH, modern_status_findings, not_acceptable
+from seatrial._health.http.visitor import Visitor
+from seatrial._protocol.revisions import LEGACY
+
+REQUEST_TYPE = Rule(
+    "http.request-type",
+    Severity.WARNING,
+    why="Many HTTP libraries add a charset to the Content-Type, and a client built on one cannot post at all.",
+    fix="Compare only the part of the Content-Type before the semicolon.",
+)
+HEADERS_UNCHECKED = Rule(
+    "http.headers-unchecked",
+    Severity.WARNING,
+    why="Gateways route and authorize by the MCP headers, so a body that says something else slips past them.",
+    fix="Answer 400 with error -32020 when Mcp-Method, Mcp-Name or MCP-Protocol-Version is missing or differs from "
+    "the body.",
+    spec=f"{MODERN_SPEC}#server-validation",
+)
+HEADER_ENCODING = Rule(
+    "http.header-encoding",
+    Severity.WARNING,
+    why="Clients send a name or URI that is not plain ASCII in Base64, and the request is then refused.",
+    fix="Decode =?base64?...?= in Mcp-Name and Mcp-Param headers before comparing them with the body.",
+    spec=f"{MODERN_SPEC}#value-encoding",
+)
+
+_NO_SUCH_PROMPT = "seatrial-no-such-prompt"
+
+
+def accept_trial(visitor: Visitor) -> Iterator[Finding]:
+    reordered = visitor.settle(visitor.post({"accept": "text/event-stream,application/json"}))
+    if visitor.decides(reordered, "the Accept header") and reordered.status in (400, 406):
+        yield not_acceptable(reordered)
+    elif reordered.media_type == "application/json":
+        # The SDKs demand both types. That is needless only where the reply is JSON anyway.
+        json_only = visitor.settle(visitor.post({"accept": "application/json"}))
+        if json_only.status == 406:
+            yield ACCEPT.finding(
+                "a client that accepts only JSON is refused, although the reply is JSON",
+                key="json-only",
+                evidence=proof(json_only, "accept"),
+                fix="Such a client is at fault, but there are many: accept it.",
+                severity=Severity.INFO,
+            )
+
+
+def charset_trial(visitor: Visitor) -> Iterator[Finding]:
+    exchange = visitor.settle(visitor.post({"content-type": "application/json; charset=utf-8"}))
+    if visitor.decides(exchange, "a Content-Type with a charset") and exchange.status in (400, 415):
+        message = f"a request labelled application/json; charset=utf-8 gets {exchange.status_line}"
+        yield REQUEST_TYPE.finding(message, evidence=proof(exchange))
+
+
+def mirror_trial(visitor: Visitor) -> Iterator[Finding]:
+    attempts: dict[str, dict[str, str | None]] = {
+        "an Mcp-Method that differs from the body": {"mcp-method": "prompts/list"},
+        "no Mcp-Method": {"mcp-method": None},
+        "an MCP-Protocol-Version that differs from the body": {"mcp-protocol-version": LEGACY[-1]},
+        "an Mcp-Name that differs from the body": {"mcp-name": "another"},
+    }
+    for what, headers in attempts.items():
+        method, params = ("prompts/get", {"name": _NO_SUCH_PROMPT}) if "mcp-name" in headers else ("", {})
+        exchange = visitor.settle(visitor.post(headers, method=method, params=params))
+        if not visitor.decides(exchange, "the checks of the MCP headers"):
+            return
+        yield from modern_status_findings(exchange)
+        # An error under 200 may still be a refusal, as of a method that the server lacks.
+        if succeeded(exchange) and ("result" in reply_in(exchange) or error_code(exchange) == -32602):
+            evidence = proof(exchange, "mcp-method", "mcp-name", "mcp-protocol-version")
+            yield HEADERS_UNCHECKED.finding(f"a request with {what} is served", evidence=evidence)
+            return
+
+
+def encoding_trial(visitor: Visitor) -> Iterator[Finding]:
+    exchange = visitor.settle(visitor.post(method="prompts/get", params={"name": f"{_NO_SUCH_PROMPT}-é"}))
+    if error_code(exchange) == HEADER_MISMATCH:
+        message = f"an Mcp-Name in Base64 gets {outcome_of(exchange)}, as if it differed from the body"
+        yield HEADER_ENCODING.finding(message, evidence=proof(exchange, "mcp-name"))

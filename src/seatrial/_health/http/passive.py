@@ -1,0 +1,138 @@
+"""Judging the HTTP exchanges that a run has made anyway."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, cast
+
+from seatrial._errors import SeatrialError
+from seatrial._findings import Finding, Rule, Severity, worst_first
+from seatrial._health.http import statuses
+from seatrial._health.http.bodies import NO_REPLY, body_fault, buffering_signs
+from seatrial._health.http.evidence import LEGACY_SPEC, is_busy, outcome_of, proof, reply_in, succeeded
+from seatrial._health.http.redirects import followed_redirect
+from seatrial._protocol.connection import Call, Connection
+from seatrial._protocol.revisions import is_modern
+from seatrial._text import visible
+from seatrial._wire.addresses import is_local
+
+if TYPE_CHECKING:
+    from seatrial._wire.http import Exchange, HttpTransport
+
+SESSION_ID = Rule(
+    "http.session-id",
+    Severity.WARNING,
+    why="Clients must send the id back in a header, and whoever guesses it can act in that session.",
+    fix="Give each session a random id in visible ASCII, such as a UUID.",
+    spec=f"{LEGACY_SPEC}#session-management",
+)
+
+# What the SDKs say when one transport object is used twice.
+_REUSE = rb"(?i)already (connected|initiali[sz]ed|started)|cannot be reused"
+
+
+def exchange_findings(connections: Iterable[Connection]) -> list[Finding]:
+    """It makes no request, and passes over stdio connections."""
+    remote = [connection for connection in connections if connection.transport.name != "stdio"]
+    calls = sorted((call for connection in remote for call in connection.calls), key=lambda call: call.sent_at)
+    if reuse := _sign_of_reuse(remote, calls):
+        return [reuse]  # every other failed request follows from it
+    findings = [found for connection in remote for found in _judge(connection)]
+    if any(found.rule == statuses.SESSION_LOST.id for found in findings):
+        findings = [found for found in findings if found.rule != statuses.NOTIFICATION_STATUS.id]
+    return list(worst_first(findings))
+
+
+def _sign_of_reuse(connections: list[Connection], calls: list[Call]) -> Finding | None:
+    """The first request gets through, and later ones fail in a way that they did not cause."""
+    exchanges = [
+        exchange
+        for connection in connections
+        for exchange in cast("HttpTransport", connection.transport).exchanges
+        if exchange.method == "POST" and exchange.status and not exchange.aside and not is_busy(exchange)
+    ]
+    exchanges.sort(key=lambda exchange: exchange.sent_at)
+    routine = {call.exchange for call in calls if statuses.is_routine(call)}
+    for exchange in exchanges[1:]:
+        repeats_handshake = exchange.status == 400 and "mcp-session-id" in exchange.request_headers
+        if exchange.status >= 400 and not repeats_handshake and re.search(_REUSE, exchange.body):
+            message = f"a later request gets {exchange.status_line}, as the server uses one transport object for all"
+            return statuses.SHARED_TRANSPORT.finding(message, evidence=proof(exchange))
+    later = exchanges[1:]
+    if routine.intersection(later) and exchanges[0].status < 500 and all(exchange.status == 500 for exchange in later):
+        message = f"the first request is answered, and every later one gets {later[0].status_line}"
+        return statuses.SHARED_TRANSPORT.finding(message, evidence=proof(later[0]))
+    return None
+
+
+def _judge(connection: Connection) -> Iterator[Finding]:
+    transport = cast("HttpTransport", connection.transport)
+    streamable, local = transport.name == "streamable-http", is_local(transport.server.url)
+    for exchange in list(transport.exchanges):
+        if not exchange.aside and succeeded(exchange):
+            yield from followed_redirect(exchange)
+            yield from buffering_signs(exchange, local=local)
+    if transport.session_id:
+        yield from _session_id_findings(transport.session_id)
+    if not streamable:
+        waited_in_vain = any(call.outcome == "timeout" for call in connection.calls)
+        stream = transport.exchanges[0]
+        if (fault := body_fault(stream, answered=not waited_in_vain)) and not transport.limit:
+            yield fault
+    for message, posted in connection.notified:
+        if posted is not None and _tells_something(posted) and not statuses.lost_session(posted):
+            yield from statuses.notification_findings(message, posted, streamable=streamable)
+    for call in list(connection.calls):
+        if call.exchange is not None and _tells_something(call.exchange):
+            yield from _call_findings(call, call.exchange)
+
+
+def _tells_something(exchange: Exchange) -> bool:
+    """Not a failure of ours or of the way there, and not a refusal of the credentials."""
+    if not exchange.status:
+        return type(exchange.error).__name__ in ("RemoteProtocolError", "ReadError")
+    return not (is_busy(exchange) or exchange.status in (401, 403) or isinstance(exchange.error, SeatrialError))
+
+
+def _call_findings(call: Call, exchange: Exchange) -> Iterator[Finding]:
+    connection, transport = call.connection, call.connection.transport
+    yield from statuses.error_id_findings(call, exchange)
+    if call.method == "server/discover" and call.outcome != "result":
+        return  # a legacy server may refuse the probe in any way
+    modern = is_modern(exchange.request_headers.get("mcp-protocol-version")) and is_modern(connection.revision)
+    if modern and any(other.outcome == "result" for other in connection.calls):
+        yield from statuses.modern_status_findings(exchange)
+    if exchange.method == "GET" and not succeeded(exchange):
+        message = f"a request's event stream ends before its reply, and resuming it gets {outcome_of(exchange)}"
+        yield NO_REPLY.finding(message, evidence=proof(exchange, "last-event-id"))
+    elif statuses.lost_session(exchange) and statuses.is_routine(call):
+        message = f"{visible(call.method)} gets {exchange.status_line} in the session that the server has just issued"
+        yield statuses.SESSION_LOST.finding(message, evidence=proof(exchange))
+    elif not succeeded(exchange):
+        yield from statuses.refused_call_findings(call, exchange, modern=modern)
+    elif transport.name == "streamable-http" and not transport.limit:
+        settled = call.answered or bool(reply_in(exchange)) or not _needs_reply(call)
+        if fault := body_fault(exchange, answered=settled):
+            yield fault
+
+
+def _needs_reply(call: Call) -> bool:
+    cancelled = [
+        message["params"].get("requestId")
+        for message, _ in call.connection.notified
+        if message["method"] == "notifications/cancelled" and isinstance(message.get("params"), dict)
+    ]
+    return type(call.id) in (int, str) and call.id not in cancelled and call.method != "subscriptions/listen"
+
+
+def _session_id_findings(session_id: str) -> Iterator[Finding]:
+    if not re.fullmatch(r"[\x21-\x7e]+", session_id):
+        yield SESSION_ID.finding(
+            "the session id holds characters outside visible ASCII",
+            evidence=f"< mcp-session-id: {session_id[:100]!a}",
+            severity=None if session_id.isascii() else Severity.BREAKING,  # the Python SDK cannot send it back
+        )
+    elif len(session_id) < 8 or re.fullmatch(r"[A-Za-z]*[-_]?\d{1,16}", session_id):
+        message = "the session id is short, a counter or a time, and so can be guessed"
+        yield SESSION_ID.finding(message, key="guessable", evidence=f"< mcp-session-id: {session_id}")

@@ -1,0 +1,76 @@
+"""What a refusal at the door shows about the server."""
+
+from collections.abc import Iterator
+
+from seatrial._findings import Finding, Report, Rule, Severity
+from seatrial._health.http.bodies import BUFFERED, body_fault, ends_inside_event
+from seatrial._health.http.challenge import challenge_findings
+from seatrial._health.http.evidence import LEGACY_SPEC, proof, succeeded
+from seatrial._health.http.redirects import unfollowed_redirect
+from seatrial._health.http.statuses import SERVER_ERROR, not_acceptable
+from seatrial._text import shorten, visible
+from seatrial._wire.refusals import RefusedError, refuses_host
+from seatrial._wire.server import Server, secrets_of
+from seatrial._wire.transcript import Transcript
+
+HOST_REFUSED = Rule(
+    "http.host-refused",
+    Severity.BREAKING,
+    why="A guard against DNS rebinding that lists only localhost turns away every client that comes through a proxy.",
+    fix="Add the public host name to the allowed hosts (allowed_hosts in the Python SDK, allowedHosts in TypeScript).",
+    spec=f"{LEGACY_SPEC}#security-warning",
+)
+SSE_ENDPOINT = Rule(
+    "http.sse-endpoint",
+    Severity.BREAKING,
+    why="Over HTTP+SSE a client can send nothing until an endpoint event names an address in the same origin.",
+    fix=r'Begin the stream with "event: endpoint\ndata: /messages?sessionId=ID\n\n", and flush it.',
+    spec="2024-11-05/basic/transports#http-with-sse",
+)
+
+_METADATA_WAIT = 5.0
+
+
+def refusal_findings(server: Server, error: RefusedError) -> list[Finding]:
+    """With secrets masked. Empty when the fault may be the user's or the network's."""
+    return list(secrets_of(server).mask_report(Report(findings=tuple(_findings(server, error)))).findings)
+
+
+def _findings(server: Server, error: RefusedError) -> Iterator[Finding]:
+    exchange = error.exchange
+    if error.endpoint:
+        message = f"the endpoint event names {visible(shorten(error.endpoint))}, which is another origin"
+        yield SSE_ENDPOINT.finding(message, evidence=proof(exchange), fix="Send a relative address.")
+    elif refuses_host(exchange):
+        yield HOST_REFUSED.finding("the server refuses the host name in its URL", evidence=proof(exchange, "host"))
+    elif exchange.status == 401:
+        yield from _challenge_findings(server, error)
+    elif exchange.status == 406:
+        yield not_acceptable(exchange)
+    elif exchange.status == 500:
+        yield SERVER_ERROR.finding(f"the first request gets {exchange.status_line}", evidence=proof(exchange))
+    elif succeeded(exchange):
+        yield _why_no_endpoint(error)
+    else:
+        yield from unfollowed_redirect(exchange, given=True)
+
+
+def _challenge_findings(server: Server, error: RefusedError) -> Iterator[Finding]:
+    from seatrial._wire.http import HttpTransport
+
+    transport = HttpTransport(server, Transcript())
+    transport.open()
+    try:
+        yield from challenge_findings(transport, error.exchange, min(_METADATA_WAIT, server.timeout))
+    finally:
+        transport.close()
+
+
+def _why_no_endpoint(error: RefusedError) -> Finding:
+    stream = error.exchange
+    if "content-encoding" in stream.headers and not stream.body:
+        message = "the event stream is compressed, and its endpoint event never comes out"
+        return BUFFERED.finding(message, evidence=proof(stream, "content-encoding"), severity=Severity.BREAKING)
+    if (not stream.holds_events or ends_inside_event(stream)) and (fault := body_fault(stream, answered=False)):
+        return fault
+    return SSE_ENDPOINT.finding("the event stream brings no endpoint event", evidence=proof(stream))
