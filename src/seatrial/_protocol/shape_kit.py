@@ -126,7 +126,7 @@ MISSING: Json = object()  # what `harmless` is asked about when a required field
 def _missing(key: str, shape: Shape, value: Json) -> Mismatch:
     respelled = [other for other in value if other.replace("_", "").lower() == key.replace("_", "").lower()]
     hint = f" ({one_line(respelled[0])} is not its name)" if respelled else ""
-    must = "" if shape is ANYTHING or shape.fits is ANYTHING.fits else f", but must be {shape.expected}"
+    must = "" if shape.fits is ANYTHING.fits else f", but must be {shape.expected}"
     return Mismatch(pointer([key]), f"is missing{hint}{must}", not (shape.harmless and shape.harmless(MISSING)))
 
 

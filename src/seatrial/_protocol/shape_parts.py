@@ -57,6 +57,20 @@ def _is_null(value: Json) -> bool:
     return value is None
 
 
+def _legacy_only(shape: Shape) -> Shape:
+    """A field that 2026-07-28 dropped. There the Python SDK alone still reads it, and takes null for absent."""
+
+    def without_nulls(value: Json) -> Json:
+        if not isinstance(value, dict):
+            return value
+        return {key: without_nulls(child) for key, child in value.items() if child is not None}
+
+    def inside(value: Json, revision: str) -> list[Mismatch]:
+        return [] if value is None else judge(shape, without_nulls(value), revision)
+
+    return by_revision(STATELESS, shape, ANYTHING._replace(inside=inside))
+
+
 ID = Shape(
     "a string or an integer",
     lambda value: isinstance(value, str) or (is_integer(value) and abs(value) <= _SAFE_INTEGER),
@@ -93,7 +107,7 @@ TOOL = record(
     annotations=record(
         title=STRING, readOnlyHint=BOOLEAN, destructiveHint=BOOLEAN, idempotentHint=BOOLEAN, openWorldHint=BOOLEAN
     ),
-    execution=by_revision(STATELESS, record(taskSupport=one_of("forbidden", "optional", "required")), ANYTHING),
+    execution=_legacy_only(record(taskSupport=one_of("forbidden", "optional", "required"))),
     _meta=OBJECT,
 )
 _ARGUMENT = record(name=needed(STRING), title=tolerated(STRING, _is_null), description=STRING, required=BOOLEAN)
@@ -144,7 +158,7 @@ CAPABILITIES = record(
     completions=OBJECT,
     experimental=map_of(OBJECT),
     extensions=map_of(OBJECT),
-    tasks=by_revision(STATELESS, _TASKS, ANYTHING),
+    tasks=_legacy_only(_TASKS),
 )
 
 # What a server may ask of its client

@@ -9,6 +9,7 @@ from seatrial._protocol.shape_kit import (
     ANYTHING,
     BOOLEAN,
     INTEGER,
+    MISSING,
     MOST_MISMATCHES,
     NUMBER,
     OBJECT,
@@ -22,6 +23,7 @@ from seatrial._protocol.shape_kit import (
     one_of,
     record,
     tagged,
+    tolerated,
     under,
 )
 from seatrial._protocol.shape_kit import Mismatch as Mismatch
@@ -42,6 +44,10 @@ _LISTS = {
 _COMPLETIONS = parts.STRINGS._replace(
     expected="a list of at most 100", fits=lambda value: isinstance(value, list) and len(value) <= 100
 )
+_VERSIONS = parts.STRINGS._replace(
+    expected="a list of at least one", fits=lambda value: isinstance(value, list) and bool(value)
+)
+_SERVER_INFO = {f"{META}serverInfo": tolerated(parts.IMPLEMENTATION)}
 _RESULTS: dict[str, dict[str, Shape]] = {
     **{method: {key: needed(list_of(_ITEMS[key])), "nextCursor": STRING} for method, key in _LISTS.items()},
     "initialize": {
@@ -51,7 +57,7 @@ _RESULTS: dict[str, dict[str, Shape]] = {
         "instructions": STRING,
     },
     "server/discover": {
-        "supportedVersions": needed(parts.STRINGS),
+        "supportedVersions": needed(_VERSIONS),
         "capabilities": needed(parts.CAPABILITIES),
         "instructions": STRING,
     },
@@ -62,25 +68,24 @@ _RESULTS: dict[str, dict[str, Shape]] = {
     },
     "resources/read": {"contents": needed(list_of(parts.RESOURCE_CONTENTS))},
     "completion/complete": {"completion": needed(record(values=needed(_COMPLETIONS), total=INTEGER, hasMore=BOOLEAN))},
-    "subscriptions/listen": {
-        "_meta": needed(record({f"{META}subscriptionId": needed(parts.ID), f"{META}serverInfo": parts.IMPLEMENTATION}))
-    },
+    "subscriptions/listen": {"_meta": needed(record({f"{META}subscriptionId": needed(parts.ID), **_SERVER_INFO}))},
     "tasks/get": parts.TASK,
     "tasks/cancel": parts.TASK,
     "tasks/list": {"tasks": needed(list_of(record(parts.TASK))), "nextCursor": STRING},
 }
 _EMPTY = ("ping", "logging/setLevel", "resources/subscribe", "resources/unsubscribe")
-_CACHEABLE = (*_LISTS, "server/discover", "resources/read")
+_CACHEABLE = (*_LISTS, "resources/read")
 _MAY_ASK = ("tools/call", "prompts/get", "resources/read")
 
 _LEGACY_META = record(progressToken=parts.ID)
-_MODERN_RESULT = {
-    "resultType": needed(one_of("complete")),
-    "_meta": record({f"{META}serverInfo": parts.IMPLEMENTATION}),
-}
+_MODERN_RESULT = {"resultType": needed(one_of("complete")), "_meta": record(_SERVER_INFO)}
 _CACHING = {
     "ttlMs": needed(Shape("an integer, 0 or more", lambda value: is_integer(value) and value >= 0)),
     "cacheScope": needed(one_of("public", "private")),
+}
+# The clients supply these for server/discover, though for no other result.
+_DEFAULTED = {
+    key: tolerated(shape, lambda value: value is MISSING) for key, shape in (_MODERN_RESULT | _CACHING).items()
 }
 _ASKED = {
     "sampling/createMessage": needed(record(parts.SAMPLING)),
@@ -142,7 +147,8 @@ def result_problems(method: str, result: Json, revision: str, *, items: bool = T
         if "inputRequests" not in result and "requestState" not in result:
             return [Mismatch("/inputRequests", "is missing, and so is requestState: input_required needs one of them")]
         return judge(_INPUT_REQUIRED, result, revision)
-    return judge(record({**_MODERN_RESULT, **(_CACHING if method in _CACHEABLE else {}), **fields}), result, revision)
+    common = _DEFAULTED if method == "server/discover" else _MODERN_RESULT | (_CACHING if method in _CACHEABLE else {})
+    return judge(record(common | fields), result, revision)
 
 
 def item_problems(key: str, item: Json, revision: str) -> list[Mismatch]:

@@ -1,0 +1,1 @@
+"""The static lints: what can be told from the four lists alone."""

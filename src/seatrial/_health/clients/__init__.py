@@ -1,0 +1,1 @@
+"""Catalogs that the specification allows, and that particular clients do not."""
