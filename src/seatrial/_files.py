@@ -94,28 +94,32 @@ def _ends_early(text: str, error: json.JSONDecodeError) -> bool:
     return error.msg.startswith("Unterminated string") or bool(unfinished_word)
 
 
-def write_atomic(path: Path, content: str | bytes) -> None:
-    """Replace the file in one step, so that a kill or a full disk leaves the old one whole."""
+def write_atomic(path: Path, content: str | bytes, *, durable: bool = True) -> None:
+    """Replace the file in one step, so that a kill or a full disk leaves the old one whole.
+
+    `durable` makes that hold for a power cut too, at the cost of waiting for the disk.
+    """
     data = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
     try:
         if path.exists() and not path.is_file():
             path.write_bytes(data)  # a pipe or a device, which a rename would replace
         else:
-            _replace(Path(os.path.realpath(path)), data)
+            _replace(Path(os.path.realpath(path)), data, durable)
     except OSError as error:
         raise FileError(
             f"cannot write {path}: {error.strerror}", hint="Check the path, its permissions and the free space."
         ) from None
 
 
-def _replace(target: Path, data: bytes) -> None:
+def _replace(target: Path, data: bytes, durable: bool) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.tmp")
     try:
         with draft.open("xb") as file:
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                os.fsync(file.fileno())
         if target.exists():
             draft.chmod(stat.S_IMODE(target.stat().st_mode))
         draft.replace(target)

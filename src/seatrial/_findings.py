@@ -65,6 +65,7 @@ class Finding:
     after: Json = None
     witness: Json = None
     evidence: str = ""
+    target: str = ""  # in a run over several servers, the configured name of the one at fault
     advisory: bool = False  # shown, but with no say in the verdict or the exit code
     _nulls: tuple[str, ...] = field(default=(), repr=False)  # which of the None values stand for JSON's null
 
@@ -82,6 +83,7 @@ class Finding:
             **{key: text for key, text in texts.items() if text},
             **{key: value for key, value in values.items() if value is not None or key in self._nulls},
             **({"evidence": self.evidence} if self.evidence else {}),
+            **({"target": self.target} if self.target else {}),
             **({"advisory": True} if self.advisory else {}),
         }
 
@@ -198,3 +200,16 @@ def showing_from(report: Report, min_severity: Severity) -> Report:
     shown = tuple(found for found in report.findings if found.severity.rank >= min_severity.rank)
     hidden = tuple(found for found in report.findings if found.severity.rank < min_severity.rank)
     return replace(report, findings=shown, _hidden=report._hidden + hidden)
+
+
+def joined(first: Report, *others: Report) -> Report:
+    """One report from the parts of one server's run. Where two parts have the same check, the first wins."""
+    parts = (first, *others)
+    checks = {check.id: check for part in reversed(parts) for check in part.checks}
+    return replace(
+        first,
+        findings=worst_first(found for part in parts for found in part.findings),
+        checks=tuple(checks[id] for id in dict.fromkeys(check.id for part in parts for check in part.checks)),
+        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        details={key: value for part in parts for key, value in part.details.items()},
+    )

@@ -155,6 +155,10 @@ class Node:
             content = [node.map_scalars(change) for node in self.content]
         else:
             content = change(self)
+        return self.holding(content)
+
+    def holding(self, content: dict[str, Node] | list[Node] | str) -> Node:
+        """A node in the same place, with other content."""
         copy = Node(content, self.source, self.line, self.plain)
         copy.name = self.name
         return copy

@@ -1,1 +1,39 @@
-"""The command line."""
+"""The command line: each command parses its options, calls one function, prints and exits."""
+
+import os
+import signal
+import sys
+from typing import NoReturn
+
+
+class _Stopped(KeyboardInterrupt):
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+def _stop(number: int, _frame: object) -> NoReturn:
+    raise _Stopped(number)
+
+
+def main() -> NoReturn:
+    stops = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+    for number in stops:
+        if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:  # nohup is respected
+            signal.signal(number, _stop)
+    try:
+        from seatrial._cli.root import run
+
+        code = run(sys.argv[1:])
+    except KeyboardInterrupt as stop:
+        code = 128 + getattr(stop, "number", signal.SIGINT)
+    finally:
+        # A second Ctrl-C must not cut the clean-up short.
+        for number in stops:
+            signal.signal(number, signal.SIG_IGN)
+        if processes := sys.modules.get("seatrial._wire.processes"):
+            processes.stop_everything()
+    try:
+        sys.stdout.flush()
+    except (OSError, ValueError, AttributeError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # a closed pipe, which Python would complain of on the way out
+    sys.exit(code)

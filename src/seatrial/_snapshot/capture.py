@@ -10,10 +10,12 @@ from seatrial._snapshot.model import SECTIONS, Snapshot, keyed
 from seatrial._wire.server import secrets_of
 
 
-def list_everything(session: Session) -> dict[str, Listing]:
+def list_everything(session: Session, *, resources: bool = True) -> dict[str, Listing]:
     """Each list that the server's capabilities promise. It stops at one that gets no answer, as the rest would not."""
     listings: dict[str, Listing] = {}
     for key, (_, capability) in LISTS.items():
+        if key == "resources" and not resources:
+            continue
         # Many clients ask for tools whatever was declared, so a server that declares nothing is asked too.
         if session.declares(capability) or (key == "tools" and not session.capabilities):
             listings[key] = listing = session.list_all(key)
@@ -64,8 +66,8 @@ def require_whole(session: Session, listings: Mapping[str, Listing]) -> None:
             raise listing.failure
 
 
-def capture_session(session: Session) -> Snapshot:
+def capture_session(session: Session, *, resources: bool = True) -> Snapshot:
     """The whole contract, or CallError."""
-    listings = list_everything(session)
+    listings = list_everything(session, resources=resources)
     require_whole(session, listings)
     return snapshot_of(session, listings)

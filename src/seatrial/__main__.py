@@ -1,0 +1,3 @@
+from seatrial._cli import main
+
+main()

@@ -1,0 +1,180 @@
+"""seatrial baseline"""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from seatrial._cli import console, options
+from seatrial._cli.discover import show_snapshot, tool_option
+from seatrial._cli.options import Fleet, Judging, ServerCommand, Source
+from seatrial._cli.output import Output, format_option, report_options, run_targets
+from seatrial._drift.diff import diff_snapshots
+from seatrial._errors import UsageError
+from seatrial._findings import Check, Report
+from seatrial._project import comparison, state
+from seatrial._project.baseline import Saved, accept_into_baseline, capture_target, load_baseline, save_baseline
+from seatrial._project.fleet import Outcome
+from seatrial._project.settings import CheckSettings
+from seatrial._project.targets import Target
+from seatrial._report.catalog import contents_line
+from seatrial._report.formats import format_json
+from seatrial._report.outline import tally
+from seatrial._report.terminal import add_findings
+from seatrial._snapshot.model import Snapshot, identity_of
+from seatrial._text import count
+
+
+@click.group()
+def baseline() -> None:
+    """The contract that `check` compares with. Commit it."""
+
+
+@baseline.command(cls=ServerCommand, short_help="Capture the server afresh, and write the baseline.")
+@options.baseline_option
+@click.option("--probe/--no-probe", default=None, help="Also record the shapes and latency of read-only tools.")
+@options.call_option
+@options.rate_option
+@click.option("-f", "--force", is_flag=True, help="Replace a file that cannot be read as a baseline.")
+@format_option()
+@options.server_options
+@options.fleet_options
+def save(
+    source: Source,
+    fleet: Fleet,
+    baseline: Path | None,
+    probe: bool | None,
+    call: tuple[str, ...],
+    rate: float | None,
+    force: bool,
+    format: str,
+) -> int:
+    """Capture the server afresh, and write the baseline.
+
+    It starts the server twice, and marks values that differ between the two as unstable.
+
+    \b
+      seatrial baseline save
+      seatrial baseline save --probe -- node server.js
+    """
+    output = Output(format, ())
+    with output.reporting_errors():
+        targets = source.targets(baseline)
+        probes = targets[0].config.section("check", CheckSettings).probe if probe is None else probe
+
+        def run(target: Target) -> Outcome:
+            return Outcome(_saved(target, save_baseline(target, probe=probes, call=call, rate=rate, force=force)), 0)
+
+        error = comparison.EXIT_ERROR
+        report, code = run_targets(targets, fleet, run, code_for=lambda _: error, worst_first=[error])
+    if format == "terminal" and report._command == "save":
+        console.say(f"{report.checks[0].summary[0].upper()}{report.checks[0].summary[1:]}.", *report.notes)
+    else:
+        output.emit(report)
+    return code
+
+
+def _saved(target: Target, saved: Saved) -> Report:
+    notes = list(saved.notes)
+    if saved.previous is None:
+        notes.append("Commit it; `seatrial check` compares the server with it.")
+    elif changes := tally(diff_snapshots(saved.previous, saved.snapshot)):
+        notes.append(f"Changes from the baseline that it replaces: {changes}.")
+    return Report(
+        checks=(
+            Check(
+                id="baseline", status="pass", summary=f"saved {contents_line(saved.snapshot)} to {target.baseline_path}"
+            ),
+        ),
+        server=identity_of(saved.snapshot),
+        notes=tuple(notes),
+        details={"baseline": str(target.baseline_path), "unstable": list(saved.snapshot._unstable)},
+        _command="save",
+    )
+
+
+@baseline.command(cls=ServerCommand, short_help="Compare the last check's capture with the baseline.")
+@options.baseline_option
+@click.option("--fail-on-drift", is_flag=True, hidden=True)  # as for `check`; here a baseline is always needed
+@options.judging_options
+@options.server_options
+@report_options
+def compare(source: Source, judging: Judging, output: Output, baseline: Path | None, fail_on_drift: bool) -> int:
+    """Compare the last check's capture with the baseline, and start nothing.
+
+    \b
+      seatrial baseline compare --format markdown
+
+    Exit codes are those of `check`.
+    """
+    with output.reporting_errors():
+        target = source.target(baseline)
+        settings = judging.settings(target.config)
+        report = comparison.compare(
+            load_baseline(target), state.last_capture(target), target.config, settings, target.name
+        )
+    output.emit(report, [target], fail_on=settings.fail_on)
+    return comparison.exit_code(report, settings)
+
+
+@baseline.command(cls=ServerCommand, short_help="Take the last check's changes into the baseline.")
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@click.option("--reason", default="", help="Why the changes are wanted. It is kept in the baseline.")
+@click.option("--dry-run", is_flag=True, help="Show what would be accepted, and write nothing.")
+@options.baseline_option
+@format_option()
+@options.server_options
+def accept(
+    source: Source, ids: tuple[str, ...], reason: str, dry_run: bool, baseline: Path | None, format: str
+) -> None:
+    """Take the last check's changes into the baseline: all of them, or only those named.
+
+    An ID is as `check` prints it, and may hold * for any text. A server on the command line is captured afresh.
+
+    \b
+      seatrial baseline accept --reason "Release 2.0"
+      seatrial baseline accept tool.added:export --reason "New tool"
+    """
+    with Output(format, ()).reporting_errors():
+        target = source.target(baseline)
+        report = accept_into_baseline(target, _current(source, target), ids, reason=reason, dry_run=dry_run)
+    if format == "json":
+        console.write(format_json(report), exact=True)
+        return
+    page = console.page_for()
+    add_findings(page, report.findings)
+    page.gap()
+    taken, left = count(len(report.findings), "change"), report.details["remaining"]
+    done = f"{'Would accept' if dry_run else 'Accepted'} {taken} into {target.baseline_path}"
+    page.add(
+        f"{done}{f', and leave {left:,}' if left and dry_run else f'; {left:,} left' if left else ''}."
+        if report.findings
+        else "There is nothing to accept."
+    )
+    console.write(page.text() + "\n")
+
+
+def _current(source: Source, target: Target) -> Snapshot:
+    if source.flags.words or source.flags.url:
+        return capture_target(target, prefer=load_baseline(target).protocol)
+    current = state.last_capture(target)
+    if state.is_superseded(target) and diff_snapshots(load_baseline(target), current).findings:
+        raise UsageError("the last check is older than the baseline", hint="Run `seatrial check` again first.")
+    return current
+
+
+@baseline.command(cls=ServerCommand, short_help="Print the baseline.")
+@options.baseline_option
+@tool_option
+@format_option()
+@options.server_options
+def show(source: Source, baseline: Path | None, tool: str | None, format: str) -> None:
+    """Print the baseline as a catalog, or as JSON.
+
+    \b
+      seatrial baseline show
+      seatrial baseline show --tool search
+    """
+    word = source.snapshot_word()
+    show_snapshot(load_baseline(source.target(Path(word) if word else baseline)), tool, format)

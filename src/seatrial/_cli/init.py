@@ -1,0 +1,56 @@
+"""seatrial init"""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from seatrial._cli import console
+from seatrial._cli.options import FILE, ServerCommand, Source, server_options
+from seatrial._errors import FileError, UsageError
+from seatrial._files import write_atomic
+from seatrial._project.config import CONFIG_NAMES, Config, find_config
+from seatrial._project.initial import draft_config
+from seatrial._project.targets import one_target
+from seatrial._text import listing
+
+
+@click.command(cls=ServerCommand)
+@click.option(
+    "--preset",
+    type=click.Choice(("default", "ci", "local")),
+    default="default",
+    help="ci demands a baseline and fails from warnings up; local sets Ollama for `explore`.",
+)
+@click.option("--from", "origin", type=FILE, help="Convert Bellwether's bellwether.yaml, and the files beside it.")
+@click.option("-f", "--force", is_flag=True, help="Replace the settings file if there is one.")
+@server_options
+def init(source: Source, preset: str, origin: Path | None, force: bool) -> None:
+    """Write seatrial.yaml, so that other commands need no server on their command line.
+
+    Secrets are written as ${VARIABLES}, never as they are.
+
+    \b
+      seatrial init -- node server.js
+      seatrial init --preset ci --url https://example.com/mcp -H "Authorization: Bearer $TOKEN"
+    """
+    path = source.config_path or find_config() or Path(CONFIG_NAMES[0])
+    if path.exists() and not force:
+        raise FileError(f"{path} already exists", hint="Edit it, or replace it with --force.")
+    if origin is not None:
+        from seatrial._project.migration import migrate
+
+        console.say(*migrate(origin, path, force=force))
+        return
+    if not source.flags.names_a_server:
+        raise UsageError(
+            "init needs the server", hint="Name it, as in `seatrial init -- node server.js`, or use --url."
+        )
+    draft = draft_config(one_target(Config(), source.flags).server, preset, path.parent)
+    write_atomic(path, draft.text)
+    lines = [f"Wrote {path}."]
+    if draft.variables:
+        lines.append(f"Secrets were left out of it. Set {listing(draft.variables, most=20)} in the environment.")
+    first = "`seatrial baseline save` records the contract, and `seatrial check` compares the server with it."
+    console.say(*lines, f"Next: {first}")

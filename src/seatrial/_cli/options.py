@@ -1,0 +1,260 @@
+"""The options that commands share. Each decorator adds its options, and passes them on as one argument."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import click
+
+from seatrial._cli import console
+from seatrial._errors import UsageError
+from seatrial._findings import Severity
+from seatrial._project.config import Config, load_config
+from seatrial._project.settings import CheckSettings
+from seatrial._project.targets import ServerFlags, Target, one_target, targets_for
+from seatrial._protocol.revisions import REVISIONS
+from seatrial._wire.server import TRANSPORTS, is_url, split_command
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+Settings = TypeVar("Settings", bound=NamedTuple)
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+_WORDS = "seatrial.words"
+
+
+class ServerCommand(click.Command):
+    """A command that takes a server's command line: after `--`, or else as bare words or one quoted line."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        words: list[str] = []
+        if "--" in args:
+            args, words = args[: args.index("--")], args[args.index("--") + 1 :]
+            if not words and not ctx.resilient_parsing:
+                raise UsageError("there is no command after --", hint="Write it as in `-- node server.js`.")
+        elif not any(isinstance(parameter, click.Argument) for parameter in self.params):
+            args, words = self._split_bare(ctx, args)
+        ctx.meta[_WORDS] = words
+        return super().parse_args(ctx, args)
+
+    def _split_bare(self, ctx: click.Context, args: list[str]) -> tuple[list[str], list[str]]:
+        """From the first bare word on, only our own long options are ours: `python -m server --timeout 5`."""
+        options = [option for option in self.get_params(ctx) if isinstance(option, click.Option)]
+        takes_value = {name: not option.is_flag for option in options for name in option.opts + option.secondary_opts}
+        ours: list[str] = []
+        words: list[str] = []
+        remaining = iter(args)
+        for arg in remaining:
+            name = arg.partition("=")[0]
+            is_complete = len(words) == 1 and (" " in words[0] or is_url(words[0]) or words[0].endswith(".json"))
+            if arg.startswith("-") and (not words or is_complete or (arg.startswith("--") and name in takes_value)):
+                ours.append(arg)
+                ours += [
+                    value for value in [next(remaining, None) if takes_value.get(arg) else None] if value is not None
+                ]
+            else:
+                if arg.startswith("--"):
+                    _refuse_near_miss(name, takes_value)
+                words.append(arg)
+        return ours, words
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- COMMAND [ARGS]...]"]
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Options": []}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                sections.setdefault(getattr(parameter, "section", "Options"), []).append(record)
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(records)
+
+
+def _refuse_near_miss(name: str, known: Iterable[str]) -> None:
+    """A mistyped option of ours must not be handed to the server in silence."""
+    import difflib
+
+    if close := difflib.get_close_matches(name, list(known), n=1, cutoff=0.85):
+        hint = f"Did you mean {close[0]}? If it is meant for the server, put the server's command after --."
+        raise UsageError(f"there is no option {name}", hint=hint)
+
+
+def bundle(argument: str, build: Callable[..., Any], section: str, *options: click.Option) -> Decorator:
+    """Add `options` to a command, which receives `build(**their_values)` as `argument`."""
+    for option in options:
+        setattr(option, "section", section)  # noqa: B010
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def wrapper(**values: Any) -> Any:
+            own = {option.name: values.pop(option.name) for option in options if option.name}
+            return function(**{argument: build(**own)}, **values)
+
+        wrapper.__click_params__ = [*getattr(function, "__click_params__", []), *reversed(options)]  # type: ignore[attr-defined]
+        return wrapper
+
+    return decorate
+
+
+def overridden(settings: Settings, **flags: Any) -> Settings:
+    """A config section with the flags that were given laid over it."""
+    return settings._replace(**{name: value for name, value in flags.items() if value not in (None, ())})
+
+
+class Source(NamedTuple):
+    """Where the server and the settings come from."""
+
+    flags: ServerFlags
+    config_path: Path | None
+    trace: Path | None
+
+    def config(self) -> Config:
+        return load_config(self.config_path)
+
+    def target(self, baseline: Path | None = None) -> Target:
+        return self._watched([one_target(self.config(), self.flags, baseline)])[0]
+
+    def targets(self, baseline: Path | None = None) -> list[Target]:
+        return self._watched(targets_for(self.config(), self.flags, baseline))
+
+    def snapshot_word(self) -> str | None:
+        """A lone word that names a snapshot rather than a server."""
+        words = self.flags.words
+        return words[0] if len(words) == 1 and words[0].lower().endswith(".json") else None
+
+    def _watched(self, targets: list[Target]) -> list[Target]:
+        """Mask their secrets on stderr, and save their traces however the command ends."""
+        for target in targets:
+            console.maskers.append(functools.partial(_mask, target))
+            if self.trace:
+                path = target.own(self.trace) if len(targets) > 1 else self.trace
+                click.get_current_context().call_on_close(functools.partial(_save_trace, target, path))
+        return targets
+
+
+def _mask(target: Target, text: str) -> str:
+    return target.secrets.mask(text)
+
+
+def _save_trace(target: Target, path: Path) -> None:
+    from seatrial._files import write_atomic
+
+    if target.transcript.entries:
+        write_atomic(path, target.transcript.as_json_lines(target.secrets))
+
+
+def _pairs(texts: Sequence[str], separator: str, flag: str, form: str) -> dict[str, str]:
+    pairs = [text.partition(separator) for text in texts]
+    if not all(name.strip() and found for name, found, _ in pairs):
+        raise UsageError(f"{flag} needs a name and a value", hint=f"Write it as {flag} {form}.")
+    return {name.strip(): value.strip() if separator == ":" else value for name, _, value in pairs}
+
+
+def _source(config: Path | None, trace: Path | None, header: Sequence[str], env: Sequence[str], **rest: Any) -> Source:
+    words = click.get_current_context().meta.get(_WORDS, [])
+    if len(words) == 1 and is_url(words[0]) and not rest["url"]:
+        rest["url"], words = words[0], []
+    elif len(words) == 1 and not words[0].lower().endswith(".json"):
+        words = split_command(words[0]) or words
+    flags = ServerFlags(
+        words=tuple(words),
+        headers=_pairs(header, ":", "-H", "'Name: value'"),
+        env=_pairs(env, "=", "--env", "NAME=VALUE"),
+        **rest,
+    )
+    return Source(flags, config, trace)
+
+
+def _config_option() -> click.Option:
+    return click.Option(["-c", "--config"], type=FILE, help="The settings file. [default: seatrial.yaml]")
+
+
+config_option = bundle("config_path", lambda config: config, "Options", _config_option())
+
+server_options = bundle(
+    "source",
+    _source,
+    "Server (or a command after --, or seatrial.yaml)",
+    click.Option(["--url"], metavar="URL", help="A remote server's endpoint."),
+    click.Option(
+        ["--transport"],
+        type=click.Choice(TRANSPORTS),
+        metavar="NAME",
+        help="streamable-http or sse. [default: detected]",
+    ),
+    click.Option(["-H", "--header"], multiple=True, metavar="'NAME: VALUE'", help="An HTTP header. Repeatable."),
+    click.Option(["--mcp-config"], type=FILE, help="A host's config file, such as .mcp.json."),
+    click.Option(["--server", "name"], metavar="NAME", help="One server of those that a config lists."),
+    click.Option(["--env"], multiple=True, metavar="NAME=VALUE", help="A variable for the server. Repeatable."),
+    click.Option(["--cwd"], metavar="DIR", help="The server's working directory."),
+    click.Option(["--timeout"], type=float, metavar="SECONDS", help="For each wait. [default: 30]"),
+    click.Option(
+        ["--protocol"],
+        type=click.Choice(REVISIONS),
+        metavar="REVISION",
+        help="Speak only this revision, such as 2025-11-25.",
+    ),
+    click.Option(["--trace"], type=FILE, help="Save every byte that was sent and received, with secrets masked."),
+    _config_option(),
+)
+
+
+class Fleet(NamedTuple):
+    jobs: int | None
+    shard: str | None
+
+
+fleet_options = bundle(
+    "fleet",
+    Fleet,
+    "Several servers",
+    click.Option(["--jobs"], type=click.IntRange(min=1), metavar="N", help="How many to run at once."),
+    click.Option(["--shard"], metavar="I/N", help="Run only this share of them."),
+)
+
+baseline_option = click.option("--baseline", type=FILE, help="The baseline file. [default: seatrial-baseline.json]")
+call_option = click.option(
+    "--call", multiple=True, metavar="GLOB", help="Also call these tools, read-only or not. Repeatable."
+)
+rate_option = click.option(
+    "--rate", type=click.FloatRange(min=0, min_open=True), metavar="N", help="At most N calls a second."
+)
+
+
+class Judging(NamedTuple):
+    fail_on: str | None
+    min_severity: str | None
+    policy: str | None
+
+    def settings(self, config: Config, **flags: Any) -> CheckSettings:
+        """The config's `check` section under these flags, and any others."""
+        least = Severity(self.min_severity) if self.min_severity else None
+        section = config.section("check", CheckSettings)
+        return overridden(section, fail_on=self.fail_on, min_severity=least, policy=self.policy, **flags)
+
+
+_SEVERITIES = ("info", "safe", "warning", "breaking")
+
+judging_options = bundle(
+    "judging",
+    Judging,
+    "Judging",
+    click.Option(
+        ["--fail-on", "--fail-on-severity", "fail_on"],
+        type=click.Choice((*_SEVERITIES, "never")),
+        metavar="LEVEL",
+        help="The least severity that fails: info, warning, breaking or never. [default: info]",
+    ),
+    click.Option(
+        ["--min-severity"],
+        type=click.Choice(_SEVERITIES),
+        metavar="LEVEL",
+        help="Hide lesser findings. They still count.",
+    ),
+    click.Option(
+        ["--policy"], type=click.Choice(("default", "strict")), help="strict makes an added tool or prompt breaking."
+    ),
+)

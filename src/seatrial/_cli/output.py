@@ -1,0 +1,132 @@
+"""Where a report goes: stdout in one format, and any number of files in others."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+
+from seatrial._cli import console
+from seatrial._cli.options import FILE, Decorator, Fleet, bundle
+from seatrial._errors import SeatrialError, UsageError
+from seatrial._files import write_atomic
+from seatrial._findings import Report
+from seatrial._project.fleet import Outcome, error_report, run_all, shard_of
+from seatrial._project.targets import Target
+from seatrial._report.formats import FORMATS, Context, render
+from seatrial._safety.secrets import Secrets
+from seatrial._text import suggestion
+
+_FOR_PEOPLE = ("terminal", "compact")
+
+
+class Output(NamedTuple):
+    format: str
+    files: tuple[tuple[str, Path], ...]
+    to_stdout: bool = True
+
+    def emit(
+        self, report: Report, targets: Sequence[Target] = (), *, fail_on: str = "breaking", baseline: Path | None = None
+    ) -> None:
+        """`fail_on` is the least severity that fails this run, for formats that mark failures."""
+        names = [target.name if report._command == "servers" else "" for target in targets]
+        named = dict(zip(names, targets, strict=True))
+        context = Context(
+            fail_on=fail_on,
+            baselines={"": baseline} if baseline else {name: target.baseline_path for name, target in named.items()},
+            transcripts=lambda: {name: target.transcript.records(target.secrets) for name, target in named.items()},
+        )
+        if self.to_stdout:
+            page = console.page_for()
+            text = render(self.format, report, context._replace(color=page.color, width=page.width))
+            console.write(text, exact=self.format not in _FOR_PEOPLE)
+        for name, path in self.files:
+            write_atomic(path, render(name, report, context))
+        if self.format == "github" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
+            _append_summary(Path(summary), render("markdown", report, context))
+
+    @contextlib.contextmanager
+    def reporting_errors(self) -> Iterator[None]:
+        """A run that fails still gives programs something that parses, and leaves no older report in its place."""
+        try:
+            yield
+        except SeatrialError as error:
+            masked = SeatrialError(console.masked(error.message), hint=console.masked(error.hint))
+            with contextlib.suppress(SeatrialError):
+                quiet = self._replace(to_stdout=self.to_stdout and self.format not in _FOR_PEOPLE)
+                quiet.emit(error_report(masked, Secrets()))
+            raise
+
+
+def _append_summary(path: Path, text: str) -> None:
+    try:
+        with path.open("a", encoding="utf-8", errors="backslashreplace") as file:
+            file.write(text)
+    except OSError as error:
+        console.warn(f"cannot write the step summary: {error.strerror}")
+
+
+def _output(format: str, json: Path | None, report: Sequence[str], output: Path | None) -> Output:
+    files = [("json", json)] if json else []
+    for entry in report:
+        name, _, path = entry.partition(":")
+        if not path:
+            raise UsageError(f"--report {entry} names no file", hint="Write it as FORMAT:FILE, as in junit:report.xml.")
+        if name not in FORMATS:
+            raise UsageError(f"there is no report format {name!r}", hint=suggestion(name, FORMATS, "formats"))
+        files.append((name, Path(path)))
+    if any(str(path) == "-" for _, path in files):
+        raise UsageError("a report file cannot be -", hint="To print a format, name it with --format.")
+    return Output(format, (*files, *([(format, output)] if output else [])), to_stdout=output is None)
+
+
+report_options = bundle(
+    "output",
+    _output,
+    "Output",
+    click.Option(
+        ["--format"],
+        type=click.Choice(FORMATS),
+        default="terminal",
+        metavar="FORMAT",
+        help=f"One of: {', '.join(FORMATS)}.",
+    ),
+    click.Option(["-o", "--output"], type=FILE, help="Write the report there, not to stdout."),
+    click.Option(["--json"], type=FILE, help="Also write the report as JSON."),
+    click.Option(["--report"], multiple=True, metavar="FORMAT:FILE", help="Also write it in this format. Repeatable."),
+)
+
+
+def format_option(*others: str) -> Decorator:
+    """For commands whose result is not a report."""
+    choices = click.Choice(("terminal", "json", *others))
+    return click.option("--format", type=choices, default="terminal", help="How to print the result.")
+
+
+def run_targets(
+    targets: Sequence[Target],
+    fleet: Fleet,
+    run: Callable[[Target], Outcome],
+    *,
+    code_for: Callable[[SeatrialError], int],
+    worst_first: Sequence[int],
+) -> Outcome:
+    """A lone server's outcome or error as it is; several servers' as one report."""
+    if len(targets) == 1 and fleet.shard is None:
+        return run(targets[0])
+    chosen = shard_of(targets, fleet.shard)
+    with console.progress() as show:
+        finished: list[Target] = []
+
+        def tracked(target: Target) -> Outcome:
+            show(f"{len(finished)} of {len(chosen)} servers done; starting {target.name}")
+            try:
+                return run(target)
+            finally:
+                finished.append(target)
+
+        return run_all(chosen, tracked, code_for=code_for, worst_first=worst_first, jobs=fleet.jobs)

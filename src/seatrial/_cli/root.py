@@ -1,0 +1,107 @@
+"""The top of the command tree, and the one place where errors become messages and exit codes."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from collections.abc import Sequence
+
+import click
+
+from seatrial._cli import console
+from seatrial._errors import SeatrialError, UnreachableError, UsageError
+from seatrial._text import suggestion
+from seatrial._version import __version__
+
+# By tier: each command's summary. Its module has its name, and loads only when it runs.
+TIERS = {
+    "Core": {
+        "vet": "Find the faults that kill a server in the field.",
+        "init": "Write seatrial.yaml for a server.",
+        "check": "Compare a server with its baseline.",
+        "baseline": "Save, compare, accept or show the baseline.",
+    },
+    "Snapshots": {
+        "snapshot": "Capture a server's contract.",
+        "diff": "Compare two snapshots.",
+        "discover": "Show what a server or a snapshot offers.",
+        "docs": "Write CONTRACT.md.",
+    },
+    "Behaviour": {
+        "golden": "Record a tool's answer, and compare later answers with it.",
+        "contract": "Say what a consumer relies on, and validate a server against it.",
+        "explore": "Let a language model use the server, and write AGENTS.md.",
+    },
+    "Around them": {
+        "watch": "Check again whenever a file changes.",
+        "registry": "Search the MCP Registry.",
+        "auth": "Sign in to a server, or keep a model provider's key.",
+        "validate-config": "Check seatrial.yaml and the files that it names.",
+        "rules": "List the rules, or explain one.",
+    },
+}
+_COMMANDS = [name for commands in TIERS.values() for name in commands]
+_OWN_OPTIONS = ("--help", "-h", "--version")
+
+
+class _Root(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return _COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            if ctx.resilient_parsing:
+                return None
+            hint = suggestion(cmd_name, _COMMANDS, "commands")
+            if not hint.startswith("Did"):
+                hint = "To vet a server, put its command after --, as in `seatrial -- node server.js`. " + hint
+            raise UsageError(f"there is no command {cmd_name.split(' ')[0]!r}", hint=hint)
+        name = cmd_name.replace("-", "_")
+        command: click.Command = getattr(importlib.import_module(f"seatrial._cli.{name}"), name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for tier, commands in TIERS.items():
+            with formatter.section(tier):
+                formatter.write_dl([(name.ljust(15), summary) for name, summary in commands.items()])
+
+
+@click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, message="seatrial %(version)s")
+def seatrial() -> None:
+    """Find out whether an MCP server will break its clients, before they do.
+
+    \b
+      seatrial vet -- node server.js      # does it survive a real client?
+      seatrial init -- node server.js     # write seatrial.yaml
+      seatrial baseline save              # record the contract, and commit it
+      seatrial check --fail-on-drift      # in CI: does it still keep the contract?
+    """
+
+
+def run(arguments: Sequence[str]) -> int:
+    """The exit code. A command returns its own, or None for 0."""
+    args = list(arguments) or ["--help"]
+    if args[0].startswith("-") and args[0] not in _OWN_OPTIONS:
+        args.insert(0, "vet")
+    is_vet = args[0] == "vet"
+    try:
+        return seatrial.main(args, prog_name="seatrial", standalone_mode=False, windows_expand_args=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        console.write(error.format_message() + "\n")
+        return 0
+    except click.ClickException as error:
+        context = getattr(error, "ctx", None)
+        console.error(error.format_message(), f"See `{context.command_path} --help`." if context else "")
+    except click.Abort as error:
+        raise error.__cause__ if isinstance(error.__cause__, KeyboardInterrupt) else KeyboardInterrupt from None
+    except SeatrialError as error:
+        console.error(error.message, error.hint)
+        if is_vet and isinstance(error, UnreachableError):
+            return 3
+    except Exception as error:
+        if os.environ.get("SEATRIAL_DEBUG"):
+            raise
+        hint = "This is a bug in seatrial. Set SEATRIAL_DEBUG=1 for a traceback, and please report it."
+        console.error(f"internal error: {type(error).__name__}: {error}", hint)
+    return 1 if is_vet else 4

@@ -1,0 +1,44 @@
+"""Two snapshots as the project judges them, and the exit code that follows."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from seatrial._drift.bump import semver_bump
+from seatrial._drift.diff import diff_snapshots
+from seatrial._findings import Check, Report, Severity, showing_from, verdict_for, worst_of
+from seatrial._project.config import Config
+from seatrial._project.grading import graded
+from seatrial._project.rules import kind_of
+from seatrial._project.settings import CheckSettings
+from seatrial._snapshot.model import Snapshot
+from seatrial._text import count
+
+LOW_CONFIDENCE_RULE = "latency.low-confidence"
+
+EXIT_ERROR = 4
+EXIT_LOW_CONFIDENCE = 5
+WORST_FIRST = (EXIT_ERROR, 3, 2, 1, EXIT_LOW_CONFIDENCE)
+
+
+def compare(before: Snapshot, after: Snapshot, config: Config, settings: CheckSettings, server: str = "") -> Report:
+    return concluded(diff_snapshots(before, after, policy=settings.policy), config, settings, server)
+
+
+def concluded(report: Report, config: Config, settings: CheckSettings, server: str = "") -> Report:
+    """Apply the config, and restate what follows from the findings that are left."""
+    report = graded(report, config, server)
+    if report._before is not None:
+        drift = [found for found in report.findings if kind_of(found.family) == "drift"]
+        summary = count(len(drift), "change") if drift else "no changes"
+        check = Check(id="drift", status=verdict_for(worst_of(drift)), summary=summary)
+        report = replace(report, checks=(*report.checks, check), details={**report.details, "bump": semver_bump(drift)})
+    return showing_from(report, settings.min_severity)
+
+
+def exit_code(report: Report, settings: CheckSettings) -> int:
+    worst = report.worst
+    if worst is not None and settings.fail_on != "never" and worst.rank >= Severity(settings.fail_on).rank:
+        return worst.rank
+    is_unsure = any(found.rule == LOW_CONFIDENCE_RULE for found in (*report.findings, *report._hidden))
+    return EXIT_LOW_CONFIDENCE if is_unsure and settings.fail_on_low_confidence else 0

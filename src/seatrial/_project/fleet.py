@@ -1,0 +1,118 @@
+"""One run over several servers, side by side, where one that breaks does not stop the others."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from seatrial._errors import SeatrialError, UsageError
+from seatrial._findings import Check, Finding, Report, Severity
+from seatrial._project.targets import Target
+from seatrial._safety.secrets import Secrets
+from seatrial._text import count
+
+ERROR_RULE = "run.error"  # not a rule that config can ignore: there is nothing to judge
+
+
+class Outcome(NamedTuple):
+    report: Report
+    code: int
+
+
+def error_report(error: SeatrialError, secrets: Secrets) -> Report:
+    """A run that could not finish, for the formats that programs read."""
+    first, _, rest = secrets.mask(error.message).partition("\n")
+    found = Finding(
+        id=ERROR_RULE,
+        rule=ERROR_RULE,
+        severity=Severity.BREAKING,
+        message=first,
+        evidence="\n".join(line.strip() for line in rest.splitlines()),
+        fix=secrets.mask(error.hint),
+    )
+    return Report(findings=(found,), details={"error": {"message": found.message, "hint": found.fix}})
+
+
+def shard_of(targets: Sequence[Target], shard: str | None) -> list[Target]:
+    """`I/N` takes every Nth server by name, so the shards of one list cover it exactly once."""
+    if shard is None:
+        return list(targets)
+    index, _, total = shard.partition("/")
+    if not (index.isdecimal() and total.isdecimal() and 1 <= int(index) <= int(total)):
+        raise UsageError(f"{shard!r} is no shard", hint="Write it as I/N, from 1/N to N/N.")
+    return sorted(targets, key=lambda target: target.name)[int(index) - 1 :: int(total)]
+
+
+def run_all(
+    targets: Sequence[Target],
+    run: Callable[[Target], Outcome],
+    *,
+    code_for: Callable[[SeatrialError], int],
+    worst_first: Sequence[int],
+    jobs: int | None = None,
+) -> Outcome:
+    """One report: each finding names its `target`, and `details["servers"]` has a row for each server."""
+    outcomes: dict[str, Outcome] = {}
+    crashes: list[BaseException] = []
+    waiting = iter(targets)
+
+    def work() -> None:
+        for target in waiting:
+            try:
+                outcomes[target.name] = run(target)
+            except SeatrialError as error:
+                outcomes[target.name] = Outcome(error_report(error, target.secrets), code_for(error))
+            except Exception as error:
+                crashes.append(error)
+
+    # Daemon threads, not a pool, which would make Ctrl-C wait for every server.
+    threads = [threading.Thread(target=work, daemon=True) for _ in range(min(jobs or _default_jobs(), len(targets)))]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    if crashes:
+        raise crashes[0]
+    codes = {outcome.code for outcome in outcomes.values()}
+    report = _combined({target.name: outcomes[target.name] for target in targets})
+    return Outcome(report, next((code for code in worst_first if code in codes), 0))
+
+
+def _default_jobs() -> int:
+    # Starting a server mixes work and waiting, so twice the cores keeps them busy without starving any.
+    return min(16, 2 * (os.cpu_count() or 2))
+
+
+def _combined(outcomes: dict[str, Outcome]) -> Report:
+    reports = {name: outcome.report for name, outcome in outcomes.items()}
+    findings = [replace(found, target=name) for name, report in reports.items() for found in report.findings]
+    rows = [
+        {"target": name, "exit_code": outcome.code}
+        | {key: value for key, value in outcome.report.to_dict().items() if key not in ("format", "findings")}
+        for name, outcome in outcomes.items()
+    ]
+    return Report(
+        findings=tuple(findings),
+        checks=tuple(
+            Check(id=name, status=report.verdict, summary=_summary(report)) for name, report in reports.items()
+        ),
+        notes=tuple(f"{name}: {note}" for name, report in reports.items() for note in report.notes),
+        details={"servers": rows},
+        _command="servers",
+        _strict=any(report._strict for report in reports.values()),
+        _hidden=tuple(found for report in reports.values() for found in report._hidden),
+    )
+
+
+def _summary(report: Report) -> str:
+    if "error" in report.details:
+        return str(report.details["error"]["message"])
+    if report._command == "save":
+        return report.checks[0].summary
+    tally = [(sum(found.severity is severity for found in report.findings), severity) for severity in Severity]
+    parts = [count(n, "warning") if level is Severity.WARNING else f"{n} {level}" for n, level in tally[::-1] if n]
+    skipped = [check.summary for check in report.checks if check.id == "drift" and check.status == "skipped"]
+    return ", ".join(parts + skipped) or "nothing found"

@@ -1,0 +1,54 @@
+"""The .seatrial folder, which holds the last capture and report and keeps itself out of git."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from pathlib import Path
+
+from seatrial._errors import FileError
+from seatrial._files import write_atomic
+from seatrial._findings import Report
+from seatrial._json import indented
+from seatrial._project.targets import Target
+from seatrial._snapshot.model import Snapshot
+from seatrial._snapshot.storage import load_snapshot, snapshot_text
+
+_CAPTURE, _REPORT = "capture.json", "report.json"
+_SUPERSEDED = "superseded"  # present when the baseline was saved after the capture
+
+
+def _path(target: Target, name: str) -> Path:
+    return target.own(target.state_folder / name)
+
+
+def forget_run(target: Target) -> None:
+    """Before a run, so that a failed one leaves no older capture to be taken for its own."""
+    for name in (_CAPTURE, _REPORT, _SUPERSEDED):
+        with contextlib.suppress(OSError):
+            os.unlink(_path(target, name))
+
+
+def remember_run(target: Target, snapshot: Snapshot, report: Report) -> None:
+    """A read-only checkout is no reason to fail a check."""
+    with contextlib.suppress(FileError):
+        if not (target.state_folder / ".gitignore").exists():
+            write_atomic(target.state_folder / ".gitignore", "*\n", durable=False)
+        write_atomic(_path(target, _CAPTURE), snapshot_text(snapshot), durable=False)
+        write_atomic(_path(target, _REPORT), indented(report.to_dict()), durable=False)
+
+
+def mark_superseded(target: Target) -> None:
+    if _path(target, _CAPTURE).exists():
+        with contextlib.suppress(FileError):
+            write_atomic(_path(target, _SUPERSEDED), "", durable=False)
+
+
+def is_superseded(target: Target) -> bool:
+    return _path(target, _SUPERSEDED).exists()
+
+
+def last_capture(target: Target) -> Snapshot:
+    if not _path(target, _CAPTURE).exists():
+        raise FileError("there is no capture from an earlier check", hint="Run `seatrial check` first.")
+    return load_snapshot(_path(target, _CAPTURE))

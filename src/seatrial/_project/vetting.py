@@ -1,0 +1,40 @@
+"""The vet run within a project: its settings going in, and its judgement coming out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from seatrial._findings import Report
+from seatrial._health.vet import VetOptions, run_vet, vet_snapshot
+from seatrial._project.config import Config
+from seatrial._project.grading import graded
+from seatrial._project.settings import VetSettings
+from seatrial._project.targets import Target
+from seatrial._snapshot.model import Snapshot
+
+EXIT_USAGE, EXIT_FAILED, EXIT_UNREACHABLE = 1, 2, 3
+
+
+def vet_target(
+    target: Target, settings: VetSettings, call: tuple[str, ...] = (), progress: Callable[[str], None] | None = None
+) -> Report:
+    """Raises UnreachableError when the server cannot be spawned or reached."""
+    options = _options(target.config, settings, call)
+    report = run_vet(target.server, options, transcript=target.transcript, progress=progress)
+    return target.secrets.mask_report(replace(graded(report, target.config, target.name), _strict=settings.strict))
+
+
+def vet_saved(snapshot: Snapshot, config: Config, settings: VetSettings) -> Report:
+    report = vet_snapshot(snapshot, _options(config, settings, ()))
+    return replace(graded(report, config), _strict=settings.strict)
+
+
+def _options(config: Config, settings: VetSettings, call: tuple[str, ...]) -> VetOptions:
+    options = VetOptions(no_calls=settings.no_calls, probe=settings.probe, call=call, clients=settings.clients)
+    if settings.probe and config.has("probe"):
+        from seatrial._project.probing import ProbeSettings
+
+        probe = config.section("probe", ProbeSettings)
+        options = options._replace(call=(*call, *probe.call), values=probe.values)
+    return options if settings.idle is None else options._replace(idle=settings.idle)

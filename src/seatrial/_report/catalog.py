@@ -1,0 +1,107 @@
+"""A snapshot as a catalog to read in a terminal."""
+
+from __future__ import annotations
+
+from seatrial._json import Json, JsonObject, indented, one_line
+from seatrial._report.page import Page
+from seatrial._schema.fields import fields
+from seatrial._snapshot.model import SECTIONS, Snapshot, items_of
+from seatrial._text import count, listing, shorten
+
+_HEADINGS = {
+    "tools": "Tools",
+    "prompts": "Prompts",
+    "resources": "Resources",
+    "resourceTemplates": "Resource templates",
+}
+_HINTS = {"readOnlyHint": "read-only", "destructiveHint": "destructive", "idempotentHint": "idempotent"}
+
+
+def contents_line(snapshot: Snapshot) -> str:
+    """As in "9 tools and 1 resource"."""
+    sizes = [(len(items_of(snapshot, section)), section.kind) for section in SECTIONS]
+    return listing(count(size, kind) for size, kind in sizes if size) or "no tools, prompts or resources"
+
+
+def format_catalog(snapshot: Snapshot, page: Page) -> str:
+    title = f"{snapshot.server_name} {snapshot.server_version}".strip() or "An unnamed server"
+    page.add((title, "bold"), f", protocol {snapshot.protocol}" if snapshot.protocol else "")
+    page.add(contents_line(snapshot))
+    if snapshot.capabilities:
+        page.add(("capabilities: ", "dim"), ", ".join(sorted(snapshot.capabilities)))
+    if snapshot.instructions:
+        page.add(("instructions: ", "dim"), _gist(snapshot.instructions), hang=2)
+    for section in SECTIONS:
+        if items := items_of(snapshot, section):
+            page.gap()
+            page.add((_HEADINGS[section.key], "bold"))
+            for name, item in items.items():
+                _add_item(page, name, item, brief=True)
+    for heading, lines in (
+        ("Unstable, so never drift", list(snapshot._unstable)),
+        ("Accepted changes", [f"{id}: {reason}" for id, reason in snapshot._accepted.items()]),
+    ):
+        if lines:
+            page.gap()
+            page.add((heading, "bold"))
+            for line in lines:
+                page.add(line, indent=2, hang=4)
+    return page.text()
+
+
+def format_tool(name: str, tool: JsonObject, page: Page) -> str:
+    """One tool in full: its description, its fields and its schemas."""
+    _add_item(page, name, tool, brief=False)
+    for heading, key in (("Input schema", "inputSchema"), ("Output schema", "outputSchema")):
+        if key in tool:
+            page.gap()
+            page.add((heading, "bold"))
+            for line in indented(tool[key]).split("\n"):
+                page.add(line, wrap=False)
+    return page.text()
+
+
+def _add_item(page: Page, name: str, item: JsonObject, *, brief: bool) -> None:
+    indent = 2 if brief else 0
+    annotations = item["annotations"] if isinstance(item.get("annotations"), dict) else {}
+    tags = [label for hint, label in _HINTS.items() if annotations.get(hint) is True]
+    tags += [item["mimeType"]] if isinstance(item.get("mimeType"), str) else []
+    page.add((name, "cyan"), (f"  ({', '.join(tags)})" if tags else "", "dim"), indent=indent)
+    description = item["description"] if isinstance(item.get("description"), str) else ""
+    for line in filter(str.strip, [_gist(description)] if brief else description.split("\n")):
+        page.add(line, indent=indent + 2)
+    rows = _parameters(item, brief)
+    width = min(32, max((len(path) for path, _, _ in rows), default=0))
+    for path, facts, text in rows:
+        gist = _gist(text, 100) if brief else " ".join(text.split())
+        page.add(f"{path:<{width}}  ", (facts, "dim"), f"  {gist}", indent=indent + 4, hang=indent + 6 + width)
+
+
+def _parameters(item: JsonObject, brief: bool) -> list[tuple[str, str, str]]:
+    if isinstance(arguments := item.get("arguments"), list):
+        return [
+            (str(argument.get("name")), "required" if argument.get("required") else "optional", _text(argument))
+            for argument in arguments
+            if isinstance(argument, dict)
+        ]
+    rows = []
+    for field in fields(item.get("inputSchema", {})):
+        if not (brief and field.depth):
+            default = f"default {shorten(one_line(field.default), 40)}" if field.has_default else ""
+            facts = (
+                shorten(field.type, 80),
+                "required" if field.required else "",
+                "" if brief else field.limits,
+                default,
+            )
+            rows.append((field.path, ", ".join(filter(None, facts)), field.description))
+    return rows
+
+
+def _text(argument: JsonObject) -> str:
+    description: Json = argument.get("description")
+    return description if isinstance(description, str) else ""
+
+
+def _gist(text: str, limit: int = 240) -> str:
+    return shorten(" ".join(text.split()), limit)
