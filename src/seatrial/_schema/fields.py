@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from seatrial._json import Json, is_too_deep, one_line
+from seatrial._schema.keywords import SAFE_INTEGER
 from seatrial._schema.validation import expansion_problems
 from seatrial._schema.variants import MISSING, Variant, variants_of
 from seatrial._schema.walk import Document
@@ -26,7 +27,6 @@ _LIMITS = {
     "maxItems": "items <= {}",
     "pattern": "matches {}",
 }
-SAFE_INTEGER = 2**53 - 1
 
 
 class Field(NamedTuple):

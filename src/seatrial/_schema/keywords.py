@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from seatrial._json import Json
 
+SAFE_INTEGER = 2**53 - 1  # zod bounds every integer by it
 TYPE_NAMES = ("string", "integer", "number", "boolean", "object", "array", "null")
 
 

@@ -27,13 +27,14 @@ _DEEPEST_GROUP = 60
 
 
 class PatternError(ValueError):
-    """JavaScript refuses the pattern, with or without the `u` flag."""
+    """The pattern cannot be read."""
 
 
 class Pattern(NamedTuple):
     tree: Node
     inexact: str  # a feature that the tree only approximates, if any
     legacy: str  # why JavaScript refuses it under the `u` flag, if it does
+    foreign: str  # another language's syntax, which can be read though JavaScript refuses it
 
 
 @lru_cache(maxsize=512)
@@ -45,7 +46,7 @@ def parse_pattern(source: str) -> Pattern:
     for reference in parser.references:
         if reference not in parser.groups:
             parser.legacy = f"it refers to a group {reference} that does not exist"
-    return Pattern(tree, parser.inexact, parser.legacy)
+    return Pattern(tree, parser.inexact, parser.legacy, parser.foreign)
 
 
 def _complement(ranges: Ranges) -> Ranges:
@@ -64,7 +65,7 @@ def _as_ranges(member: int | Ranges) -> Ranges:
 class _Parser:
     def __init__(self, source: str) -> None:
         self.source, self.at = source, 0
-        self.inexact = self.legacy = ""
+        self.inexact = self.legacy = self.foreign = ""
         self.groups: set[str] = set()
         self.captures = 0
         self.references: list[str] = []
@@ -152,25 +153,24 @@ class _Parser:
             if self.take_match(r"\?(?:[ims]+(?:-[ims]*)?|-[ims]+):"):
                 self.inexact = "flags"
                 return "?:"
-            if not (named := self.take_match(r"\?<((?![0-9])[\w$]+)>")):
-                raise PatternError(self.foreign_group())
+            if flags := self.take_match(r"\?[a-zA-Z-]+(?=\))"):
+                self.inexact, self.foreign = "flags", f"JavaScript has no inline flags such as ({flags[0]})"
+                return "?:"
+            if self.source.startswith("?P", self.at):
+                self.foreign = "(?P...) is Python's syntax; JavaScript names a group with (?<name>...)"
+            if not (named := self.take_match(r"\?P?<((?![0-9])[\w$]+)>")):
+                raise PatternError(f"JavaScript has no group that starts with ({self.source[self.at : self.at + 2]}")
             self.groups.add(named[1])
         self.captures += 1
         self.groups.add(str(self.captures))
         return ""
 
-    def foreign_group(self) -> str:
-        if self.take("?P"):
-            return "(?P...) is Python's syntax; JavaScript names a group with (?<name>...)"
-        if flags := self.take_match(r"\?[a-zA-Z-]+\)"):
-            return f"JavaScript has no inline flags such as ({flags[0]}"
-        return f"JavaScript has no group that starts with ({self.source[self.at : self.at + 2]}"
-
     def escaped_atom(self) -> Node:
         if self.take("b") or self.take("B"):
             return ("boundary", self.source[self.at - 1] == "b")
         if anchor := self.take_match("[AZz]"):
-            raise PatternError(f"\\{anchor[0]} is no anchor in JavaScript, which has only ^ and $")
+            self.foreign = f"\\{anchor[0]} is no anchor in JavaScript, which has only ^ and $"
+            return ("start",) if anchor[0] == "A" else ("end",)
         if reference := self.take_match(r"([1-9][0-9]*)|k<([\w$]+)>"):
             self.references.append(reference[1] or reference[2])
             self.inexact = "a backreference"

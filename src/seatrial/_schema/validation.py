@@ -190,10 +190,13 @@ def _pattern_problems(at: str, node: JsonObject) -> Iterator[Problem]:
     for place, source in sources.items():
         shown = shorten(one_line(source), 80)
         try:
-            if reason := parse_pattern(source).legacy:
-                yield Problem("pattern-unicode", place, f"JavaScript refuses {shown} under the u flag: {reason}")
+            _, _, legacy, refusal = parse_pattern(source)
         except PatternError as error:
-            yield Problem("pattern", place, f"{shown} is not an ECMA-262 regular expression: {error}")
+            legacy, refusal = "", str(error)
+        if refusal:
+            yield Problem("pattern", place, f"{shown} is not an ECMA-262 regular expression: {refusal}")
+        elif legacy:
+            yield Problem("pattern-unicode", place, f"JavaScript refuses {shown} under the u flag: {legacy}")
 
 
 def _reference_problem(document: Document, at: str, node: JsonObject) -> Problem:

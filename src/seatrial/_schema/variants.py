@@ -8,12 +8,10 @@ from typing import Any
 
 from seatrial._json import Json, JsonObject, json_type, same_json
 from seatrial._schema.keywords import ASSERTIONS, TYPE_NAMES, is_schema
-from seatrial._schema.walk import Document, children
+from seatrial._schema.walk import CONDITIONAL, IN_PLACE, Document, children
 
 MISSING: Any = object()
 _MOST_VARIANTS = 400
-_CONDITIONAL = frozenset({"if", "then", "else", "dependentSchemas", "dependencies"})
-_IN_PLACE = _CONDITIONAL | {"allOf", "anyOf", "oneOf"}
 _BRANCHING = frozenset({"$ref", "allOf", "anyOf", "oneOf"})
 
 
@@ -85,12 +83,12 @@ class Variant:
         found: dict[int, JsonObject] = {}
         stack = [*self.undivided]
         for part in self.parts:
-            if not _CONDITIONAL.isdisjoint(part):
-                stack += [child for keyword, _, child in children(part) if keyword in _CONDITIONAL]
+            if not CONDITIONAL.isdisjoint(part):
+                stack += [child for keyword, _, child in children(part) if keyword in CONDITIONAL]
         for node in stack:
             if isinstance(node, dict) and id(node) not in found:
                 found[id(node)] = node
-                stack += [child for keyword, _, child in children(node) if keyword in _IN_PLACE]
+                stack += [child for keyword, _, child in children(node) if keyword in IN_PLACE]
                 stack += [self.document.target(node)] if "$ref" in node else []
         return Variant(self.document, tuple(found.values()))
 

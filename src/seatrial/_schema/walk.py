@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -14,6 +15,8 @@ HOLDS_ONE = frozenset(
 HOLDS_LIST = frozenset({"allOf", "anyOf", "items", "oneOf", "prefixItems"})
 HOLDS_MAP = frozenset({"$defs", "definitions", "dependencies", "dependentSchemas", "patternProperties", "properties"})
 DEFINITIONS = frozenset({"$defs", "definitions"})
+CONDITIONAL = frozenset({"if", "then", "else", "dependentSchemas", "dependencies"})
+IN_PLACE = CONDITIONAL | {"allOf", "anyOf", "oneOf"}  # they describe the same value as their parent
 _HOLDERS = HOLDS_ONE | HOLDS_LIST | HOLDS_MAP
 
 DEFAULT_DIALECT = "2020-12"
@@ -78,6 +81,7 @@ class Document:
         self.is_legacy = self.dialect.startswith("draft")
         self.notes: dict[int, JsonObject] = {}  # for such a subschema, its annotations alone
         self._targets: dict[int, Json] = {}
+        self._fingerprints: dict[int, str] = {}
         self._reached: dict[int, dict[str, Json]] = {}
 
     def target(self, node: JsonObject) -> Json:
@@ -109,6 +113,12 @@ class Document:
                     stack += [child for keyword, _, child in children(node) if keyword not in DEFINITIONS]
             self._reached[id(schema)] = reached
         return self._reached[id(schema)]
+
+    def fingerprint(self, schema: Json) -> str:
+        """Equal for subschemas that are written alike, as is all that they refer to."""
+        if id(schema) not in self._fingerprints:
+            self._fingerprints[id(schema)] = json.dumps([schema, self.reached_from(schema)], sort_keys=True)
+        return self._fingerprints[id(schema)]
 
     def _locate(self, node: JsonObject) -> tuple[Json, str]:
         address, _, fragment = str(node.get("$ref")).partition("#")

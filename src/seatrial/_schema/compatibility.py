@@ -1,0 +1,107 @@
+"""The one question behind drift, contracts and answer shapes: does the receiver accept all that the sender may send?"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from seatrial import _limits
+from seatrial._json import Json, is_too_deep, one_line
+from seatrial._schema.natural import WitnessTaste
+from seatrial._schema.solver.places import Place
+from seatrial._schema.solver.search import Search, Taste
+from seatrial._schema.solver.terms import CLOSED_OBJECTS, DEFAULTED_KEYS, SAFE_BOUNDS, Term, Terms, UndecidedError
+from seatrial._schema.solver.translate import Translator
+from seatrial._schema.validation import SchemaError, Validator, expansion_problems
+from seatrial._schema.walk import Document, dialect_of
+from seatrial._text import shorten
+
+Direction = Literal["input", "output"]
+
+# What breaks on paper only: no caller sends an unsafe integer, a server fills in a default
+# whatever `required` says, and a reader skips a field that it does not know.
+ON_PAPER: dict[Direction, int] = {"input": SAFE_BOUNDS | DEFAULTED_KEYS, "output": SAFE_BOUNDS | CLOSED_OBJECTS}
+
+
+class Verdict(NamedTuple):
+    answer: Literal["compatible", "breaking", "undecided"]
+    witness: Json = None  # when breaking: valid for the sender, and not for the receiver
+    reason: str = ""  # when undecided
+
+
+COMPATIBLE = Verdict("compatible")
+
+
+def compare(before: Json, after: Json, direction: Direction) -> Verdict:
+    """Whether a change breaks those who send inputs, or those who read outputs."""
+    if reason := obstacle(before) or obstacle(after):
+        return Verdict("undecided", reason=reason)
+    terms = Terms()
+    old, new = Side(terms, before, direction), Side(terms, after, direction)
+    sender, receiver = (old, new) if direction == "input" else (new, old)
+    return Flow(sender, receiver, ON_PAPER[direction]).verdict()
+
+
+def obstacle(schema: Json) -> str:
+    """Why a schema cannot be compared at all, if so."""
+    if is_too_deep(schema):
+        return f"it is nested deeper than the limit of {_limits.NESTING} levels"
+    if dialect_of(schema) is None:
+        return f"its dialect {shorten(one_line(schema['$schema']), 80)} is not known"
+    return next((problem.message for problem in expansion_problems(Document(schema))), "")
+
+
+class Side:
+    """One schema of a comparison."""
+
+    def __init__(self, terms: Terms, schema: Json, direction: Direction, taste: Taste | None = None) -> None:
+        self.terms, self.schema, self.document = terms, schema, Document(schema)
+        self.translator = Translator(terms, self.document)
+        self.search = Search(self.translator, taste or WitnessTaste())
+        self.place = Place((schema,), is_arguments=direction == "input")
+
+    @property
+    def term(self) -> Term:
+        return self.translator.term(self.schema)
+
+    @cached_property
+    def _validator(self) -> Validator | None:
+        try:
+            return Validator(self.schema)
+        except SchemaError:
+            return None
+
+    def accepts(self, value: Json) -> bool:
+        """The validator's word. It refuses a schema with a flaw anywhere; then the sound parts decide, if they can."""
+        if self._validator is None:
+            return self.search.certainly_meets(self.term, value)
+        try:
+            return self._validator.is_valid(value)
+        except SchemaError as error:
+            raise UndecidedError(error.message) from None
+
+
+class Flow:
+    """Values that go from one schema to the other. The sender uses only the keys that it declares."""
+
+    def __init__(self, sender: Side, receiver: Side, overlooking: int) -> None:
+        self.sender, self.receiver, self.overlooking = sender, receiver, overlooking
+
+    def refusal(self, term: Term) -> Term:
+        return self.sender.terms.fails(term, self.overlooking)
+
+    def verdict(self, focus: Sequence[Term] = ()) -> Verdict:
+        """Look for a value that the receiver refuses, among those that meet `focus`."""
+        sender, receiver = self.sender, self.receiver
+        answer = sender.search.ask([sender.term, *focus, self.refusal(receiver.term)], sender.place)
+        if not answer.found:
+            return Verdict("undecided", reason=answer.doubt) if answer.doubt else COMPATIBLE
+        try:
+            if sender.accepts(answer.value) and not receiver.accepts(answer.value):
+                return Verdict("breaking", answer.value)
+            for side in (sender, receiver):
+                side.search.certainly_meets(side.term, answer.value)
+        except UndecidedError as error:
+            return Verdict("undecided", reason=str(error))
+        return Verdict("undecided", reason=f"validators disagree about {shorten(one_line(answer.value), 80)}")

@@ -1,0 +1,201 @@
+"""Arguments to call a tool with, valid and invalid. The same schema always gives the same ones."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from seatrial._json import Json, JsonObject, same_json
+from seatrial._schema.compatibility import Side, obstacle
+from seatrial._schema.harmless import HarmlessTaste
+from seatrial._schema.keywords import SAFE_INTEGER, is_number
+from seatrial._schema.natural import sort_of
+from seatrial._schema.solver.places import Place, item_place, member_place
+from seatrial._schema.solver.terms import ARRAY, NULL, NUMBER, OBJECT, STRING, Term, Terms, UndecidedError, kind_of
+from seatrial._schema.variants import MISSING, Variant
+
+Label = Literal["minimal", "full", "boundary", "wrong-type", "missing-required", "out-of-range", "not-in-enum"]
+
+_DEEPEST_OPTIONAL = 4
+_MOST_OPTIONAL = 300
+_LONGEST_STRING = 2_000
+_LONGEST_ARRAY = 50
+_EACH_SORT = 3
+# A lenient server reads "1" as 1 and 1 as "1", but makes nothing of a structure.
+_WRONG_TYPES: tuple[Json, ...] = ({"wrong": ["type"]}, [["wrong type"]], 12345.5, "wrong type")
+_RANGES = {
+    NUMBER: ("maximum", "exclusiveMaximum", "minimum", "exclusiveMinimum"),
+    STRING: ("maxLength", "minLength"),
+    ARRAY: ("maxItems", "minItems"),
+}
+
+
+class Example(NamedTuple):
+    label: Label
+    value: JsonObject
+    parameter: str = ""  # in an invalid example, the one that is wrong or missing
+
+
+def valid_arguments(schema: Json, *, values: Mapping[str, Json] | None = None, folder: str) -> list[Example]:
+    """The minimal arguments, then, where they differ, full ones and those at the lower and upper boundaries.
+
+    `values` are the user's, by parameter name at any depth. Empty if nothing valid and harmless is found.
+    """
+    if obstacle(schema):
+        return []
+    maker = _Maker(schema, values or {}, folder)
+    if (minimal := maker.minimal()) is MISSING:
+        return []
+    full = maker.filled(minimal, maker.side.place, 0)
+    candidates = [Example("minimal", minimal), Example("full", full)]
+    candidates += [Example("boundary", maker.at_boundary(full, maker.side.place, upper)) for upper in (False, True)]
+    examples: list[Example] = []
+    for example in candidates:
+        if maker.judge(example.value) is True and not any(same_json(example.value, old.value) for old in examples):
+            examples.append(example)
+    return examples
+
+
+def invalid_arguments(schema: Json, *, values: Mapping[str, Json] | None = None, folder: str) -> list[Example]:
+    """Arguments with one fault each, the plainest faults first. Empty if the schema constrains no parameter."""
+    if obstacle(schema):
+        return []
+    maker = _Maker(schema, values or {}, folder)
+    base = {} if (minimal := maker.minimal()) is MISSING else minimal
+    variant = maker.variant_of(base, maker.side.place)
+    names = list(dict.fromkeys([*variant.required, *variant.properties]))
+    missing = (Example("missing-required", {k: v for k, v in base.items() if k != name}, name) for name in base)
+    sorts = [maker.faulty(base, variant, names, label) for label in ("wrong-type", "out-of-range", "not-in-enum")]
+    return [
+        example
+        for examples in (sorts[0], missing, *sorts[1:])
+        for example in islice((one for one in examples if maker.judge(one.value) is False), _EACH_SORT)
+    ]
+
+
+class _Maker:
+    def __init__(self, schema: Json, values: Mapping[str, Json], folder: str) -> None:
+        self.terms, self.taste = Terms(), HarmlessTaste(values, folder)
+        self.side = Side(self.terms, schema, "input", self.taste)
+        self.search, self.translator = self.side.search, self.side.translator
+        self.optional_left = _MOST_OPTIONAL
+
+    def judge(self, arguments: Json) -> bool | None:
+        try:
+            return self.side.accepts(arguments)
+        except UndecidedError:
+            return None
+
+    def find(self, place: Place, *also: Term) -> Json:
+        return self.search.ask([self.translator.all(place.schemas), *also], place).value
+
+    def fits(self, value: Json, *schemas: Json) -> bool:
+        try:
+            return self.search.certainly_meets(self.translator.all(schemas), value)
+        except UndecidedError:
+            return False
+
+    def variant_of(self, value: Json, place: Place) -> Variant:
+        fitting = (variant for variant in self.search.variants(place) if self.fits(value, *variant.choices))
+        return next(fitting, Variant(self.side.document))
+
+    def minimal(self) -> Json:
+        """A parameter whose default is an outside address is always given, so that the default is never used."""
+        place = self.side.place
+        overriding = [
+            self.terms.has(name)
+            for variant in self.search.variants(place)
+            for name in variant.properties
+            if self.taste.points_elsewhere(name, self.search.variants(member_place(variant, name)))
+        ]
+        return self.find(place, self.terms.kind(OBJECT), *overriding)
+
+    def filled(self, value: Json, place: Place, depth: int) -> Json:
+        """The value with each optional field that can be added, and an item in each array."""
+        if not isinstance(value, dict | list) or depth > _DEEPEST_OPTIONAL or self.is_given(value, place):
+            return value
+        variant = self.variant_of(value, place)
+        steps: list[Json] = [*variant.properties] if isinstance(value, dict) else [*range(max(len(value), 1))]
+        for step in steps:
+            inner = self.inner_place(variant, step, place)
+            if step in value if isinstance(value, dict) else value:
+                part = value[step]
+            elif self.optional_left > 0:
+                self.optional_left -= 1
+                part = self.find(inner, self.terms.fails(self.terms.kind(NULL)))
+            else:
+                break
+            if part is not MISSING:
+                value = self.with_part(value, step, self.filled(part, inner, depth + 1), place)
+        return value
+
+    def at_boundary(self, value: Json, place: Place, upper: bool) -> Json:
+        if self.is_given(value, place):
+            return value
+        variant = self.variant_of(value, place)
+        if isinstance(value, dict | list):
+            for step in list(value) if isinstance(value, dict) else range(len(value)):
+                part = self.at_boundary(value[step], self.inner_place(variant, step, place), upper)
+                value = self.with_part(value, step, part, place)
+        edge = self.edge(value, variant, place, upper)
+        found = MISSING if edge is None else self.find(place, edge)
+        return value if found is MISSING else found
+
+    def edge(self, value: Json, variant: Variant, place: Place, upper: bool) -> Term | None:
+        """The condition of lying on a limit that the schema states."""
+        terms, kind, side = self.terms, kind_of(value), "max" if upper else "min"
+        if variant.values:
+            return terms.equal_to_any([variant.values[-1 if upper else 0]])
+        if kind & NUMBER:
+            limit = variant.get(f"{side}imum")
+            if not is_number(limit) and is_number(limit := variant.get(f"exclusive{side.title()}imum")):
+                limit += -1 if upper else 1
+            return terms.among([limit]) if is_number(limit) and abs(limit) < SAFE_INTEGER else None
+        size = variant.get(side + ("Length" if kind == STRING else "Items"))
+        longest = _LONGEST_ARRAY if kind == ARRAY else 0 if sort_of(place.name, [variant]) else _LONGEST_STRING
+        if kind not in (STRING, ARRAY) or type(size) is not int or size > longest:
+            return None
+        return terms.all([terms.kind(kind), terms.size_at_least(kind, size), terms.size_at_most(kind, size)])
+
+    def is_given(self, value: Json, place: Place) -> bool:
+        return place.name in self.taste.values and same_json(self.taste.values[place.name], value)
+
+    def inner_place(self, variant: Variant, step: str | int, place: Place) -> Place:
+        return member_place(variant, step) if isinstance(step, str) else item_place(variant, step, place.name)
+
+    def with_part(self, value: Json, step: Json, part: Json, place: Place) -> Json:
+        changed = {**value, step: part} if isinstance(value, dict) else [*value[:step], part, *value[step + 1 :]]
+        return changed if changed == value or self.fits(changed, *place.schemas) else value
+
+    def faulty(self, base: JsonObject, variant: Variant, names: list[str], label: Label) -> Iterator[Example]:
+        for name in names:
+            place = member_place(variant, name)
+            for value in self.faults(place, label):
+                if value is not MISSING and not self.fits(value, *place.schemas):
+                    yield Example(label, {**base, name: value}, name)
+                    break
+
+    def faults(self, place: Place, label: Label) -> Iterator[Json]:
+        term, variants = self.translator.all(place.schemas), self.search.variants(place)
+        if label == "wrong-type":
+            yield from (v for v in _WRONG_TYPES if not term.may & (NUMBER if is_number(v) else kind_of(v)))
+            return
+        for variant in variants:
+            if label == "not-in-enum" and variant.values:
+                goal = [self.terms.kind(kind_of(variant.values[0])), self.terms.fails(term)]
+                yield (
+                    "not-a-listed-value" if isinstance(variant.values[0], str) else self.search.ask(goal, Place()).value
+                )
+            elif label == "out-of-range":
+                yield from self.past_limits(variant, place)
+
+    def past_limits(self, variant: Variant, place: Place) -> Iterator[Json]:
+        for part in variant.parts:
+            conditions = self.translator.conditions(part)
+            for kind, keywords in _RANGES.items():
+                longest = {NUMBER: SAFE_INTEGER - 1, STRING: _LONGEST_STRING, ARRAY: _LONGEST_ARRAY}[kind]
+                for keyword in keywords:
+                    if keyword in conditions and is_number(part[keyword]) and abs(part[keyword]) <= longest:
+                        others = [term for other, term in conditions.items() if other != keyword]
+                        yield self.search.ask([*others, self.terms.fails(conditions[keyword])], place).value

@@ -1,0 +1,71 @@
+"""Which values may be sent to a real tool: URLs and hosts are loopback, mail goes nowhere, paths stay in one folder."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from seatrial._json import Json, strings_in
+from seatrial._schema.natural import natural_strings, sort_of
+from seatrial._schema.variants import Variant
+
+_CONTACTED = ("url", "email", "ipv4", "ipv6", "host")
+_EXTENSIONS = ("txt", "json", "md", "csv", "yaml", "png", "pdf", "html", "py", "js")
+_LOOPBACK = (
+    r"(?:https?://|wss?://)?(?:localhost|127\.0\.0\.1|\[::1\])(?::9)?(?:/[\w/.-]*)?|::1|[\w.+-]+@[\w.-]+\.invalid"
+)
+# A URL, a mail address, a dotted name or address, a host with a port, or a path that leaves the current folder.
+_POINTS_SOMEWHERE = r"://|\w@\w|^[\w-]+(?:\.[\w-]+)*\.[a-zA-Z]{2,}(?:[:/]|$)|\d+\.\d+\.\d+\.\d+|^[a-zA-Z][\w-]*:\d+$"
+_LEAVES_FOLDER = r"^[/\\~]|^[A-Za-z]:[/\\]|(?:^|[/\\])\.\.(?:[/\\]|$)"
+
+
+class HarmlessTaste:
+    """The user's values first, then the schema's own where they are harmless, then natural ones."""
+
+    def __init__(self, values: Mapping[str, Json], folder: str) -> None:
+        self.values, self.folder = values, folder
+
+    def suggestions(self, name: str, variants: Sequence[Variant]) -> Iterator[Json]:
+        if not name:
+            return
+        if name in self.values:
+            yield self.values[name]
+        for variant in variants:
+            examples = [example for listed in variant.all("examples", list) for example in listed]
+            for value in (*variant.all("default"), *examples, *variant.all("example")):
+                if value not in (None, "", [], {}) and self.is_harmless(name, variants, value):
+                    yield value
+        if texts := [variant for variant in variants if variant.allows("string")]:
+            sort = sort_of(name, texts)
+            if sort == "path":
+                yield from (os.path.join(self.folder, f"example.{extension}") for extension in _EXTENSIONS)
+            yield from (self.folder,) if sort in ("path", "folder") else natural_strings(sort)
+
+    def is_harmless(self, name: str, variants: Sequence[Variant], value: Json) -> bool:
+        for at, text in strings_in(value):
+            keys = [step for step in at if isinstance(step, str)]
+            if not (self.permits(keys[-1], (), text) if keys else self.permits(name, variants, text)):
+                return False
+        return True
+
+    def permits(self, name: str, variants: Sequence[Variant], text: str) -> bool:
+        if not text or re.fullmatch(_LOOPBACK, text) or self._is_in_folder(text):
+            return True
+        sort = sort_of(name, variants)
+        is_listed = any(text in (variant.values or ()) for variant in variants)
+        if is_listed and sort not in (*_CONTACTED, "path", "folder"):
+            return not re.search(r"://|\w@\w", text)
+        if re.search(_POINTS_SOMEWHERE, text[:2000]) or re.search(_LEAVES_FOLDER, text):
+            return False
+        return is_listed or sort not in (*_CONTACTED, "path", "folder")
+
+    def points_elsewhere(self, name: str, variants: Sequence[Variant]) -> bool:
+        """Whether leaving a parameter out would send the server to an address of the schema's choosing."""
+        defaults = [value for variant in variants for value in variant.all("default")]
+        is_address = sort_of(name, variants) in _CONTACTED or any("://" in text for _, text in strings_in(defaults))
+        return is_address and not all(self.is_harmless(name, variants, value) for value in defaults)
+
+    def _is_in_folder(self, text: str) -> bool:
+        folder = os.path.normpath(self.folder)
+        return os.path.normpath(text) == folder or os.path.normpath(text).startswith(folder + os.sep)

@@ -1,0 +1,145 @@
+"""Null, booleans, numbers and strings that meet plain conditions."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from itertools import count, islice
+from typing import TYPE_CHECKING
+
+from seatrial._json import Json
+from seatrial._schema.solver.evaluate import exact
+from seatrial._schema.solver.patterns import find_text
+from seatrial._schema.solver.terms import BOOLEAN, INTEGER, NULL, STRING, Term, UndecidedError, kind_of
+
+if TYPE_CHECKING:
+    from seatrial._schema.solver.search import Search
+
+LONGEST_STRING = 1_100_000
+_NUMBERS_TO_TRY = 2_000
+_NUMBERS_TO_COMPARE = 40
+
+
+def arguments(plain: Sequence[Term], op: str, *, negated: bool = False) -> list[tuple[Json, ...]]:
+    """The arguments of each condition of one sort."""
+    if negated:
+        return [term.args[0].args for term in plain if term.op == "fails" and term.args[0].op == op]
+    return [term.args for term in plain if term.op == op]
+
+
+def size_range(plain: Sequence[Term]) -> tuple[int, float]:
+    least = max((size for _, size in arguments(plain, "size")), default=0)
+    return least, min((size - 1 for _, size in arguments(plain, "size", negated=True)), default=math.inf)
+
+
+def find_scalar(search: Search, plain: Sequence[Term], kind: int) -> Iterator[Json]:
+    """At least the best value, if there is any. Raises UndecidedError if it cannot tell."""
+    lists = [values for (values,) in arguments(plain, "among")]
+    if lists or kind in (NULL, BOOLEAN):
+        for value in min(lists, key=len).values() if lists else (None, False, True):
+            if kind_of(value) == kind and all(search.may_meet(term, value) for term in plain):
+                yield value
+        return
+    excluded = {
+        value: None for (values,) in arguments(plain, "among", negated=True) for of, value in values if of == kind
+    }
+    search.spend(len(excluded) // 20)
+    value = _find_string(search, plain, excluded) if kind == STRING else _find_number(search, plain, kind, excluded)
+    if value is not None:
+        yield value
+
+
+def _find_string(search: Search, plain: Sequence[Term], excluded: dict[Json, None]) -> str | None:
+    least, most = size_range(plain)
+    if least > most:
+        return None
+    if least > LONGEST_STRING:
+        raise UndecidedError(f"a string would need more than {LONGEST_STRING:,} characters")
+    matching, avoiding = (tuple(p for (p,) in arguments(plain, "pattern", negated=side)) for side in (False, True))
+    if matching or avoiding:
+        search.spend(100)
+        try:
+            # Most excluded strings never come up, and each would enlarge the automaton.
+            text = find_text(matching, avoiding, (), least, most)
+            return find_text(matching, avoiding, tuple(excluded), least, most) if text in excluded else text
+        except UndecidedError:
+            search.spend(10_000)
+            raise
+    if most == 0:
+        return None if "" in excluded else ""
+    return next(text for text in _plain_strings(max(least, 1), most) if text not in excluded)
+
+
+def _plain_strings(length: int, most: float) -> Iterator[str]:
+    for letter in "abcdefghijklmnopqrstuvwxyz":
+        yield "a" * (length - 1) + letter
+    for number in count(1):
+        text = str(number).rjust(length, "a")
+        yield text if len(text) <= most else "a" * (length - 1) + chr(0x4E00 + number)
+
+
+def _find_number(search: Search, plain: Sequence[Term], kind: int, excluded: dict[Json, None]) -> float | None:
+    def limits(op: str, opposite: str) -> list[tuple[Fraction, bool]]:
+        """Each limit on one side, and whether it is itself left out."""
+        stated = [(exact(limit), not or_equal) for limit, or_equal in arguments(plain, op)]
+        return stated + [(exact(limit), or_equal) for limit, or_equal in arguments(plain, opposite, negated=True)]
+
+    low = max(limits("above", "below"), default=None)
+    high = min(limits("below", "above"), default=None, key=lambda limit: (limit[0], not limit[1]))
+    steps = [exact(step) for (step,) in arguments(plain, "multiple")] + [Fraction(1)] * (kind == INTEGER)
+    off_steps = [exact(step) for (step,) in arguments(plain, "multiple", negated=True)]
+    off_steps += [Fraction(1)] * (kind != INTEGER)
+    if steps:
+        grids = [Fraction(math.lcm(*(s.numerator for s in steps)), math.gcd(*(s.denominator for s in steps)))]
+    elif low and high and low[0] >= high[0]:
+        grids = [abs(low[0]) or Fraction(1)]
+    else:
+        grids = [Fraction(1, 2), *(Fraction(1, 10**digits) for digits in range(1, 25))]
+    is_proof = len(grids) == 1
+    for grid in grids:
+        if any(grid % step == 0 for step in off_steps):
+            continue
+        fallback = None
+        for tried, number in enumerate(islice(_outwards(grid, low, high), _NUMBERS_TO_TRY + len(excluded) + 1)):
+            search.spend(tried % 4 == 0)
+            is_proof &= tried < _NUMBERS_TO_TRY + len(excluded)
+            if fallback is not None and tried > _NUMBERS_TO_COMPARE:
+                break
+            if any(number % step == 0 for step in off_steps):
+                continue
+            value = int(number) if kind == INTEGER else float(number) if abs(number) < 2**53 else 0.0
+            if exact(value) != number:
+                is_proof = False
+            elif value not in excluded:
+                if _floats_agree(value, steps + off_steps):
+                    return value
+                fallback = value if fallback is None else fallback
+        if fallback is not None:
+            return fallback
+    if not is_proof:
+        raise UndecidedError("no number that a float can hold tells the schemas apart")
+    return None
+
+
+def _outwards(
+    grid: Fraction, low: tuple[Fraction, bool] | None, high: tuple[Fraction, bool] | None
+) -> Iterator[Fraction]:
+    """The multiples of `grid` within the limits, those nearest to 1 first."""
+    first = -math.inf if low is None else math.floor(low[0] / grid) + 1 if low[1] else math.ceil(low[0] / grid)
+    last = math.inf if high is None else math.ceil(high[0] / grid) - 1 if high[1] else math.floor(high[0] / grid)
+    if first > last:
+        return
+    middle = int(min(max(math.ceil(1 / grid), first), last))
+    yield middle * grid
+    for distance in count(1):
+        if middle + distance > last and middle - distance < first:
+            return
+        yield from (index * grid for index in (middle + distance, middle - distance) if first <= index <= last)
+
+
+def _floats_agree(value: float, steps: list[Fraction]) -> bool:
+    """Many validators test multipleOf by dividing floats, and so refuse 0.07 as a multiple of 0.01."""
+    if abs(value) > 2**53:
+        return True
+    return all((value / float(step)).is_integer() == (exact(value) % step == 0) for step in steps if step < 2**53)

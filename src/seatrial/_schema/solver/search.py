@@ -1,0 +1,256 @@
+"""The search: split on kinds and on alternatives, until only plain conditions on one kind of value are left."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+from seatrial._json import Json
+from seatrial._schema.solver.arrays import find_array
+from seatrial._schema.solver.evaluate import meets
+from seatrial._schema.solver.objects import find_object
+from seatrial._schema.solver.places import Place
+from seatrial._schema.solver.scalars import find_scalar
+from seatrial._schema.solver.terms import (
+    ARRAY,
+    BOOLEAN,
+    FRACTION,
+    INTEGER,
+    NULL,
+    OBJECT,
+    SCALAR,
+    STRING,
+    Term,
+    UndecidedError,
+)
+from seatrial._schema.solver.translate import Translator, overlapping
+from seatrial._schema.variants import MISSING, Variant, variants_of
+
+# Budgets count steps rather than time, so that a verdict is the same on every machine.
+STEPS_PER_QUESTION = 100_000
+STEPS_IN_ALL = 600_000
+_DEEPEST = 110  # searches inside one another; each takes a few of Python's frames
+_TOO_MANY = "the schemas have too many combinations to try"
+_KIND_ORDER = (STRING, INTEGER, FRACTION, BOOLEAN, OBJECT, ARRAY, NULL)
+
+
+class Taste(Protocol):
+    """Which values to try first at a place, and which never to use there."""
+
+    def suggestions(self, name: str, variants: Sequence[Variant]) -> Iterable[Json]: ...
+
+    def permits(self, name: str, variants: Sequence[Variant], text: str) -> bool: ...
+
+
+class Answer(NamedTuple):
+    value: Json = MISSING
+    doubt: str = ""  # with no value: why one may exist after all
+    wanted_undeclared: bool = False  # with no value: an undeclared key might have given one
+
+    @property
+    def found(self) -> bool:
+        return self.value is not MISSING
+
+
+class _ExhaustedError(Exception):
+    pass
+
+
+class _Branch(NamedTuple):
+    """What is assumed so far about one value."""
+
+    true: set[Term]
+    false: set[Term]
+    plain: list[Term]
+    choices: list[Sequence[Term]]
+
+
+class Search:
+    """Finds values for places in one document, the sender's.
+
+    "No value" without a doubt is a proof. A value is only a proposal where opaque terms are involved.
+    """
+
+    def __init__(self, translator: Translator, taste: Taste) -> None:
+        self.translator, self.terms, self.taste = translator, translator.terms, taste
+        self.doubt = ""
+        self.wanted_undeclared = False
+        self._answers: dict[object, Answer] = {}
+        self._under_way: dict[object, bool] = {}  # whether it has been assumed to have no value
+        self._variants: dict[object, list[Variant]] = {}
+        self._steps = self._limit = self._depth = 0
+
+    def ask(self, goal: Sequence[Term], place: Place) -> Answer:
+        self._limit = min(self._steps + STEPS_PER_QUESTION, STEPS_IN_ALL)
+        self.doubt, self.wanted_undeclared, self._depth = "", False, 0
+        known = len(self._answers)
+        try:
+            return Answer(self.find(goal, place), self.doubt, self.wanted_undeclared)
+        except (_ExhaustedError, RecursionError):
+            self._under_way.clear()
+            self._forget_since(known)
+            return Answer(doubt=_TOO_MANY)
+
+    def spend(self, steps: int = 1) -> None:
+        self._steps += steps
+        if self._steps > self._limit:
+            raise _ExhaustedError
+
+    def may_meet(self, term: Term, value: Json, *, if_unknown: bool = True) -> bool:
+        try:
+            return meets(self.terms, term, value, self.spend)
+        except UndecidedError:
+            return if_unknown
+
+    def certainly_meets(self, term: Term, value: Json) -> bool:
+        """For use outside a question. Raises UndecidedError if it cannot tell."""
+        self._limit = self._steps + STEPS_PER_QUESTION
+        try:
+            return meets(self.terms, term, value, self.spend)
+        except (_ExhaustedError, RecursionError):
+            raise UndecidedError(_TOO_MANY) from None
+
+    def variants(self, place: Place) -> list[Variant]:
+        key = place.key
+        if key not in self._variants:
+            document = self.translator.document
+            variants = variants_of(document, place.schemas)
+            if place.possible:
+                variants = [variant.joined(Variant(document, undivided=place.possible)) for variant in variants]
+            self._variants[key] = variants
+        return self._variants[key]
+
+    def find(self, goal: Sequence[Term], place: Place) -> Json:
+        """A value that meets every term, or MISSING. For use within a question; it adds to `doubt`."""
+        whole = self.terms.all(goal)
+        if not whole.may:
+            return MISSING
+        key = (whole, place.key)
+        if key in self._under_way:
+            # The smallest value never needs another like itself inside. This is what ends recursion.
+            self._under_way[key] = True
+            return MISSING
+        answer = self._answers.get(key) or self._work_out(key, whole, place)
+        self.doubt = self.doubt or answer.doubt
+        self.wanted_undeclared |= answer.wanted_undeclared
+        return answer.value
+
+    def _work_out(self, key: object, goal: Term, place: Place) -> Answer:
+        outer, known = (self.doubt, self.wanted_undeclared), len(self._answers)
+        self.doubt, self.wanted_undeclared, self._under_way[key] = "", False, False
+        value = self._find_any_kind(goal, place)
+        answer = Answer(value) if value is not MISSING else Answer(MISSING, self.doubt, self.wanted_undeclared)
+        if self._under_way.pop(key) and (answer.found or answer.doubt):
+            self._forget_since(known)
+        self.doubt, self.wanted_undeclared = outer
+        self._answers[key] = answer
+        return answer
+
+    def _forget_since(self, known: int) -> None:
+        """Drop the proofs that may rest on an assumption that did not hold."""
+        for key in list(self._answers)[known:]:
+            if not self._answers[key].found:
+                del self._answers[key]
+
+    def _find_any_kind(self, goal: Term, place: Place) -> Json:
+        variants = self.variants(place)
+        for value in self.taste.suggestions(place.name, variants):
+            if self.may_meet(goal, value):
+                return value
+        for kind in _KIND_ORDER:
+            if goal.may & kind:
+                for variant in self._cases(variants, kind):
+                    chosen = [self.translator.term(choice) for choice in variant.choices]
+                    value = self._satisfy([goal, *chosen], _Branch(set(), set(), [], []), kind, variant, place)
+                    if value is not MISSING:
+                        return value
+        return MISSING
+
+    def _cases(self, variants: list[Variant], kind: int) -> Iterator[Variant]:
+        """Each branch of the sender's unions declares its own keys, and a value in two may use those of both."""
+        if kind & SCALAR:
+            yield Variant(self.translator.document)
+            return
+        chosen = [self.translator.all(variant.choices) for variant in variants]
+        fitting = [index for index, term in enumerate(chosen) if term.may & kind]
+        yield from (variants[index] for index in fitting)
+        if self.wanted_undeclared and len(fitting) > 1:
+            self.spend(len(fitting) ** 2 // 8)
+            for left, right in overlapping([self.terms.all([chosen[i], self.terms.kind(kind)]) for i in fitting]):
+                yield variants[fitting[left]].joined(variants[fitting[right]])
+
+    def _satisfy(self, pending: list[Term], branch: _Branch, kind: int, variant: Variant, place: Place) -> Json:
+        if not self._propagate(pending, branch, kind):
+            return MISSING
+        self._depth += 1
+        if self._depth > _DEEPEST:
+            raise _ExhaustedError
+        value = self._find_plain(branch.plain, kind, variant, place)
+        if value is not MISSING:
+            # Branch only on an alternative that the simplest value fails.
+            unmet = [options for options in branch.choices if not any(self.may_meet(one, value) for one in options)]
+            if unmet:
+                options, value = min(unmet, key=len), MISSING
+                others = [choice for choice in branch.choices if choice is not options]
+                for option in options:
+                    self.spend(len(branch.true) // 50)
+                    inner = _Branch(set(branch.true), set(branch.false), list(branch.plain), list(others))
+                    if (value := self._satisfy([option], inner, kind, variant, place)) is not MISSING:
+                        break
+        self._depth -= 1
+        return value
+
+    def _propagate(self, pending: list[Term], branch: _Branch, kind: int) -> bool:
+        """Assume the pending terms and all that follows from them. False on a contradiction."""
+        true, false = branch.true, branch.false
+        while pending:
+            for term in pending:
+                if term.sure & kind or term in true:
+                    continue
+                if not term.may & kind or term in false or (term.op == "fails" and term.args[0] in true):
+                    return False
+                true.add(term)
+                if term.op == "fails":
+                    false.add(term.args[0])
+                if term.op == "all":
+                    pending += term.args
+                elif term.op == "any":
+                    branch.choices.append(term.args)
+                elif (unfolded := self.terms.unfold(term)) is not term:
+                    pending.append(unfolded)
+                else:
+                    branch.plain.append(term)
+            self.spend(1 + (len(pending) + len(branch.choices)) // 4)
+            pending, undecided = [], []
+            for options in branch.choices:
+                if true.isdisjoint(options):
+                    left = [
+                        option
+                        for option in options
+                        if option.may & kind
+                        and option not in false
+                        and not (option.op == "fails" and option.args[0] in true)
+                    ]
+                    if not left:
+                        return False
+                    if len(left) == 1:
+                        pending += left
+                    else:
+                        undecided.append(left)
+            branch.choices[:] = undecided
+        return True
+
+    def _find_plain(self, plain: list[Term], kind: int, variant: Variant, place: Place) -> Json:
+        self.spend()
+        if kind == OBJECT:
+            return find_object(self, plain, variant, place)
+        if kind == ARRAY:
+            return find_array(self, plain, variant, place)
+        try:
+            for value in find_scalar(self, plain, kind):
+                if kind != STRING or self.taste.permits(place.name, self.variants(place), value):
+                    return value
+                self.doubt = f"no harmless value fits {place.name}"
+        except UndecidedError as error:
+            self.doubt = str(error)
+        return MISSING
