@@ -45,12 +45,14 @@ class Call:
         self.message = message
         self.id: Json = message["id"]
         self.method: str = message["method"]
+        self.revision = connection.revision
         self.raw = encode(message)
         self.sent_at = time.monotonic()
         self.waited = 0.0  # the deadline that it was given, in seconds
         self.outcome: Outcome = "pending"
         self.replies: list[Received] = []  # a sound server sends exactly one, with the same id
         self.exchange: Exchange | None = None
+        self.aside = False  # a trial judges it, or expects no reply; no reply with another id is taken for its own
         self._resumptions = 0
 
     @property
@@ -96,6 +98,7 @@ class Connection:
         self.notified: list[tuple[JsonObject, Exchange | None]] = []  # our notifications
         self.incoming: list[Received] = []  # the server's own notifications and requests
         self.strays: list[Received] = []  # replies to nothing that we asked
+        self.garbled_at: float | None = None  # from here on, an error with no id may be a fair answer
         self._by_id: dict[str, Call] = {}
         self._ids = itertools.count(1)
         self._answers = 0
@@ -133,6 +136,17 @@ class Connection:
         if exchange is not None:
             exchange.responded.wait(self.timeout)  # or the next request could overtake it
         return exchange
+
+    def send_garbled(self, data: bytes) -> Exchange | None:
+        """Send something that is no valid message."""
+        self.garbled_at = self.garbled_at or time.monotonic()
+        return self.transport.send(data, {"mcp-protocol-version": self.revision} if is_modern(self.revision) else {})
+
+    def adopt(self, stray: Received, call: Call) -> None:
+        """Take a reply with the wrong id for the call that the caller knows it answers."""
+        with self._changed:
+            self.strays.remove(stray)
+            self._answer(call, stray)
 
     def wait(self, call: Call, timeout: float | None = None) -> Call:
         """Until the call is answered or cannot be. After a timeout it may be waited for again."""
@@ -219,9 +233,12 @@ class Connection:
         elif (call := self._call_for(received)) is None:
             self.strays.append(received)
         else:
-            if not call.replies:
-                call.outcome = "result" if message.get("error") is None else "error"
-            call.replies.append(received)
+            self._answer(call, received)
+
+    def _answer(self, call: Call, received: Received) -> None:
+        if not call.replies:
+            call.outcome = "result" if received.message.get("error") is None else "error"
+        call.replies.append(received)
 
     def _call_for(self, received: Received) -> Call | None:
         """A reply with a mangled id still finds its request where there is no doubt; the wire rules report the id."""
@@ -235,6 +252,7 @@ class Connection:
             return call or next((call for call in pending if call.exchange is exchange), None)
         if retyped := [waiting for waiting in pending if str(waiting.id) == str(reply_id)]:
             return retyped[0]
+        pending = [waiting for waiting in pending if not waiting.aside]
         # An answer to a notification is an error or an empty result, and must not be taken for a request's.
         if call is None and len(pending) == 1 and (message.get("result") or len(self.calls) == 1):
             return pending[0]

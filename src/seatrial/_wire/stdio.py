@@ -24,6 +24,7 @@ from seatrial._wire.transport import Transport
 _CHUNK = 65_536
 _NEWLINE_WAIT = 1.0  # a message and its newline may be two writes, but not this far apart
 _EXIT_WAIT = 1.0  # for a server to exit after its stdin closes, and again after SIGTERM
+_PACE_WAIT = 2.0  # for a server to read one write before it gets the next
 _DRAIN_WAIT = 2.0  # for the last output of a process that is gone
 
 
@@ -36,6 +37,7 @@ class StdioTransport(Transport):
         self.stdin_closed_at: float | None = None
         self.stopped_by_us = False  # it did not exit by itself, so its exit code means nothing
         self.reads_stdout = True  # turn off to close our end of the pipe at the next output, as a dead client has
+        self.paced = False  # each write waits until the one before has been read, so that none arrive together
         self._stderr = bytearray()
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
         self._queued = self._written = 0
@@ -77,8 +79,9 @@ class StdioTransport(Transport):
 
     def has_unread_input(self) -> bool:
         """Whether bytes still wait in the pipe, as they do while a server boots. Only Linux can tell."""
-        if self._written < self._queued:
-            return True
+        return self._written < self._queued or self._pipe_holds_input()
+
+    def _pipe_holds_input(self) -> bool:
         if sys.platform != "linux":
             return False
         import fcntl
@@ -134,6 +137,9 @@ class StdioTransport(Transport):
         assert self.tree.process.stdin
         with contextlib.suppress(OSError), self.tree.process.stdin as pipe:
             while (data := self._outbox.get()) is not None:
+                deadline = time.monotonic() + _PACE_WAIT
+                while self.paced and self._pipe_holds_input() and time.monotonic() < deadline:
+                    time.sleep(0.001)
                 view = memoryview(data)
                 while view:
                     written = pipe.write(view)  # type: ignore[arg-type, unused-ignore]

@@ -1,0 +1,16 @@
+"""What the user can ask of `vet`."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import NamedTuple
+
+from seatrial._json import Json
+
+
+class VetOptions(NamedTuple):
+    no_calls: bool = False  # no listed tool is called, whatever else is asked
+    probe: bool = False  # read-only tools also get valid arguments
+    call: tuple[str, ...] = ()  # globs of the tools that the user allows
+    clients: tuple[str, ...] = ()  # whose losses are failures
+    values: Mapping[str, Json] = MappingProxyType({})  # argument values to use
+    idle: float = 1.5  # the quiet spell, in seconds

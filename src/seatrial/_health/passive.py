@@ -1,0 +1,37 @@
+"""The health rules that need no traffic of their own, so that every `check` can apply them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from seatrial._findings import Check, Finding, worst_first
+from seatrial._health.checks import catalog_summary, checks_for, handshake_summary
+from seatrial._health.promises import promise_findings
+from seatrial._health.replies import shape_findings
+from seatrial._health.stdout import stdout_findings, stdout_summary
+from seatrial._protocol.connection import Connection
+from seatrial._protocol.session import Listing, Session
+from seatrial._snapshot.model import Snapshot
+
+_FAMILIES = ("handshake", "catalog", "poisoning", "stdout")
+
+
+def passive_health(
+    connections: Sequence[Connection], session: Session, listings: Mapping[str, Listing], snapshot: Snapshot
+) -> tuple[list[Finding], list[Check]]:
+    """Call it once the connections are closed, so that their last bytes count."""
+    findings = [*session_findings(session, listings), *shape_findings(connections), *stdout_findings(connections)]
+    findings = list(worst_first(found for found in findings if found.family in _FAMILIES))
+    return findings, checks_for(findings, passive_summaries(connections, session, snapshot), {})
+
+
+def session_findings(session: Session, listings: Mapping[str, Listing]) -> list[Finding]:
+    """What one session's handshake and lists show."""
+    return list(promise_findings(session, listings))
+
+
+def passive_summaries(connections: Sequence[Connection], session: Session, snapshot: Snapshot) -> dict[str, str]:
+    seen = {"handshake": handshake_summary(session, [session.revision]), "catalog": catalog_summary(snapshot)}
+    if session.connection.transport.name == "stdio":
+        seen["stdout"] = stdout_summary(connections)
+    return seen

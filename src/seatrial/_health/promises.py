@@ -1,0 +1,116 @@
+"""Whether the handshake names a real revision, and each list that it promises can be had whole."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from seatrial._findings import Finding, Rule, Severity
+from seatrial._health.stdout import quote_near, was_held_back
+from seatrial._json import Json
+from seatrial._protocol.connection import Call
+from seatrial._protocol.failures import evidence_for
+from seatrial._protocol.revisions import LEGACY, is_modern
+from seatrial._protocol.session import LISTS, Listing, Session
+from seatrial._text import count, listing, quote_bytes, shorten, visible
+
+UNKNOWN_VERSION = Rule(
+    "handshake.unknown-version",
+    Severity.BREAKING,
+    why="A client disconnects when initialize names a protocol version that it cannot speak in that session.",
+    fix=f"Answer initialize with one of {listing(LEGACY, last='or')}.",
+    spec="2025-11-25/basic/lifecycle#version-negotiation",
+)
+UNMET = Rule(
+    "handshake.capability-unmet",
+    Severity.WARNING,
+    why="Clients call the methods that a declared capability implies, and some give up when one is missing.",
+    fix="Implement the method, or stop declaring the capability.",
+    spec="2025-11-25/basic/lifecycle#capability-negotiation",
+)
+UNDECLARED = Rule(
+    "handshake.capability-undeclared",
+    Severity.BREAKING,
+    why="Clients ask only for the lists that the capabilities declare, so they never see these items.",
+    fix='Declare the capability in the handshake, as in "capabilities": {"tools": {}}.',
+    spec="2025-11-25/basic/lifecycle#capability-negotiation",
+)
+LIST_FAILED = Rule(
+    "catalog.list-failed",
+    Severity.BREAKING,
+    why="A client that cannot get a list shows the server as connected but empty, or drops it.",
+    fix="Answer every page of each declared list, with an empty list if there is nothing.",
+    spec="2025-11-25/server/tools#listing-tools",
+)
+ENDLESS = Rule(
+    "catalog.endless",
+    Severity.BREAKING,
+    why="Clients follow nextCursor until it is absent. They loop for ever, or drop the list at a limit.",
+    fix='Leave nextCursor out of the last page: "" is a cursor like any other.',
+    spec="2025-11-25/server/utilities/pagination",
+)
+
+
+def promise_findings(session: Session, listings: Mapping[str, Listing]) -> Iterator[Finding]:
+    if not is_modern(session.revision):
+        yield from version_findings(session.handshake)
+    for key, listed in listings.items():
+        yield from list_findings(session, key, listed)
+
+
+def version_findings(initialize: Call) -> Iterator[Finding]:
+    agreed = initialize.result.get("protocolVersion")
+    if isinstance(agreed, str) and agreed not in LEGACY:
+        what = "which has no initialize" if is_modern(agreed) and agreed[:4].isdigit() else "which is no MCP revision"
+        message = f"initialize answers with the protocol version {visible(shorten(agreed, 40))!r}, {what}"
+        yield UNKNOWN_VERSION.finding(message, evidence=reply_evidence(initialize))
+
+
+def list_findings(session: Session, key: str, listed: Listing) -> Iterator[Finding]:
+    method, capability = LISTS[key]
+    last = listed.pages[-1]
+    if not session.declares(capability):
+        yield from undeclared_findings(session, key, listed.items)
+    elif listed.failure is None or _is_explained_elsewhere(last, key):
+        return
+    elif listed.unsupported:
+        yield unmet(capability, last, Severity.WARNING if key == "resourceTemplates" else Severity.BREAKING)
+    elif listed.endless:
+        raw = last.replies[0].frame.raw.rstrip()
+        yield ENDLESS.finding(listed.failure.summary, key=method, evidence=quote_near(raw, raw.find(b'"nextCursor"')))
+    else:
+        page = f" (page {len(listed.pages)})" if len(listed.pages) > 1 else ""
+        yield LIST_FAILED.finding(listed.failure.summary + page, key=method, evidence=reply_evidence(last))
+
+
+def undeclared_findings(session: Session, key: str, items: list[Json]) -> Iterator[Finding]:
+    # Where the capabilities are missing altogether, that is the finding.
+    if items and isinstance(session.handshake.result.get("capabilities"), dict):
+        method, capability = LISTS[key]
+        yield UNDECLARED.finding(
+            f"{method} holds {count(len(items), 'item')}, but the {capability} capability is not declared",
+            key=capability,
+            evidence=reply_evidence(session.handshake),
+            severity=None if key == "tools" else Severity.WARNING,
+        )
+
+
+def unmet(capability: str, call: Call, severity: Severity | None = None) -> Finding:
+    return UNMET.finding(
+        f"the server declares {capability}, but refuses {call.method}",
+        key=call.method,
+        evidence=reply_evidence(call),
+        severity=severity,
+    )
+
+
+def reply_evidence(call: Call) -> str:
+    """The reply's bytes, or what the server left behind instead."""
+    return quote_bytes(call.replies[0].frame.raw.rstrip()) if call.answered else evidence_for(call)
+
+
+def _is_explained_elsewhere(call: Call, key: str) -> bool:
+    """The shape rules or the stdout rules name a cause, of which the lost list is only the effect."""
+    misshapen = call.outcome == "result" and not (
+        isinstance(call.result, dict) and isinstance(call.result.get(key), list)
+    )
+    return misshapen or was_held_back(call)
