@@ -72,6 +72,13 @@ class Side:
         except SchemaError:
             return None
 
+    def meets(self, term: Term, value: Json) -> bool | None:
+        """None if that cannot be told."""
+        try:
+            return self.search.certainly_meets(term, value)
+        except UndecidedError:
+            return None
+
     def accepts(self, value: Json) -> bool:
         """The validator's word. It refuses a schema with a flaw anywhere; then the sound parts decide, if they can."""
         if self._validator is None:

@@ -91,10 +91,7 @@ class _Maker:
         return self.search.ask([self.translator.all(place.schemas), *also], place).value
 
     def fits(self, value: Json, *schemas: Json) -> bool:
-        try:
-            return self.search.certainly_meets(self.translator.all(schemas), value)
-        except UndecidedError:
-            return False
+        return self.side.meets(self.translator.all(schemas), value) is True
 
     def variant_of(self, value: Json, place: Place) -> Variant:
         fitting = (variant for variant in self.search.variants(place) if self.fits(value, *variant.choices))

@@ -15,6 +15,7 @@ from seatrial._text import shorten
 
 _MOST_FIELDS = 2_000
 _MOST_VALUES = 12
+_LONGEST_TYPE = 100
 _LIMITS = {
     "minimum": ">= {}",
     "exclusiveMinimum": "> {}",
@@ -106,16 +107,27 @@ def _type_options(variant: Variant, depth: int) -> Iterator[str]:
         return
     implied = "object" if variant.properties else "array" if variant.item() else "any"
     for name in (implied,) if variant.types is None else variant.types:
-        if name == "array" and depth < 3 and variant.prefix:
-            yield f"[{', '.join(_inner_text(variant, schemas, depth) for schemas in variant.prefix)}]"
-        elif name == "array" and depth < 3 and (item := _inner_text(variant, variant.item(), depth)) != "any":
-            yield f"({item})[]" if " " in item else f"{item}[]"
-        elif name == "object" and depth < 3 and variant.other_values and not variant.properties:
-            yield f"map of {_inner_text(variant, variant.other_values, depth)}"
+        if name in ("array", "object") and depth < 2:
+            text = _array_text(variant, depth) if name == "array" else _object_text(variant, depth)
+            yield text if len(text) <= _LONGEST_TYPE else name
         elif name == "string" and isinstance(variant.get("format"), str):
             yield f"string ({variant.get('format')})"
         else:
             yield name
+
+
+def _array_text(variant: Variant, depth: int) -> str:
+    if variant.prefix:
+        return f"[{', '.join(_inner_text(variant, schemas, depth) for schemas in variant.prefix)}]"
+    item = _inner_text(variant, variant.item(), depth)
+    return "array" if item == "any" else f"({item})[]" if " " in item else f"{item}[]"
+
+
+def _object_text(variant: Variant, depth: int) -> str:
+    if variant.properties or not variant.other_values:
+        return "object"
+    value = _inner_text(variant, variant.other_values, depth)
+    return f"map of ({value})" if " | " in value else f"map of {value}"
 
 
 def _inner_text(variant: Variant, schemas: list[Json], depth: int) -> str:

@@ -104,11 +104,13 @@ class Search:
 
     def certainly_meets(self, term: Term, value: Json) -> bool:
         """For use outside a question. Raises UndecidedError if it cannot tell."""
-        self._limit = self._steps + STEPS_PER_QUESTION
+        spent, self._limit = self._steps, self._steps + STEPS_PER_QUESTION
         try:
             return meets(self.terms, term, value, self.spend)
         except (_ExhaustedError, RecursionError):
             raise UndecidedError(_TOO_MANY) from None
+        finally:
+            self._steps = spent
 
     def variants(self, place: Place) -> list[Variant]:
         key = place.key

@@ -1,0 +1,1 @@
+"""What changed between two schemas of a tool, field by field."""

@@ -1,0 +1,152 @@
+"""Changes in what a schema says about a field without constraining it: descriptions, defaults, formats, titles."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from seatrial._drift.schemas.spots import NEW, OLD, Change, Comparison, Spot
+from seatrial._drift.schemas.values import kinds_of
+from seatrial._findings import ABSENT
+from seatrial._json import Json, one_line, pointer_parts, same_json
+from seatrial._schema.fields import annotation
+from seatrial._schema.keywords import ASSERTIONS
+from seatrial._schema.solver.evaluate import identity
+from seatrial._schema.variants import Variant
+from seatrial._schema.walk import subschemas
+from seatrial._text import shorten
+
+# Spelling, or said again by the keywords that constrain.
+_SILENT = {"$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$comment", "$defs", "definitions"}
+_SILENT |= {"discriminator", "propertyOrder", "propertyOrdering"}
+_NOT_METADATA = {*ASSERTIONS, *_SILENT, "description", "title", "default", "format"}
+
+
+def annotation_changes(spot: Spot) -> Iterator[Change]:
+    """What the union's own variants say is compared only where both sides have that variant."""
+    if not all(spot.variants):
+        return
+    for before, after in _differences(spot, "description"):
+        yield _worded(spot, "description", "description", before, after)
+    for before, after in _differences(spot, "title"):
+        if not all(title is ABSENT or _is_generated(title, spot) for title in (before, after)):
+            yield _worded(spot, "title", "title", before, after)
+    for before, after in _differences(spot, "format"):
+        yield _worded(spot, "format", "format", before, after)
+    before, after = (annotation(variants, "default", ABSENT) for variants in spot.variants)
+    if before is not after and not same_json(before, after):
+        # A default of null says no more than an absent one.
+        is_null = all(value is None or value is ABSENT for value in (before, after))
+        yield _worded(spot, "metadata" if is_null else "default", "default", before, after)
+    keywords = (key for variants in spot.variants for variant in variants for part in variant.parts for key in part)
+    for keyword in dict.fromkeys(key for key in keywords if key not in _NOT_METADATA):
+        for before, after in _differences(spot, keyword):
+            yield _worded(spot, "metadata", keyword, before, after)
+
+
+def _differences(spot: Spot, keyword: str) -> list[tuple[Json, Json]]:
+    """Each value that only the old side has, with one that only the new side has. Where it is written is spelling."""
+    stated = [[(one, value) for one in variants for value in one.all(keyword)] for variants in spot.variants]
+    if not any(stated):
+        return []
+    known = [{identity(value) for _, value in side} for side in stated]
+    only: list[list[Json]] = []
+    for side in (OLD, NEW):
+        unmatched = [
+            value
+            for variant, value in stated[side]
+            if identity(value) not in known[1 - side]
+            and (_has_counterpart(variant, spot.variants[1 - side]) or _is_outermost(spot, side, keyword, value))
+        ]
+        only.append(list({identity(value): value for value in unmatched}.values()))
+    return list(zip_longest(*only, fillvalue=ABSENT)) or _swaps(stated)
+
+
+def _swaps(stated: list[list[tuple[Variant, Json]]]) -> list[tuple[Json, Json]]:
+    """The same texts may have moved between the options of an enum."""
+    old, new = ({identity(one.values): value for one, value in side if one.values and one.choices} for side in stated)
+    return [(old[key], new[key]) for key in old if key in new and not same_json(old[key], new[key])]
+
+
+def _is_outermost(spot: Spot, side: int, keyword: str, value: Json) -> bool:
+    """A format goes with its type, but a description on the field itself outlives a change of type."""
+    schemas = [schema for schema in spot.places[side].schemas if isinstance(schema, dict)]
+    return keyword != "format" and any(schema.get(keyword) is value for schema in schemas)
+
+
+def _has_counterpart(variant: Variant, others: list[Variant]) -> bool:
+    for other in others:
+        if not kinds_of([variant]) & kinds_of([other]):
+            continue
+        if not variant.choices or not other.choices:
+            return True
+        if variant.values is not None and other.values is not None:
+            if not set(map(identity, variant.values)).isdisjoint(map(identity, other.values)):
+                return True
+        elif variant.values is other.values and _mostly_shared(set(variant.properties), set(other.properties)):
+            return True
+    return False
+
+
+def _mostly_shared(left: set[str], right: set[str]) -> bool:
+    return 2 * len(left & right) > len(left | right) or left == right
+
+
+def _is_generated(title: Json, spot: Spot) -> bool:
+    """Libraries derive a title from the field's name, or from the name of a class or function."""
+    if not isinstance(title, str):
+        return False
+    if _letters(title) == _letters(spot.places[NEW].name):
+        return True
+    variants = [*spot.variants[OLD], *spot.variants[NEW]]
+    names_a_class = not spot.steps or any(one.all("$ref") or one.properties or one.values for one in variants)
+    return names_a_class and bool(re.fullmatch(r"[\w.\[\]-]+", title))
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text).lower()
+
+
+def _worded(spot: Spot, what: str, keyword: str, before: Json, after: Json) -> Change:
+    if keyword == "description":
+        predicate = "has lost its description" if after is ABSENT else "has a new description"
+        predicate = "now has a description" if before is ABSENT else predicate
+    else:
+        old, new = (value is not ABSENT and shorten(one_line(value), 60) for value in (before, after))
+        name = shorten(keyword, 60)
+        predicate = f"now defaults to {new}" if keyword == "default" else f"now has {name} {new}"
+        predicate = (predicate if new else f"no longer has {'a default' if keyword == 'default' else name}") + (
+            f" (was {old})" if old else ""
+        )
+    return spot.change(what, predicate, key=keyword if what == "metadata" else "", before=before, after=after)
+
+
+def stray_descriptions(comparison: Comparison, changes: list[Change]) -> Iterator[Change]:
+    """A model also reads descriptions that belong to no field, as under `not` or in an unused definition."""
+    reported = {change.after for change in changes if change.what == "description" and isinstance(change.after, str)}
+    nodes = [dict(subschemas(side.schema)) for side in comparison.sides]
+    texts = [
+        {at: node["description"] for at, node in side.items() if isinstance(node.get("description"), str)}
+        for side in nodes
+    ]
+    accounted = reported | set(texts[OLD].values())
+    renamed = {change.after for change in changes if change.what == "renamed"}
+    for at, text in texts[NEW].items():
+        parts = pointer_parts(at)
+        # In a list, the same index may now hold another variant.
+        is_same_place = at in nodes[OLD] and same_json(_without_text(nodes[OLD][at]), _without_text(nodes[NEW][at]))
+        if (
+            text not in accounted
+            and (is_same_place or (at in nodes[OLD] and not any(map(str.isdigit, parts))))
+            and renamed.isdisjoint(parts)
+        ):
+            accounted.add(text)
+            message = f"the {comparison.direction} schema has a new description at {shorten(at, 80)}"
+            yield Change("description", (), message, key=at, before=texts[OLD].get(at, ABSENT), after=text)
+
+
+def _without_text(node: dict[str, Json]) -> Json:
+    return {
+        keyword: value for keyword, value in node.items() if not isinstance(value, dict) and keyword != "description"
+    }

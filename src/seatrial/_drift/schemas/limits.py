@@ -1,0 +1,164 @@
+"""Changes in the bounds, patterns and other conditions on one variant of a field."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from seatrial._drift.schemas.spots import NEW, OLD, Change, Pair, Spot, narrowed_or_widened
+from seatrial._drift.schemas.values import by_example, shown
+from seatrial._findings import ABSENT
+from seatrial._json import Json, JsonObject
+from seatrial._schema.keywords import SAFE_INTEGER, is_number
+from seatrial._schema.solver.terms import ANY_KIND, ARRAY, NUMBER, OBJECT, STRING, Term
+from seatrial._schema.variants import Variant
+from seatrial._text import count, shorten
+
+
+class _Limit(NamedTuple):
+    kind: int
+    keywords: tuple[str, ...]
+    stated: str  # with the new value
+    dropped: str
+    unit: str = ""
+
+
+_LIMITS = (
+    _Limit(NUMBER, ("minimum", "exclusiveMinimum"), "now starts at {}", "no longer has a minimum"),
+    _Limit(NUMBER, ("maximum", "exclusiveMaximum"), "now stops at {}", "no longer has a maximum"),
+    _Limit(NUMBER, ("multipleOf",), "now goes in steps of {}", "no longer goes in steps"),
+    _Limit(STRING, ("minLength",), "now needs at least {}", "no longer has a minimum length", "character"),
+    _Limit(STRING, ("maxLength",), "now stops at {}", "no longer has a maximum length", "character"),
+    _Limit(STRING, ("pattern",), "now has to match {}", "no longer has to match a pattern"),
+    _Limit(ARRAY, ("minItems",), "now needs at least {}", "no longer has a minimum length", "item"),
+    _Limit(ARRAY, ("maxItems",), "now stops at {}", "no longer has a maximum length", "item"),
+    _Limit(OBJECT, ("minProperties",), "now needs at least {}", "no longer has a minimum number of keys", "key"),
+    _Limit(OBJECT, ("maxProperties",), "now stops at {}", "no longer has a maximum number of keys", "key"),
+)
+# For keywords whose value is a schema or a table: the kind they speak of, and the wording when lost and when gained.
+_RULES: dict[str, tuple[int, str, str]] = {
+    "uniqueItems": (ARRAY, "no longer allows repeated items", "now allows repeated items"),
+    "contains": (ARRAY, "now has a stricter rule on what it contains", "now has a looser rule on what it contains"),
+    "unevaluatedItems": (ARRAY, "now allows fewer extra items", "now allows more extra items"),
+    "propertyNames": (OBJECT, "no longer allows some keys", "now allows more keys"),
+    "oneOf": (
+        ANY_KIND,
+        "now refuses a value that fits more than one oneOf branch",
+        "now allows a value that fitted more than one oneOf branch",
+    ),
+}
+_DEPENDENCIES = ("dependentRequired", "dependentSchemas", "dependencies")
+
+
+def limit_changes(spot: Spot, pair: Pair, kind: int) -> Iterator[Change]:
+    """Each condition that only one side has is a suspect; the search says whether it makes a difference."""
+    conditions = [_conditions(spot, side, pair.variants[side]) for side in (OLD, NEW)]
+    for sender in (OLD, NEW):
+        kept = {term for _, _, term in conditions[sender]}
+        fresh = [condition for condition in conditions[1 - sender] if condition[2] not in kept]
+        for suspect, change in _suspects(spot, pair, sender, fresh, kind):
+            focus = [spot.comparison.terms.kind(kind), pair.context[sender], suspect]
+            yield from spot.claim(sender, focus, change._replace(where=pair.where or change.where))
+    if kind == NUMBER:
+        yield from _safe_bounds(spot, pair)
+
+
+def _conditions(spot: Spot, side: int, variant: Variant) -> list[tuple[str, JsonObject, Term]]:
+    translator = spot.comparison.sides[side].translator
+    return [(key, part, term) for part in variant.parts for key, term in translator.conditions(part).items()]
+
+
+def _suspects(
+    spot: Spot, pair: Pair, sender: int, fresh: list[tuple[str, JsonObject, Term]], kind: int
+) -> Iterator[tuple[Term, Change]]:
+    terms, what = spot.comparison.terms, narrowed_or_widened(sender)
+    refusal = spot.comparison.flows[sender].refusal
+    for limit in _LIMITS:
+        if limit.kind == kind and (own := [term for keyword, _, term in fresh if keyword in limit.keywords]):
+            (before, old_text), (after, new_text) = (_stated(variant, limit) for variant in pair.variants)
+            predicate = _wording(limit, old_text, new_text)
+            yield (
+                refusal(terms.all(own)),
+                spot.change(what, predicate, key=limit.keywords[0], before=before, after=after),
+            )
+    for keyword, part, term in fresh:
+        if keyword in _DEPENDENCIES and kind == OBJECT:
+            yield from _dependencies(spot, sender, part[keyword])
+        elif keyword == "not":
+            suspect = terms.all([terms.kind(kind), refusal(term)])
+            yield suspect, by_example(spot, sender, spot.example(sender, suspect))._replace(key="not")
+        elif keyword in _RULES and _RULES[keyword][0] & kind:
+            change = spot.change(what, _RULES[keyword][1:][sender], key=keyword)
+            suspect = refusal(term)
+            if keyword == "oneOf" and isinstance(part[keyword], list):
+                translator = spot.comparison.sides[1 - sender].translator
+                suspect = terms.all([terms.any(map(translator.term, part[keyword])), suspect])
+            elif keyword == "propertyNames":
+                change = change._replace(message=change.message + _key_example(spot, sender, suspect, part[keyword]))
+            yield suspect, change
+
+
+def _stated(variant: Variant, limit: _Limit) -> tuple[Json, str]:
+    """The tightest value that a variant gives a limit, and that in words."""
+    if limit.keywords == ("pattern",):
+        patterns = variant.all("pattern", str)
+        return (patterns[0], " and ".join(shorten(pattern, 80) for pattern in patterns)) if patterns else (ABSENT, "")
+    sign = -1 if limit.keywords[0].startswith("max") else 1
+    stated = [
+        (sign * value, keyword.startswith("exclusive") or variant.get(limit.keywords[-1]) is True)
+        for keyword in limit.keywords
+        for value in variant.all(keyword)
+        if is_number(value) and abs(value) != SAFE_INTEGER
+    ]
+    if not stated:
+        return ABSENT, ""
+    value, is_exclusive = max(stated)
+    value = int(sign * value) if value == int(value) and abs(value) < SAFE_INTEGER else sign * value
+    return value, ("below " if sign < 0 else "above ") * is_exclusive + str(value)
+
+
+def _wording(limit: _Limit, old: str, new: str) -> str:
+    old = f"{int(float(old)):,}" if old and limit.unit else old
+    if not new:
+        return f"{limit.dropped} (was {old})"
+    stated = limit.stated.format(count(int(float(new)), limit.unit) if limit.unit else new)
+    stated = stated.replace(" at above ", " above ", limit.kind == NUMBER).replace(
+        " at below ", " below ", limit.kind == NUMBER
+    )
+    return f"{stated} (was {old})" if old else stated
+
+
+def _safe_bounds(spot: Spot, pair: Pair) -> Iterator[Change]:
+    for keyword, bound in (("maximum", SAFE_INTEGER), ("minimum", -SAFE_INTEGER)):
+        old, new = (variant.all(keyword) + variant.all("exclusiveM" + keyword[1:]) for variant in pair.variants)
+        if (old, new) in (([], [bound]), ([bound], [])):
+            yield spot.change(
+                "safe-bounds", f"is {'now' if new else 'no longer'} bounded to JavaScript's safe integers"
+            )
+            return
+
+
+def _dependencies(spot: Spot, sender: int, table: Json) -> Iterator[tuple[Term, Change]]:
+    comparison, terms, what = spot.comparison, spot.comparison.terms, narrowed_or_widened(sender)
+    for name, needs in table.items() if isinstance(table, dict) else ():
+        given = comparison.name([*spot.steps, name])
+        if isinstance(needs, list):
+            for needed in filter(lambda one: isinstance(one, str), needs):
+                steps = (*spot.steps, needed)
+                message = (
+                    f"{comparison.subject(steps)} is {('now', 'no longer')[sender]} required when {given} is given"
+                )
+                suspect = terms.all([terms.has(name), terms.fails(terms.has(needed))])
+                yield suspect, Change(what, steps, message, key=f"with-{name}", where=spot.where)
+        else:
+            suspect = comparison.flows[sender].refusal(comparison.sides[1 - sender].translator.term(needs))
+            predicate = f"now has {('stricter', 'looser')[sender]} rules when {given} is given"
+            yield terms.all([terms.has(name), suspect]), spot.change(what, predicate, key=f"with-{name}")
+
+
+def _key_example(spot: Spot, sender: int, suspect: Term, names: Json) -> str:
+    example, receiver = spot.example(sender, suspect).value, spot.comparison.sides[1 - sender]
+    for key in example if isinstance(example, dict) else ():
+        if receiver.meets(receiver.translator.term(names), key) is False:
+            return f", such as {shown([key])}"
+    return ""

@@ -1,0 +1,220 @@
+"""Which variant of a union, and which renamed field, corresponds to which."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from seatrial._drift.schemas.spots import NEW, OLD, Pair, Spot
+from seatrial._json import Json, one_line
+from seatrial._schema.fields import annotation, type_text
+from seatrial._schema.solver.evaluate import identity
+from seatrial._schema.solver.places import member_place
+from seatrial._schema.solver.terms import KINDS, NULL, TRUE, Term
+from seatrial._schema.variants import Variant, variants_of
+from seatrial._text import listing, shorten
+
+_MOST_RENAME_CANDIDATES = 2_500
+
+
+class Form(NamedTuple):
+    """An object or array variant, with what tells it from the others of its union."""
+
+    variant: Variant
+    term: Term
+    tags: dict[str, list[Json]]
+
+    @property
+    def where(self) -> str:
+        for name, values in self.tags.items():
+            return f"{name} is {listing((shorten(one_line(value), 40) for value in values), most=2, last='or')}"
+        return ""
+
+    @property
+    def text(self) -> str:
+        if self.where:
+            return f"an object whose {self.where}"
+        names = self.variant.required or list(self.variant.properties)
+        return f"an object with {listing(names, most=3)}" if names else type_text([self.variant])
+
+
+def pair_variants(spot: Spot, type_name: str) -> tuple[list[Pair], list[tuple[int, Form]]]:
+    """The pairs of object or of array variants, and each variant without a counterpart, with its side."""
+    forms = [_forms(spot, side, type_name) for side in (OLD, NEW)]
+    if not all(forms):
+        return [], []
+    if len(forms[OLD]) == len(forms[NEW]) == 1:
+        return [Pair((forms[OLD][0].variant, forms[NEW][0].variant))], []
+    scores = {
+        (i, j): score
+        for i, old in enumerate(forms[OLD])
+        for j, new in enumerate(forms[NEW])
+        if (score := _likeness(old, new)) > 0
+    }
+    ranked = sorted(scores, key=lambda indices: -scores[indices])
+    paired: tuple[set[int], set[int]] = (set(), set())
+    matches = []
+    for is_first_round in (True, False):
+        for i, j in ranked:
+            # In the second round, one variant has been split by its tag into several, or several have been merged.
+            is_free = (i not in paired[OLD], j not in paired[NEW])
+            if all(is_free) if is_first_round else any(is_free) and _splits(forms[OLD][i], forms[NEW][j]):
+                paired[OLD].add(i)
+                paired[NEW].add(j)
+                matches.append((i, j))
+    pairs = []
+    for i, j in sorted(matches):
+        is_split = sum(other[OLD] == i or other[NEW] == j for other in matches) > 1
+        pairs.append(_pair(spot, forms[OLD][i], forms[NEW][j], is_split))
+    return pairs, [(side, form) for side in (OLD, NEW) for i, form in enumerate(forms[side]) if i not in paired[side]]
+
+
+def _forms(spot: Spot, side: int, type_name: str) -> list[Form]:
+    translator = spot.comparison.sides[side].translator
+    variants = [variant for variant in spot.variants[side] if variant.allows(type_name) and variant.values is None]
+    if len(variants) == 1 == len(spot.variants[1 - side]):
+        return [Form(variants[0], TRUE, {})]
+    kind = spot.comparison.terms.kind(KINDS[type_name])
+    forms = [Form(one, translator.terms.all([kind, translator.all(one.choices)]), _tags(one)) for one in variants]
+    # A field with the same few values in every variant is no tag.
+    shared = [
+        name
+        for name in (forms[0].tags if forms[1:] else ())
+        if all(f.tags.get(name) == forms[0].tags[name] for f in forms)
+    ]
+    return [form._replace(tags={k: v for k, v in form.tags.items() if k not in shared}) for form in forms]
+
+
+def _tags(variant: Variant) -> dict[str, list[Json]]:
+    """The fields with a few fixed values, those with the fewest first."""
+    tags = {}
+    for name, schemas in variant.properties.items():
+        options = variants_of(variant.document, schemas)
+        if len(options) == 1 and options[0].values:
+            tags[name] = options[0].values
+    return dict(sorted(tags.items(), key=lambda tag: (len(tag[1]), tag[0] not in variant.required)))
+
+
+def _shared_values(old: Form, new: Form, name: str) -> list[Json]:
+    kept = set(map(identity, new.tags[name]))
+    return [value for value in old.tags[name] if identity(value) in kept]
+
+
+def _likeness(old: Form, new: Form) -> float:
+    if old.term is new.term and old.tags == new.tags:
+        return 100
+    tags = [bool(_shared_values(old, new, name)) for name in old.tags if name in new.tags]
+    if tags and not tags[0]:
+        return 0
+    names = [set(form.variant.declared) for form in (old, new)]
+    if not names[OLD] and not names[NEW]:
+        items = [type_text(variants_of(form.variant.document, form.variant.item())) for form in (old, new)]
+        return 1 + (items[OLD] == items[NEW])
+    required = [set(form.variant.required) for form in (old, new)]
+    return 10 * sum(tags) + _overlap(*names) + _overlap(*required)
+
+
+def _overlap(left: set[str], right: set[str]) -> float:
+    return len(left & right) / (len(left | right) or 1)
+
+
+def _splits(old: Form, new: Form) -> bool:
+    return any(name in new.tags and len(old.tags[name]) != len(new.tags[name]) for name in old.tags)
+
+
+def _pair(spot: Spot, old: Form, new: Form, is_split: bool) -> Pair:
+    terms = spot.comparison.terms
+    names = [name for name in old.tags if name in new.tags and len(old.tags[name]) != len(new.tags[name])]
+    pins = [terms.member(name, terms.equal_to_any(_shared_values(old, new, name))) for name in names[:1] if is_split]
+    where = min((form for form in (old, new) if form.tags), key=lambda f: len(f.where), default=old).where
+    return Pair((old.variant, new.variant), (terms.all([old.term, *pins]), terms.all([new.term, *pins])), where)
+
+
+def conditional_pairs(spot: Spot, pair: Pair) -> Iterator[Pair]:
+    """The pair again for each outcome of an `if` whose consequences differ, with those consequences merged in."""
+    sides, terms = spot.comparison.sides, spot.comparison.terms
+    outcomes: dict[Term, tuple[str, tuple[list[Json], list[Json]]]] = {}
+    for side in (OLD, NEW):
+        for part in pair.variants[side].parts:
+            for keyword in ("then", "else") if "if" in part else ():
+                test = sides[side].translator.term(part["if"])
+                if keyword in part:
+                    where = _condition_text(variants_of(sides[side].document, [part["if"]]), keyword == "then")
+                    outcome = outcomes.setdefault(test if keyword == "then" else terms.fails(test), (where, ([], [])))
+                    outcome[1][side].append(part[keyword])
+    for test, (where, schemas) in outcomes.items():
+        old, new = (variants_of(sides[side].document, schemas[side]) for side in (OLD, NEW))
+        is_same = sides[OLD].translator.all(schemas[OLD]) is sides[NEW].translator.all(schemas[NEW])
+        if len(old) == len(new) == 1 and not is_same and not spot.is_equivalent:
+            context = (terms.all([pair.context[OLD], test]), terms.all([pair.context[NEW], test]))
+            yield Pair((pair.variants[OLD].joined(old[0]), pair.variants[NEW].joined(new[0])), context, where)
+
+
+def _condition_text(variants: list[Variant], holds: bool) -> str:
+    if len(variants) == 1 and len(variants[0].declared) == 1:
+        if where := Form(variants[0], TRUE, _tags(variants[0])).where:
+            return where if holds else where.replace(" is ", " is not ", 1)
+        if not variants[0].properties:
+            return f"{next(iter(variants[0].declared))} is {'given' if holds else 'absent'}"
+    names = listing(dict.fromkeys(name for variant in variants for name in variant.declared))
+    return f"its condition{f' on {names}' if names else ''} {'holds' if holds else 'fails'}"
+
+
+def find_renames(spot: Spot, pair: Pair, removed: Sequence[str], added: Sequence[str]) -> dict[str, str]:
+    """Old names to new. A wrong guess would make a harmless change breaking, so an optional field needs more."""
+    if not removed or not added or len(removed) * len(added) > _MOST_RENAME_CANDIDATES:
+        return {}
+    renames: dict[str, str] = {}
+    for _, old, new in sorted(_rename_scores(spot, pair, removed, added), key=lambda scored: -scored[0]):
+        if old not in renames and new not in renames.values():
+            renames[old] = new
+    return renames
+
+
+class _Candidate(NamedTuple):
+    name: str
+    words: list[str]
+    description: list[str]
+    term: Term
+    is_required: bool
+
+
+def _rename_scores(
+    spot: Spot, pair: Pair, removed: Sequence[str], added: Sequence[str]
+) -> Iterator[tuple[float, str, str]]:
+    olds = [_candidate(spot, pair, OLD, name) for name in removed]
+    news = [_candidate(spot, pair, NEW, name) for name in added]
+    only_required = sum(old.is_required for old in olds) == 1 == sum(new.is_required for new in news)
+    for old in olds:
+        for new in news:
+            is_respelled = "".join(old.words) == "".join(new.words)
+            if not is_respelled and not old.term.may & new.term.may & ~NULL:
+                continue
+            described = bool(old.description and new.description)
+            by_text = _similarity(old.description, new.description) if described else 0
+            by_name = _similarity(*([word.removesuffix("s") for word in one.words] for one in (old, new)))
+            is_same_type, both_required = old.term is new.term, old.is_required and new.is_required
+            if (
+                is_respelled
+                or by_text >= (0.6 if both_required else 0.9)
+                or (by_name >= 0.5 and by_text >= 0.75)
+                or (is_same_type and by_name >= (0.4 if both_required else 1 if described else 0.66))
+                or (is_same_type and both_required and only_required and (by_text >= 0.3 or not described))
+            ):
+                yield 2 * is_respelled + by_text + by_name + is_same_type / 2, old.name, new.name
+
+
+def _candidate(spot: Spot, pair: Pair, side: int, name: str) -> _Candidate:
+    own, place = spot.comparison.sides[side], member_place(pair.variants[side], name)
+    text = annotation(own.search.variants(place), "description", "")
+    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W\d_]+", name)]
+    description = re.findall(r"\w+", text.lower())[:100] if isinstance(text, str) else []
+    is_required = name in pair.variants[side].required
+    return _Candidate(name, words or [name], description, own.translator.all(place.schemas), is_required)
+
+
+def _similarity(left: list[str], right: list[str]) -> float:
+    from difflib import SequenceMatcher
+
+    return SequenceMatcher(None, left, right, autojunk=False).ratio()

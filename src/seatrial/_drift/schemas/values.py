@@ -1,0 +1,132 @@
+"""Changes in the types and the listed values of one field."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from seatrial._drift.schemas.spots import NEW, OLD, Change, Spot, narrowed_or_widened
+from seatrial._json import Json, one_line
+from seatrial._schema.fields import type_text
+from seatrial._schema.solver.evaluate import identity
+from seatrial._schema.solver.search import Answer
+from seatrial._schema.solver.terms import (
+    ARRAY,
+    BOOLEAN,
+    FRACTION,
+    INTEGER,
+    KINDS,
+    NULL,
+    NUMBER,
+    OBJECT,
+    STRING,
+    kind_of,
+)
+from seatrial._schema.variants import Variant
+from seatrial._text import listing, shorten
+
+# Each kind in the plural and the singular: an input "accepts strings", and an output "may be a string".
+_NOUNS = {
+    STRING: ("strings", "a string"),
+    NUMBER: ("numbers", "a number"),
+    INTEGER: ("integers", "an integer"),
+    FRACTION: ("fractions", "a fraction"),
+    BOOLEAN: ("booleans", "a boolean"),
+    OBJECT: ("objects", "an object"),
+    ARRAY: ("arrays", "an array"),
+    NULL: ("null", "null"),
+}
+_VERBS = {"input": ("no longer accepts", "now also accepts"), "output": ("can no longer be", "may now be")}
+
+
+def verb(spot: Spot, sender: int) -> str:
+    """For what only `sender` allows."""
+    return _VERBS[spot.comparison.direction][sender]
+
+
+def shown(values: list[Json]) -> str:
+    return listing((shorten(one_line(value), 60) for value in values), last="or")
+
+
+def by_example(spot: Spot, sender: int, answer: Answer) -> Change:
+    """For a change that no bound or list explains."""
+    if not answer.found or not spot.steps:
+        return spot.change(
+            narrowed_or_widened(sender),
+            f"now allows {('fewer', 'more')[sender]} values" if answer.found else "has changed",
+        )
+    return spot.change(
+        narrowed_or_widened(sender), f"{verb(spot, sender)} some values, such as {shown([answer.value])}"
+    )
+
+
+def kinds_of(variants: list[Variant]) -> int:
+    kinds = 0
+    for variant in variants:
+        if variant.values is not None:
+            for value in variant.values:
+                kinds |= kind_of(value)
+        else:
+            for name in KINDS if variant.types is None else variant.types:
+                kinds |= KINDS[name]
+    return kinds
+
+
+def value_changes(spot: Spot) -> Iterator[Change]:
+    listed = [[variant for variant in spot.variants[side] if variant.values is not None] for side in (OLD, NEW)]
+    unlisted = [kinds_of([one for one in spot.variants[side] if one.values is None]) for side in (OLD, NEW)]
+    kinds = [unlisted[side] | kinds_of(listed[side]) for side in (OLD, NEW)]
+    only = [kinds[side] & ~kinds[1 - side] for side in (OLD, NEW)]
+    texts = {"before": type_text(spot.variants[OLD]), "after": type_text(spot.variants[NEW])}
+    terms, breaking = spot.comparison.terms, spot.comparison.sender
+
+    if "any" in texts.values() or (only[OLD] & ~NULL and only[NEW] & ~NULL) or FRACTION in only:
+        for sender in (breaking, 1 - breaking):
+            change = spot.change(
+                narrowed_or_widened(sender), "now has type {after} (was {before})".format(**texts), key="type", **texts
+            )
+            if only[sender] and (found := spot.claim(sender, [terms.kind(only[sender])], change)):
+                yield from found
+                break
+    else:
+        for sender in (OLD, NEW):
+            if whole := only[sender] & (unlisted[sender] | NULL):
+                change = spot.change(
+                    narrowed_or_widened(sender), f"{verb(spot, sender)} {_nouns(spot, whole)}", key="type", **texts
+                )
+                yield from spot.claim(sender, [terms.kind(whole)], change)
+        only = [only[side] & (unlisted[side] | NULL) for side in (OLD, NEW)]
+
+    for sender in (OLD, NEW):
+        yield from _listed_values(spot, sender, listed, ~only[sender])
+        # The sender has a whole kind of value, of which the receiver lists a few.
+        if few := unlisted[sender] & kinds[1 - sender] & ~unlisted[1 - sender]:
+            predicate = f"is now limited to {texts['after']}" if sender == OLD else f"may now be any {texts['after']}"
+            change = spot.change(
+                narrowed_or_widened(sender), f"{predicate} (was {texts['before']})", key="enum", **texts
+            )
+            yield from spot.claim(sender, [terms.kind(few)], change)
+
+
+def _listed_values(spot: Spot, sender: int, listed: list[list[Variant]], kinds: int) -> list[Change]:
+    values = [list({identity(v): v for one in listed[side] for v in one.values or ()}.values()) for side in (OLD, NEW)]
+    refused = [
+        v for v in values[sender] if kind_of(v) & kinds and _meets(spot, sender, v) and not _meets(spot, 1 - sender, v)
+    ]
+    if not refused:
+        return []
+    sides = {name: values[side] for name, side in (("before", OLD), ("after", NEW)) if values[side]}
+    change = spot.change(narrowed_or_widened(sender), f"{verb(spot, sender)} {shown(refused)}", key="enum", **sides)
+    return spot.claim(sender, [spot.comparison.terms.equal_to_any(refused)], change)
+
+
+def _meets(spot: Spot, side: int, value: Json) -> bool:
+    return spot.comparison.sides[side].meets(spot.terms[side], value) is not False
+
+
+def _nouns(spot: Spot, kinds: int) -> str:
+    nouns = []
+    for kind, forms in _NOUNS.items():
+        if kinds & kind == kind:
+            nouns.append(forms[spot.comparison.direction == "output"])
+            kinds &= ~kind
+    return listing(nouns, last="or")
