@@ -1,0 +1,96 @@
+"""How well a catalog explains itself to the model and the people who use it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from seatrial._json import Json, JsonObject
+from seatrial._schema.fields import fields
+from seatrial._snapshot.model import Snapshot
+from seatrial._text import listing, shorten
+
+_GRADES = {"A": 90, "B": 80, "C": 70, "D": 60, "F": 0}
+_FEWEST_BYTES = 20  # bytes, so that a language with dense characters is not held to more words
+
+
+class _Part(NamedTuple):
+    id: str
+    weight: int
+    lack: str  # follows "2 of 9"
+    marks: list[tuple[str, bool]]  # each thing that is counted, and whether it passes
+
+
+def documentation_score(snapshot: Snapshot) -> JsonObject:
+    """A score from 0 to 100, its grade and its reasons. Both are None for a server that lists nothing."""
+    parts = [part for part in _parts(snapshot) if part.marks]
+    weight = sum(part.weight for part in parts)
+    lost = {part.id: 100 * part.weight / weight * len(_failing(part)) / len(part.marks) for part in parts}
+    flawed = sorted((part for part in parts if lost[part.id]), key=lambda part: -lost[part.id])
+    score = min(round(100 - sum(lost.values())), 99 if flawed else 100) if parts else None
+    return {
+        "score": score,
+        "grade": None if score is None else next(grade for grade, least in _GRADES.items() if score >= least),
+        "reasons": [_reason(part) for part in flawed] if parts else ["the server lists nothing to describe"],
+        "parts": [
+            {
+                "id": part.id,
+                "weight": part.weight,
+                "passed": len(part.marks) - len(_failing(part)),
+                "total": len(part.marks),
+            }
+            for part in parts
+        ],
+    }
+
+
+def _failing(part: _Part) -> list[str]:
+    return [name for name, passes in part.marks if not passes]
+
+
+def _reason(part: _Part) -> str:
+    failing = _failing(part)
+    examples = listing((shorten(name, 80) for name in failing), most=3)
+    return f"{part.lack}: {len(failing):,} of {len(part.marks):,} ({examples})"
+
+
+def _parts(snapshot: Snapshot) -> list[_Part]:
+    texts = {name: _description(tool) for name, tool in snapshot.tools.items()}
+    uses = Counter(texts.values())
+    telling = [(name, uses[text] == 1 and _says_more_than(name, text)) for name, text in texts.items()]
+    return [
+        _Part("tools", 35, "tools with no description", [(name, bool(text)) for name, text in texts.items()]),
+        _Part("detail", 20, "tools whose description is missing, very short, just their name or shared", telling),
+        _Part("parameters", 35, "parameters with no description", list(_parameters(snapshot))),
+        _Part("others", 10, "prompts, their arguments and resources with no description", list(_others(snapshot))),
+    ]
+
+
+def _description(item: Json) -> str:
+    text = item.get("description") if isinstance(item, dict) else None
+    return text.strip() if isinstance(text, str) else ""
+
+
+def _says_more_than(name: str, text: str) -> bool:
+    def letters(words: str) -> str:
+        return "".join(filter(str.isalnum, words.lower()))
+
+    return len(text.encode("utf-8", "replace")) >= _FEWEST_BYTES and letters(text) != letters(name)
+
+
+def _parameters(snapshot: Snapshot) -> Iterator[tuple[str, bool]]:
+    for name, tool in snapshot.tools.items():
+        schema = tool.get("inputSchema")
+        for field in fields(schema) if isinstance(schema, dict) else ():
+            if field.depth == 0:
+                yield f"{name}.{field.path}", bool(field.description.strip())
+
+
+def _others(snapshot: Snapshot) -> Iterator[tuple[str, bool]]:
+    for items in (snapshot.prompts, snapshot.resource_templates, snapshot.resources):
+        yield from ((name, bool(_description(item))) for name, item in items.items())
+    for name, prompt in snapshot.prompts.items():
+        for argument in prompt["arguments"] if isinstance(prompt.get("arguments"), list) else ():
+            if isinstance(argument, dict):
+                yield f"{name}.{argument.get('name')}", bool(_description(argument))
