@@ -2,10 +2,14 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: test lint demo servers clean
+.PHONY: test test-llm lint demo servers clean
 
 test: $(VENV)/.dev servers
 	$(BIN)/python -m pytest -n auto $(ARGS)
+
+# A real model through a real Ollama: slow, and it downloads the model.
+test-llm: $(VENV)/.dev servers
+	$(BIN)/python -m pytest tests_llm
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 """JSON values: guarded parsing, JSON's own equality, and pointers."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
 
@@ -32,6 +33,17 @@ def parse_json(text: str, *, on_constant: Callable[[str], Json] | None = None) -
 
 def _refuse_constant(name: str) -> Json:
     raise ValueError(f"{name} is not a JSON value")
+
+
+def without_comments(text: str) -> str:
+    """JSON with comments and trailing commas as plain JSON, with everything still on its line and column."""
+
+    def blanked(match: re.Match[str]) -> str:
+        return match[0] if match[0].startswith('"') else re.sub(r"[^\n]", " ", match[0])
+
+    string = r'"(?:[^"\\\n]++|\\.)*+"?'
+    text = re.sub(rf"{string}|//.*|/\*[\s\S]*?(?:\*/|\Z)", blanked, text)
+    return re.sub(rf"{string}|,(?=\s*+[\]}}])", blanked, text)
 
 
 def is_too_deep(value: Json) -> bool:

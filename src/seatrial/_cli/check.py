@@ -73,7 +73,7 @@ def check(
 
         outcome = run_targets(targets, fleet, run, code_for=lambda _: EXIT_ERROR, worst_first=WORST_FIRST)
     output.emit(outcome.report, targets, fail_on=settings.fail_on)
-    notifier.send(outcome.report, targets[0].config, targets)
+    notifier.send(outcome.report, targets[0].config, targets, baseline=against)
     return outcome.code
 
 

@@ -37,5 +37,5 @@ def diff(old: str, new: str, config_path: Path | None, judging: Judging, output:
         settings = judging.settings(config)
         report = compare(load_snapshot(old), load_snapshot(new), config, settings)
     output.emit(report, fail_on=settings.fail_on, baseline=Path(new if Path(new).is_file() else old))
-    notifier.send(report, config)
+    notifier.send(report, config, baseline=old)
     return exit_code(report, settings)

@@ -2,25 +2,72 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
+from seatrial._cli import console
 from seatrial._cli.options import bundle
+from seatrial._errors import SeatrialError
 from seatrial._findings import Report
-from seatrial._project.config import Config
+from seatrial._project.config import Config, in_ci
+from seatrial._project.settings import overridden
 from seatrial._project.targets import Target
+from seatrial._wire.server import check_url, label_of
+
+if TYPE_CHECKING:
+    from seatrial._project.webhook import WebhookSettings
+
+SECRET_VARIABLE = "SEATRIAL_WEBHOOK_SECRET"
 
 
 class Notifier(NamedTuple):
-    webhook: str | None
+    url: str | None
 
-    def send(self, report: Report, config: Config, targets: Sequence[Target] = ()) -> None:
-        if self.webhook or config.has("webhook"):
-            raise NotImplementedError
+    def send(
+        self,
+        report: Report,
+        config: Config,
+        targets: Sequence[Target] = (),
+        *,
+        baseline: str | None = None,
+        watching: bool = False,
+    ) -> None:
+        """A failed delivery only warns: the exit code stays the verdict."""
+        if not self.url and not config.has("webhook"):
+            return
+        from seatrial._project.webhook import WebhookSource, create_webhook_payload, deliver
+
+        lone = targets[0] if len(targets) == 1 else None
+        source = WebhookSource(
+            trigger="watch" if watching else "ci" if in_ci() else "cli",
+            baseline_path=baseline or (str(lone.baseline_path) if lone else None),
+            server_source=label_of(lone.server) if lone else None,
+        )
+        try:
+            if (settings := self._settings(config)).url:
+                deliver(create_webhook_payload(report, source), settings)
+        except SeatrialError as error:
+            console.warn(error.message)
+
+    def _settings(self, config: Config) -> WebhookSettings:
+        from seatrial._project.webhook import WebhookSettings
+
+        settings = config.section("webhook", WebhookSettings)
+        return overridden(settings, url=self.url, secret=os.environ.get(SECRET_VARIABLE) or None)
+
+
+def _notifier(webhook: str | None) -> Notifier:
+    if webhook:
+        check_url(webhook, "the webhook's")
+    return Notifier(webhook or None)
 
 
 webhook_options = bundle(
-    "notifier", Notifier, "Output", click.Option(["--webhook"], metavar="URL", help="Post the report there.")
+    "notifier",
+    _notifier,
+    "Output",
+    click.Option(["--webhook"], metavar="URL", help=f"Post the report there, signed if {SECRET_VARIABLE} is set."),
 )

@@ -5,21 +5,21 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import click
 
 from seatrial._cli import console
 from seatrial._errors import UsageError
+from seatrial._files import write_atomic
 from seatrial._findings import Severity
 from seatrial._project.config import Config, load_config
-from seatrial._project.settings import CheckSettings
+from seatrial._project.settings import CheckSettings, overridden
 from seatrial._project.targets import ServerFlags, Target, one_target, targets_for
 from seatrial._protocol.revisions import REVISIONS
 from seatrial._wire.server import TRANSPORTS, is_url, split_command
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
-Settings = TypeVar("Settings", bound=NamedTuple)
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 _WORDS = "seatrial.words"
@@ -99,17 +99,13 @@ def bundle(argument: str, build: Callable[..., Any], section: str, *options: cli
     return decorate
 
 
-def overridden(settings: Settings, **flags: Any) -> Settings:
-    """A config section with the flags that were given laid over it."""
-    return settings._replace(**{name: value for name, value in flags.items() if value not in (None, ())})
-
-
 class Source(NamedTuple):
     """Where the server and the settings come from."""
 
     flags: ServerFlags
     config_path: Path | None
     trace: Path | None
+    latest: list[Target]
 
     def config(self) -> Config:
         return load_config(self.config_path)
@@ -126,24 +122,20 @@ class Source(NamedTuple):
         return words[0] if len(words) == 1 and words[0].lower().endswith(".json") else None
 
     def _watched(self, targets: list[Target]) -> list[Target]:
-        """Mask their secrets on stderr, and save their traces however the command ends."""
-        for target in targets:
-            console.maskers.append(functools.partial(_mask, target))
-            if self.trace:
-                path = target.own(self.trace) if len(targets) > 1 else self.trace
-                click.get_current_context().call_on_close(functools.partial(_save_trace, target, path))
+        """From here on their secrets are masked on stderr, and their traces saved however the command ends."""
+        self.latest[:] = targets
         return targets
 
+    def save_traces(self) -> None:
+        for target in self.latest:
+            if self.trace and target.transcript.entries:
+                path = target.own(self.trace) if len(self.latest) > 1 else self.trace
+                write_atomic(path, target.transcript.as_json_lines(target.secrets))
 
-def _mask(target: Target, text: str) -> str:
-    return target.secrets.mask(text)
-
-
-def _save_trace(target: Target, path: Path) -> None:
-    from seatrial._files import write_atomic
-
-    if target.transcript.entries:
-        write_atomic(path, target.transcript.as_json_lines(target.secrets))
+    def mask(self, text: str) -> str:
+        for target in self.latest:
+            text = target.secrets.mask(text)
+        return text
 
 
 def _pairs(texts: Sequence[str], separator: str, flag: str, form: str) -> dict[str, str]:
@@ -165,7 +157,10 @@ def _source(config: Path | None, trace: Path | None, header: Sequence[str], env:
         env=_pairs(env, "=", "--env", "NAME=VALUE"),
         **rest,
     )
-    return Source(flags, config, trace)
+    source = Source(flags, config, trace, [])
+    click.get_current_context().call_on_close(source.save_traces)
+    console.maskers.append(source.mask)
+    return source
 
 
 def _config_option() -> click.Option:

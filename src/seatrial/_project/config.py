@@ -34,7 +34,7 @@ SECTIONS = {
     "contract": "contracts:ContractSettings",
     "scenarios": "scenarios:ScenarioSettings",
     "docs": "contract_doc:DocsSettings",
-    "watch": "watch:WatchSettings",
+    "watch": "watch_config:WatchSettings",
     "webhook": "webhook:WebhookSettings",
     "explore": "exploring:ExploreSettings",
     "registry": "registry:RegistrySettings",
@@ -48,9 +48,9 @@ class UnsetVariableError(FileError):
 class Config:
     """With no file, every section has its defaults. Paths in it are relative to `folder`."""
 
-    def __init__(self, path: Path | None = None, nodes: dict[str, Node] | None = None) -> None:
+    def __init__(self, path: Path | None = None, nodes: dict[str, Node] | None = None, folder: Path = Path()) -> None:
         self.path = path
-        self.folder = path.parent if path else Path()
+        self.folder = path.parent if path else folder
         self.nodes = nodes or {}  # by section, with variables not yet expanded
         self._sections: dict[str, Any] = {}
 

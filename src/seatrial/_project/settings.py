@@ -1,16 +1,18 @@
 """The core sections of seatrial.yaml. A field's name, type and default here are its definition."""
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 from seatrial._errors import UsageError
 from seatrial._findings import Severity
+from seatrial._project.oauth import OAuthSettings
 from seatrial._protocol.revisions import check_revision
 from seatrial._wire.server import Server, TransportName, split_command
 from seatrial._yaml import Node
 
 BASELINE_NAME = "seatrial-baseline.json"
 
+Settings = TypeVar("Settings", bound=NamedTuple)
 FailOn = Literal["info", "safe", "warning", "breaking", "never"]
 Policy = Literal["default", "strict"]
 
@@ -25,7 +27,7 @@ class ServerSettings(NamedTuple):
     headers: Mapping[str, str] = {}
     timeout: float | None = None
     protocol: str | None = None
-    oauth: Node | None = None
+    oauth: OAuthSettings | None = None
 
     def validate(self) -> None:
         if self.protocol is not None:
@@ -79,3 +81,8 @@ class VetSettings(NamedTuple):
     probe: bool = False
     clients: tuple[str, ...] = ()
     idle: float | None = None
+
+
+def overridden(settings: Settings, **flags: Any) -> Settings:
+    """A config section with the flags that were given laid over it."""
+    return settings._replace(**{name: value for name, value in flags.items() if value not in (None, ())})

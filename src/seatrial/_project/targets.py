@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from seatrial._errors import UsageError
 from seatrial._project.config import Config, expanded
+from seatrial._project.oauth import with_credentials
 from seatrial._project.settings import BaselineSettings, ServerSettings
 from seatrial._safety.secrets import Secrets
 from seatrial._text import listing, suggestion
@@ -79,7 +80,8 @@ def targets_for(config: Config, flags: ServerFlags, baseline: Path | None = None
     if flags.mcp_config:
         from seatrial._project.host_configs import read_host_config
 
-        loaders = {name: partial(_from_host, load, flags) for name, load in read_host_config(flags.mcp_config).items()}
+        hosted = read_host_config(flags.mcp_config, {name.lower() for name in (*flags.env, *flags.headers)})
+        loaders = {name: partial(_from_host, load, flags) for name, load in hosted.items()}
     elif config.has("servers") and (flags.name or not flags.names_a_server):
         nodes = config.nodes["servers"].mapping()
         loaders = {name: partial(_from_config, config, node, flags) for name, node in nodes.items()}
@@ -127,7 +129,7 @@ def _from_config(config: Config, node: Node | None, flags: ServerFlags) -> Serve
         timeout=server.timeout if settings.timeout is None else settings.timeout,
         protocol=settings.protocol,
     )
-    return _signed_in(with_flags(server, flags), settings.oauth)
+    return with_credentials(with_flags(server, flags), settings.oauth)
 
 
 def _without_overridden(node: Node, flags: ServerFlags) -> Node:
@@ -149,7 +151,7 @@ def _without_overridden(node: Node, flags: ServerFlags) -> Node:
 
 
 def _from_host(load: Callable[[], Server], flags: ServerFlags) -> Server:
-    return _signed_in(with_flags(load(), flags), None)
+    return with_credentials(with_flags(load(), flags))
 
 
 def with_flags(server: Server, flags: ServerFlags) -> Server:
@@ -164,7 +166,3 @@ def with_flags(server: Server, flags: ServerFlags) -> Server:
         timeout=server.timeout if flags.timeout is None else flags.timeout,
         protocol=flags.protocol or server.protocol,
     )
-
-
-def _signed_in(server: Server, oauth: Node | None) -> Server:
-    return server

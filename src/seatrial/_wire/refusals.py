@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from seatrial._errors import SeatrialError, UnreachableError
-from seatrial._safety.secrets import is_secret_name
+from seatrial._safety.secrets import is_secret_name, secrets_in_words
 from seatrial._text import shorten, visible
 from seatrial._wire.addresses import resolved, without_secrets
 from seatrial._wire.server import Server, label_of, secrets_of
@@ -39,19 +39,24 @@ def refusal_of(server: Server, exchange: Exchange) -> SeatrialError | None:
         return exchange.error
     where, mask = label_of(server), secrets_of(server).mask
     if exchange.error is not None and not exchange.status:
-        cause, hint = _network_cause(exchange.error)
+        cause, hint = network_cause(exchange.error)
         return RefusedError(f"cannot reach {where}: {visible(shorten(mask(cause)))}", hint=hint, exchange=exchange)
     if advice := _advice(server, exchange):
         return RefusedError(f"{where} answered {exchange.status_line}", hint=visible(mask(advice)), exchange=exchange)
     return None
 
 
-def _network_cause(error: Exception) -> tuple[str, str]:
+def network_cause(error: Exception) -> tuple[str, str]:
     text = f"{type(error).__name__} {error}".lower()
     for signs, cause, hint in _NETWORK_CAUSES:
         if any(sign in text for sign in signs):
             return cause or str(error), hint
     return str(error) or type(error).__name__, "Check that the server is running, and that this is its MCP endpoint."
+
+
+def signs_in(server: Server) -> bool:
+    """Whether requests carry a token of ours. A stored login may be on stand-by, and never found."""
+    return server._auth is not None and getattr(server._auth, "in_use", True)
 
 
 def refuses_host(exchange: Exchange) -> bool:
@@ -93,7 +98,7 @@ def _credentials_advice(server: Server, exchange: Exchange) -> str:
     if challenge_parameter(exchange, "error") == "insufficient_scope":
         scope = shorten(challenge_parameter(exchange, "scope"))
         return f"The token lacks a scope{f' ({scope})' if scope else ''}. Get one that has it."
-    if server._auth or any(map(is_secret_name, server.headers)) or without_secrets(server.url) != server.url:
+    if signs_in(server) or any(map(is_secret_name, server.headers)) or any(secrets_in_words([server.url])):
         return "It refused the credentials. Check that they are current, and meant for this server."
     by_header = "with -H 'Authorization: Bearer TOKEN'."
     if challenge_parameter(exchange, "resource_metadata"):

@@ -51,7 +51,7 @@ class Server:
                 f"the timeout must be above 0 and at most {_LONGEST_TIMEOUT:,} seconds", hint="The default is 30."
             )
         if self.url:
-            _check_url(self.url)
+            check_url(self.url, "the server's")
         for name, value in self.headers.items():
             if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
                 raise UsageError("a header has no valid name", hint="Write it as 'Name: value'.")
@@ -68,7 +68,7 @@ class Server:
 ServerLike: TypeAlias = Server | str | Sequence[str | os.PathLike[str]]
 
 
-def _check_url(url: str) -> None:
+def check_url(url: str, whose: str) -> None:
     from urllib.parse import urlsplit
 
     try:
@@ -77,7 +77,7 @@ def _check_url(url: str) -> None:
     except ValueError:
         usable = False
     if not usable:
-        raise UsageError("the server's URL is not a valid HTTP URL", hint="Write it as http://HOST:PORT/PATH.")
+        raise UsageError(f"{whose} URL is not a valid HTTP URL", hint="Write it as http://HOST:PORT/PATH.")
 
 
 def is_url(text: str) -> bool:

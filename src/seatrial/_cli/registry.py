@@ -1,0 +1,63 @@
+"""seatrial registry"""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from seatrial._cli import console
+from seatrial._cli.options import config_option
+from seatrial._cli.output import Output, format_option
+from seatrial._json import JsonObject, indented
+from seatrial._project.config import load_config
+from seatrial._project.registry import RegistrySettings, search_registry
+from seatrial._project.registry_commands import vet_commands
+from seatrial._project.settings import overridden
+from seatrial._text import shorten
+
+
+@click.command()
+@click.argument("query", default="")
+@click.option("-l", "--limit", type=click.IntRange(min=1), metavar="N", help="The most results to show. [default: 10]")
+@click.option("--registry-url", "--url", "url", envvar="SEATRIAL_REGISTRY_URL", metavar="URL", help="Another registry.")
+@click.option("--timeout", type=float, metavar="SECONDS", help="For each request. [default: 30]")
+@config_option
+@format_option()
+def registry(query: str, config_path: Path | None, format: str, **flags: object) -> None:
+    """Search the MCP Registry by name, and print the command that vets each result.
+
+    Anyone can publish there, and vetting a package runs it: read a command before you run it.
+
+    \b
+      seatrial registry weather --limit 5
+    """
+    with Output(format, ()).reporting_errors():
+        matches = search_registry(
+            query, overridden(load_config(config_path).section("registry", RegistrySettings), **flags)
+        )
+    results = [_result(entry) for entry in matches.entries]
+    if format == "json":
+        console.write(indented({"servers": results, "has_more": matches.has_more}), exact=True)
+        return
+    page = console.page_for()
+    for result in results:
+        status = "" if result["status"] == "active" else f"  ({result['status']})"
+        page.add((result["name"], "bold"), f" {result['version']}", (status, "yellow"))
+        page.add(shorten(result["description"], 300), indent=2)
+        for command in result["commands"]:
+            page.add((command, "cyan"), indent=2, wrap=False)
+        if not result["commands"]:
+            page.add(("It has no stdio package and no URL: start it by hand, and vet it with --url.", "dim"), indent=2)
+        page.gap()
+    if matches.has_more or not results:
+        page.add("There are more: raise --limit." if results else f"No server's name holds {query!r}.")
+    console.write(page.text() + "\n")
+
+
+def _result(entry: JsonObject) -> JsonObject:
+    server, meta = entry["server"], entry.get("_meta")
+    official = meta.get("io.modelcontextprotocol.registry/official") if isinstance(meta, dict) else None
+    status = official.get("status") if isinstance(official, dict) else None
+    facts = {key: str(server.get(key) or "") for key in ("name", "version", "description")}
+    return {**facts, "status": str(status or "active"), "commands": vet_commands(server)}

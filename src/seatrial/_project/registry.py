@@ -1,0 +1,98 @@
+"""Searching the MCP Registry."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from seatrial._errors import SeatrialError, UsageError
+from seatrial._json import JsonObject, parse_json
+from seatrial._version import __version__
+from seatrial._wire.server import check_url
+
+_LARGEST_PAGE = 100
+_MOST_PAGES = 200
+
+
+class RegistrySettings(NamedTuple):
+    url: str = "https://registry.modelcontextprotocol.io"
+    limit: int = 10
+    timeout: float = 30.0
+
+    def validate(self) -> None:
+        check_url(self.url, "the registry's")
+        if self.limit < 1 or not 0 < self.timeout <= 3600:
+            raise UsageError("the registry's limit or timeout is out of range", hint="Both must be above 0.")
+
+
+class Matches(NamedTuple):
+    entries: list[JsonObject]  # as the registry gave them: `server` and `_meta`
+    has_more: bool
+
+
+def search_registry(query: str, settings: RegistrySettings) -> Matches:
+    settings.validate()
+    entries: list[JsonObject] = []
+    for page, has_more in _pages(query, settings):
+        entries += page
+        if len(entries) >= settings.limit:
+            return Matches(entries[: settings.limit], has_more or len(entries) > settings.limit)
+    return Matches(entries, False)
+
+
+def _pages(query: str, settings: RegistrySettings) -> Iterator[tuple[list[JsonObject], bool]]:
+    parameters = {"version": "latest", "limit": str(min(settings.limit, _LARGEST_PAGE))} | (
+        {"search": query} if query else {}
+    )
+    cursors: set[str] = set()
+    for _ in range(_MOST_PAGES):
+        document = _get(parameters, settings)
+        metadata = document.get("metadata")
+        cursor = metadata.get("nextCursor") if isinstance(metadata, dict) else None
+        entries = [
+            item for item in document["servers"] if isinstance(item, dict) and isinstance(item.get("server"), dict)
+        ]
+        if len(entries) < len(document["servers"]):
+            raise _not_a_registry(settings)
+        yield entries, bool(cursor)
+        if not cursor:
+            return
+        if str(cursor) in cursors:
+            break
+        cursors.add(str(cursor))
+        parameters["cursor"] = str(cursor)
+    raise SeatrialError("the registry's pages never end", hint="Narrow the search, or lower --limit.")
+
+
+def _get(parameters: dict[str, str], settings: RegistrySettings) -> JsonObject:
+    from urllib.parse import urlencode
+
+    from seatrial._wire.web import WebError, fetch
+
+    url = f"{settings.url.rstrip('/').removesuffix('/v0.1')}/v0.1/servers?{urlencode(parameters, errors='replace')}"
+    headers = {"Accept": "application/json", "User-Agent": f"seatrial/{__version__}"}
+    try:
+        answer = fetch("GET", url, headers=headers, timeout=settings.timeout)
+    except WebError as error:
+        hint = "Check the network, or name another with --registry-url."
+        raise SeatrialError(f"cannot reach the registry at {_host(settings)}: {error.message}", hint=hint) from None
+    if answer.status != 200:
+        hint = "Try again later." if answer.status == 429 or answer.status >= 500 else "Check --registry-url."
+        raise SeatrialError(f"the registry at {_host(settings)} answered HTTP {answer.status}", hint=hint)
+    try:
+        document = parse_json(answer.body.decode("utf-8-sig"))
+    except ValueError:
+        document = None
+    if not isinstance(document, dict) or not isinstance(document.get("servers"), list):
+        raise _not_a_registry(settings)
+    return document
+
+
+def _host(settings: RegistrySettings) -> str:
+    from urllib.parse import urlsplit
+
+    return urlsplit(settings.url).netloc.rpartition("@")[2]
+
+
+def _not_a_registry(settings: RegistrySettings) -> SeatrialError:
+    return SeatrialError(f"{_host(settings)} did not answer with a list of servers", hint="Check --registry-url.")

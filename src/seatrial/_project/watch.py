@@ -1,0 +1,112 @@
+"""Running a check at the start, and again whenever the files have changed and come to rest."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from seatrial._errors import FileError, SeatrialError
+from seatrial._findings import Report
+from seatrial._project.watch_config import WatchConfig, WatchDiffEvent
+from seatrial._report.mcpdiff import timestamp
+
+_STEP_MS = 50
+_CLOCK_SLACK = 0.05  # file times come from a coarser clock than ours
+_OWN_WRITES = 2  # a file that changed during this many runs in a row is the server's own doing
+
+
+def watch_cycles(
+    config: WatchConfig, check: Callable[[], Report], outputs: Collection[Path]
+) -> Iterator[WatchDiffEvent]:
+    """Never ends. `outputs` are the files that a cycle writes, which must not start the next."""
+    changes = _Changes(config, outputs)
+    paths: list[str] = []
+    for cycle in itertools.count(1):
+        began, at = time.time(), timestamp()
+        report, failure = None, None
+        try:
+            report = check()
+        except SeatrialError as error:
+            failure = str(error)
+        elapsed = round((time.time() - began) * 1000)
+        yield WatchDiffEvent(
+            cycle=cycle, timestamp=at, trigger_paths=paths, duration_ms=elapsed, report=report, error=failure
+        )
+        paths = changes.wait(last_run=(began - _CLOCK_SLACK, time.time()))
+
+
+def is_ignored(relative: str, patterns: Sequence[str]) -> bool:
+    """A pattern may match the path or a folder above it, from any depth down."""
+    parts = relative.split("/")
+    spans = {"/".join(parts[start:end]) for end in range(1, len(parts) + 1) for start in range(end)}
+    cores = [pattern.removeprefix("./").removeprefix("**/").removesuffix("/**").strip("/") for pattern in patterns]
+    # Without a slash a pattern is about one name, so its `*` must not reach across folders.
+    return any(fnmatchcase(span, core) for core in cores for span in spans if "/" in core or "/" not in span)
+
+
+class _Changes:
+    def __init__(self, config: WatchConfig, outputs: Collection[Path]) -> None:
+        import watchfiles
+
+        self._config = config
+        self._roots = [Path(path).resolve() for path in config.watch_paths]
+        self._outputs = {path.resolve() for path in outputs}
+        self._during_runs: Counter[str] = Counter()
+        for given, root in zip(config.watch_paths, self._roots, strict=True):
+            if not root.exists():
+                raise FileError(f"cannot watch {given}: it does not exist", hint="Check --path or watch.paths.")
+        # A file is watched through its folder, since editors save by replacing it.
+        self._batches = watchfiles.watch(
+            *{root if root.is_dir() else root.parent for root in self._roots},
+            watch_filter=lambda _, path: self._matters(Path(path)),
+            step=_STEP_MS,
+            rust_timeout=_STEP_MS,
+            yield_on_timeout=True,
+            ignore_permission_denied=True,
+        )
+        self._next_batch()  # starts the watcher, so that no edit during the first check is missed
+
+    def wait(self, last_run: tuple[float, float]) -> list[str]:
+        """The paths that changed, once none has for the debounce time."""
+        while True:
+            paths = self._settled()
+            in_run = {path for path in paths if not os.path.exists(path) or _modified_within(path, *last_run)}
+            self._during_runs = Counter({path: self._during_runs[path] + 1 for path in in_run})
+            if edited := [path for path in paths if self._during_runs[path] < _OWN_WRITES]:
+                return sorted(map(os.path.relpath, edited))
+
+    def _settled(self) -> set[str]:
+        paths: set[str] = set()
+        last_change = time.monotonic()
+        while not paths or (time.monotonic() - last_change) * 1000 < self._config.debounce_ms:
+            if batch := self._next_batch():
+                paths |= batch
+                last_change = time.monotonic()
+        return paths
+
+    def _next_batch(self) -> set[str]:
+        try:
+            return {path for _, path in next(self._batches)}
+        except (OSError, RuntimeError) as error:
+            raise FileError(f"cannot watch the files: {error}", hint="Name fewer of them with --path.") from None
+
+    def _matters(self, path: Path) -> bool:
+        if path in self._outputs or path.is_dir():
+            return False
+        return any(
+            path == root or not is_ignored(path.relative_to(root).as_posix(), self._config.ignore_patterns)
+            for root in self._roots
+            if path.is_relative_to(root)
+        )
+
+
+def _modified_within(path: str, start: float, end: float) -> bool:
+    try:
+        return start <= os.path.getmtime(path) <= end
+    except OSError:
+        return True

@@ -1,0 +1,134 @@
+"""Fixtures for testing an MCP server. Nothing else of seatrial loads until a test asks for one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from seatrial._findings import Report
+    from seatrial._project.config import Config
+    from seatrial._project.library import Client
+    from seatrial._project.targets import Target
+    from seatrial._wire.server import ServerLike
+
+__all__ = ["Trials"]
+
+_OPTIONS = {
+    "config": "seatrial's settings file (default: seatrial.yaml in the root directory)",
+    "server": "which of the servers that the settings list to test",
+}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    for name, text in _OPTIONS.items():
+        parser.getgroup("seatrial").addoption(f"--seatrial-{name}", help=text)
+        parser.addini(f"seatrial_{name}", text)
+
+
+class Trials:
+    """What the `seatrial` fixture gives. Each method judges as its command does, under the same settings."""
+
+    def __init__(self, new_target: Callable[[], Target]) -> None:
+        self._new_target = new_target
+
+    def assert_healthy(self, *, strict: bool | None = None, clients: Iterable[str] = ()) -> Report:
+        """Fail if `seatrial vet` would."""
+        __tracebackhide__ = True
+        from seatrial._project.settings import VetSettings, overridden
+        from seatrial._project.vetting import vet_target
+
+        with _FailingOnErrors():
+            target = self._new_target()
+            names = (clients,) if isinstance(clients, str) else tuple(clients)
+            settings = overridden(target.config.section("vet", VetSettings), strict=strict, clients=names)
+            report = vet_target(target, settings)
+        return _passing(report, report.verdict != "fail")
+
+    def assert_matches_baseline(self, *, fail_on: str | None = None, probe: bool | None = None) -> Report:
+        """Fail if `seatrial check --fail-on-drift` would."""
+        __tracebackhide__ = True
+        from seatrial._findings import severity_named
+        from seatrial._project.check import CheckOptions, run_check
+        from seatrial._project.comparison import exit_code
+        from seatrial._project.settings import CheckSettings, overridden
+
+        with _FailingOnErrors():
+            if fail_on not in (None, "never"):
+                severity_named(fail_on or "")
+            target = self._new_target()
+            section = target.config.section("check", CheckSettings)
+            settings = overridden(section, fail_on=fail_on, probe=probe, fail_on_drift=True)
+            report = run_check(target, CheckOptions(settings, write_docs=False))
+        return _passing(report, exit_code(report, settings) == 0)
+
+
+def _passing(report: Report, passed: bool) -> Report:
+    __tracebackhide__ = True
+    if not passed:
+        from seatrial._report.terminal import format_terminal
+
+        pytest.fail(format_terminal(report), pytrace=False)
+    return report
+
+
+class _FailingOnErrors:
+    """An error's message says all that there is to say, so it comes without a traceback."""
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        from seatrial._errors import SeatrialError
+        from seatrial._text import visible
+
+        if isinstance(error, SeatrialError):
+            raise pytest.fail.Exception(visible(str(error), keep="\n"), pytrace=False) from None
+
+
+def _settings(config: pytest.Config) -> Config:
+    from seatrial._project.config import Config, find_config, load_config
+
+    if given := config.getoption("seatrial_config"):
+        return load_config(config.invocation_params.dir / given)
+    named = config.getini("seatrial_config")
+    path = config.rootpath / named if named else find_config(config.rootpath) or find_config()
+    return load_config(path.absolute()) if path else Config(folder=config.rootpath)
+
+
+@pytest.fixture(scope="session")
+def seatrial_server() -> ServerLike | None:
+    """Override this to name the server in code. None stands for the one in seatrial.yaml."""
+    return None
+
+
+@pytest.fixture
+def seatrial(pytestconfig: pytest.Config, seatrial_server: ServerLike | None) -> Trials:
+    """One-line tests: `seatrial.assert_healthy()` and `seatrial.assert_matches_baseline()`."""
+
+    def new_target() -> Target:
+        from seatrial._project.targets import ServerFlags, Target, one_target
+        from seatrial._wire.server import as_server
+
+        settings = _settings(pytestconfig)
+        if seatrial_server is not None:
+            return Target(settings, lambda: as_server(seatrial_server))
+        name = pytestconfig.getoption("seatrial_server") or pytestconfig.getini("seatrial_server") or None
+        return one_target(settings, ServerFlags(name=name))
+
+    return Trials(new_target)
+
+
+@pytest.fixture
+def seatrial_client(seatrial: Trials) -> Iterator[Client]:
+    """A client connected to a fresh server, which ends with the test."""
+    from seatrial._project.library import connect
+
+    with _FailingOnErrors():
+        client = connect(seatrial._new_target().server)
+    with client:
+        yield client
