@@ -1,6 +1,7 @@
 """seatrial's own format. docs/formats.md describes it; every later release must read what this writes."""
 
 from seatrial._json import JsonObject
+from seatrial._snapshot.document import document_of, with_document
 from seatrial._snapshot.formats.parts import (
     damaged,
     expect,
@@ -12,7 +13,7 @@ from seatrial._snapshot.formats.parts import (
     too_new,
 )
 from seatrial._snapshot.formats.writing import reviewable
-from seatrial._snapshot.model import SECTIONS, Section, Snapshot, items_of, with_items
+from seatrial._snapshot.model import SECTIONS, Section, Snapshot, items_of
 from seatrial._text import shorten
 
 FAMILY = "seatrial-baseline"
@@ -20,12 +21,6 @@ VERSION = 1
 
 
 def text_of(snapshot: Snapshot) -> str:
-    server = {**snapshot._server_details, "name": snapshot.server_name, "version": snapshot.server_version}
-    known = {
-        "protocol": snapshot.protocol,
-        "capabilities": snapshot.capabilities,
-        "instructions": snapshot.instructions,
-    }
     marks = {
         "accepted": dict(snapshot._accepted),
         "shapes": dict(snapshot._shapes),
@@ -34,8 +29,7 @@ def text_of(snapshot: Snapshot) -> str:
     }
     document = {
         "format": f"{FAMILY}/{VERSION}",
-        "server": server,
-        **{key: value for key, value in known.items() if value is not None},
+        **document_of(snapshot),
         **{key: value for key, value in marks.items() if value},
         **{section.key: _without_identities(snapshot, section) for section in SECTIONS},
     }
@@ -56,20 +50,18 @@ def read(document: JsonObject) -> Snapshot:
     if document["format"] != f"{FAMILY}/{VERSION}":
         raise damaged(f"format should be {FAMILY}/{VERSION}")
     server = required(document, "server", dict)
+    for key in ("name", "version"):
+        optional(server, key, str, "server")
+    for key, kind in (("protocol", str), ("capabilities", dict), ("instructions", str)):
+        optional(document, key, kind)
     accepted = optional(document, "accepted", dict) or {}
-    snapshot = Snapshot(
-        server_name=optional(server, "name", str, "server") or "",
-        server_version=optional(server, "version", str, "server") or "",
-        protocol=optional(document, "protocol", str),
-        capabilities=optional(document, "capabilities", dict),
-        instructions=optional(document, "instructions", str),
-        _server_details={key: value for key, value in server.items() if key not in ("name", "version")},
+    marks = Snapshot(
         _unknown=frozenset(strings(document, "unknown")),
         _unstable=unstable_marks(document),
         _shapes=optional(document, "shapes", dict) or {},
         _accepted={key: expect(reason, str, f"accepted.{key}") for key, reason in accepted.items()},
     )
-    return with_items(snapshot, {section: _with_identities(document, section) for section in SECTIONS})
+    return with_document(marks, document | {section.key: _with_identities(document, section) for section in SECTIONS})
 
 
 def unstable_marks(parent: JsonObject) -> tuple[str, ...]:

@@ -1,0 +1,154 @@
+"""Taking chosen changes into a baseline."""
+
+from collections.abc import Iterable, Set
+from dataclasses import replace
+
+from seatrial._drift.bump import DRIFT_FAMILIES
+from seatrial._drift.change import Change, Direction
+from seatrial._drift.diff import changes_in, scope_of
+from seatrial._drift.server import PROTOCOL
+from seatrial._drift.tools import schemas_of
+from seatrial._errors import UsageError
+from seatrial._findings import Finding
+from seatrial._json import JsonObject, pointer
+from seatrial._snapshot.document import copied_at, document_of, with_document
+from seatrial._snapshot.model import SECTIONS, Snapshot, items_of, with_items
+from seatrial._snapshot.unstable import settled
+from seatrial._text import listing
+
+# Each try at a smaller set of ids costs a diff.
+_MOST_TRIES = 24
+
+
+def accept_changes(baseline: Snapshot, current: Snapshot, findings: Iterable[Finding]) -> Snapshot:
+    """The baseline with the changes behind `findings`, and no others. Marks, answer shapes and reasons stay.
+
+    Findings that are not drift are passed over. With every change named, the result is the current contract whole.
+    """
+    scope = scope_of(baseline, current)
+    changes = changes_in(scope)
+    named = {found.id for found in findings if found.family in DRIFT_FAMILIES}
+    if strangers := sorted(named - _ids(changes)):
+        raise UsageError(f"there is no change {listing(strangers)}", hint="Run seatrial check for the current ids.")
+    if named == _ids(changes):
+        return settled(_everything(baseline, scope.after, changes))
+    accepted = _exactly(baseline, current, changes, named)
+    if accepted is None:
+        together = _smallest_whole(baseline, current, changes, named)
+        raise UsageError(
+            f"{listing(sorted(named))} cannot be accepted without {listing(sorted(together - named) or ['the rest'])}",
+            hint=f"Accept these together: {' '.join(sorted(together))}",
+        )
+    return settled(accepted)
+
+
+def _ids(changes: Iterable[Change]) -> set[str]:
+    return {change.finding.id for change in changes}
+
+
+def _everything(baseline: Snapshot, current: Snapshot, changes: list[Change]) -> Snapshot:
+    """A list that could not be fetched this time stays as the baseline has it."""
+    lost = [section for section in SECTIONS if section.key in current._unknown - baseline._unknown]
+    items = {section: dict(items_of(baseline if section in lost else current, section)) for section in SECTIONS}
+    for pair in (change.pair for change in changes if _is_rename(change)):
+        assert pair.section
+        items[pair.section][pair.new_name] = pair.new  # with the stand-ins that were marked under its old name
+    taken = replace(
+        with_items(current, items),
+        _unknown=current._unknown - {section.key for section in lost},
+        _unstable=tuple(sorted({*baseline._unstable, *current._unstable})),
+        _shapes=baseline._shapes,
+        _accepted=baseline._accepted,
+    )
+    return _with_records_moved(taken, changes)
+
+
+def _exactly(baseline: Snapshot, current: Snapshot, changes: list[Change], named: Set[str]) -> Snapshot | None:
+    """The baseline with the named changes, if a second diff shows that just those are gone."""
+    accepted = _with_changes(baseline, [change for change in changes if change.finding.id in named])
+    if accepted is None:
+        return None
+    known = _ids(changes)
+    left = changes_in(scope_of(accepted, current))
+    # A capability comes and goes with its items, and a revision with its fields: neither had a finding of its own.
+    implied = [
+        change
+        for change in left
+        if change.finding.id not in known
+        and (PROTOCOL.id in named or change.finding.rule.startswith("server.capability"))
+    ]
+    if implied and (accepted := _with_changes(accepted, implied)):
+        left = changes_in(scope_of(accepted, current))
+    return accepted if _ids(left) == known - named else None
+
+
+def _smallest_whole(baseline: Snapshot, current: Snapshot, changes: list[Change], named: Set[str]) -> set[str]:
+    items = {(change.pair.section, change.pair.new_name) for change in changes if change.finding.id in named}
+    together = _ids(change for change in changes if (change.pair.section, change.pair.new_name) in items)
+    if _exactly(baseline, current, changes, together) is None:
+        together = _ids(changes)
+    for spare in sorted(together - named)[:_MOST_TRIES]:
+        if _exactly(baseline, current, changes, together - {spare}):
+            together.remove(spare)
+    return together
+
+
+def _with_changes(baseline: Snapshot, changes: list[Change]) -> Snapshot | None:
+    document = document_of(baseline)
+    if not _take_schemas(document["tools"], changes):
+        return None
+    # Renames go last, since the other changes find their item under its old name.
+    for change in sorted(changes, key=_is_rename):
+        pair = change.pair
+        if pair.section is None:
+            for place in change.places:
+                document = copied_at(document, pair.new, place)
+            continue
+        items = document[pair.section.key]
+        item = items.pop(pair.old_name, {})
+        for place in change.places:
+            item = copied_at(item, pair.new, place)
+        if item:
+            items[pair.new_name if _is_rename(change) else pair.old_name] = item
+    return _with_records_moved(with_document(baseline, document), changes)
+
+
+def _take_schemas(tools: JsonObject, changes: list[Change]) -> bool:
+    by_schema: dict[tuple[str, Direction], list[Change]] = {}
+    for change in changes:
+        if change.direction:
+            by_schema.setdefault((change.pair.old_name, change.direction), []).append(change)
+    for (name, direction), group in by_schema.items():
+        from seatrial._drift.schemas.accept import take_changes
+
+        pair = group[0].pair
+        schema = take_changes(pair.new_name, direction, *schemas_of(pair, direction), _ids(group))
+        if schema is None:
+            return False
+        tools[name] = {**tools[name], f"{direction}Schema": schema}
+    return True
+
+
+def _is_rename(change: Change) -> bool:
+    return change.pair.section is not None and change.places == ((change.pair.section.identity,),)
+
+
+def _with_records_moved(snapshot: Snapshot, changes: list[Change]) -> Snapshot:
+    """Marks and shapes follow an item that was renamed, and go with one that was removed."""
+    homes: dict[str, str | None] = {}
+    shapes = dict(snapshot._shapes)
+    for change in changes:
+        pair = change.pair
+        if pair.section and (_is_rename(change) or not pair.new):
+            homes[pointer((pair.section.key, pair.old_name))] = (
+                pointer((pair.section.key, pair.new_name)) if pair.new else None
+            )
+            if pair.section.kind == "tool" and pair.old_name in shapes:
+                shape = shapes.pop(pair.old_name)
+                shapes |= {pair.new_name: shape} if pair.new else {}
+    marks = []
+    for mark in snapshot._unstable:
+        item = "/".join(mark.split("/")[:3])
+        if (home := homes.get(item, item)) is not None:
+            marks.append(home + mark.removeprefix(item))
+    return replace(snapshot, _unstable=tuple(sorted(marks)), _shapes=shapes)

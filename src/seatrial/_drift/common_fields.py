@@ -1,0 +1,103 @@
+"""The fields that servers, tools, prompts and resources all have, and those that seatrial does not know."""
+
+from collections.abc import Iterator, Set
+from typing import NamedTuple
+
+from seatrial._drift.change import Change, Pair, Path, as_object, how_changed
+from seatrial._findings import Rule, Severity
+from seatrial._json import Json, JsonObject, same_json
+from seatrial._snapshot.order import sorted_values
+
+COMMON = frozenset({"name", "title", "description", "icons", "_meta"})
+# `_meta` is free for build ids and the like, but hosts act on these keys: they tie a tool to its user interface.
+_BINDING_META = ("ui", "ui/resourceUri", "openai/outputTemplate")
+
+
+class CommonRules(NamedTuple):
+    description: Rule
+    title: Rule
+    icons: Rule
+    field: Rule
+
+
+def _rules_of(family: str) -> CommonRules:
+    return CommonRules(
+        Rule(
+            f"{family}.description",
+            Severity.WARNING,
+            why="A description is an instruction to the model, so new wording can change what it does.",
+            fix="Read the new wording, and accept it if it is meant.",
+        ),
+        Rule(
+            f"{family}.title",
+            Severity.INFO,
+            why="People know it by its title in their client.",
+            fix="Accept the change if it is meant.",
+        ),
+        Rule(
+            f"{family}.icons",
+            Severity.INFO,
+            why="Clients show icons, and may fetch them from the address given.",
+            fix="Accept the change if it is meant.",
+        ),
+        Rule(
+            f"{family}.field",
+            Severity.INFO,
+            why="A field changed that seatrial has no rule for. Some client may read it.",
+            fix="Check whether your clients read the field, and accept the change if it is meant.",
+        ),
+    )
+
+
+SERVER_DESCRIPTION, SERVER_TITLE, SERVER_ICONS, SERVER_FIELD = SERVER = _rules_of("server")
+TOOL_DESCRIPTION, TOOL_TITLE, TOOL_ICONS, TOOL_FIELD = TOOL = _rules_of("tool")
+PROMPT_DESCRIPTION, PROMPT_TITLE, PROMPT_ICONS, PROMPT_FIELD = PROMPT = _rules_of("prompt")
+RESOURCE_DESCRIPTION, RESOURCE_TITLE, RESOURCE_ICONS, RESOURCE_FIELD = RESOURCE = _rules_of("resource")
+
+
+def text_change(
+    pair: Pair, rule: Rule, what: str, old: Json, new: Json, *places: Path, path: Path = ()
+) -> Iterator[Change]:
+    """An empty text is the same as none."""
+    old, new = ("" if text is None else text for text in (old, new))
+    if not same_json(old, new):
+        spacing = isinstance(old, str) and isinstance(new, str) and old.split() == new.split()
+        how = "changed in white space only" if spacing else how_changed(old, new)
+        yield pair.change(rule, f"{what} {how}", *places, path=path, before=old, after=new)
+
+
+def common_changes(pair: Pair, rules: CommonRules, known: Set[str], *, titles: bool = True) -> Iterator[Change]:
+    """`known` names the other fields that the caller compares."""
+    yield from text_change(pair, rules.description, "description", *pair.values("description"), ("description",))
+    if titles:
+        yield from text_change(pair, rules.title, "title", *pair.values("title"), ("title",))
+    old, new = (sorted_values(icons) if isinstance(icons, list) else icons for icons in pair.values("icons"))
+    if not same_json(old or None, new or None):
+        yield pair.change(rules.icons, f"icons {how_changed(old, new)}", ("icons",))
+    old, new = map(_binding_meta, pair.values("_meta"))
+    yield from field_changes(pair, rules.field, old, new, within=("_meta",))
+    yield from field_changes(pair, rules.field, pair.old, pair.new, known=COMMON | known)
+
+
+def field_changes(
+    pair: Pair, rule: Rule, old: JsonObject, new: JsonObject, *, known: Set[str] = frozenset(), within: Path = ()
+) -> Iterator[Change]:
+    if "other" in pair.blind:
+        return
+    for key in sorted((old.keys() | new.keys()) - known):
+        before, after, path = old.get(key), new.get(key), (*within, key)
+        if not same_json(before, after):
+            message = f"{'.'.join(path)} {how_changed(before, after)}"
+            yield pair.change(rule, message, path, path=path, before=before, after=after)
+
+
+def _binding_meta(meta: Json) -> JsonObject:
+    return {key: value for key, value in as_object(meta).items() if key in _BINDING_META}
+
+
+def free_meta_differs(pair: Pair) -> bool:
+    old, new = (
+        {key: value for key, value in as_object(meta).items() if key not in _BINDING_META}
+        for meta in pair.values("_meta")
+    )
+    return not same_json(old, new)

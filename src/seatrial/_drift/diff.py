@@ -1,0 +1,61 @@
+"""Two snapshots to a report."""
+
+from dataclasses import replace
+
+from seatrial._drift.bump import semver_bump
+from seatrial._drift.change import Change
+from seatrial._drift.lists import PROMPT_ADDED, TOOL_ADDED, list_changes
+from seatrial._drift.scope import Scope
+from seatrial._drift.server import server_changes
+from seatrial._errors import UsageError
+from seatrial._findings import Finding, Report, Severity, severity_named, showing_from, worst_first
+from seatrial._snapshot.marks import steadied
+from seatrial._snapshot.model import SECTIONS, Snapshot, identity_of
+
+POLICIES = ("default", "strict")
+
+
+def diff_snapshots(before: Snapshot, after: Snapshot, *, policy: str = "default", min_severity: str = "info") -> Report:
+    """What changed for clients, worst first.
+
+    `policy="strict"` makes an added tool or prompt breaking. `min_severity` hides lesser findings, which still count
+    in the verdict.
+    """
+    if policy not in POLICIES:
+        raise UsageError(f"{policy!r} is not a policy", hint="Use default or strict.")
+    lowest = severity_named(min_severity)
+    for side in (before, after):
+        if not isinstance(side, Snapshot):
+            raise UsageError(
+                f"diff_snapshots compares snapshots, not a {type(side).__name__}",
+                hint="Get one from load_snapshot, create_snapshot or capture.",
+            )
+    scope = scope_of(before, after)
+    drift = [_graded(change.finding, policy) for change in changes_in(scope)]
+    findings = worst_first(drift)
+    report = Report(
+        findings=findings,
+        server=identity_of(after),
+        notes=tuple(scope.notes()),
+        details={"bump": semver_bump(findings)},
+        _before=before,
+        _after=after,
+    )
+    return showing_from(report, lowest)
+
+
+def scope_of(before: Snapshot, after: Snapshot) -> Scope:
+    """The two sides, each with the other's unstable values in place of its own."""
+    after = steadied(after, before)
+    return Scope(steadied(before, after), after)
+
+
+def changes_in(scope: Scope) -> list[Change]:
+    sections = (section for section in SECTIONS if section.key not in scope.unknown)
+    return [*(change for section in sections for change in list_changes(scope, section)), *server_changes(scope)]
+
+
+def _graded(finding: Finding, policy: str) -> Finding:
+    if policy == "strict" and finding.rule in (TOOL_ADDED.id, PROMPT_ADDED.id):
+        return replace(finding, severity=Severity.BREAKING)
+    return finding

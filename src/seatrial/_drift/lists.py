@@ -1,0 +1,130 @@
+"""Which items of a list came, went, took a new name or stayed."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+from seatrial._drift.change import Change, Pair
+from seatrial._drift.common_fields import free_meta_differs
+from seatrial._drift.prompts import prompt_changes
+from seatrial._drift.resources import resource_changes
+from seatrial._drift.scope import Scope
+from seatrial._drift.tools import tool_changes
+from seatrial._findings import Rule, Severity
+from seatrial._json import JsonObject, same_json
+from seatrial._snapshot.marks import mark_tree, steadied_value
+from seatrial._snapshot.model import PROMPTS, RESOURCES, TEMPLATES, TOOLS, Section, items_of
+
+TOOL_ADDED = Rule(
+    "tool.added",
+    Severity.INFO,
+    why="The model is offered a tool that nobody has reviewed. Under --policy strict this is breaking.",
+    fix="Review the tool, and accept it.",
+)
+TOOL_REMOVED = Rule(
+    "tool.removed",
+    Severity.BREAKING,
+    why="Every call to the tool now fails.",
+    fix="Put the tool back, or release the change as a major version.",
+)
+TOOL_RENAMED = Rule(
+    "tool.renamed",
+    Severity.BREAKING,
+    why="Calls, allow lists and prompts that use the old name now fail.",
+    fix="Keep the old name beside the new one, or release the change as a major version.",
+)
+PROMPT_ADDED = Rule(
+    "prompt.added",
+    Severity.INFO,
+    why="Users are offered a prompt that nobody has reviewed. Under --policy strict this is breaking.",
+    fix="Review the prompt, and accept it.",
+)
+PROMPT_REMOVED = Rule(
+    "prompt.removed",
+    Severity.BREAKING,
+    why="Every request for the prompt now fails.",
+    fix="Put the prompt back, or release the change as a major version.",
+)
+PROMPT_RENAMED = Rule(
+    "prompt.renamed",
+    Severity.BREAKING,
+    why="Requests and slash commands that use the old name now fail.",
+    fix="Keep the old name beside the new one, or release the change as a major version.",
+)
+RESOURCE_ADDED = Rule(
+    "resource.added",
+    Severity.INFO,
+    why="Clients are offered a new resource or template.",
+    fix="Accept the change. If resources are live data, leave them out in the config.",
+)
+RESOURCE_REMOVED = Rule(
+    "resource.removed",
+    Severity.BREAKING,
+    why="Clients that read this URI, or build URIs from this template, now fail.",
+    fix="Put it back, or release a major version. If resources are live data, leave them out in the config.",
+)
+RESOURCE_MOVED = Rule(
+    "resource.moved",
+    Severity.WARNING,
+    why="Clients that list resources find it again, but those that stored the old URI do not.",
+    fix="Keep serving the old URI, or accept the change.",
+)
+
+
+class _Kind(NamedTuple):
+    added: Rule
+    removed: Rule
+    renamed: Rule
+    compare: Callable[[Pair], Iterator[Change]]
+
+
+_RESOURCE = _Kind(RESOURCE_ADDED, RESOURCE_REMOVED, RESOURCE_MOVED, resource_changes)
+_KINDS = {
+    TOOLS: _Kind(TOOL_ADDED, TOOL_REMOVED, TOOL_RENAMED, tool_changes),
+    PROMPTS: _Kind(PROMPT_ADDED, PROMPT_REMOVED, PROMPT_RENAMED, prompt_changes),
+    RESOURCES: _RESOURCE,
+    TEMPLATES: _RESOURCE,
+}
+
+
+def list_changes(scope: Scope, section: Section) -> Iterator[Change]:
+    old, new = items_of(scope.before, section), items_of(scope.after, section)
+    kind = _KINDS[section]
+    renamed = _renamed(section, old, new)
+    marks = mark_tree(scope.before._unstable).get(section.key, {}) if renamed else {}
+    for name in sorted(old):
+        if name in new:
+            if not same_json(old[name], new[name]):
+                yield from _item_changes(scope, section, Pair(section, old[name], new[name], name, name))
+        elif name in renamed:
+            item = steadied_value(new[renamed[name]], old[name], marks.get(name, {}))
+            pair = Pair(section, old[name], item, name, renamed[name])
+            yield _rename(section, pair)
+            yield from _item_changes(scope, section, pair)
+        else:
+            yield Pair(section, old[name], {}, name, name).change(kind.removed, f"{section.kind} removed", ())
+    for name in sorted(new.keys() - old.keys() - set(renamed.values())):
+        yield Pair(section, {}, new[name], name, name).change(kind.added, f"{section.kind} added", ())
+
+
+def _item_changes(scope: Scope, section: Section, pair: Pair) -> Iterator[Change]:
+    pair = pair._replace(blind=scope.blind_in_item(section, pair.old, pair.new))
+    if free_meta_differs(pair):
+        scope.changed_meta.append(pair.new_name)
+    return _KINDS[section].compare(pair)
+
+
+def _renamed(section: Section, old: Mapping[str, JsonObject], new: Mapping[str, JsonObject]) -> dict[str, str]:
+    if old.keys() <= new.keys() or new.keys() <= old.keys():
+        return {}
+    from seatrial._drift.renames import moved_resources, renamed_items
+
+    return renamed_items(old, new) if section.identity == "name" else moved_resources(old, new)
+
+
+def _rename(section: Section, pair: Pair) -> Change:
+    """It is filed under the name that clients know; further changes go under the new one."""
+    message = f"{'renamed' if section.identity == 'name' else 'moved'} to {pair.new_name}"
+    finding = _KINDS[section].renamed.finding(
+        message, kind=section.kind, name=pair.old_name, before=pair.old_name, after=pair.new_name
+    )
+    return Change(finding, pair, ((section.identity,),))

@@ -1,0 +1,89 @@
+"""What two snapshots can be compared on, given their file formats and protocol revisions."""
+
+from collections.abc import Iterator, Mapping
+
+from seatrial._json import JsonObject
+from seatrial._snapshot.model import SECTIONS, Section, Snapshot, items_of
+from seatrial._text import count, listing
+
+# The first and last revision to have each field, for the fields that some revision lacks.
+Spans = Mapping[str, tuple[str, str]]
+_STILL = "9999"
+_ITEM_SPANS: Spans = {"title": ("2025-06-18", _STILL), "_meta": ("2025-06-18", _STILL), "icons": ("2025-11-25", _STILL)}
+_TOOL_SPANS: Spans = {
+    **_ITEM_SPANS,
+    "annotations": ("2025-03-26", _STILL),
+    "outputSchema": ("2025-06-18", _STILL),
+    "execution": ("2025-11-25", "2025-11-25"),
+}
+SERVER_SPANS: Spans = {
+    "title": ("2025-06-18", _STILL),
+    **dict.fromkeys(("description", "icons", "websiteUrl"), ("2025-11-25", _STILL)),
+}
+CAPABILITY_SPANS: Spans = {
+    "completions": ("2025-03-26", _STILL),
+    "tasks": ("2025-11-25", "2025-11-25"),
+    "extensions": ("2026-07-28", _STILL),
+}
+_PLURALS = {"tool": "tools", "prompt": "prompts", "resource": "resources", "template": "resource templates"}
+
+
+class Scope:
+    """It remembers what it had to leave out, for the report's notes."""
+
+    def __init__(self, before: Snapshot, after: Snapshot) -> None:
+        self.before, self.after = before, after
+        self.unknown = before._unknown | after._unknown
+        # A server may send what its revision lacks, and then two captures at that revision can be compared on it.
+        self._revisions_differ = before.protocol != after.protocol or "protocol" in self.unknown
+        self._not_in_format: set[str] = set()
+        self._not_in_revision: set[str] = set()
+        self.changed_meta: list[str] = []
+
+    def blind_in_item(self, section: Section, old: JsonObject, new: JsonObject) -> frozenset[str]:
+        head = f"{section.key}."
+        unstored = {field.removeprefix(head) for field in self.unknown if field.startswith(head)}
+        label = f"{section.kind} "
+        self._not_in_format.update(label + field for field in unstored if old.get(field) or new.get(field))
+        spans = _TOOL_SPANS if section.kind == "tool" else _ITEM_SPANS
+        return frozenset(unstored) | self.blind_by_revision(spans, old, new, label)
+
+    def blind_by_revision(self, spans: Spans, old: JsonObject, new: JsonObject, label: str) -> frozenset[str]:
+        if not self._revisions_differ:
+            return frozenset()
+        blind = frozenset(
+            field
+            for field, (first, last) in spans.items()
+            for revision, item in ((self.before.protocol, old), (self.after.protocol, new))
+            if revision and item.get(field) is None and not first <= revision <= last
+        )
+        self._not_in_revision.update(label + field for field in blind if field in old or field in new)
+        return blind
+
+    def notes(self) -> Iterator[str]:
+        if missing := [*self._unknown_parts(), *sorted(self._not_in_format)]:
+            yield f"Not compared, since one side does not record them: {listing(missing, most=12)}."
+        if fields := sorted(self._not_in_revision - self._not_in_format):
+            yield f"Not compared, since one side's protocol revision lacks them: {listing(fields, most=12)}."
+        if marks := {*self.before._unstable, *self.after._unstable}:
+            yield f"Left aside as unstable between starts: {count(len(marks), 'value')}."
+        if self.changed_meta:
+            yield f"_meta changed, which is not counted as drift, in {listing(self.changed_meta, most=3)}."
+
+    def _unknown_parts(self) -> Iterator[str]:
+        """A part that neither side records is not worth a word, but for tools."""
+        sides = ((self.before, self.after), (self.after, self.before))
+        for section in SECTIONS:
+            if any(
+                section.key in side._unknown and (items_of(other, section) or section.kind == "tool")
+                for side, other in sides
+            ):
+                yield _PLURALS[section.kind]
+        if any("instructions" in side._unknown and other.instructions for side, other in sides):
+            yield "server instructions"
+        if any("server" in side._unknown and other._server_details for side, other in sides):
+            yield "server details"
+        if any(side.capabilities is None and other.capabilities for side, other in sides):
+            yield "capabilities"
+        elif any("capabilities.flags" in side._unknown - other._unknown for side, other in sides):
+            yield "capability flags"
