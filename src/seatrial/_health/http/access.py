@@ -10,6 +10,7 @@ from seatrial._health.http.redirects import other_spelling, unfollowed_redirect
 from seatrial._health.http.visitor import Visitor
 from seatrial._safety.secrets import secrets_in_header
 from seatrial._wire.addresses import is_local
+from seatrial._wire.refusals import signs_in
 
 ORIGIN_UNCHECKED = Rule(
     "http.origin-unchecked",
@@ -51,7 +52,7 @@ def origin_trial(visitor: Visitor) -> Iterator[Finding]:
 def anonymous_trial(visitor: Visitor) -> Iterator[Finding]:
     server = visitor.server
     in_headers = any(any(secrets_in_header(name, value)) for name, value in server.headers.items())
-    if not (server._auth or in_headers):
+    if not (signs_in(server) or in_headers):
         return
     exchange = visitor.knock({"mcp-session-id": None}, anonymous=True)
     if not visitor.decides(exchange, "a request without credentials"):

@@ -144,7 +144,7 @@ def _why_no_reply(exchange: Exchange, evidence: str) -> Finding:
 
 
 def buffering_signs(exchange: Exchange, *, local: bool) -> Iterator[Finding]:
-    if exchange.media_type != "text/event-stream":
+    if exchange.media_type != "text/event-stream" or exchange.error is not None:
         return
     if exchange.headers.get("content-encoding", "identity").lower() != "identity":
         message = "the event stream is compressed, which holds events back unless each one is flushed"

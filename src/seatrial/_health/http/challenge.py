@@ -12,7 +12,7 @@ from seatrial._health.http.evidence import proof, succeeded
 from seatrial._json import JsonObject, parse_json
 from seatrial._text import shorten, visible
 from seatrial._wire.addresses import origin_of, resolved, within_origin, without_secrets
-from seatrial._wire.refusals import challenge_parameter
+from seatrial._wire.refusals import challenge_parameter, signs_in
 
 if TYPE_CHECKING:
     from seatrial._wire.http import Exchange, HttpTransport
@@ -73,7 +73,7 @@ def takes_api_key(transport: HttpTransport) -> bool:
     server = transport.server
     headers = {name.lower(): value for name, value in server.headers.items()}
     is_bearer = headers.get("authorization", "").lower().startswith("bearer ")
-    return not (server._auth or is_bearer) and (bool(headers) or without_secrets(server.url) != server.url)
+    return not (signs_in(server) or is_bearer) and (bool(headers) or without_secrets(server.url) != server.url)
 
 
 def _fetch(transport: HttpTransport, urls: list[str], wait: float) -> list[Exchange]:

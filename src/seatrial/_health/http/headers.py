@@ -37,8 +37,8 @@ def accept_trial(visitor: Visitor) -> Iterator[Finding]:
     reordered = visitor.settle(visitor.post({"accept": "text/event-stream,application/json"}))
     if visitor.decides(reordered, "the Accept header") and reordered.status in (400, 406):
         yield not_acceptable(reordered)
-    elif reordered.media_type == "application/json":
-        # The SDKs demand both types. That is needless only where the reply is JSON anyway.
+    elif reordered.media_type == "application/json" and not visitor.modern:
+        # The SDKs demand both types. That is needless only for a legacy server that is set to answer in JSON.
         json_only = visitor.settle(visitor.post({"accept": "application/json"}))
         if json_only.status == 406:
             yield ACCEPT.finding(

@@ -14,7 +14,6 @@ from seatrial._health.http.evidence import LEGACY_SPEC, is_busy, outcome_of, pro
 from seatrial._health.http.redirects import followed_redirect
 from seatrial._protocol.connection import Call, Connection
 from seatrial._protocol.revisions import is_modern
-from seatrial._text import visible
 from seatrial._wire.addresses import is_local
 
 if TYPE_CHECKING:
@@ -106,9 +105,10 @@ def _call_findings(call: Call, exchange: Exchange) -> Iterator[Finding]:
     if exchange.method == "GET" and not succeeded(exchange):
         message = f"a request's event stream ends before its reply, and resuming it gets {outcome_of(exchange)}"
         yield NO_REPLY.finding(message, evidence=proof(exchange, "last-event-id"))
-    elif statuses.lost_session(exchange) and statuses.is_routine(call):
-        message = f"{visible(call.method)} gets {exchange.status_line} in the session that the server has just issued"
-        yield statuses.SESSION_LOST.finding(message, evidence=proof(exchange))
+    elif statuses.lost_session(exchange):
+        if statuses.is_routine(call):
+            message = f"{call.method} gets {exchange.status_line} in the session that the server has just issued"
+            yield statuses.SESSION_LOST.finding(message, evidence=proof(exchange))
     elif not succeeded(exchange):
         yield from statuses.refused_call_findings(call, exchange, modern=modern)
     elif transport.name == "streamable-http" and not transport.limit:

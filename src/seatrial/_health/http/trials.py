@@ -13,6 +13,7 @@ from seatrial._health.http.evidence import LEGACY_SPEC, is_busy, outcome_of, pro
 from seatrial._health.http.passive import SESSION_ID
 from seatrial._health.http.statuses import SHARED_TRANSPORT
 from seatrial._health.http.visitor import Visitor
+from seatrial._protocol.connection import Call
 from seatrial._protocol.dialer import Dialer
 from seatrial._protocol.failures import CallError
 from seatrial._protocol.revisions import is_modern
@@ -56,7 +57,8 @@ def http_findings(dialer: Dialer, session: Session, listings: Mapping[str, Listi
         findings = list(_run(visitor))
         if visitor.transport.session_id == cast("HttpTransport", session.connection.transport).session_id != "":
             visitor.transport.session_id = ""  # ending it would end the other client's too
-            findings.append(SESSION_ID.finding("two clients get the same session id", key="shared"))
+            evidence = proof(visitor.transport.exchanges[0], "mcp-session-id")
+            findings.append(SESSION_ID.finding("two clients get the same session id", key="shared", evidence=evidence))
         elif all(found.rule not in (UNTESTED.id, SHARED_TRANSPORT.id) for found in findings):
             findings += sessions.goodbye_trial(visitor)
         if visitor.undecided:
@@ -72,7 +74,11 @@ def _harmless_method(session: Session, listings: Mapping[str, Listing]) -> str:
     if is_modern(session.revision):
         return "server/discover"
     # Some servers know no ping, and a gateway may answer it without looking at the session.
-    return "tools/list" if "tools" in listings and listings["tools"].failure is None else "ping"
+    return "tools/list" if "tools" in listings and _is_sound(listings["tools"].pages[0]) else "ping"
+
+
+def _is_sound(call: Call) -> bool:
+    return call.outcome == "result" and call.exchange is not None and succeeded(call.exchange)
 
 
 def _second_client_finding(error: ServerError) -> Finding:
