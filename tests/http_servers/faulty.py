@@ -156,6 +156,8 @@ class Faulty:
         stream, lock = self.sessions.get(request.path.partition("=")[2], (None, None))
         if stream is None:
             return request.respond(202 if self.has("stale-200") else 404)
+        if self.has("latest-client"):
+            stream, lock = list(self.sessions.values())[-1]
         if not is_message(request.message):
             return request.respond(400)
         request.respond(202, b"Accepted", "text/plain")
@@ -211,7 +213,7 @@ class Faulty:
             return (
                 (400, error(-32600, "Server already initialized")) if self.has("one-client") and self.sessions else None
             )
-        if request.headers.get("mcp-protocol-version", LEGACY[-1]) not in LEGACY:
+        if request.headers.get("mcp-protocol-version", LEGACY[-1]) not in LEGACY and not self.has("any-version"):
             return 400, error(-32600, "Unsupported version", "server-error" if self.has("made-up-id") else None)
         if self.dialect == "stateless":
             return None
@@ -245,6 +247,8 @@ class Faulty:
         name = str(next(self._count)) if self.has("session-counter") else name
         name = f"session {name}" if self.has("session-space") else f"é{name}" if self.has("session-latin") else name
         name = "0b5e7c1d9a3f4e68" if self.has("session-fixed") else name
+        if self.has("latest-client"):
+            self.sessions.clear()
         self.sessions[name] = None
         return name
 

@@ -57,6 +57,20 @@ def charset_trial(visitor: Visitor) -> Iterator[Finding]:
         yield REQUEST_TYPE.finding(message, evidence=proof(exchange))
 
 
+def version_trial(visitor: Visitor) -> Iterator[Finding]:
+    if "mcp-protocol-version" in map(str.lower, visitor.server.headers) or visitor.connection.revision in LEGACY[:2]:
+        return
+    exchange = visitor.settle(visitor.post({"mcp-protocol-version": "1999-01-01"}))
+    if "result" in reply_in(exchange):
+        yield HEADERS_UNCHECKED.finding(
+            "a request with an unknown MCP-Protocol-Version is served",
+            key="version",
+            evidence=proof(exchange, "mcp-protocol-version"),
+            fix="Answer 400 to a revision that the server does not speak, so that newer clients know to fall back.",
+            severity=Severity.INFO,
+        )
+
+
 def mirror_trial(visitor: Visitor) -> Iterator[Finding]:
     attempts: dict[str, dict[str, str | None]] = {
         "an Mcp-Method that differs from the body": {"mcp-method": "prompts/list"},

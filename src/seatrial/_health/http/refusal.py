@@ -51,6 +51,9 @@ def _findings(server: Server, error: RefusedError) -> Iterator[Finding]:
         yield SERVER_ERROR.finding(f"the first request gets {exchange.status_line}", evidence=proof(exchange))
     elif succeeded(exchange):
         yield _why_no_endpoint(error)
+    elif not exchange.status and exchange.cancelled:
+        fix = "Flush the headers and the endpoint event at once, and switch off buffering in any proxy."
+        yield SSE_ENDPOINT.finding("not even the stream's headers arrive", evidence=proof(exchange), fix=fix)
     else:
         yield from unfollowed_redirect(exchange, given=True)
 

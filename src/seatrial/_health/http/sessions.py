@@ -82,7 +82,8 @@ def get_trial(visitor: Visitor) -> Iterator[Finding]:
             stream.responded.wait(visitor.wait)
         if not visitor.decides(stream, "the GET stream") or stream.status == 405:
             return
-        stream.done.wait(_SHORTEST_STREAM)
+        if not stream.done.wait(_SHORTEST_STREAM):
+            visitor.settle(visitor.post())  # a slow server gets longer to hang up
         evidence = proof(stream, "content-type")
         if not succeeded(stream):
             yield GET_STATUS.finding(f"GET gets {outcome_of(stream)}, not a stream or 405", evidence=evidence)

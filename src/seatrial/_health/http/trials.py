@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, cast
@@ -9,17 +10,13 @@ from typing import TYPE_CHECKING, cast
 from seatrial._errors import ServerError
 from seatrial._findings import Finding, Rule, Severity, worst_first
 from seatrial._health.http import access, headers, sessions
-from seatrial._health.http.evidence import LEGACY_SPEC, is_busy, outcome_of, proof, reply_in, succeeded
-from seatrial._health.http.passive import SESSION_ID
-from seatrial._health.http.statuses import SHARED_TRANSPORT
-from seatrial._health.http.visitor import Visitor
-from seatrial._protocol.connection import Call
+from seatrial._health.http.evidence import LEGACY_SPEC, outcome_of, proof, reply_in, succeeded
+from seatrial._health.http.sharing import neighbour_findings, overlap_trial, second_client_finding
+from seatrial._health.http.visitor import SIDE_BY_SIDE, UNTESTED, Visitor
 from seatrial._protocol.dialer import Dialer
-from seatrial._protocol.failures import CallError
 from seatrial._protocol.revisions import is_modern
 from seatrial._protocol.session import Listing, Session
 from seatrial._text import listing
-from seatrial._wire.refusals import RefusedError
 
 if TYPE_CHECKING:
     from seatrial._wire.http import HttpTransport
@@ -31,16 +28,9 @@ STREAM_LEFT_OPEN = Rule(
     fix="End the response after writing the reply.",
     spec=f"{LEGACY_SPEC}#sending-messages-to-the-server",
 )
-UNTESTED = Rule(
-    "http.untested",
-    Severity.INFO,
-    why="A trial whose request is rate-limited or gets no response shows nothing, and must not count as a pass.",
-    fix="Run vet again when the server is less busy, or against an instance without a rate limit.",
-)
 
 Trial = Callable[[Visitor], Iterator[Finding]]
 
-_SIDE_BY_SIDE = 4  # small servers queue as few as five connections
 _STREAM_END_WAIT = 1.5
 
 
@@ -48,84 +38,63 @@ def http_findings(dialer: Dialer, session: Session, listings: Mapping[str, Listi
     """The trials for the era and transport of `session`, which they leave untouched."""
     if session.connection.transport.name == "stdio":
         return []
-    try:
-        own = dialer.connect_as(session.revision)
-    except ServerError as error:
-        return [_second_client_finding(error)]
-    try:
-        visitor = Visitor(own, _harmless_method(session, listings))
-        findings = list(_run(visitor))
-        if visitor.transport.session_id == cast("HttpTransport", session.connection.transport).session_id != "":
-            visitor.transport.session_id = ""  # ending it would end the other client's too
-            evidence = proof(visitor.transport.exchanges[0], "mcp-session-id")
-            findings.append(SESSION_ID.finding("two clients get the same session id", key="shared", evidence=evidence))
-        elif all(found.rule not in (UNTESTED.id, SHARED_TRANSPORT.id) for found in findings):
-            findings += sessions.goodbye_trial(visitor)
-        if visitor.undecided:
-            findings.append(
-                UNTESTED.finding(f"the server was too busy to test {listing(sorted(set(visitor.undecided)))}")
-            )
-        return list(worst_first(findings))
-    finally:
-        own.connection.close()
+    method = _harmless_method(session, listings)
+    with contextlib.ExitStack() as stack:
+        visitors = []
+        try:
+            for _ in range(2 if _has_session(session) else 1):
+                own = dialer.connect_as(session.revision)
+                stack.callback(own.connection.close)
+                visitors.append(Visitor(own, method))
+        except ServerError as error:
+            return [second_client_finding(error)]
+        findings = list(neighbour_findings(*visitors)) if len(visitors) == 2 else []
+        return list(worst_first(findings or _run(visitors[-1])))
+
+
+def _has_session(session: Session) -> bool:
+    transport = cast("HttpTransport", session.connection.transport)
+    return bool(transport.session_id) or transport.name == "sse"
 
 
 def _harmless_method(session: Session, listings: Mapping[str, Listing]) -> str:
     if is_modern(session.revision):
         return "server/discover"
     # Some servers know no ping, and a gateway may answer it without looking at the session.
-    return "tools/list" if "tools" in listings and _is_sound(listings["tools"].pages[0]) else "ping"
-
-
-def _is_sound(call: Call) -> bool:
-    return call.outcome == "result" and call.exchange is not None and succeeded(call.exchange)
-
-
-def _second_client_finding(error: ServerError) -> Finding:
-    exchange = error.call.exchange if isinstance(error, CallError) else None
-    exchange = error.exchange if isinstance(error, RefusedError) else exchange
-    if exchange is None or is_busy(exchange) or "Connect" in type(exchange.error).__name__:
-        return UNTESTED.finding(f"the HTTP trials did not run: {error.message.splitlines()[0]}")
-    return SHARED_TRANSPORT.finding("a second client cannot connect beside the first", evidence=proof(exchange))
+    first_page = listings["tools"].pages[0] if "tools" in listings else None
+    if first_page and first_page.outcome == "result" and first_page.exchange and succeeded(first_page.exchange):
+        return "tools/list"
+    return "ping"
 
 
 def _run(visitor: Visitor) -> Iterator[Finding]:
     # Each trial changes one thing in this request, so if it fails as it is, they can show nothing.
     plain = visitor.settle(visitor.post())
     if not succeeded(plain) or (visitor.streamable and not reply_in(plain)):
-        yield UNTESTED.finding(
-            f"the HTTP trials did not run: a plain request gets {outcome_of(plain)}", evidence=proof(plain)
-        )
+        message = f"the HTTP trials did not run: a plain request gets {outcome_of(plain)}"
+        yield UNTESTED.finding(message, evidence=proof(plain))
         return
-    trials: list[Trial] = [access.origin_trial, access.anonymous_trial, access.spelling_trial, headers.charset_trial]
-    if visitor.streamable:
-        trials.append(headers.accept_trial)
-        overlap = list(_overlap_trial(visitor))
+    if visitor.streamable and (overlap := list(overlap_trial(visitor))):
         yield from overlap
-        if overlap:
-            return
-    if visitor.modern:
-        trials += [headers.mirror_trial, headers.encoding_trial]
-    else:
-        trials += [sessions.stale_session_trial, sessions.no_session_trial]
-    if visitor.streamable and not visitor.modern:
-        trials.insert(0, sessions.get_trial)
-    with ThreadPoolExecutor(_SIDE_BY_SIDE) as pool:
-        for findings in pool.map(lambda trial: list(trial(visitor)), trials):
+        return
+    pool = ThreadPoolExecutor(SIDE_BY_SIDE)
+    try:
+        for findings in pool.map(lambda trial: list(trial(visitor)), _trials_for(visitor)):
             yield from findings
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # on Ctrl-C, closing the connection ends those that run
     if visitor.streamable and not plain.done.wait(_STREAM_END_WAIT):
         yield STREAM_LEFT_OPEN.finding("a request's response stays open after its reply", evidence=proof(plain))
+    yield from sessions.goodbye_trial(visitor)
+    if visitor.undecided:
+        yield UNTESTED.finding(f"the server was too busy to test {listing(sorted(set(visitor.undecided)))}")
 
 
-def _overlap_trial(visitor: Visitor) -> Iterator[Finding]:
-    # Without sessions these could be four clients, and all clients count their ids from the same start.
-    same_id = "" if visitor.transport.session_id else "http-0"
-    for exchange in [visitor.post(id=same_id) for _ in range(_SIDE_BY_SIDE)]:
-        visitor.settle(exchange)
-        if is_busy(exchange):
-            visitor.undecided.append("overlapping requests")
-        elif not (succeeded(exchange) and reply_in(exchange)):
-            got = "no reply" if succeeded(exchange) else outcome_of(exchange)
-            message = f"a request that is answered alone gets {got} when it overlaps others"
-            yield SHARED_TRANSPORT.finding(message, evidence=proof(exchange))
-            return
+def _trials_for(visitor: Visitor) -> list[Trial]:
+    everywhere = [access.origin_trial, access.anonymous_trial, access.spelling_trial, headers.charset_trial]
+    if visitor.modern:
+        return [headers.mirror_trial, *everywhere, headers.accept_trial, headers.encoding_trial]
+    if not visitor.streamable:
+        return [*everywhere, sessions.stale_session_trial]
+    of_sessions = [sessions.get_trial, sessions.stale_session_trial, sessions.no_session_trial]
+    return [*of_sessions, *everywhere, headers.accept_trial, headers.version_trial]

@@ -7,6 +7,7 @@ import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, cast
 
+from seatrial._findings import Rule, Severity
 from seatrial._health.http.evidence import is_busy, reply_in
 from seatrial._json import JsonObject
 from seatrial._protocol.connection import encode
@@ -17,6 +18,15 @@ from seatrial._protocol.session import Session
 if TYPE_CHECKING:
     from seatrial._wire.http import Exchange, HttpTransport
 
+UNTESTED = Rule(
+    "http.untested",
+    Severity.INFO,
+    why="A trial whose request is rate-limited or gets no response shows nothing, and must not count as a pass.",
+    fix="Run vet again when the server is less busy, or against an instance without a rate limit.",
+)
+
+SIDE_BY_SIDE = 4  # small servers queue as few as five connections
+
 _LONGEST_WAIT = 10.0
 _POLL_SECONDS = 0.005
 
@@ -25,6 +35,7 @@ class Visitor:
     """Its requests only read, and no other rule judges what they bring back."""
 
     def __init__(self, session: Session, method: str) -> None:
+        self.connection = session.connection
         self.transport = cast("HttpTransport", session.connection.transport)
         self.server = self.transport.server
         self.modern = is_modern(session.revision)
@@ -32,7 +43,7 @@ class Visitor:
         self.wait = min(_LONGEST_WAIT, self.server.timeout)
         self.undecided: list[str] = []
         self._meta = {"_meta": session.handshake.message["params"]["_meta"]} if self.modern else {}
-        self._method = method
+        self.method = method
         self._ids = itertools.count(1)
 
     def post(
@@ -46,7 +57,7 @@ class Visitor:
         anonymous: bool = False,
     ) -> Exchange:
         """Start a request that is sound but for what the arguments change."""
-        method, params = method or self._method, {**self._meta, **(params or {})}
+        method, params = method or self.method, {**self._meta, **(params or {})}
         message = {"jsonrpc": "2.0", "id": id or f"http-{next(self._ids)}", "method": method, "params": params}
         return self.transport.request(
             "POST",
