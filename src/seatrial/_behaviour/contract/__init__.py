@@ -1,0 +1,1 @@
+"""What a consumer relies on, and whether a server provides it."""

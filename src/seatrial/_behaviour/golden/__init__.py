@@ -1,0 +1,1 @@
+"""Recorded answers, and how later ones differ from them."""

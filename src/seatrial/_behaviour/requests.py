@@ -1,0 +1,116 @@
+"""Making a call that a user wrote down, and judging its answer."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from seatrial._behaviour.answers import is_error
+from seatrial._behaviour.assertions import Answer, Assertion
+from seatrial._behaviour.caller import Caller
+from seatrial._errors import SeatrialError, ServerError
+from seatrial._json import Json, JsonObject, map_strings, one_line, strings_in
+from seatrial._protocol.failures import evidence_for
+from seatrial._protocol.session import failure_of
+from seatrial._snapshot.model import Snapshot
+from seatrial._text import shorten, suggestion
+
+Kind = Literal["tool", "prompt", "resource"]
+Expect = Literal["success", "error", "either"]
+
+_METHODS = {"tool": "tools/call", "prompt": "prompts/get", "resource": "resources/read"}
+_VARIABLE = r"\$\{env:([A-Za-z_]\w*)\}"
+
+
+class NoAnswerError(SeatrialError):
+    """A request could not be made, or got neither a result nor an error."""
+
+    def __init__(self, message: str, *, hint: str = "", evidence: str = "", lost_server: bool = False) -> None:
+        super().__init__(message, hint=hint)
+        self.evidence = evidence
+        self.lost_server = lost_server
+
+
+class Request(NamedTuple):
+    kind: Kind
+    name: str
+    args: JsonObject
+
+    @property
+    def shown(self) -> str:
+        return f"{self.name} {shorten(one_line(self.args), 300)}" if self.args else self.name
+
+
+class Asker:
+    """Sends requests for what the server lists, and stops trying once the server will not start."""
+
+    def __init__(self, caller: Caller, snapshot: Snapshot, timeout: float | None = None) -> None:
+        self._caller, self._snapshot, self._timeout = caller, snapshot, timeout
+        self._gone: ServerError | None = None
+
+    def ask(self, request: Request, *, afresh: bool = False) -> Answer:
+        """Raises NoAnswerError. `afresh` starts the server again first."""
+        params = self._params(request)
+        try:
+            if self._gone is not None:
+                raise self._gone
+            if afresh:
+                self._caller.restart()
+            call = self._caller.call(_METHODS[request.kind], params, timeout=self._timeout)
+        except ServerError as error:
+            self._gone = error
+            reason, _, evidence = error.message.partition("\n")
+            raise NoAnswerError(reason, hint=error.hint, evidence=evidence, lost_server=True) from None
+        if call.error is not None:
+            return Answer(call.method, {"error": call.error}, is_error=True)
+        if failure := failure_of(call):
+            evidence = evidence_for(call)
+            raise NoAnswerError(failure.summary, hint=failure.hint, evidence=evidence, lost_server=not call.answered)
+        return Answer(call.method, call.result, is_error(call.result))
+
+    def _params(self, request: Request) -> JsonObject:
+        if request.kind == "resource":
+            return {"uri": with_variables(request.name)}
+        # An unknown name gets an error too, which would pass for an expected one.
+        listed = self._snapshot.tools if request.kind == "tool" else self._snapshot.prompts
+        if request.name not in listed:
+            hint = suggestion(request.name, listed, f"{request.kind}s")
+            raise NoAnswerError(f"the server has no {request.kind} {request.name!r}", hint=hint)
+        args = with_variables(request.args)
+        if request.kind == "prompt":  # whose arguments are all text
+            args = {name: value if isinstance(value, str) else one_line(value) for name, value in args.items()}
+        return {"name": request.name, "arguments": args}
+
+
+def variables_in(value: Json) -> dict[str, str]:
+    """The value of each `${env:NAME}` that is set."""
+    names = (name for _, text in strings_in(value) for name in re.findall(_VARIABLE, text))
+    return {name: os.environ[name] for name in names if name in os.environ}
+
+
+def with_variables(value: Json) -> Json:
+    """`${env:NAME}` keeps a secret or a local path out of a file. Plain `${NAME}` is too common in real arguments."""
+
+    def value_of(match: re.Match[str]) -> str:
+        if match[1] not in os.environ:
+            raise NoAnswerError(f"the environment variable {match[1]} is not set", hint="Set it.")
+        return os.environ[match[1]]
+
+    return map_strings(value, lambda text: re.sub(_VARIABLE, value_of, text))
+
+
+def failures(answer: Answer, expect: Expect, assertions: Sequence[Assertion]) -> list[tuple[str, int]]:
+    """What is wrong with an answer, each with its assertion's line. The wrong outcome is the one cause of the rest."""
+    if answer.is_error and expect == "success":
+        return [(f"the call gave an error: {shorten(answer.text, 200) or 'it has no message'}", 0)]
+    if not answer.is_error and expect == "error":
+        return [("the call should give an error, but succeeded", 0)]
+    return [(reason, assertion.line) for assertion in assertions if (reason := assertion.failure(answer))]
+
+
+def exchange_text(request: Request, answer: Answer) -> str:
+    """What was sent and what came back, as evidence."""
+    data = answer.text if answer.is_error else answer.forms()[0]
+    return f"sent: {request.shown}\n{'error' if answer.is_error else 'answer'}: {shorten(one_line(data), 400)}"

@@ -1,0 +1,1 @@
+"""Calls with assertions, alone or as the steps of a workflow."""

@@ -1,0 +1,156 @@
+"""Scenario files. Bellwether's scenario and workflow files are a subset of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from seatrial._behaviour.assertions import Assertion
+from seatrial._behaviour.requests import Expect, Kind, Request
+from seatrial._behaviour.scenarios.references import check_references, reference_in
+from seatrial._behaviour.versions import check_version
+from seatrial._errors import FileError
+from seatrial._files import read_text
+from seatrial._json import JsonObject
+from seatrial._yaml import Node, yaml_documents, yaml_text
+
+SCENARIOS_VERSION = 1
+
+_Category = Literal["happy_path", "edge_case", "error_handling", "boundary", "security"]
+_KINDS: tuple[Kind, ...] = ("tool", "prompt", "resource")
+_CALL_KEYS = (*_KINDS, "id", "description", "args", "expect", "assertions")
+_SCENARIO_KEYS = (*_CALL_KEYS, "name", "category", "skip", "tags")
+_STEP_KEYS = (*_CALL_KEYS, "argMapping", "optional")
+_WORKFLOW_KEYS = ("id", "name", "description", "expectedOutcome", "steps", "skip", "tags")
+_LISTS = ("scenarios", "prompts", "workflows")
+
+
+class Step(NamedTuple):
+    request: Request  # its args may refer to earlier steps
+    expect: Expect
+    assertions: tuple[Assertion, ...]
+    id: str
+    optional: bool
+    line: int
+
+
+class Scenario(NamedTuple):
+    """One call, or a workflow of several."""
+
+    steps: tuple[Step, ...]
+    is_workflow: bool
+    id: str
+    title: str
+    tags: tuple[str, ...]
+    skip: bool
+    source: str
+    server: str = ""  # of several in the config, the one that it is for
+
+
+def load_scenarios(path: Path) -> list[Scenario]:
+    """At least one, or FileError."""
+    text = read_text(path, hint="Write it, or take it out of `scenarios` in the settings.")
+    return scenarios_from(text, str(path))
+
+
+def scenarios_from(text: str, source: str) -> list[Scenario]:
+    scenarios = [scenario for document in yaml_documents(text, source) for scenario in _in_document(document)]
+    if not scenarios:
+        raise FileError(
+            f"{source}:1: the file holds no scenarios", hint="List some under `scenarios:` or `workflows:`."
+        )
+    return scenarios
+
+
+def scenarios_text(
+    scenarios: Sequence[JsonObject], workflows: Sequence[JsonObject] = (), *, description: str = ""
+) -> str:
+    """A file with these entries. Raises FileError if it would not load."""
+    parts = {"description": description, "scenarios": list(scenarios), "workflows": list(workflows)}
+    text = yaml_text({"version": SCENARIOS_VERSION, **{key: part for key, part in parts.items() if part}})
+    scenarios_from(text, "the new scenario file")
+    return text
+
+
+def _in_document(root: Node) -> Iterator[Scenario]:
+    if isinstance(root.content, list):
+        yield from map(_entry, root.items())
+        return
+    check_version(root, "scenario files", SCENARIOS_VERSION)
+    entries = {key: node for key, node in root.mapping().items() if key != "version"}
+    if not entries.keys().isdisjoint(("steps", "id", *_KINDS)):
+        yield _entry(root.holding(entries))
+        return
+    root.mapping(("version", "description", "tags", "server", *_LISTS))
+    tags, server = _tags(entries), _text(entries, "server")
+    for key in entries:
+        for node in entries[key].items() if key in _LISTS else ():
+            scenario = _workflow(node) if key == "workflows" else _entry(node)
+            yield scenario._replace(tags=(*tags, *scenario.tags), server=server)
+
+
+def _entry(node: Node) -> Scenario:
+    if "steps" in node.mapping():
+        return _workflow(node)
+    entries = node.mapping(_SCENARIO_KEYS)
+    step = _step(node, entries, earlier=[])
+    title = _text(entries, "name") or _text(entries, "description")
+    return Scenario((step,), False, step.id, title, _tags(entries), _switch(entries, "skip"), node.source)
+
+
+def _workflow(node: Node) -> Scenario:
+    entries = node.mapping(_WORKFLOW_KEYS)
+    id, name = _text(entries, "id"), _text(entries, "name")
+    if not id and not name:
+        raise node.error("this workflow has no id", hint="Add `id:` with a short name for it.")
+    steps: list[Step] = []
+    for item in entries["steps"].items() if "steps" in entries else ():
+        step = _step(item, item.mapping(_STEP_KEYS), [earlier.id for earlier in steps])
+        if step.id and any(step.id == earlier.id for earlier in steps):
+            raise item.error(f"two steps have the id {step.id!r}", hint="Rename one.")
+        steps.append(step)
+    if not steps:
+        raise node.error("this workflow has no steps", hint="List its calls under `steps:`.")
+    return Scenario(tuple(steps), True, id or name, name, _tags(entries), _switch(entries, "skip"), node.source)
+
+
+def _step(node: Node, entries: dict[str, Node], earlier: list[str]) -> Step:
+    kinds = [kind for kind in _KINDS if _text(entries, kind)]
+    if len(kinds) != 1:
+        raise node.error("this entry must name one tool, prompt or resource", hint="Write it as in `tool: search`.")
+    given = {key: entries[key].mapping() if key in entries else {} for key in ("args", "argMapping")}
+    if kinds == ["resource"] and any(given.values()):
+        raise node.error("a resource takes no arguments", hint="Put the values in its URI.")
+    for name, mapped in given["argMapping"].items():
+        if not reference_in(mapped.text()):
+            raise mapped.error(f"{name} does not refer to a step", hint='Write it as in "$steps[0].result.id".')
+    args = given["args"] | given["argMapping"]
+    listed = entries["assertions"].items() if "assertions" in entries else []
+    assertions = tuple(map(Assertion.from_node, listed))
+    values = [item.mapping()["value"] for item in listed if "value" in item.mapping()]
+    for value in (entries[kinds[0]], *args.values(), *values):
+        check_references(value, earlier)
+    request = Request(kinds[0], _text(entries, kinds[0]), {name: value.value for name, value in args.items()})
+    expect = _expectation(entries, assertions)
+    return Step(request, expect, assertions, _text(entries, "id"), _switch(entries, "optional"), node.line)
+
+
+def _expectation(entries: dict[str, Node], assertions: Sequence[Assertion]) -> Expect:
+    category = entries["category"].read(_Category) if "category" in entries else None
+    if "expect" in entries:
+        return entries["expect"].read(Expect)
+    may_fail = category == "error_handling" or any(assertion.asks_for_error for assertion in assertions)
+    return "either" if may_fail else "success"
+
+
+def _text(entries: dict[str, Node], key: str) -> str:
+    return entries[key].text(lenient=True) if key in entries and not entries[key].is_null else ""
+
+
+def _switch(entries: dict[str, Node], key: str) -> bool:
+    return key in entries and entries[key].read(bool)
+
+
+def _tags(entries: dict[str, Node]) -> tuple[str, ...]:
+    return entries["tags"].read(tuple[str, ...]) if "tags" in entries else ()

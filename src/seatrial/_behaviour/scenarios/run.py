@@ -1,0 +1,114 @@
+"""Running scenarios, one finding for each that fails."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from seatrial._behaviour.assertions import Answer
+from seatrial._behaviour.requests import Asker, NoAnswerError, exchange_text, failures, with_variables
+from seatrial._behaviour.scenarios.file import Scenario, Step
+from seatrial._behaviour.scenarios.references import resolved
+from seatrial._findings import Check, Finding, Report, Rule, Severity
+from seatrial._text import count
+
+FAILED = Rule(
+    "scenario.failed",
+    Severity.BREAKING,
+    why="A call that the project wrote down gave an error, or an answer that its assertions rule out.",
+    fix="Fix the server or, if the new answer is intended, the scenario.",
+)
+NOT_RUN = Rule(
+    "scenario.not-run",
+    Severity.BREAKING,
+    why="The tool is gone, the server crashed or hung, or a step lacks a value from an earlier one.",
+    fix="Fix the cause, or set `skip: true` on the scenario.",
+)
+
+
+class _StepError(Exception):
+    def __init__(self, rule: Rule, message: str, evidence: str, line: int, *, fix: str = "", fatal: bool = False):
+        self.rule, self.message, self.evidence, self.line, self.fix, self.fatal = (
+            rule,
+            message,
+            evidence,
+            line,
+            fix,
+            fatal,
+        )
+
+
+def run_scenarios(scenarios: Sequence[Scenario], asker: Asker) -> Report:
+    """In the order given, on one start of the server, so that each sees what the earlier ones did."""
+    findings: list[Finding] = []
+    notes: list[str] = []
+    outcomes = []
+    for scenario, key in zip(scenarios, _keys(scenarios), strict=True):
+        found = None if scenario.skip else _run(scenario, key, asker, notes)
+        findings += [found] if found else []
+        status = "skipped" if scenario.skip else "fail" if found else "pass"
+        outcomes.append({"name": _name(scenario), "key": key, "file": scenario.source, "status": status})
+    skipped = sum(scenario.skip for scenario in scenarios)
+    ran = len(scenarios) - skipped
+    summary = f"{ran - len(findings):,} of {count(ran, 'scenario')} passed" + (f"; {skipped:,} skipped" * bool(skipped))
+    check = Check(id="scenario", status="fail" if findings else "pass", summary=summary)
+    if not ran:
+        check = Check(id="scenario", status="skipped", summary="every scenario has `skip: true`")
+    return Report(findings=tuple(findings), checks=(check,), notes=tuple(notes), details={"scenarios": outcomes})
+
+
+def _name(scenario: Scenario) -> str:
+    return scenario.id if scenario.is_workflow else scenario.steps[0].request.name
+
+
+def _keys(scenarios: Sequence[Scenario]) -> list[str]:
+    """What tells apart the findings of one tool. An id or a title outlasts the edits that move a line."""
+    seen: Counter[tuple[str, str]] = Counter()
+    keys = []
+    for scenario in scenarios:
+        title = "-".join(re.findall(r"\w+", scenario.title.lower()))[:60]
+        key = "" if scenario.is_workflow else scenario.id or title
+        seen[_name(scenario), key] += 1
+        keys.append(key if (number := seen[_name(scenario), key]) == 1 else f"{key}#{number}")
+    return keys
+
+
+def _run(scenario: Scenario, key: str, asker: Asker, notes: list[str]) -> Finding | None:
+    answers: list[Answer | None] = []
+    for index, step in enumerate(scenario.steps):
+        try:
+            answers.append(_take(step, [earlier.id for earlier in scenario.steps[:index]], answers, asker))
+        except _StepError as error:
+            label = f"step {index} ({step.request.name})" if scenario.is_workflow else scenario.title
+            if step.optional and not error.fatal:
+                notes.append(f"In the workflow {scenario.id}, the optional {label} failed: {error.message}.")
+                answers.append(None)
+                continue
+            return error.rule.finding(
+                f"{label}: {error.message}" if label else error.message,
+                kind="workflow" if scenario.is_workflow else step.request.kind,
+                name=_name(scenario),
+                key=key,
+                evidence=f"{scenario.source}:{error.line or step.line}\n{error.evidence}".rstrip(),
+                fix=error.fix,
+            )
+    return None
+
+
+def _take(step: Step, ids: list[str], answers: list[Answer | None], asker: Asker) -> Answer:
+    try:
+        name, args = resolved([step.request.name, step.request.args], ids, answers)
+        request = step.request._replace(name=str(name), args=args)
+        assertions = [
+            assertion._replace(value=resolved(with_variables(assertion.value), ids, answers))
+            for assertion in step.assertions
+        ]
+        answer = asker.ask(request)
+    except NoAnswerError as error:
+        raise _StepError(NOT_RUN, error.message, error.evidence, 0, fix=error.hint, fatal=error.lost_server) from None
+    if failed := failures(answer, step.expect, assertions):
+        (reason, line), *others = failed
+        evidence = [exchange_text(request, answer), *(f"also, on line {at}: {other}" for other, at in others)]
+        raise _StepError(FAILED, reason, "\n".join(evidence), line)
+    return answer

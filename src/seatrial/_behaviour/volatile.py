@@ -1,0 +1,77 @@
+"""Masking the values that differ from one call to the next: timestamps and UUIDs."""
+
+from __future__ import annotations
+
+import re
+
+from seatrial._json import Json, JsonObject
+
+TIMESTAMP = "<timestamp>"
+EPOCH = "<epoch>"  # a timestamp that was a number
+UUID = "<uuid>"
+
+_UUID = r"(?<![0-9A-Fa-f])[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}(?![0-9A-Fa-f])"
+_DAY = "(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)"
+_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_CLOCK = r"\d\d:\d\d:\d\d"
+_DATE_TIMES = "|".join(
+    (
+        r"(?<!\d)\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:[Zz]\b| ?[+-]\d\d:?\d\d|[+-]\d\d\b| UTC\b)?",
+        rf"{_DAY}, \d\d? {_MONTH} \d{{4}} {_CLOCK}(?: (?:GMT|UTC|[+-]\d{{4}}))?",  # HTTP and mail
+        rf"{_DAY} {_MONTH} \d\d \d{{4}} {_CLOCK} GMT[+-]\d{{4}}(?: \([\w +:-]{{1,60}}\))?",  # JavaScript's Date
+        rf"{_DAY} {_MONTH} [ \d]\d {_CLOCK}(?: [A-Z]{{3,4}})? \d{{4}}",  # ctime and `date`
+    )
+)
+# Seconds since 1970, from 2001 to 2065, or the same in milli-, micro- or nanoseconds.
+_EPOCH = r"[12]\d{9}(?:\d{3}){0,3}(?:\.\d+)?"
+# An id or a size may have ten digits too, so a number is a time only under a name that says so.
+_TIME_WORDS = frozenset(
+    {"at", "atime", "created", "ctime", "date", "datetime", "epoch", "expires", "expiry", "modified", "mtime", "now"}
+    | {"time", "timestamp", "ts", "unix", "updated"}
+)
+
+
+def mask_volatile(value: Json, *, timestamps: bool = True, uuids: bool = True) -> Json:
+    """A copy with a placeholder for each date-time and UUID, also inside text and keys. A bare date stays."""
+
+    def masked(item: Json, name: str) -> Json:
+        if isinstance(item, dict):
+            return _with_distinct_keys([(masked(key, ""), masked(child, key)) for key, child in item.items()])
+        if isinstance(item, list):
+            return [masked(child, name) for child in item]
+        if timestamps and re.fullmatch(_EPOCH, str(item)) and _names_a_time(name):
+            return TIMESTAMP if isinstance(item, str) else EPOCH
+        if not isinstance(item, str):
+            return item
+        text = re.sub(_UUID, UUID, item) if uuids else item
+        return _without_timestamps(text) if timestamps else text
+
+    return masked(value, "")
+
+
+def _without_timestamps(text: str) -> str:
+    def named_number(match: re.Match[str]) -> str:
+        name, between = match[1], match[2]
+        if not _names_a_time(name):
+            return match[0]
+        if between.endswith('"'):
+            return f"{name}{between}{TIMESTAMP}"
+        return f'{name}{between}"{EPOCH}"' if between.startswith('"') else f"{name}{between}{EPOCH}"  # JSON stays JSON
+
+    text = re.sub(_DATE_TIMES, TIMESTAMP, text)
+    return re.sub(rf"""\b([A-Za-z]\w{{1,40}})(["']?[:= ] ?["']?){_EPOCH}\b""", named_number, text)
+
+
+def _names_a_time(name: str) -> bool:
+    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+    return not _TIME_WORDS.isdisjoint(words) and words[-1] not in ("id", "by")
+
+
+def _with_distinct_keys(entries: list[tuple[str, Json]]) -> JsonObject:
+    """Two keys that became the same placeholder are numbered, so that neither value is lost."""
+    seen: dict[str, int] = {}
+    distinct = {}
+    for key, child in entries:
+        seen[key] = seen.get(key, 0) + 1
+        distinct[key if seen[key] == 1 else f"{key}#{seen[key]}"] = child
+    return distinct
