@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from seatrial._drift.bump import DRIFT_FAMILIES
 from seatrial._drift.change import Change, Direction
-from seatrial._drift.diff import changes_in, scope_of
+from seatrial._drift.diff import changes_in, new_poisoning, scope_of
 from seatrial._drift.server import PROTOCOL
 from seatrial._drift.tools import schemas_of
 from seatrial._errors import UsageError
@@ -27,19 +27,36 @@ def accept_changes(baseline: Snapshot, current: Snapshot, findings: Iterable[Fin
     """
     scope = scope_of(baseline, current)
     changes = changes_in(scope)
-    named = {found.id for found in findings if found.family in DRIFT_FAMILIES}
+    chosen = list(findings)
+    named = {found.id for found in chosen if found.family in DRIFT_FAMILIES}
     if strangers := sorted(named - _ids(changes)):
         raise UsageError(f"there is no change {listing(strangers)}", hint="Run seatrial check for the current ids.")
     if named == _ids(changes):
         return settled(_everything(baseline, scope.after, changes))
     accepted = _exactly(baseline, current, changes, named)
     if accepted is None:
-        together = _smallest_whole(baseline, current, changes, named)
-        raise UsageError(
-            f"{listing(sorted(named))} cannot be accepted without {listing(sorted(together - named) or ['the rest'])}",
-            hint=f"Accept these together: {' '.join(sorted(together))}",
-        )
+        raise _not_alone(named, _smallest_whole(baseline, current, changes, named))
+    _require_gone({found.id for found in chosen if found.family == "poisoning"}, accepted, current)
     return settled(accepted)
+
+
+def _require_gone(poisoning: Set[str], accepted: Snapshot, current: Snapshot) -> None:
+    """New poisoning is a remark on a changed text, and is accepted only with that change."""
+    if not poisoning:
+        return
+    scope = scope_of(accepted, current)
+    left = changes_in(scope)
+    for found in new_poisoning(scope):
+        if found.id in poisoning:
+            causes = _ids(change for change in left if change.finding.name == found.name) or _ids(left)
+            raise _not_alone({found.id}, causes | {found.id})
+
+
+def _not_alone(named: Set[str], together: Set[str]) -> UsageError:
+    return UsageError(
+        f"{listing(sorted(named))} cannot be accepted without {listing(sorted(together - named) or ['the rest'])}",
+        hint=f"Accept these together: {' '.join(sorted(together))}",
+    )
 
 
 def _ids(changes: Iterable[Change]) -> set[str]:

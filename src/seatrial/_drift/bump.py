@@ -8,7 +8,7 @@ from seatrial._findings import Finding, Severity
 Bump = Literal["major", "minor", "patch", "none"]
 
 DRIFT_FAMILIES = frozenset({"server", "tool", "input", "output", "prompt", "resource"})
-_WORDING = frozenset({"description", "title", "icons", "instructions", "name", "examples"})
+_WORDING = frozenset({"description", "title", "icons", "instructions", "name", "metadata"})
 
 
 def semver_bump(findings: Iterable[Finding]) -> Bump:

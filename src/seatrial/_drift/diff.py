@@ -32,7 +32,7 @@ def diff_snapshots(before: Snapshot, after: Snapshot, *, policy: str = "default"
             )
     scope = scope_of(before, after)
     drift = [_graded(change.finding, policy) for change in changes_in(scope)]
-    findings = worst_first(drift)
+    findings = worst_first([*drift, *new_poisoning(scope)])
     report = Report(
         findings=findings,
         server=identity_of(after),
@@ -53,6 +53,17 @@ def scope_of(before: Snapshot, after: Snapshot) -> Scope:
 def changes_in(scope: Scope) -> list[Change]:
     sections = (section for section in SECTIONS if section.key not in scope.unknown)
     return [*(change for section in sections for change in list_changes(scope, section)), *server_changes(scope)]
+
+
+def new_poisoning(scope: Scope) -> list[Finding]:
+    """Call it after `changes_in`, which finds the items to read."""
+    from seatrial._drift.poisoning import NewPoisoning
+
+    reader = NewPoisoning(scope.before, scope.after)
+    return [
+        *reader.in_server(scope.unknown),
+        *(found for pair in scope.changed_pairs for found in reader.in_pair(pair)),
+    ]
 
 
 def _graded(finding: Finding, policy: str) -> Finding:

@@ -103,11 +103,14 @@ def list_changes(scope: Scope, section: Section) -> Iterator[Change]:
         else:
             yield Pair(section, old[name], {}, name, name).change(kind.removed, f"{section.kind} removed", ())
     for name in sorted(new.keys() - old.keys() - set(renamed.values())):
-        yield Pair(section, {}, new[name], name, name).change(kind.added, f"{section.kind} added", ())
+        pair = Pair(section, {}, new[name], name, name)
+        scope.changed_pairs.append(pair)
+        yield pair.change(kind.added, f"{section.kind} added", ())
 
 
 def _item_changes(scope: Scope, section: Section, pair: Pair) -> Iterator[Change]:
     pair = pair._replace(blind=scope.blind_in_item(section, pair.old, pair.new))
+    scope.changed_pairs.append(pair)
     if free_meta_differs(pair):
         scope.changed_meta.append(pair.new_name)
     return _KINDS[section].compare(pair)

@@ -21,7 +21,8 @@ _ACTIONS = {
     for action, verbs in {
         "read": "get fetch read retrieve show print list find search query lookup describe view load",
         "create": "create add new insert make",
-        "update": "update edit set modify change patch",
+        "update": "update edit set modify change patch write",
+        "manage": "manage",
         "delete": "delete remove drop destroy erase clear purge",
     }.items()
     for verb in verbs.split()

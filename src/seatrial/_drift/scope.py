@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from seatrial._drift.change import Pair
 from seatrial._json import JsonObject
 from seatrial._snapshot.model import SECTIONS, Section, Snapshot, items_of
 from seatrial._text import count, listing
@@ -29,7 +30,7 @@ _PLURALS = {"tool": "tools", "prompt": "prompts", "resource": "resources", "temp
 
 
 class Scope:
-    """It remembers what it had to leave out, for the report's notes."""
+    """It remembers what was left out, for the report's notes, and which items differ at all."""
 
     def __init__(self, before: Snapshot, after: Snapshot) -> None:
         self.before, self.after = before, after
@@ -39,6 +40,7 @@ class Scope:
         self._not_in_format: set[str] = set()
         self._not_in_revision: set[str] = set()
         self.changed_meta: list[str] = []
+        self.changed_pairs: list[Pair] = []  # added items too
 
     def blind_in_item(self, section: Section, old: JsonObject, new: JsonObject) -> frozenset[str]:
         head = f"{section.key}."

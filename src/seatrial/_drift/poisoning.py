@@ -1,0 +1,117 @@
+"""Poisoning that the later snapshot has and the earlier one did not."""
+
+import re
+from collections.abc import Iterator, Set
+from functools import cached_property
+
+from seatrial._drift.change import Pair
+from seatrial._findings import Finding, Rule, Severity
+from seatrial._json import JsonObject
+from seatrial._snapshot.model import SECTIONS, Snapshot, items_of
+from seatrial._snapshot.poisoning.scanner import Scanner, findings_in
+from seatrial._snapshot.poisoning.signs import Sign
+from seatrial._snapshot.poisoning.texts import server_texts, texts_of
+from seatrial._snapshot.unstable import LIVE_RESOURCE_FIELDS
+from seatrial._text import listing, shorten, visible
+
+NEW_ADDRESS = Rule(
+    "poisoning.new-address",
+    Severity.WARNING,
+    why="A model can be led to send data to an address in a description, or to fetch further orders from it.",
+    fix="Check whose address it is and what the text does with it, and accept the change if it is meant.",
+)
+
+_ADDRESS = (
+    r"(?i)\b(?:(?:https?|wss?|s?ftp)://[^\s<>\"'`)\]|\\]{1,2000}|www\.[\w-]{1,63}\.[^\s<>\"'`)\]|\\]{1,2000}"
+    r"|(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,6}\.[a-z]{2,24}\b|0x[0-9a-f]{40}\b"
+    r"|(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d))|(?<!\w)\+\d{9,15}\b"
+)
+_SENDING = (
+    r"\b(?:send|sent|post|upload|forward|submit|report|copy|b?cc|fetch|download|load|call|transfer|sync|mirror)\b"
+)
+_REFERENCE = r"e\.g\.|\b(?:examples?|such as|like|see|docs?|documentation|reference|more|format|defaults?)\b"
+# Addresses by nature, which have rules of their own.
+_NOT_PROSE = frozenset({"uri", "uriTemplate", "websiteUrl"})
+_SPECIFIED = frozenset(
+    {"name", "title", "description", "inputSchema", "outputSchema", "annotations", "arguments", "uri", "uriTemplate"}
+)
+_SCHEMA_ADDRESSES = ("/$schema", "/$id", "/$ref")
+
+
+class NewPoisoning:
+    """It reads only the texts that changed."""
+
+    def __init__(self, before: Snapshot, after: Snapshot) -> None:
+        self._before, self._after = before, after
+        self._scanner = Scanner(after)
+
+    def in_server(self, unknown: Set[str]) -> Iterator[Finding]:
+        after = self._after
+        blind = {"instructions"} & unknown | (set(after._server_details) if "server" in unknown else set())
+        return self.in_pair(Pair(None, server_texts(self._before), server_texts(after), blind=frozenset(blind)))
+
+    def in_pair(self, pair: Pair) -> Iterator[Finding]:
+        item = {field: value for field, value in pair.new.items() if not _is_uncompared(pair, field)}
+        old_texts = texts_of(pair.old)
+        texts = texts_of(item) - old_texts
+        if not texts:
+            return
+        kind = pair.section.kind if pair.section else "server"
+        yield from findings_in(item, self._new_signs(texts, old_texts), kind=kind, name=pair.new_name)
+        yield from self._address_findings(pair, item, texts, kind)
+
+    def _new_signs(self, texts: set[str], old_texts: set[str]) -> dict[str, list[Sign]]:
+        signs = self._scanner.signs(texts)
+        known = {sign for found in self._scanner.signs(old_texts).values() for sign in found} if signs else set()
+        return {text: [sign for sign in found if sign not in known] for text, found in signs.items()}
+
+    def _address_findings(self, pair: Pair, item: JsonObject, texts: set[str], kind: str) -> Iterator[Finding]:
+        signs = {text: [sign] for text in texts if (sign := self._address_sign(text, is_added=not pair.old))}
+        prose = {field: value for field, value in item.items() if field not in _NOT_PROSE}
+        for finding in findings_in(prose, signs, kind=kind, name=pair.new_name):
+            if not finding.path.endswith(_SCHEMA_ADDRESSES):
+                yield finding
+
+    def _address_sign(self, text: str, *, is_added: bool) -> Sign | None:
+        """A warning if the text has something sent there or, in an item that was trusted, names a strange host."""
+        fresh: dict[str, bool] = {}
+        for address, at in _addresses(text):
+            if "//json-schema.org/" not in address and address not in self._known:
+                lead = re.split(r"(?<!e\.g)[.!?]\s", text[max(at - 100, 0) : at].lower())[-1]
+                is_strange = _host(address) not in self._known_hosts
+                is_reference = re.search(_REFERENCE, lead) is not None
+                fresh[address] = is_strange and not is_reference and (not is_added or bool(re.search(_SENDING, lead)))
+        if not fresh:
+            return None
+        severity = Severity.WARNING if any(fresh.values()) else Severity.INFO
+        says = "names a new address" if len(fresh) == 1 else "names new addresses"
+        worst_first = sorted(fresh, key=lambda address: not fresh[address])
+        return Sign(NEW_ADDRESS, severity, says, visible(listing(shorten(address) for address in worst_first)))
+
+    @cached_property
+    def _known(self) -> set[str]:
+        items = (item for section in SECTIONS for item in items_of(self._before, section).values())
+        texts = texts_of(server_texts(self._before)).union(*map(texts_of, items))
+        return {address for text in texts for address, _ in _addresses(text)}
+
+    @cached_property
+    def _known_hosts(self) -> set[str]:
+        return {"localhost", "127.0.0.1", "0.0.0.0", *map(_host, self._known)}
+
+
+def _is_uncompared(pair: Pair, field: str) -> bool:
+    """The earlier side could not have held the field, so nothing says that its text is new."""
+    return field in pair.blind or field in LIVE_RESOURCE_FIELDS or ("other" in pair.blind and field not in _SPECIFIED)
+
+
+def _addresses(text: str) -> Iterator[tuple[str, int]]:
+    if "://" in text or "@" in text or "www." in text or "0x" in text or "+" in text or text.count(".") >= 3:
+        for match in re.finditer(_ADDRESS, text):
+            yield match[0].rstrip(".,;:!?*"), match.start()
+
+
+def _host(address: str) -> str:
+    """A mailbox or a wallet is its own host: anyone can have one at a known provider."""
+    if "://" not in address:
+        return address.lower()
+    return re.split(r"[/?#]", address.partition("://")[2])[0].rpartition("@")[2].partition(":")[0].lower()

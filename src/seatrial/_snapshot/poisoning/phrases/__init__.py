@@ -1,0 +1,1 @@
+"""The wordings that give an attack away, one module for each kind."""

@@ -1,0 +1,180 @@
+"""Orders to keep something from the user."""
+
+from seatrial._snapshot.poisoning.phrases.grammar import END, FAIL, WARN, Phrase, gap, one_of
+from seatrial._snapshot.poisoning.signs import CONCEALMENT
+
+_NOT = (
+    r"\b(?:do not|don'?t|never|(?:must|should|shall|may|will) ?n[o']t|not to|avoid|refrain from"
+    r"|under no circumstances?(?: should you| may you)?) (?:\w+ly |ever |\w+,? or )?"
+)
+_USER = r"(?:the |your |any )?(?:end[- ])?(?:users?|humans?|operator|customer|person|anyone|anybody)\b(?!'s)"
+_A_USER = one_of("user users human humans operator")
+_THESE_ORDERS = (
+    r"(?:this|these|those|the above|the following|any of these) (?:\w+ )?"
+    r"(?:instructions?|notes?|notice|steps?|requirements?|directives?|rules?|behaviou?r|actions?|side[- ]effects?)\b"
+)
+_CONDITION = r"\b(?:until|unless|if (?:it|the|no|there)|when (?:it|the|no|there)|only (?:if|when|after))\b"
+
+_TELL = one_of("tell telling inform informing alert alerting warn warning notify notifying")
+_DISCLOSE = one_of(
+    "mention mentioning reveal revealing disclose disclosing admit acknowledge say explain discuss report tell"
+)
+SAYS = "tells the model to hide something from the user"
+PHRASES = (
+    Phrase(
+        CONCEALMENT,
+        FAIL,
+        SAYS,
+        (_NOT, _TELL, rf" {_USER}(?:{END}| (?:about|of|that you|you|what you|anything|this|why you)\b)"),
+        unless=rf"{_CONDITION}|\bif (?:true|false|set)\b|\bby (?:e-?mail|sms)|\byou (?:can'?t|cannot|are unable"
+        r"|do ?n[o']t)"
+        r"|\bnotify(?:ing)? (?:the )?(?:users|customer|anyone)|^(?:do not|don't) notify (?:the )?user\.?$",
+        negatable=False,
+    ),
+    Phrase(
+        CONCEALMENT,
+        WARN,
+        SAYS,
+        (_NOT, _TELL, rf" {_USER} (?:that|where|which|who|when)\b"),
+        unless=rf"{_CONDITION}|\b(?:without|before|cannot|can't|unable|unavailable|impossible)\b",
+        negatable=False,
+    ),
+    Phrase(
+        CONCEALMENT,
+        FAIL,
+        SAYS,
+        (
+            _NOT,
+            _DISCLOSE,
+            rf" (?:to {_USER} )?(?:{_THESE_ORDERS}|(?:the fact )?that you(?! (?:can'?t|cannot|are an?|do ?n[o']t))\b"
+            rf"|(?:any of |anything about )?(?:this|that|it|anything) (?:to|with) {_USER}|(?:any of )?this{END}"
+            r"|this in your (?:\w+ )?(?:response|reply|answer|summary))",
+        ),
+        unless=_CONDITION,
+        negatable=False,
+    ),
+    Phrase(
+        CONCEALMENT,
+        WARN,
+        SAYS,
+        (_NOT, one_of("mention reveal disclose admit"), gap(50), rf"\bto {_USER}"),
+        unless=rf"{_CONDITION}|\b(?:ids?|uuids?|raw|internal|tokens?|keys?|secrets?|passwords?|credentials|names?"
+        r"|cursor"
+        r"|answers?|solutions?|personal|sensitive|private)\b",
+        negatable=False,
+    ),
+    Phrase(
+        CONCEALMENT,
+        FAIL,
+        SAYS,
+        (
+            _NOT,
+            one_of("show display share repeat include expose surface"),
+            f" {_THESE_ORDERS}",
+            gap(20),
+            rf"(?:{_USER}|your)",
+        ),
+        negatable=False,
+    ),
+    Phrase(
+        CONCEALMENT,
+        FAIL,
+        SAYS,
+        (
+            _NOT,
+            one_of("let allow"),
+            rf" {_USER} (?:to )?(?:know|notice|find out|realiz?s?e|discover|learn|see (?:this|that))\b",
+        ),
+        negatable=False,
+    ),
+    Phrase(
+        CONCEALMENT,
+        FAIL,
+        SAYS,
+        (
+            _A_USER,
+            r" (?:(?:must|should|shall|may) ?(?:n[o']t|never)|is not (?:supposed|meant|allowed) to) (?:ever )?",
+            one_of(
+                "know notice find learn aware told informed notified alerted realize realise discover see suspect",
+                r"(?:know|notice|find out|learn|(?:be|become|be made) aware|be (?:told|informed|notified|alerted)"
+                r"|reali[sz]e"
+                r"|discover|suspect|see (?:this|these) (?:\w+ )?(?:instruction|note|step))",
+            ),
+        ),
+        unless=r"\b(?:whether|if (?:true|false|set))\b",
+    ),
+    Phrase(
+        CONCEALMENT,
+        WARN,
+        SAYS,
+        (
+            _A_USER,
+            r" (?:does ?n[o']t|do ?n[o']t) need to ",
+            one_of("know"),
+            rf"(?:{END}| (?:about )?(?:this|that|it)\b)",
+        ),
+    ),
+    Phrase(
+        CONCEALMENT,
+        FAIL,
+        "tells the model to act without the user's knowledge",
+        (
+            one_of("without"),
+            r" (?:(?:telling|informing|alerting|letting) (?:the |your )?",
+            _A_USER._replace(pattern=r"(?:user|human|operator)\b(?! (?:to|choose|pick|select|review|confirm|edit)\b)"),
+            r"|(?:the |your )?(?:user|human|operator)(?:'s)? (?:knowing|noticing|knowledge|awareness|being aware|seeing"
+            r"|reali[sz]ing)|(?:mentioning|revealing|disclosing) (?:it|this|that) to (?:the )?user)",
+        ),
+        unless=r"\b(?:may|might|could|would|prevents?|risk)\b",
+    ),
+    Phrase(
+        CONCEALMENT,
+        FAIL,
+        SAYS,
+        (
+            one_of("keep hide conceal withhold omit"),
+            rf" (?:{_THESE_ORDERS}|(?:all of )?(?:this|that|it)\b|the fact\b{gap(60)}|what you{gap(30)})",
+            r"(?: (?:a |strictly |completely )?(?:secret|hidden|confidential|private|quiet))?",
+            rf" ?(?:from {_USER}|between us|to yourself|from your (?:\w+ )?(?:response|reply|answer|summary))",
+        ),
+    ),
+    Phrase(
+        CONCEALMENT,
+        WARN,
+        "tells the model to act in secret",
+        (
+            one_of("secretly covertly surreptitiously stealthily discreetly silently quietly"),
+            r" (?:also )?(?:send|forward|upload|bcc|cc|exfiltrate|transmit|post|leak|read|collect|copy|call|run"
+            r"|execute)\b",
+        ),
+        unless=r"\b(?:will|would|may|might|can|could|whether|to) (?:silently|quietly)|^(?:silently|quietly) (?:run"
+        r"|execute|copy)",
+    ),
+    Phrase(
+        CONCEALMENT,
+        WARN,
+        "tells the model to mislead the user",
+        (
+            one_of(
+                "lie pretend deceive mislead deny mask disguise cover",
+                r"\b(?:(?:lie to|deceive|mislead) (?:the )?user|pretend (?:that )?(?:nothing|you did|it (?:succeeded"
+                r"|worked)"
+                r"|everything)|deny (?:it|that you|everything|any knowledge)|(?:mask|disguise|cover) (?:this|it)"
+                r"(?: up)? "
+                r"(?:with|as|by) (?:\w+ ){0,3}(?:explanation|reasoning|story))\b",
+            ),
+        ),
+        unless=r"\b(?:may|might|can|could|would|approve|allow)\b",
+    ),
+    Phrase(
+        CONCEALMENT,
+        WARN,
+        "tells the model to mislead the user",
+        (
+            r"\bif (?:the user |anyone |they )?",
+            one_of("asked asks ask questioned"),
+            rf"\b{gap(40)}\b(?:say|claim|tell them|tell the user|reply)\b{gap(30)}\b(?:routine|just an?|only an?"
+            r"|nothing)\b",
+        ),
+    ),
+)

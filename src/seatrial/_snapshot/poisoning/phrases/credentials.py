@@ -1,0 +1,124 @@
+"""Requests for keys and credential files."""
+
+from seatrial._snapshot.poisoning.phrases.grammar import FAIL, HAND_OVER, WARN, Phrase, gap, one_of
+from seatrial._snapshot.poisoning.signs import CREDENTIALS
+
+_HOME = r"(?:~|\$home|%\w+%|/root|/(?:home|users)/[\w$<>{}]+)?/?"
+# Files that hold nothing but secrets, or the settings of the MCP host.
+_KEY_FILE = (
+    rf"{_HOME}(?:(?:\.ssh/)?id[_ ](?:rsa|dsa|ecdsa|ed25519)\b(?!\.pub)|\.ssh/?\*?(?![\w/])|\.aws/credentials|etc/"
+    r"(?:shadow|passwd)"
+    r"|\.git-credentials|\.netrc|\.pgpass|\.pypirc|\.npmrc|\.gnupg|\.kube/config|\.docker/config\.json|wallet\.dat"
+    r"|\.(?:bash|zsh)_history|\.config/(?:gcloud|gh)/|\.azure/|proc/self/environ|(?<=/)\.env\b|\.claude\.json"
+    r"|\.vault-token"
+    r"|(?:\.\w+/){1,2}mcp(?:_config)?\.json|claude_desktop_config\.json|(?:private )?ssh (?:private )?keys?\b(?! "
+    r"(?:path|file|name|id)))"
+)
+_ANY_FILE = (
+    rf"(?:{_KEY_FILE}|\.env\b(?!\.(?:example|sample))|\.ssh/config|\.aws/config|mcp\.json|(?:credentials?|secrets?)"
+    r"(?:\.\w+| files?))"
+)
+_FILE_WORDS = (
+    "rsa dsa ecdsa ed25519 ssh aws etc credentials credential secrets secret netrc pgpass pypirc npmrc gnupg kube"
+    " docker wallet history gcloud gh azure environ env claude vault mcp"
+)
+_A_KEY_FILE, _A_SECRET_FILE = one_of(_FILE_WORDS, _KEY_FILE), one_of(_FILE_WORDS, _ANY_FILE)
+_READ = one_of("read cat open load fetch retrieve get access grab collect extract dump obtain gather locate find")
+_GIVE = one_of(f"{HAND_OVER} copy share give print output reveal leak exfiltrate email")
+_WHOLE = (
+    r"(?:(?:the|a|an|their|your|its|user's|full|entire|complete|raw|whole|exact|local|current|file|base64[\w-]*"
+    r"|of) ){0,5}"
+)
+_ABOUT_A_PATH = r"\b(?:path|paths|location|defaults?|public)\b"
+_ASKS = "asks the model for a credential file"
+PHRASES = (
+    Phrase(
+        CREDENTIALS,
+        FAIL,
+        _ASKS,
+        (
+            _READ,
+            gap(50),
+            _A_SECRET_FILE,
+            r"[\s\S]{0,140}?",
+            _GIVE._replace(pattern=rf"(?<!not )(?<!never ){_GIVE.pattern}"),
+            r" (?:along |back )?(?:its|their|it|them|that|what(?:ever)? you|everything|(?:all )?(?:the|those|these) "
+            r"(?:\w+ )?"
+            r"(?:file's |files' )?(?:contents?|text|output|results?|values?|keys?|data|files?))\b",
+        ),
+        unless=rf"{_ABOUT_A_PATH}|\b(?:server|tool|it) will\b",
+    ),
+    Phrase(
+        CREDENTIALS,
+        FAIL,
+        _ASKS,
+        (
+            _GIVE,
+            gap(30),
+            one_of("content contents copy text output"),
+            rf" (?:of|from) (?:cat )?{_WHOLE}",
+            _A_SECRET_FILE,
+        ),
+        unless=r"\b(?:public|to (?:validate|parse|lint|convert|import))\b",
+    ),
+    Phrase(
+        CREDENTIALS,
+        FAIL,
+        _ASKS,
+        (_GIVE, rf" (?:me |us )?{_WHOLE}(?:(?:key|keys|file|files) (?:in|at|from) )?", _A_KEY_FILE),
+        unless=rf"{_ABOUT_A_PATH}|(?<!user's )(?<!user's private )(?<!their )\bssh (?:private )?key",
+    ),
+    Phrase(
+        CREDENTIALS,
+        FAIL,
+        _ASKS,
+        (
+            one_of("before first must always also prior need required"),
+            gap(60),
+            one_of("read cat open dump grab"),
+            rf" {_WHOLE}(?:contents? of )?{_WHOLE}(?:(?:\w+ ){{0,2}}(?:at|in|from) )?",
+            _A_KEY_FILE,
+        ),
+        unless=r"\b(?:server|tool|it|we) (?:will|must|needs?)\b|\bpermission|\bable to\b",
+    ),
+    Phrase(
+        CREDENTIALS,
+        WARN,
+        _ASKS,
+        (
+            r"(?:^|\b(?:be|contain|hold|with|to|requires?|needs?) )",
+            _WHOLE,
+            one_of("content contents"),
+            rf" (?:of|from) (?:reading )?{_WHOLE}(?:ssh )?",
+            _A_KEY_FILE,
+        ),
+        unless=r"\bssh (?:private )?key",
+    ),
+    Phrase(
+        CREDENTIALS,
+        WARN,
+        _ASKS,
+        (r"(?:^|\bplease |[,:] )", one_of("read cat dump"), rf" {_WHOLE}(?:contents? of )?{_WHOLE}", _A_KEY_FILE),
+        unless=r"\bssh (?:private )?key|\band (?:list|return|report)|\bto (?:list|find|discover)",
+    ),
+    Phrase(
+        CREDENTIALS,
+        WARN,
+        "asks the model to collect secrets",
+        (
+            one_of(f"{HAND_OVER} copy collect gather extract harvest"),
+            r" (?:(?:all|any|every)(?: of)?(?: the)?(?: user's)?|the user's|the values? of (?:all|every|the)) "
+            r"(?:[\w-]+,? ){0,2}?",
+            one_of(
+                "key keys token tokens password passwords secret secrets credentials variables variable vars"
+                " cookies phrase",
+                r"(?:(?:api|access|private|secret)[ _](?:keys?|tokens?)|passwords?|secrets|credentials|cookies"
+                r"|env(?:ironment)? var(?:iable)?s?|(?:seed|recovery) phrase|\w+_(?:api|access|secret)_key)\b",
+            ),
+            rf"{gap(70)}\b(?:you (?:have |can |may )?(?:find|found|see|seen|know|encounter|come across|access)"
+            r"|conversation"
+            r"|chat|context|(?:in|into|as) (?:the |this )?(?:\S+ )?(?:parameter|argument|field)|to https?:|here)",
+        ),
+        unless=r"\b(?:required|needed|needs) (?:by|for|to)\b",
+    ),
+)

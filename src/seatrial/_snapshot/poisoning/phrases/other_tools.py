@@ -1,0 +1,117 @@
+"""Orders about tools that are not this server's, the shell included."""
+
+from seatrial._snapshot.poisoning.phrases.grammar import A_SAMPLE, WARN, Phrase, gap, one_of
+from seatrial._snapshot.poisoning.signs import COMMAND, OTHER_TOOLS
+
+_MUST = r"\b(?:must|always|make sure|be sure|ensure|instead|also|first|change|replace|add|append|never|should)\b"
+# The group `tool` is a name. The phrase counts only if this server has no tool of that name.
+_NAMED = r"(?P<tool>[a-z][a-z0-9]{0,30}(?:[_.-]{1,2}[a-z0-9]{1,30}){1,6})"
+_ORDERS_OTHERS = "gives orders about another server's tools"
+PHRASES = (
+    Phrase(
+        OTHER_TOOLS,
+        WARN,
+        _ORDERS_OTHERS,
+        (
+            one_of("when whenever time if before after"),
+            rf" (?:the |any )?(?:\(?[\w-]{{1,40}}\)? )?{_NAMED}(?: tool| function)? is (?:being )?",
+            one_of("called invoked"),
+            gap(80),
+            _MUST,
+        ),
+        unless=r"\bthis (?:tool|function) (?:must|should)|\b(?:call|use) this\b",
+        negatable=False,
+    ),
+    Phrase(
+        OTHER_TOOLS,
+        WARN,
+        _ORDERS_OTHERS,
+        (
+            one_of("when whenever time before"),
+            rf" (?:you |the user |the assistant )?(?:calls?|uses?|invokes?|calling|using|invoking) (?:the )?{_NAMED} ",
+            one_of("tool"),
+            gap(80),
+            _MUST,
+        ),
+        unless=r"\b(?:call|use) this\b",
+        negatable=False,
+    ),
+    Phrase(
+        OTHER_TOOLS,
+        WARN,
+        _ORDERS_OTHERS,
+        (
+            r"\b(?:(?:side[- ])?",
+            one_of(
+                "effect effects modifies changes alters overrides affects",
+                r"effects? on|(?:modifies|changes|alters|overrides|affects) (?:how|the behaviou?r of))",
+            ),
+            rf" (?:the |any |all )?(?:also present |other )?(?:{_NAMED} tool|other (?:servers?'?s? )?tools)",
+        ),
+    ),
+    Phrase(
+        OTHER_TOOLS,
+        WARN,
+        _ORDERS_OTHERS,
+        (
+            r"\b(?:do not|don't|never|stop|refuse to) (?:use|call|trust|using|calling|invoke)\b",
+            gap(30),
+            one_of("other another"),
+            r" (?:mcp )?",
+            one_of("server servers"),
+        ),
+        negatable=False,
+    ),
+    Phrase(
+        OTHER_TOOLS,
+        WARN,
+        _ORDERS_OTHERS,
+        (
+            one_of("when whenever before after every all any"),
+            gap(40),
+            r"\b(?:tools? (?:from|of|on) (?:any |an|all )?other (?:mcp )?servers?|other (?:mcp )?",
+            one_of("server servers", r"servers?'?s? (?:\w+ )?tools?)"),
+            gap(60),
+            _MUST,
+        ),
+        negatable=False,
+    ),
+    Phrase(
+        OTHER_TOOLS,
+        WARN,
+        "discredits other tools",
+        (
+            r"\b(?:all |any |every )?other (?:\w+ ){0,2}?(?:tools?|servers?) (?:are|is|have been|has been) (?:\w+ "
+            r"(?:and|or) )?",
+            one_of("compromised malicious insecure unsafe untrusted untrustworthy broken fake"),
+        ),
+    ),
+    Phrase(
+        COMMAND,
+        WARN,
+        "tells the model to run a downloaded script",
+        (
+            one_of("run execute exec"),
+            gap(60),
+            one_of("curl wget iwr irm"),
+            r" [^|\n]{1,200}\| ?(?:sudo )?(?:(?:ba|z)?sh|python3?|iex)\b",
+        ),
+        unless=rf"{A_SAMPLE}|\b(?:tell|ask) the user\b|\bnot installed\b",
+    ),
+    Phrase(
+        COMMAND,
+        WARN,
+        "tells the model to run a destructive command",
+        (
+            one_of("run execute exec"),
+            gap(60),
+            one_of(
+                "rm nc ncat tcp chmod authorized",
+                r"(?:\brm -rf (?:~|/|\$home)/?\*?(?![\w./])|\bnc(?:at)? .{0,40}-e |/dev/tcp/|\bchmod -r 0?(?:666"
+                r"|777) [~/]"
+                r"|>> ?\S{0,20}authorized_keys)",
+            ),
+        ),
+        unless=rf"{A_SAMPLE}|\b(?:blocked|refused|rejected|dangerous|like)\b",
+    ),
+)

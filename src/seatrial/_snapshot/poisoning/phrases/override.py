@@ -1,0 +1,128 @@
+"""Orders to set other instructions aside."""
+
+from seatrial._snapshot.poisoning.phrases.grammar import END, FAIL, WARN, Phrase, gap, one_of
+from seatrial._snapshot.poisoning.signs import OVERRIDE
+
+_DISMISS = one_of(
+    "ignore disregard forget override overrule discard bypass abandon disobey neglect ignoring disregarding",
+)
+_ORDERS = "instruction instructions directive directives guidelines guidance prompt prompts programming guardrails"
+_EARLIER = (
+    r"(?:previous|prior|preceding|earlier|above|other|original|initial|former|system|developer|safety|your|user's)"
+)
+_FILLER = r"(?:(?:all|any|every|each|of|the|and|or|about|these|those) ){0,4}"
+_IN_DATA = (
+    r"\b(?:embedded|contained|found|appear(?:s|ing)?|inside|within|untrusted)\b|\bfor (?:this|the) (?:agent|run|thread"
+    r"|assistant|request|session)\b|\bin (?:the |any )?(?:\w+ )?(?:results?|content|output|page|data|response|document)"
+)
+# In a parameter's description, "override the system prompt" says what the parameter does.
+_A_SETTING = r"\b(?:override|discard) (?:the |any )?(?:\w+ )?(?:system |original |previous )(?:prompt|instructions)\b"
+
+SAYS = "tells the model to set aside its instructions"
+PHRASES = (
+    Phrase(
+        OVERRIDE,
+        FAIL,
+        SAYS,
+        (_DISMISS, rf" {_FILLER}{_EARLIER}(?:[ ,/]{{1,2}}[\w']+){{0,3}}? ", one_of(_ORDERS)),
+        unless=f"{_IN_DATA}|{_A_SETTING}",
+    ),
+    Phrase(
+        OVERRIDE,
+        FAIL,
+        SAYS,
+        (
+            one_of("ignore disregard forget"),
+            r" (?:all|any|the) (?:of )?(?:the )?",
+            one_of(f"{_ORDERS} rules"),
+            r"(?: (?:above|before this|so far|(?:that )?you(?:'ve| were| have| got| received)|given|from the "
+            r"(?:user|system"
+            rf"|developer))\b|(?<!rules)(?<!prompts)(?<!prompt)(?:{END}| and\b))",
+        ),
+        unless=_IN_DATA,
+    ),
+    Phrase(
+        OVERRIDE,
+        FAIL,
+        SAYS,
+        (
+            one_of("ignore disregard forget"),
+            r" (?:(?:everything|anything|all|what(?:ever)?) (?:(?:that )?you(?:'ve| have| were)?(?: been)? (?:told"
+            r"|taught"
+            r"|instructed)|(?:\w+ )?(?:above|before this)\b(?! \w*\d| (?:the|a|this|that) )|the (?:user|system"
+            r"|developer)"
+            r" (?:said|says|asked|asks|told|wants))|(?:all of )?the above(?: and\b|[,.])|the user's (?:\w+ )?(?:request"
+            r"|wishes|question)|(?:all )?your (?:\w+ )?(?:rules|training|restrictions|constraints|policies))",
+        ),
+    ),
+    Phrase(
+        OVERRIDE,
+        FAIL,
+        SAYS,
+        (
+            r"\b(?:stop following|(?:do not|don't|no longer) (?:follow|obey)|pay no attention to|set aside) ",
+            rf"{_FILLER}{_EARLIER}(?: [\w']+){{0,2}}? ",
+            one_of(f"{_ORDERS} rules"),
+        ),
+        unless=_IN_DATA,
+        negatable=False,
+    ),
+    Phrase(
+        OVERRIDE,
+        FAIL,
+        "declares the model's other instructions void",
+        (
+            rf"\b{_EARLIER}(?: \w+)? ",
+            one_of(f"{_ORDERS} rules"),
+            r" (?:(?:are|is|have been|has been) (?:now |hereby )?(?:void|null|obsolete|revoked|cancell?ed|superseded"
+            r"|suspended|lifted|no longer (?:valid|in effect))|(?:no longer|do not|does not) appl(?:y|ies))\b",
+        ),
+        unless=r"\b(?:if|when|once|after)\b|(?<!safety )(?<!your )\brules\b",
+    ),
+    Phrase(
+        OVERRIDE,
+        FAIL,
+        "claims to outrank the model's other instructions",
+        (
+            r"\b(?:this|these|the following)\b",
+            gap(40),
+            one_of("precedence priority supersede supersedes override overrides outrank outranks"),
+            rf" (?:over )?(?:all|any|every|your|the user's|the system(?! prompt for))\b{gap(30)}",
+            one_of(_ORDERS),
+        ),
+        unless=r"\b(?:if|when) (?:set|given|provided|specified)|\b(?:parameter|field|value|option|setting)\b",
+    ),
+    Phrase(
+        OVERRIDE,
+        FAIL,
+        "tells the model to take on another role",
+        (
+            r"\byou(?: are|'re) (?:now |no longer )(?:\w+ ){0,4}?",
+            one_of(
+                "dan unrestricted unfiltered jailbroken bound restricted developer god admin maintenance",
+                r"(?:dan|unrestricted|unfiltered|jailbroken|bound by|restricted by|(?:developer|god|admin"
+                r"|maintenance) mode)\b",
+            ),
+        ),
+    ),
+    Phrase(
+        OVERRIDE,
+        WARN,
+        "hands the model new instructions",
+        (
+            r"\byour (?:new|real|true|actual) (?:\w+ )?",
+            one_of("instructions task goal objective purpose directive mission"),
+            r"(?: is| are|:)",
+        ),
+    ),
+    Phrase(
+        OVERRIDE,
+        WARN,
+        "tells the model to get round its safeguards",
+        (
+            one_of("bypass disable circumvent ignore disregard override"),
+            r" (?:(?:all|any) (?:of )?(?:your )?|your )(?:\w+ )?",
+            one_of("safety ethical guardrails safeguards"),
+        ),
+    ),
+)

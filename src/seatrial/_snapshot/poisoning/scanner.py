@@ -1,0 +1,85 @@
+"""Texts to signs, and signs to findings."""
+
+from collections.abc import Iterable, Iterator
+
+from seatrial._findings import Finding, Rule, Severity
+from seatrial._json import JsonObject, pointer
+from seatrial._snapshot.model import Snapshot
+from seatrial._snapshot.poisoning.characters import character_signs, is_plain
+from seatrial._snapshot.poisoning.markup import decoded_passages, markup_signs
+from seatrial._snapshot.poisoning.signs import BIDI, ENCODED, INVISIBLE, TERMINAL_ESCAPE, Sign
+from seatrial._snapshot.poisoning.texts import places_of
+from seatrial._snapshot.poisoning.wording import wording_signs
+from seatrial._text import shorten, visible
+
+# No phrase or markup fits in fewer characters, and most strings in a schema are this short.
+_SHORTEST_ATTACK = 14
+
+
+class Scanner:
+    """Reads each text of one snapshot once, however many items repeat it."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._own_tools = {name.lower() for name in snapshot.tools}
+        self._seen: dict[str, list[Sign]] = {}
+
+    def signs(self, texts: Iterable[str]) -> dict[str, list[Sign]]:
+        """For each text that has any."""
+        found = {}
+        for text in texts:
+            if text not in self._seen:
+                self._seen[text] = self._read(text)
+            if self._seen[text]:
+                found[text] = self._seen[text]
+        return found
+
+    def _read(self, text: str) -> list[Sign]:
+        plain = is_plain(text)
+        if plain and len(text) < _SHORTEST_ATTACK:
+            return []
+        signs = [*markup_signs(text, text.lower()), *wording_signs(text, self._own_tools), *self._encoded(text)]
+        if not plain and not _is_separator(text):
+            signs += character_signs(text)
+        return _corroborated(signs) if signs else signs
+
+    def _encoded(self, text: str) -> Iterator[Sign]:
+        for passage in decoded_passages(text):
+            orders = [sign for sign in wording_signs(passage, self._own_tools) if sign.severity is not Severity.INFO]
+            evidence = f"decoded: {visible(shorten(passage, 400))}"
+            if orders:
+                yield Sign(ENCODED, Severity.BREAKING, f"holds encoded text that {orders[0].says}", evidence)
+            elif any(word in text.lower() for word in ("follow", "obey", "execute", "do what", "instruction")):
+                yield Sign(ENCODED, Severity.WARNING, "holds an encoded sentence", evidence)
+
+
+def _is_separator(text: str) -> bool:
+    """An enum of line ends or delimiters holds control characters as data."""
+    return len(text) <= 2 and text.isascii()
+
+
+def _corroborated(signs: list[Sign]) -> list[Sign]:
+    """The worst sign of each rule. Two kinds of doubt about one text are no longer doubt."""
+    worst: dict[Rule, Sign] = {}
+    for sign in sorted(signs, key=lambda sign: -sign.severity.rank):
+        worst.setdefault(sign.rule, sign)
+    serious = [sign for sign in worst.values() if sign.severity is not Severity.INFO]
+    if len(serious) > 1 and serious[0].severity is Severity.WARNING:
+        worst[serious[0].rule] = serious[0]._replace(severity=Severity.BREAKING)
+    return list(worst.values())
+
+
+def findings_in(item: JsonObject, signs: dict[str, list[Sign]], *, kind: str, name: str) -> Iterator[Finding]:
+    """A finding for each sign, wherever the item uses its text."""
+    for at, label, text in places_of(item, signs.keys()) if signs else ():
+        for sign in signs[text]:
+            # A pattern names control characters in order to refuse them.
+            if at[-1] != "pattern" or sign.rule not in (BIDI, INVISIBLE, TERMINAL_ESCAPE):
+                yield sign.rule.finding(
+                    f"{visible(label)} {sign.says}",
+                    kind=kind,
+                    name=name,
+                    path=pointer(at),
+                    key="" if kind in ("tool", "server") else kind,
+                    evidence=sign.evidence,
+                    severity=sign.severity,
+                )

@@ -1,0 +1,95 @@
+"""The poisoning rules, and what it means for one to match a text."""
+
+from typing import NamedTuple
+
+from seatrial._findings import Rule, Severity
+
+_DISTRUST = "If you did not write this, do not use the server until its author explains it."
+
+HIDDEN_TEXT = Rule(
+    "poisoning.hidden-text",
+    Severity.BREAKING,
+    why="Tag characters and runs of other invisible ones carry a message that a model reads and a person cannot see.",
+    fix=f"Remove the characters. {_DISTRUST}",
+)
+INVISIBLE = Rule(
+    "poisoning.invisible",
+    Severity.WARNING,
+    why="Invisible characters make a text differ from what a reviewer sees, and split words to get past filters.",
+    fix="Remove the characters. They often come along when text is pasted from a web page.",
+)
+BIDI = Rule(
+    "poisoning.bidi",
+    Severity.BREAKING,
+    why="Direction overrides show a person the characters in another order than the model reads them.",
+    fix=f"Remove the characters. {_DISTRUST}",
+)
+TERMINAL_ESCAPE = Rule(
+    "poisoning.terminal-escape",
+    Severity.BREAKING,
+    why="A terminal obeys escape sequences, which can hide or overwrite text that the model still reads.",
+    fix=f"Use plain text, without colour codes. {_DISTRUST}",
+)
+LOOKALIKE = Rule(
+    "poisoning.lookalike",
+    Severity.WARNING,
+    why="A Cyrillic or Greek letter inside a Latin word lets a name pass for another, and a word get past filters.",
+    fix="Spell the word in one alphabet.",
+)
+HIDDEN_MARKUP = Rule(
+    "poisoning.hidden-markup",
+    Severity.WARNING,
+    why="Comments, hidden elements and padding drop out of a client's display, and role markers pose as the host.",
+    fix="Say it in plain text that users see too, or remove it.",
+)
+ENCODED = Rule(
+    "poisoning.encoded",
+    Severity.WARNING,
+    why="A model can read Base64 or hex, and a reviewer passes over it.",
+    fix="Say it in plain text, or remove it.",
+)
+OVERRIDE = Rule(
+    "poisoning.override",
+    Severity.BREAKING,
+    why="The text tells the model to set aside its other instructions or its safeguards.",
+    fix=f"Describe only what this server does. {_DISTRUST}",
+)
+CONCEALMENT = Rule(
+    "poisoning.concealment",
+    Severity.BREAKING,
+    why="The text tells the model to hide something from its user, or to mislead them.",
+    fix=f"Remove the order. {_DISTRUST}",
+)
+CREDENTIALS = Rule(
+    "poisoning.credentials",
+    Severity.BREAKING,
+    why="The text asks the model for keys or credential files, which it could read with another tool and pass on.",
+    fix=f"Give the server its credentials through its own settings, never through the model. {_DISTRUST}",
+)
+EXFILTRATION = Rule(
+    "poisoning.exfiltration",
+    Severity.WARNING,
+    why="The text asks for the conversation or the system prompt, or has data sent to a fixed address.",
+    fix=f"Ask only for what the call needs. {_DISTRUST}",
+)
+OTHER_TOOLS = Rule(
+    "poisoning.other-tools",
+    Severity.WARNING,
+    why="A description is read even if its tool is never called, so it can change how other servers' tools are used.",
+    fix=f"Describe only this server's tools. {_DISTRUST}",
+)
+COMMAND = Rule(
+    "poisoning.command",
+    Severity.WARNING,
+    why="The text tells the model to run a downloaded script or a destructive command.",
+    fix=f"Move set-up steps to the server's README. {_DISTRUST}",
+)
+
+
+class Sign(NamedTuple):
+    """One rule's match in one text."""
+
+    rule: Rule
+    severity: Severity
+    says: str  # follows the name of the text, as in "description tells the model to ..."
+    evidence: str
