@@ -1,10 +1,13 @@
 """What the tests share: the real command, the research data and the installed servers."""
 
+import contextlib
 import json
 import os
 import shutil
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -71,3 +74,79 @@ def run_seatrial(*args, cwd, env=None, stdin=""):
     assert "internal error" not in outcome.err, outcome
     assert not outcome.err.startswith("Traceback"), outcome
     return outcome
+
+
+def tool(name, description="Does one thing well.", required=(), **properties):
+    schema = {"type": "object", "properties": properties, **({"required": list(required)} if required else {})}
+    return {"name": name, "description": description, "inputSchema": schema}
+
+
+class Scripted:
+    """scripted_server.py, with a script that a test can rewrite between runs."""
+
+    def __init__(self, path):
+        self.path = path
+        self.log = path.with_suffix(".log")
+        self.command = [sys.executable, "-I", "-S", str(ROOT / "tests" / "scripted_server.py"), str(path)]
+
+    def __call__(self, **script):
+        self.path.write_text(json.dumps({"tools": [tool("search")], "log": str(self.log), **script}))
+        self.log.write_text("")
+        return self.command
+
+    @property
+    def received(self):
+        return [json.loads(line) for line in self.log.read_text().splitlines()]
+
+    @property
+    def methods(self):
+        return [message.get("method") for message in self.received]
+
+
+def is_running(pid):
+    import psutil
+
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value
+
+
+@contextlib.contextmanager
+def web_server(respond):
+    """An HTTP server on loopback. `respond(request)` gives (status, body) or (status, body, headers)."""
+    from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+    class Handler(BaseHTTPRequestHandler):
+        def handle_any(self):
+            self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            server.requests.append(self)
+            status, body, *headers = respond(self)
+            data = body if isinstance(body, bytes) else json.dumps(body).encode()
+            with contextlib.suppress(OSError):
+                self.send_response(status)
+                for name, value in {"Content-Length": str(len(data)), **(headers[0] if headers else {})}.items():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(data)
+
+        do_GET = do_POST = handle_any
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
