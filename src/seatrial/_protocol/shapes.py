@@ -15,6 +15,7 @@ from seatrial._protocol.shape_kit import (
     OBJECT,
     STRING,
     Shape,
+    chosen,
     is_integer,
     judge,
     list_of,
@@ -105,9 +106,14 @@ _FILTER = record(
     resourcesListChanged=BOOLEAN,
     resourceSubscriptions=parts.STRINGS,
 )
+# Keyed by whether the request must be named. Clients ignore a cancellation that names none.
+_CANCELLED = {
+    False: record(requestId=parts.ID, reason=STRING),
+    True: record(requestId=needed(tolerated(parts.ID, lambda value: value is MISSING)), reason=STRING),
+}
 _PARAMS = {
     **_ASKED,
-    "notifications/cancelled": needed(record(requestId=needed(parts.ID), reason=STRING)),
+    "notifications/cancelled": needed(chosen(lambda _, revision: _CANCELLED[revision != "2025-11-25"])),
     "notifications/progress": needed(
         record(progressToken=needed(parts.ID), progress=needed(NUMBER), total=NUMBER, message=STRING)
     ),
@@ -121,13 +127,13 @@ _PARAMS = {
 _VERSION = needed(one_of("2.0"))
 _ANY_PARAMS = record(_meta=record({"progressToken": parts.ID, f"{META}subscriptionId": parts.ID}))
 _ENVELOPES: dict[str, dict[str, Shape]] = {
-    "method": {"jsonrpc": _VERSION, "id": parts.ID, "method": STRING, "params": _ANY_PARAMS},
-    "result": {"jsonrpc": _VERSION, "id": needed(parts.ID), "result": OBJECT},
+    "method": {"jsonrpc": _VERSION, "id": parts.ID, "method": needed(STRING), "params": _ANY_PARAMS},
+    "result": {"jsonrpc": _VERSION, "id": needed(parts.ID), "result": needed(OBJECT)},
     # JSON-RPC itself prescribes a null id for a request that could not be read.
     "error": {
         "jsonrpc": _VERSION,
         "id": parts.ID._replace(fits=lambda value: value is None or parts.ID.fits(value)),
-        "error": record(code=needed(INTEGER), message=needed(STRING)),
+        "error": needed(record(code=needed(INTEGER), message=needed(STRING))),
     },
 }
 _ENVELOPE_SHAPES = {kind: record(fields) for kind, fields in _ENVELOPES.items()}

@@ -23,10 +23,10 @@ class Entry(NamedTuple):
     ) -> Finding:
         """`path` points into the item, and what stands there is the evidence."""
         return rule.finding(
-            message,
+            escaped(message),
             kind=self.section.kind,
             name=self.label,
-            path=path,
+            path=escaped(path),
             evidence=quoted_at(self.item, path),
             severity=severity,
             fix=fix,

@@ -81,7 +81,7 @@ def _list_findings(section: Section, items: list[Json], revision: str | None) ->
         if isinstance(item, dict):
             yield from _one_for_each_place(_item_findings(Entry(section, label, item, revision)))
         else:
-            message = f"the item {item_problems(section.key, item, NEWEST)[0].message}"
+            message = escaped(f"the item {item_problems(section.key, item, NEWEST)[0].message}")
             yield ITEM_SHAPE.finding(message, kind=section.kind, name=label, evidence=quoted_at(item, ""))
     for label, times in listed.items():
         if times > 1:

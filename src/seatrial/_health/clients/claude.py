@@ -12,6 +12,10 @@ from seatrial._snapshot.model import Snapshot
 
 _LONGEST_TEXT = 4_096
 _DESKTOP_REPORT = "https://github.com/hostinger/api-mcp-server/issues/49"
+_TOOL_TYPE = (
+    "https://github.com/anthropics/anthropic-sdk-python/blob/052d9dd9271d6ddf3f6640b105e410f1c2e2690e"
+    "/src/anthropic/types/tool_param.py"
+)
 _BOTOCORE = "the bedrock-runtime service model in botocore 1.45.8"
 _API: dict[str, Effect] = {"claude-api": "request"}
 _DESKTOP: dict[str, Effect] = {"claude-desktop": "request"}
@@ -105,6 +109,7 @@ QUIRKS = (
         note="at most 121 with the server's name",
     ),
     *_SCHEMA_QUIRKS,
+    Quirk("claude-root-object", rules.ROOT_KEYWORDS, _API, checks.root_not_object, _TOOL_TYPE, "", "high"),
     Quirk(
         "claude-output-dialect",
         rules.OUTPUT_DIALECT,
@@ -113,7 +118,7 @@ QUIRKS = (
         "https://github.com/anthropics/claude-code/issues/86142",
         "2026-09",
         "medium",
-        lifted="fixed in their client library in July 2026, but still reported in September",
+        lifted="their SDK takes it since July 2026, but reports went on in September",
         weight="minor",
     ),
     _DESCRIPTION,

@@ -54,7 +54,11 @@ class _Fault(NamedTuple):
 
     @property
     def doubt(self) -> str:
-        return self.hit.doubt or self.quirk.lifted or ("few or old reports" if self.quirk.confidence == "low" else "")
+        return (
+            self.hit.doubt
+            or self.quirk.lifted
+            or ("the reports are few or old" if self.quirk.confidence == "low" else "")
+        )
 
     @property
     def severity(self) -> Severity | None:
@@ -112,7 +116,7 @@ def _finding(faults: list[_Fault], snapshot: Snapshot) -> Finding:
     hit = worst.hit
     message = f"{hit.what}: {'; '.join(_consequences(sure or faults))}"
     if not sure:
-        message += f" ({worst.doubt})"
+        message += f"; {worst.doubt}"
     is_tool = hit.tool in snapshot.tools and hit.path not in ("", "/instructions")
     return worst.quirk.rule.finding(
         escaped(message),

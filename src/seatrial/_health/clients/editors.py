@@ -142,7 +142,7 @@ QUIRKS = (
         "https://github.com/Snowflake-Labs/mcp/issues/77",
         "2025-09",
         "low",
-        note="it warns past 80",
+        note="advises at most 80",
     ),
     Quirk(
         "cursor-type-array",

@@ -12,6 +12,7 @@ from seatrial._health.catalog.header_marks import HEADER_ANNOTATION
 from seatrial._health.clients import rules
 from seatrial._health.clients.quirk import Check, Effect, Hit, Quirk, Tool, each_tool, properties_of
 from seatrial._json import pointer
+from seatrial._schema.keywords import ASSERTIONS
 from seatrial._schema.walk import subschemas
 
 _RUN = "a run of the TypeScript SDK 1.32.3, the TypeScript client 2.6.0 and the Python SDK 2.4.1"
@@ -35,6 +36,16 @@ def _linted(*causes: Rule, only: Callable[[Finding], bool] = lambda found: True)
 
 def _in_output(found: Finding) -> bool:
     return found.path.startswith("/outputSchema")
+
+
+def _stops_ajv(found: Finding) -> bool:
+    """It does not validate a schema, but trips over an unknown type and over an assertion of the wrong JSON type."""
+    keyword = found.path.rpartition("/")[2]
+    return _in_output(found) and (keyword == "type" or (keyword in ASSERTIONS and "is not of type" in found.message))
+
+
+def _stops_draft_07_ajv(found: Finding) -> bool:
+    return _stops_ajv(found) and not found.path.endswith("/items")  # there, a list is a tuple
 
 
 def _is_malformed(found: Finding) -> bool:
@@ -103,6 +114,8 @@ QUIRKS = (
     _measured("sdk-output-reference", {_OLD: "list", _NEW: "call", _PYTHON: "call"}, _UNRESOLVED),
     _measured("sdk-output-compile", {_OLD: "list", _NEW: "call"}, _UNCOMPILED),
     _measured("sdk-output-invalid", {_PYTHON: "call"}, _linted(schemas.SCHEMA_INVALID, only=_in_output)),
+    _measured("sdk-output-invalid", {_OLD: "list"}, _linted(schemas.SCHEMA_INVALID, only=_stops_draft_07_ajv)),
+    _measured("sdk-output-invalid", {_NEW: "call"}, _linted(schemas.SCHEMA_INVALID, only=_stops_ajv)),
     _measured("sdk-output-dialect", {_NEW: "call"}, _linted(schemas.SCHEMA_DIALECT)),
     _measured("sdk-output-pattern", {_PYTHON: "call"}, _beyond_python_patterns, rules.PATTERN),
     _measured("sdk-lone-surrogate", {_PYTHON: "list"}, _linted(lints.LONE_SURROGATE)),
