@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from seatrial._findings import Check, Finding, worst_first
+from seatrial._health.catalog.lints import catalog_findings
 from seatrial._health.checks import catalog_summary, checks_for, handshake_summary
+from seatrial._health.echoes import without_echoes
+from seatrial._health.poisoning import poisoning_findings
 from seatrial._health.promises import promise_findings
 from seatrial._health.replies import shape_findings
 from seatrial._health.stdout import stdout_findings, stdout_summary
@@ -13,6 +16,7 @@ from seatrial._protocol.connection import Connection
 from seatrial._protocol.session import Listing, Session
 from seatrial._snapshot.model import Snapshot
 
+POISONING_SUMMARY = "no sign of an attack in what a model reads"
 _FAMILIES = ("handshake", "catalog", "poisoning", "stdout")
 
 
@@ -21,13 +25,16 @@ def passive_health(
 ) -> tuple[list[Finding], list[Check]]:
     """Call it once the connections are closed, so that their last bytes count."""
     findings = [*session_findings(session, listings), *shape_findings(connections), *stdout_findings(connections)]
-    findings = list(worst_first(found for found in findings if found.family in _FAMILIES))
-    return findings, checks_for(findings, passive_summaries(connections, session, snapshot), {})
+    findings += poisoning_findings(snapshot)
+    findings = list(worst_first(found for found in without_echoes(findings) if found.family in _FAMILIES))
+    seen = {**passive_summaries(connections, session, snapshot), "poisoning": POISONING_SUMMARY}
+    return findings, checks_for(findings, seen, {})
 
 
 def session_findings(session: Session, listings: Mapping[str, Listing]) -> list[Finding]:
     """What one session's handshake and lists show."""
-    return list(promise_findings(session, listings))
+    lists = {key: listed.items for key, listed in listings.items()}
+    return [*promise_findings(session, listings), *catalog_findings(lists, session.revision)]
 
 
 def passive_summaries(connections: Sequence[Connection], session: Session, snapshot: Snapshot) -> dict[str, str]:

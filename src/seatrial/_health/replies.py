@@ -82,14 +82,14 @@ def severity_of(problems: Sequence[Mismatch]) -> Severity:
 
 def _problems(call: Call) -> list[Mismatch]:
     # The envelope rules report a missing result, and the result rules judge what a real tool returns.
-    if call.outcome != "result" or call.aside or "result" not in call.replies[0].message or _calls_real_tool(call):
+    if call.outcome != "result" or call.aside or "result" not in call.replies[0].message or calls_real_tool(call):
         return []
     if call.method == "server/discover" and not (versions_offered(call) or _looks_like_discovery(call)):
         return []  # a legacy server that answers every method
     return result_problems(call.method, call.result, revision_of(call), items=False)
 
 
-def _calls_real_tool(call: Call) -> bool:
+def calls_real_tool(call: Call) -> bool:
     params = call.message.get("params")
     return call.method == "tools/call" and isinstance(params, dict) and str(params.get("name")) in call.connection.tools
 

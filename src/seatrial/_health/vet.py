@@ -2,14 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import os
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
-from seatrial._findings import Report
+from seatrial._findings import Finding, Report, worst_first
+from seatrial._health.catalog.cost import context_cost
+from seatrial._health.catalog.documentation import documentation_score
+from seatrial._health.catalog.lints import catalog_findings
+from seatrial._health.checks import FAMILIES, catalog_summary, checks_for, handshake_summary
+from seatrial._health.clients.compatibility import clients_named, judge_clients
+from seatrial._health.echoes import without_echoes
+from seatrial._health.messages import message_findings
 from seatrial._health.options import VetOptions as VetOptions
-from seatrial._health.passive import passive_health
-from seatrial._protocol.dialer import Dialer
-from seatrial._snapshot.capture import list_everything, snapshot_of
-from seatrial._snapshot.model import Snapshot, identity_of
+from seatrial._health.passive import POISONING_SUMMARY, passive_summaries, session_findings
+from seatrial._health.poisoning import poisoning_findings
+from seatrial._health.replies import shape_findings
+from seatrial._health.stdout import stdout_findings
+from seatrial._health.trials import startup
+from seatrial._health.trials.entry import enter
+from seatrial._health.trials.plan import run_trials
+from seatrial._health.trials.site import Site, TrialDialer, era_of
+from seatrial._health.trials.summary import summarise
+from seatrial._snapshot.capture import snapshot_of
+from seatrial._snapshot.model import SECTIONS, Snapshot, identity_of, items_of
 from seatrial._wire.server import Server
 from seatrial._wire.transcript import Transcript
 
@@ -23,15 +40,78 @@ def run_vet(
     transcript: Transcript | None = None,
     progress: Callable[[str], None] | None = None,
 ) -> Report:
-    with Dialer(server, transcript) as dialer:
-        session = dialer.connect()
-        listings = list_everything(session)
-    snapshot = snapshot_of(session, listings)
-    findings, checks = passive_health(dialer.connections, session, listings, snapshot)
-    return Report(
-        findings=tuple(findings), checks=tuple(checks), server=identity_of(snapshot), _command="vet", _after=snapshot
-    )
+    """Raises UnreachableError only if the server cannot be spawned or reached. Secrets are not yet masked."""
+    clients_named(options.clients)
+    show = progress or (lambda text: None)
+    show("connecting")
+    with tempfile.TemporaryDirectory(prefix="seatrial-", ignore_cleanup_errors=True) as folder:
+        with TrialDialer(_as_hosts_start_it(server), transcript) as dialer:
+            session, findings = enter(dialer)
+            if session is None:
+                return _unconnected(server, findings)
+            home = era_of(session)
+            slow, timing = startup.start_up_of(home)
+            site = Site(dialer, home, options, show)
+            with site.aside:
+                trials, tried = run_trials(site, folder)
+        connections = dialer.connections
+    findings += [*session_findings(session, home.listings), *shape_findings(connections), *slow, *tried]
+    findings += [*message_findings(connections), *stdout_findings(connections), *startup.desktop_path_findings(server)]
+    if not site.is_stdio:
+        from seatrial._health.http.passive import exchange_findings
+
+        findings += exchange_findings([*connections, *site.aside.connections])
+    snapshot = snapshot_of(session, home.listings)
+    summary = summarise(trials)
+    seen = {
+        **passive_summaries(connections, session, snapshot),
+        "handshake": handshake_summary(session, [era.session.revision for era in trials.eras]),
+        "startup": timing,
+        **summary.seen,
+    }
+    return replace(_report(snapshot, options, findings, seen, summary.skipped), notes=tuple(summary.notes))
 
 
 def vet_snapshot(snapshot: Snapshot, options: VetOptions = _DEFAULTS) -> Report:
-    return Report(server=identity_of(snapshot), _command="vet", _after=snapshot)
+    """The rules that need only the catalog."""
+    lists = {section.key: list(items_of(snapshot, section).values()) for section in SECTIONS}
+    findings = catalog_findings(lists, snapshot.protocol)
+    return _report(snapshot, options, findings, {"catalog": catalog_summary(snapshot)}, {})
+
+
+def _as_hosts_start_it(server: Server) -> Server:
+    """PYTHONUNBUFFERED, which many containers set and no host passes on, would hide a missing flush."""
+    if server.command and os.environ.get("PYTHONUNBUFFERED"):
+        return replace(server, env={"PYTHONUNBUFFERED": "", **server.env})
+    return server
+
+
+def _report(
+    snapshot: Snapshot, options: VetOptions, live: list[Finding], seen: Mapping[str, str], skipped: Mapping[str, str]
+) -> Report:
+    findings, seen = [*live, *poisoning_findings(snapshot)], {**seen, "poisoning": POISONING_SUMMARY}
+    details = {}
+    if "tools" in snapshot._unknown:
+        skipped = {**skipped, **dict.fromkeys(("client", "poisoning"), "the tools could not be listed")}
+        del seen["poisoning"]
+    else:
+        verdicts = judge_clients(snapshot, demanded=options.clients)
+        findings += verdicts.findings
+        seen["client"] = verdicts.summary
+        cost, score = context_cost(snapshot), documentation_score(snapshot)
+        details = {"clients": verdicts.table, "context": cost, "documentation": score}
+    kept = worst_first(without_echoes(findings))
+    return Report(
+        findings=kept,
+        checks=tuple(checks_for(kept, seen, skipped)),
+        server=identity_of(snapshot),
+        details=details,
+        _command="vet",
+        _after=snapshot,
+    )
+
+
+def _unconnected(server: Server, findings: list[Finding]) -> Report:
+    foreign = ("http",) if server.command else ("shutdown", "stdout")
+    skipped = {family: "no client can connect" for family in FAMILIES if family not in foreign}
+    return Report(findings=worst_first(findings), checks=tuple(checks_for(findings, {}, skipped)), _command="vet")

@@ -20,6 +20,7 @@ from seatrial._wire.transport import Transport
 
 if TYPE_CHECKING:
     from seatrial._wire.http import Exchange, HttpTransport
+    from seatrial._wire.stdio import StdioTransport
 
 CLIENT_INFO = {"name": "seatrial", "version": __version__}
 
@@ -35,6 +36,11 @@ Headers = Mapping[str, str | None]
 class Received(NamedTuple):
     message: JsonObject
     frame: Frame
+
+
+class Sent(NamedTuple):
+    at: float
+    raw: bytes
 
 
 class Call:
@@ -75,6 +81,10 @@ class Call:
         """How long the reply took."""
         return self.replies[0].frame.at - self.sent_at
 
+    def has_own_id(self, reply: JsonObject) -> bool:
+        """In value and in type."""
+        return _id_key(reply.get("id")) == _id_key(self.id)
+
 
 def encode(message: Json) -> bytes:
     """Compact and in raw UTF-8, as the official clients write it."""
@@ -93,8 +103,10 @@ class Connection:
         self.timeout = transport.server.timeout
         self.revision: str | None = None  # a modern one puts the envelope in `_meta` of each request
         self.capabilities: JsonObject = {}  # ours
+        self.client_info: JsonObject = CLIENT_INFO
         self.tools: dict[str, JsonObject] = {}  # once listed, for the parameters that are mirrored in headers
         self.calls: list[Call] = []
+        self.sent: list[Sent] = []  # all but our answers to the server's own requests
         self.notified: list[tuple[JsonObject, Exchange | None]] = []  # our notifications
         self.incoming: list[Received] = []  # the server's own notifications and requests
         self.strays: list[Received] = []  # replies to nothing that we asked
@@ -114,6 +126,7 @@ class Connection:
         # Held until the exchange is known, which a quick reply may need in order to find its call.
         with self._changed:
             call.sent_at = time.monotonic()
+            self.sent.append(Sent(call.sent_at, call.raw))
             call.exchange = self.transport.send(call.raw, {**self._headers_for(call.message), **(headers or {})})
         return call
 
@@ -131,16 +144,21 @@ class Connection:
         message = {"jsonrpc": "2.0", "method": method, **({} if params is None else {"params": params})}
         headers = {"mcp-protocol-version": self.revision} if is_modern(self.revision) else {}
         with self._changed:
+            self.sent.append(Sent(time.monotonic(), encode(message)))
             exchange = self.transport.send(encode(message), {**headers, **self._headers_for(message)})
             self.notified.append((message, exchange))
         if exchange is not None:
             exchange.responded.wait(self.timeout)  # or the next request could overtake it
         return exchange
 
-    def send_garbled(self, data: bytes) -> Exchange | None:
-        """Send something that is no valid message."""
+    def write(self, data: bytes) -> None:
+        """Raw bytes, in one write to a stdio server."""
+        self.sent.append(Sent(time.monotonic(), data))
+        cast("StdioTransport", self.transport).write(data)
+
+    def mark_garbled(self) -> None:
+        """Something that is no valid message is about to be sent."""
         self.garbled_at = self.garbled_at or time.monotonic()
-        return self.transport.send(data, {"mcp-protocol-version": self.revision} if is_modern(self.revision) else {})
 
     def adopt(self, stray: Received, call: Call) -> None:
         """Take a reply with the wrong id for the call that the caller knows it answers."""
@@ -151,12 +169,16 @@ class Connection:
     def wait(self, call: Call, timeout: float | None = None) -> Call:
         """Until the call is answered or cannot be. After a timeout it may be waited for again."""
         call.waited = self.timeout if timeout is None else timeout
-        self.wait_until(lambda: call.answered or self._lost(call), call.waited)
+        self.wait_until(lambda: self.is_over(call), call.waited)
         with self._changed:
             if not call.answered:
                 lost: Outcome = "http" if self._lost(call) else "timeout"
                 call.outcome = "limit" if self.transport.limit else "ended" if self.transport.ended else lost
         return call
+
+    def is_over(self, call: Call) -> bool:
+        """Answered, or carried by an HTTP exchange that has ended without the answer."""
+        return call.answered or self._lost(call)
 
     def wait_until(self, condition: Callable[[], object], timeout: float) -> bool:
         """Until the condition holds (True), or the time is up or the connection over (False)."""
@@ -179,7 +201,7 @@ class Connection:
             params = dict(params or {})
             params["_meta"] = {
                 f"{META}protocolVersion": self.revision,
-                f"{META}clientInfo": CLIENT_INFO,
+                f"{META}clientInfo": self.client_info,
                 f"{META}clientCapabilities": self.capabilities,
                 **params.get("_meta", {}),
             }

@@ -160,8 +160,10 @@ class Dialer:
         self.transport_name = "sse"
         try:
             connection = self.open(capabilities=refused.capabilities)
-        except UnreachableError:
+        except UnreachableError as error:
             self.transport_name = "streamable-http"
+            if _is_broken_sse(refused, error):
+                raise
             return None
         # The refused posts were our guess at the transport, so they are no evidence against the server.
         for earlier in self.connections[:-1]:
@@ -201,8 +203,19 @@ def _never_got_in(call: Call) -> bool:
     """No other opening can fare better: there is no connection, no admission, or a process that never reads."""
     exchange, transport = call.exchange, call.connection.transport
     if exchange is not None:
-        return exchange.status == 401 or "Connect" in type(exchange.error).__name__
+        cannot_sign_in = exchange.status == 401 or isinstance(exchange.error, SeatrialError)
+        return cannot_sign_in or "Connect" in type(exchange.error).__name__
     return call.outcome == "timeout" and isinstance(transport, StdioTransport) and transport.has_unread_input()
+
+
+def _is_broken_sse(refused: Connection, error: UnreachableError) -> bool:
+    """The address takes no posts, and its GET is an event stream or wants a login: that failure is the real one."""
+    from seatrial._wire.refusals import RefusedError
+
+    post = refused.calls[-1].exchange
+    if not isinstance(error, RefusedError) or post is None or post.status not in (404, 405):
+        return False
+    return error.exchange.holds_events or error.exchange.status == 401
 
 
 def _transport_class(name: TransportName) -> type[Transport]:

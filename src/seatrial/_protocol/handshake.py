@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, cast
 
 from seatrial._json import Json
-from seatrial._protocol.connection import CLIENT_INFO, Call, Connection
+from seatrial._protocol.connection import Call, Connection
 from seatrial._protocol.failures import CallError
 from seatrial._protocol.revisions import LEGACY, MODERN, NEWEST_LEGACY, UNSUPPORTED_VERSION
 from seatrial._protocol.session import Session
@@ -25,7 +25,11 @@ def send_discover(connection: Connection, revision: str) -> Call:
 
 def send_initialize(connection: Connection, revision: str = NEWEST_LEGACY) -> Call:
     connection.revision = None
-    params = {"protocolVersion": revision, "capabilities": connection.capabilities, "clientInfo": CLIENT_INFO}
+    params = {
+        "protocolVersion": revision,
+        "capabilities": connection.capabilities,
+        "clientInfo": connection.client_info,
+    }
     return connection.send("initialize", params)
 
 

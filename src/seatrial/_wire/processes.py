@@ -95,6 +95,15 @@ class ProcessTree:
                             found[process.pid] = process.create_time()
         return found
 
+    def seconds_starved(self) -> float:
+        """How long the tree's threads have waited for a processor, in all. Only Linux can tell."""
+        nanoseconds = 0
+        for pid in (self._pid, *self.descendants()) if _HAS_PROC else ():
+            with contextlib.suppress(OSError, ValueError, IndexError):
+                for thread in os.listdir(f"/proc/{pid}/task"):
+                    nanoseconds += int(_read(f"/proc/{pid}/task/{thread}/schedstat").split()[1])
+        return nanoseconds / 1e9
+
     def terminate(self) -> None:
         """Ask the whole tree to stop."""
         self._signal(signal.SIGTERM)

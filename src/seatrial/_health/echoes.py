@@ -1,0 +1,35 @@
+"""One cause gives one finding: those that only echo another are dropped."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from seatrial._findings import Finding, Severity
+
+
+class _Echo(NamedTuple):
+    effects: tuple[str, ...]  # the starts of rule ids
+    causes: tuple[str, ...]
+    sign: str = ""  # only where the effect's message holds this
+
+
+_ECHOES = (
+    _Echo(("wire.locale-encoding",), ("wire.encoding", "stdout.not-utf8")),
+    _Echo(("shutdown.broken-pipe",), ("shutdown.lingers",)),
+    _Echo(("catalog.list-failed", "errors.crash"), ("wire.limit",)),
+    _Echo(("catalog.list-failed", "handshake.no-legacy", "handshake.version-refused"), ("http.",), "HTTP "),
+    _Echo(("results.shape",), ("catalog.list-shape", "handshake.malformed"), "resultType"),
+    # A bare NaN is read as null, which the server never sent.
+    _Echo(("catalog.", "results.", "client."), ("stdout.non-finite", "wire.invalid-json"), "null"),
+)
+
+
+def without_echoes(findings: Sequence[Finding]) -> list[Finding]:
+    fatal = {found.rule for found in findings if found.severity is Severity.BREAKING}
+    present = [echo for echo in _ECHOES if any(rule.startswith(echo.causes) for rule in fatal)]
+    return [
+        found
+        for found in findings
+        if not any(found.rule.startswith(echo.effects) and echo.sign in found.message for echo in present)
+    ]

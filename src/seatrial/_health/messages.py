@@ -1,0 +1,246 @@
+"""The rules that every message must keep, whichever trial drew it out."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from seatrial._findings import Finding, Rule, Severity
+from seatrial._health.catalog.surrogates import lone_surrogates
+from seatrial._health.replies import (
+    calls_real_tool,
+    describe_mismatches,
+    mismatch_evidence,
+    revision_of,
+    severity_of,
+)
+from seatrial._health.stdout import excerpt, quote_near
+from seatrial._json import Json, one_line
+from seatrial._protocol.connection import Call, Connection, Received
+from seatrial._protocol.revisions import META, NEWEST_LEGACY, is_modern
+from seatrial._protocol.shapes import message_problems
+from seatrial._text import quote_bytes, shorten, visible
+from seatrial._wire.frames import Flaw, Frame
+
+_RESPONSES = "2025-11-25/basic#responses"
+_NEEDS = {"sampling/createMessage": "sampling", "elicitation/create": "elicitation", "roots/list": "roots"}
+
+ENVELOPE = Rule(
+    "wire.envelope",
+    Severity.BREAKING,
+    why="Clients discard a message that is not valid JSON-RPC, so its request times out.",
+    fix='Give a reply "jsonrpc": "2.0", the id, and either a result or an error with an integer code and a message.',
+    spec=_RESPONSES,
+)
+OWN_MESSAGE = Rule(
+    "wire.own-message",
+    Severity.WARNING,
+    why="Clients discard, or fail on, a notification or request from the server that has the wrong shape.",
+    fix="Send each field in the type that the specification gives, and give a notification no id.",
+    spec="2025-11-25/basic#notifications",
+)
+ID_CHANGED = Rule(
+    "wire.id-changed",
+    Severity.BREAKING,
+    why="Clients match a reply to its request by the id's value and type, so the request times out.",
+    fix="Copy the request's id into the reply untouched, in errors too.",
+    spec=_RESPONSES,
+)
+SECOND_REPLY = Rule(
+    "wire.second-reply",
+    Severity.BREAKING,
+    why="Clients act on the first reply alone. The second is an error to them, and some disconnect.",
+    fix="Reply exactly once: return after sending an error, and send nothing more for a cancelled request.",
+    spec=_RESPONSES,
+)
+UNASKED_REPLY = Rule(
+    "wire.unasked-reply",
+    Severity.BREAKING,
+    why="A reply that matches no request fails a client's validation, and some hosts then disconnect.",
+    fix="Never answer a message that has no id.",
+    spec="2025-11-25/basic#notifications",
+)
+PROGRESS = Rule(
+    "wire.progress",
+    Severity.WARNING,
+    why="Clients match progress to a request by its token, and report an error for a token that they did not send.",
+    fix="Send progress only with the request's own _meta.progressToken, untouched, and let the number rise.",
+    spec="2025-11-25/basic/utilities/progress",
+)
+UNDECLARED_REQUEST = Rule(
+    "wire.undeclared-request",
+    Severity.WARNING,
+    why="A client refuses a request for something that it did not declare, and in 2026-07-28 takes none at all.",
+    fix="Check the client's capabilities before asking. In 2026-07-28, return an input_required result instead.",
+    spec="2025-11-25/basic/lifecycle#operation",
+)
+SUBSCRIPTION = Rule(
+    "wire.subscription-id",
+    Severity.BREAKING,
+    why="Clients match a subscription's notifications to it by this id, and wait in vain for its acknowledgement.",
+    fix=f"Put the id of the listen request in _meta, under {META}subscriptionId.",
+    spec="2026-07-28/basic/patterns/subscriptions#acknowledgment",
+)
+LONE_SURROGATE = Rule(
+    "wire.lone-surrogate",
+    Severity.BREAKING,
+    why="Half of a UTF-16 pair is no character, and the Python SDK loses the message that holds it.",
+    fix="Cut strings on code points, not on UTF-16 units.",
+    spec="2025-11-25/basic/transports",
+)
+LINE_SEPARATOR = Rule(
+    "wire.line-separator",
+    Severity.WARNING,
+    why="U+2028 and U+2029 are legal in JSON, but some clients split lines at them and lose the message.",
+    fix="Write them as \\u2028 and \\u2029.",
+)
+BODY_NOT_JSON = Rule(
+    "wire.invalid-json",
+    Severity.BREAKING,
+    why="A message must be JSON in UTF-8. JavaScript refuses NaN and Infinity, and other bytes are garbled.",
+    fix="Encode messages as UTF-8, and send null or a string for a number that is not finite.",
+    spec="2025-11-25/basic/transports",
+)
+LIMIT = Rule(
+    "wire.limit",
+    Severity.BREAKING,
+    why="The output is far past what any client takes, so seatrial stopped reading it.",
+    fix="Look for a loop that writes without end, or for a message that holds far too much.",
+)
+
+_BODY_FLAWS: dict[Flaw, str] = {"not-utf8": "bytes that are not UTF-8", "non-finite": "a bare NaN or Infinity"}
+
+
+def message_findings(connections: Sequence[Connection]) -> Iterator[Finding]:
+    """Many may share an id, of which the first is the one to keep."""
+    for connection in connections:
+        if connection.transport.limit:
+            yield LIMIT.finding(f"the server sent {connection.transport.limit}")
+        strays = list(connection.strays)
+        for call in connection.calls:
+            own = [reply for reply in call.replies if call.has_own_id(reply.message)]
+            if own:
+                strays += [reply for reply in call.replies if not call.has_own_id(reply.message)]
+            yield from _reply_findings(call, own)
+        for stray in sorted(strays, key=lambda stray: stray.frame.at):
+            yield from _stray_findings(connection, stray)
+        yield from _incoming_findings(connection)
+        for frame in connection.transport.frames:
+            yield from _frame_findings(frame)
+
+
+def _is_refusal(received: Received) -> bool:
+    """The HTTP rules judge what comes with a failing status."""
+    exchange = received.frame.exchange
+    return exchange is not None and exchange.status >= 400
+
+
+def _reply_findings(call: Call, own: list[Received]) -> Iterator[Finding]:
+    if len(own) > 1:
+        evidence = "\n".join(_quoted(reply) for reply in own[:2])
+        yield SECOND_REPLY.finding(f"{call.method} gets {len(own)} replies", evidence=evidence)
+    if call.aside or not call.answered:
+        return
+    reply = (own or call.replies)[0]
+    if not own and not _is_refusal(reply):
+        changed = f"the id {visible(shorten(one_line(reply.message['id']), 60))}" if "id" in reply.message else "no id"
+        message = f"the reply to {call.method}, whose id is {one_line(call.id)}, has {changed}"
+        yield ID_CHANGED.finding(message, evidence=_quoted(reply))
+    if call.method == "server/discover" and _is_refusal(reply):
+        return
+    whole = reply.frame.message if isinstance(reply.frame.message, list) else reply.message
+    problems = [
+        problem
+        for problem in message_problems(whole, revision_of(call))
+        if problem.pointer != "/id" and not (problem.pointer == "/result" and call.outcome == "result")
+    ]
+    if problems:
+        yield ENVELOPE.finding(
+            f"the reply to {call.method} is not valid JSON-RPC: {describe_mismatches(problems)}",
+            path=problems[0].pointer,
+            evidence=mismatch_evidence(reply.frame.raw, problems),
+            severity=severity_of(problems),
+        )
+    # The catalog and result rules point into the items and results that they own.
+    if b"\\ud" in reply.frame.raw.lower() and not calls_real_tool(call) and not call.method.endswith("/list"):
+        for half in lone_surrogates(reply.message)[:1]:
+            message = f"the reply to {call.method} holds a lone surrogate at {visible(shorten(half.pointer))}"
+            yield LONE_SURROGATE.finding(message, evidence=half.excerpt)
+
+
+def _stray_findings(connection: Connection, stray: Received) -> Iterator[Finding]:
+    exchange, at = stray.frame.exchange, stray.frame.at
+    if (exchange is not None and exchange.method == "POST") or (connection.garbled_at or at) < at:
+        return
+    if "error" in stray.message and any(
+        call.sent_at < at and not call.answered and call.outcome != "pending" for call in connection.calls
+    ):
+        return  # likely meant for a request that a trial reports as lost
+    earlier = [sent.raw for sent in connection.sent if sent.at < at and b'"id":' not in sent.raw]
+    method = re.search(rb'"method":"(notifications/[^"]+)"', earlier[-1]) if earlier else None
+    if method is None:
+        yield UNASKED_REPLY.finding("the server sends a reply to nothing that was asked", evidence=_quoted(stray))
+        return
+    yield UNASKED_REPLY.finding(
+        f"the server answers {method[1].decode()}, which is a notification",
+        evidence=f"sent: {quote_bytes(earlier[-1])}\nreceived: {_quoted(stray)}",
+        severity=Severity.WARNING if b"seatrial" in method[1] else None,  # no real client sends that one
+    )
+
+
+def _incoming_findings(connection: Connection) -> Iterator[Finding]:
+    revision = connection.revision or NEWEST_LEGACY
+    reached = {one_line(token): float("-inf") for call in connection.calls if (token := _token_of(call)) is not None}
+    listens = [call for call in connection.calls if call.method == "subscriptions/listen"]
+    for received in connection.incoming:
+        message, evidence = received.message, _quoted(received)
+        method, params = visible(shorten(str(message["method"]), 80)), message.get("params", {})
+        if problems := message_problems(message, revision):
+            text = f"the server's {method} is not valid: {describe_mismatches(problems)}"
+            yield OWN_MESSAGE.finding(text, key=method, evidence=evidence)
+        elif "id" in message and method.startswith("notifications/"):
+            yield OWN_MESSAGE.finding(f"the server's {method} has an id", key=method, evidence=evidence)
+        elif "id" in message and is_modern(revision):
+            yield UNDECLARED_REQUEST.finding(f"the server sends {method} in {revision}", key=method, evidence=evidence)
+        elif method in _NEEDS and _NEEDS[method] not in connection.capabilities:
+            text = f"the server sends {method} to a client that did not declare {_NEEDS[method]}"
+            yield UNDECLARED_REQUEST.finding(text, key=method, evidence=evidence)
+        elif method == "notifications/progress":
+            yield from _progress_findings(params, reached, evidence)
+        elif method == "notifications/subscriptions/acknowledged":
+            named = {"id": params.get("_meta", {}).get(f"{META}subscriptionId")}
+            if not any(listen.has_own_id(named) for listen in listens):
+                yield SUBSCRIPTION.finding("an acknowledgement does not name its listen request", evidence=evidence)
+
+
+def _token_of(call: Call) -> Json:
+    params = call.message.get("params")
+    return params.get("_meta", {}).get("progressToken") if isinstance(params, dict) else None
+
+
+def _progress_findings(params: Json, reached: dict[str, float], evidence: str) -> Iterator[Finding]:
+    token = one_line(params["progressToken"])
+    if token not in reached:
+        message = f"progress comes with the token {visible(shorten(token, 60))}, which no request carried"
+        yield PROGRESS.finding(message, key="token", evidence=evidence)
+    elif params["progress"] < reached[token]:
+        yield PROGRESS.finding("progress goes backwards", key="order", evidence=evidence)
+    else:
+        reached[token] = params["progress"]
+
+
+def _frame_findings(frame: Frame) -> Iterator[Finding]:
+    if frame.message is None:
+        return
+    if separator := re.search(rb"\xe2\x80[\xa8\xa9]", frame.raw):
+        message = f"a message holds U+{ord(separator[0].decode()):04X} unescaped"
+        yield LINE_SEPARATOR.finding(message, evidence=quote_near(frame.raw.rstrip(), separator.start()))
+    if frame.exchange is not None:
+        for flaw in _BODY_FLAWS.keys() & frame.flaws:
+            yield BODY_NOT_JSON.finding(
+                f"a message holds {_BODY_FLAWS[flaw]}", key=flaw, evidence=excerpt(frame.raw, flaw)
+            )
+
+
+def _quoted(received: Received) -> str:
+    return quote_bytes(received.frame.raw.rstrip())

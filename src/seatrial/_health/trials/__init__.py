@@ -1,0 +1,1 @@
+"""What `vet` does to a server, acting as real clients do."""

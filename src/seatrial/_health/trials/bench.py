@@ -1,0 +1,245 @@
+"""Running steps on one process: it checks after each that the server still answers, and confirms before it blames."""
+
+from __future__ import annotations
+
+import itertools
+import time
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from seatrial._findings import Finding, Severity
+from seatrial._health.promises import reply_evidence
+from seatrial._health.trials.site import Era, Opening, Site, StuckError, settle
+from seatrial._health.trials.steps import How, Loss, Step, trace_in
+from seatrial._health.trials.waiting import pause
+from seatrial._protocol.connection import Call, Connection
+from seatrial._protocol.failures import what_happened
+from seatrial._protocol.session import Session
+from seatrial._text import duration
+from seatrial._wire.stdio import StdioTransport, describe_exit
+
+_HEAD_START = 0.25  # for a step's replies, before the next request follows
+_AFTERMATH = 0.3  # a crash may come a moment after its cause
+_LONG_AFTERMATH = 1.0
+_BUSY = (429, 502, 503, 504)
+
+_NOTHING = Step("unexplained", "requests that it had answered", lambda session: [])
+
+
+class _Attempt(NamedTuple):
+    step: Step
+    calls: list[Call]
+    sent: list[bytes]
+    loss: Loss | None = None
+
+
+class Bench:
+    def __init__(self, site: Site, era: Era, opening: Opening | None = None, session: Session | None = None) -> None:
+        self.site, self.era = site, era
+        self.opening = opening or era.opening
+        self.findings: list[Finding] = []
+        self.losses: list[Loss] = []
+        self.failed: set[str] = set()  # keys and kins
+        self.passed: list[Step] = []
+        self._session = session
+        self._history: list[Step] = []  # what the present process has taken
+        self._unanswered: list[_Attempt] = []
+        self._patience = site.patience
+
+    @property
+    def session(self) -> Session:
+        """The present session, or a new one if that was lost."""
+        if self._session is None:
+            self._session = self.site.restart(self.opening)
+            self._history = []
+        return self._session
+
+    def discard(self) -> None:
+        if self._session is not None:
+            self._session.connection.close()
+            self._session = None
+
+    def is_answering(self) -> bool:
+        return self.send_marker(self._patience).outcome == "result"
+
+    def send_marker(self, patience: float) -> Call:
+        marker = settle(self.session.connection.send(self.era.marker), patience)
+        _stop_if_busy(marker)
+        return marker
+
+    def require_answers(self) -> None:
+        """No step can be blamed unless the marker works without it, in this process or else in a new one."""
+        if not self.is_answering():
+            self.discard()
+            if (marker := self.send_marker(self._patience)).outcome != "result":
+                raise StuckError(what_happened(marker))
+
+    def run_all(self, *groups: Iterable[Step], aftermath: bool = True) -> None:
+        for step in itertools.chain(*groups):
+            if self.failed.isdisjoint((step.kin, *step.needs)):
+                self.site.progress(f"sending {step.what}")
+                self._run(step)
+        if aftermath:
+            self._run(_NOTHING, _AFTERMATH)
+        self._judge_unanswered()
+
+    def _run(self, step: Step, aftermath: float = 0.0) -> None:
+        attempt = self._attempt(step, self.site.suspicion if step.repeatable else self._patience, aftermath)
+        if attempt.loss is None:
+            self._accept(attempt)
+            return
+        history = self._history
+        self.discard()
+        if not step.repeatable or (step.tool and attempt.loss.how == "silence"):
+            self._blame(attempt.loss)
+            return
+        try:
+            again = self._attempt(step, self._patience, _AFTERMATH)
+        except StuckError:
+            if not self.site.is_stdio:  # nobody restarts it, so this is all the proof there will be
+                self._blame(attempt.loss)
+            raise
+        if again.loss is not None:
+            self.discard()
+            # Over HTTP, a failed exchange or a lost session has rules of its own.
+            if self.site.is_stdio or again.loss.how != "crash" or self.site.dialer.transport_name == "sse":
+                self._blame(again.loss)
+            return
+        self._accept(again)
+        if self.site.is_stdio:
+            self._search([*history, step], attempt.loss)
+
+    def _attempt(self, step: Step, patience: float, aftermath: float = 0.0) -> _Attempt:
+        connection = self.session.connection
+        sent, strays, notified = len(connection.sent), len(connection.strays), len(connection.notified)
+        calls = step.send(self.session)
+        attempt = _Attempt(step, calls, [message.raw for message in connection.sent[sent:]])
+        connection.wait_until(lambda: all(map(connection.is_over, calls)), _HEAD_START)
+        running = [call for call in calls if not connection.is_over(call)]
+        for call in running:
+            call.aside = True
+        marker = None
+        if step.tool and running:
+            marker = connection.send(self.era.marker)  # a tool's child that shares stdin swallows this one
+            for call in running:
+                settle(call, connection.timeout).aside = False
+            if any(call.outcome == "timeout" for call in running):
+                return attempt._replace(loss=self._loss(attempt, "silence", running[0]))
+        pause(connection, aftermath)
+        marker = settle(marker, patience) if marker else self.send_marker(patience)
+        for call in calls:
+            _stop_if_busy(call)
+        if marker.outcome != "result":
+            how: How = "crash" if marker.outcome in ("ended", "http") else "hang"
+            return attempt._replace(loss=self._loss(attempt, how, marker))
+        if len(connection.notified) == notified:
+            for call, stray in zip([c for c in calls if not c.answered], connection.strays[strays:], strict=False):
+                connection.adopt(stray, call)
+        return attempt
+
+    def _accept(self, attempt: _Attempt) -> None:
+        if attempt.step.repeatable:
+            self._history.append(attempt.step)
+        if all(call.answered for call in attempt.calls):
+            self._judge(attempt)
+        else:
+            self._unanswered.append(attempt)
+
+    def _judge(self, attempt: _Attempt) -> None:
+        for call in attempt.calls:
+            call.aside = False
+        findings = list(attempt.step.judge(attempt.calls))
+        self.findings += findings
+        if findings:
+            self.failed.add(attempt.step.key)
+        else:
+            self.passed.append(attempt.step)
+
+    def _judge_unanswered(self) -> None:
+        """A request left behind by a server that answers others has had the rest of the steps to come in."""
+        while self._unanswered:
+            attempt = self._unanswered.pop(0)
+            connection, sent_at = attempt.calls[0].connection, attempt.calls[0].sent_at
+            if connection.transport.ended and not all(call.answered for call in attempt.calls):
+                attempt = self._attempt(attempt.step, self._patience)
+                if attempt.loss is not None:
+                    self.discard()
+                    self._blame(attempt.loss)
+                    continue
+                sent_at = attempt.calls[0].sent_at
+            for call in attempt.calls:
+                settle(call, max(0.1, sent_at + self._patience - time.monotonic())).waited = self._patience
+            silent = [call for call in attempt.calls if call.outcome == "timeout"]
+            if silent:
+                self._blame(self._loss(attempt._replace(sent=[call.raw for call in silent]), "silence", silent[0]))
+            elif all(call.answered for call in attempt.calls):
+                self._judge(attempt)
+
+    def _search(self, history: list[Step], loss: Loss) -> None:
+        """The last step alone does no harm, so find the shortest start of the history that does."""
+        found = self._replay(history)
+        if found is None:
+            if loss.how == "crash":
+                step = _NOTHING._replace(severity=Severity.WARNING)
+                self.losses.append(loss._replace(step=step, message=f"{loss.message}, but not on a second try"))
+            return
+        harmless, harmful = 0, len(history)
+        while harmful - harmless > 1:
+            middle = (harmless + harmful) // 2
+            if (shorter := self._replay(history[:middle])) is None:
+                harmless = middle
+            else:
+                harmful, found = middle, shorter
+        self._blame(found)
+
+    def _replay(self, steps: list[Step]) -> Loss | None:
+        self.discard()
+        try:
+            for index, step in enumerate(steps, 1):
+                aftermath = _LONG_AFTERMATH if index == len(steps) else 0.0
+                if loss := self._attempt(step, self._patience, aftermath).loss:
+                    return loss
+            return None
+        finally:
+            self.discard()
+
+    def _blame(self, loss: Loss) -> None:
+        self.losses.append(loss)
+        self.failed.update(filter(None, (loss.step.key, loss.step.kin)))
+        if loss.how == "hang":
+            self._patience = self.site.suspicion  # it has shown that it is not merely slow
+
+    def _loss(self, attempt: _Attempt, how: How, call: Call) -> Loss:
+        what, left_behind = attempt.step.what, reply_evidence(call)
+        if how == "silence":
+            some = len(attempt.sent) < len(attempt.calls)
+            lost = f"{len(attempt.sent)} of {what}" if some else what
+            return Loss(attempt.step, how, f"no reply to {lost} came within {duration(call.waited)}", attempt.sent)
+        if how == "crash":
+            return crash_after(attempt.step, attempt.sent, call)
+        if call.outcome == "timeout":
+            swallowed = attempt.step.tool and all(sent.answered for sent in attempt.calls)
+            message = f"a request that followed {what} was lost" if swallowed else ""
+            return Loss(
+                attempt.step, how, message or f"the server stopped answering after {what}", attempt.sent, left_behind
+            )
+        return Loss(attempt.step, how, f"after {what}, {what_happened(call)}", attempt.sent, left_behind)
+
+
+def crash_after(step: Step, sent: list[bytes], lost: Call) -> Loss:
+    transport = lost.connection.transport
+    if not isinstance(transport, StdioTransport):
+        return Loss(step, "crash", f"after {step.what}, {what_happened(lost)}", sent, reply_evidence(lost))
+    code = transport.exit_code(1.0)
+    message = f"the server {describe_exit(code)} after {step.what}"
+    return Loss(step, "crash", message, sent, reply_evidence(lost), code, trace_in(transport.stderr_text()))
+
+
+def stdio_of(connection: Connection) -> StdioTransport:
+    assert isinstance(connection.transport, StdioTransport)
+    return connection.transport
+
+
+def _stop_if_busy(call: Call) -> None:
+    if call.exchange is not None and call.exchange.status in _BUSY:
+        raise StuckError(f"the server answered {call.exchange.status_line}")

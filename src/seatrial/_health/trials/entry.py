@@ -1,0 +1,203 @@
+"""The first connection, and the cause when there is none."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import time
+from concurrent.futures import Future, wait
+from typing import NamedTuple
+
+from seatrial._errors import ServerError, UnreachableError
+from seatrial._findings import Finding, Rule, Severity
+from seatrial._health import stdout
+from seatrial._health.messages import LIMIT
+from seatrial._health.promises import reply_evidence
+from seatrial._health.trials.bench import stdio_of
+from seatrial._health.trials.causes import Cause, cause_in
+from seatrial._health.trials.site import TrialDialer, settle
+from seatrial._health.trials.versions import VERSION_REFUSED
+from seatrial._health.trials.waiting import in_background, wait_fairly, wait_for
+from seatrial._protocol.connection import CLIENT_INFO, Call, Connection
+from seatrial._protocol.failures import CallError, what_happened
+from seatrial._protocol.handshake import send_initialize, versions_offered
+from seatrial._protocol.revisions import LEGACY, NEWEST_LEGACY, REVISIONS
+from seatrial._protocol.session import Session
+from seatrial._text import quote_bytes, visible
+
+_STALL = 1.5  # a handshake that has been read and not answered for this long is looked into, while the wait goes on
+_HELD = 0.5
+_TRIAL_WAIT = 4.0
+
+CRASH = Rule(
+    "startup.crash",
+    Severity.BREAKING,
+    why="The server exits before it answers, so no client can connect.",
+    fix="Run the server's command by hand to see why it stops.",
+)
+REFUSED = Rule(
+    "handshake.refused",
+    Severity.BREAKING,
+    why="A client cannot go on without a result from initialize or server/discover.",
+    fix="Answer initialize with protocolVersion, capabilities and serverInfo.",
+    spec="2025-11-25/basic/lifecycle#initialization",
+)
+NO_ANSWER = Rule(
+    "handshake.no-answer",
+    Severity.BREAKING,
+    why="Clients give up on a server that does not answer the handshake, most of them after 30 s.",
+    fix="Answer first, and load lazily. If the server is only slow, raise --timeout.",
+    spec="2025-11-25/basic/lifecycle#timeouts",
+)
+WRONG_STREAM = Rule(
+    "stdout.wrong-stream",
+    Severity.BREAKING,
+    why="Clients read messages from stdout alone, so a reply on stderr never arrives.",
+    fix="Write messages to stdout. If stdout is redirected to keep logs off it, keep the original for the protocol.",
+    spec="2025-11-25/basic/transports#stdio",
+)
+
+
+class Entry(NamedTuple):
+    session: Session | None
+    findings: list[Finding]
+
+
+def enter(dialer: TrialDialer) -> Entry:
+    """Raises UnreachableError if the server cannot be spawned or reached."""
+    attempt = in_background(dialer.connect)
+    if dialer.transport_name == "stdio" and (stalled := _watch(dialer, attempt)):
+        with dialer.sibling() as aside:
+            if findings := _diagnose(aside, stalled):
+                return Entry(None, findings)
+    try:
+        return Entry(attempt.result(), [])
+    except CallError as error:
+        return _enter_with_older_revision(dialer, error.call) or Entry(None, _failure_findings(dialer, error))
+
+
+def _watch(dialer: TrialDialer, attempt: Future[Session]) -> Call | None:
+    """Until the attempt is over, or its initialize has stalled."""
+    while not wait([attempt], 0.05).done:
+        connection = dialer.connections[-1] if dialer.connections else None
+        call = connection.calls[-1] if connection and connection.calls else None
+        was_read = call and call.method == "initialize" and not stdio_of(call.connection).has_unread_input()
+        if call and was_read and _stays_unanswered(call, _STALL) and not attempt.done():
+            return call
+    return None
+
+
+def _stays_unanswered(call: Call, seconds: float) -> bool:
+    transport = call.connection.transport
+    return not wait_for(call.connection, lambda: call.answered, seconds) and not transport.ended
+
+
+def _diagnose(aside: TrialDialer, stalled: Call) -> list[Finding]:
+    """Each of these faults looks like a slow start, until it is tried another way."""
+    if _has_mangled_reply(stalled.connection):
+        return stdout.stdout_findings([stalled.connection])
+    framed, flushed = in_background(lambda: _try_framed(aside)), in_background(lambda: _try_closing_stdin(aside))
+    while not (framed.done() and (flushed.done() or framed.result())):
+        if stalled.answered:
+            return []
+        time.sleep(0.05)
+    if finding := framed.result():
+        return [finding]
+    # A slow server also answers after stdin closes, but then so would the first process, which began sooner.
+    if (held := flushed.result()) and _stays_unanswered(stalled, held.seconds + _STALL):
+        return [stdout.unflushed(held)]
+    reply = re.search(r'^\{.*"result".*"serverInfo".*\}\s*$', stdio_of(stalled.connection).stderr_text(), re.MULTILINE)
+    if reply and _stays_unanswered(stalled, _STALL):
+        message = "the reply to initialize goes to stderr"
+        return [WRONG_STREAM.finding(message, evidence=f"stderr: {quote_bytes(reply[0].strip().encode())}")]
+    return []
+
+
+def _has_mangled_reply(connection: Connection) -> bool:
+    noise = b"".join(frame.raw[:2000] for frame in connection.transport.frames[:200] if frame.message is None)
+    return b"serverInfo" in noise.replace(b"\0", b"")
+
+
+def _try_framed(aside: TrialDialer) -> Finding | None:
+    with contextlib.suppress(UnreachableError):
+        connection = aside.open()
+        params = {"protocolVersion": NEWEST_LEGACY, "capabilities": {}, "clientInfo": CLIENT_INFO}
+        call = connection.prepare("initialize", params)
+        framed = b"Content-Length: %d\r\n\r\n%s" % (len(call.raw), call.raw)
+        connection.write(framed)
+        _wait_until_read(connection)
+        if settle(call, _STALL).outcome == "result":
+            message = "the server answers only a request that has a Content-Length header"
+            return stdout.CONTENT_LENGTH.finding(message, evidence=f"sent: {quote_bytes(framed, 80)}")
+    return None
+
+
+def _try_closing_stdin(aside: TrialDialer) -> Call | None:
+    with contextlib.suppress(UnreachableError):
+        connection = aside.open()
+        call = send_initialize(connection)
+        _wait_until_read(connection)
+        if _stays_unanswered(call, _HELD):
+            stdio_of(connection).close_stdin()
+            if settle(call, _TRIAL_WAIT).outcome == "result" or versions_offered(call):
+                return call
+    return None
+
+
+def _wait_until_read(connection: Connection) -> None:
+    transport = stdio_of(connection)
+    wait_fairly(connection, lambda tick: not transport.has_unread_input() or transport.exit_code(tick), _TRIAL_WAIT)
+
+
+def _enter_with_older_revision(dialer: TrialDialer, refused: Call) -> Entry | None:
+    """A server should answer with a revision that it speaks, but some refuse instead."""
+    offered = versions_offered(refused)
+    if refused.outcome != "error" or dialer.server.protocol or (offered and not set(offered) & set(REVISIONS)):
+        return None
+    for revision in reversed(LEGACY[:-1]):
+        with contextlib.suppress(ServerError):
+            session = dialer.connect_as(revision)
+            message = f"initialize fails for {NEWEST_LEGACY}, which current clients offer, and works for {revision}"
+            found = VERSION_REFUSED.finding(message, evidence=reply_evidence(refused), severity=Severity.BREAKING)
+            return Entry(session, [found])
+        dialer.connections[-1].close()
+    return None
+
+
+def _failure_findings(dialer: TrialDialer, error: CallError) -> list[Finding]:
+    call, transport = error.call, error.call.connection.transport
+    if transport.limit:
+        return [LIMIT.finding(what_happened(call))]
+    generic = (REFUSED if call.answered or call.outcome == "http" else NO_ANSWER).finding(
+        error.summary, evidence=reply_evidence(call), fix=error.hint if dialer.server.protocol and call.answered else ""
+    )
+    if transport.name != "stdio":
+        from seatrial._health.http.passive import exchange_findings
+
+        named = [found for found in exchange_findings(dialer.connections) if found.severity is Severity.BREAKING]
+        return named or [generic]
+    call.connection.close()
+    flaws = stdout.stdout_findings(dialer.connections)
+    if _has_mangled_reply(call.connection) or stdout.was_held_back(call):
+        return flaws
+    if call.answered and call.outcome != "timeout":
+        return [generic, *flaws]
+    cause = cause_of(call)
+    if call.outcome == "ended":
+        with dialer.sibling() as aside:
+            return [(None if cause else _try_framed(aside)) or _explained(CRASH, error.summary, call, cause)]
+    return [_explained(NO_ANSWER, error.summary, call, cause)]
+
+
+def cause_of(call: Call) -> Cause | None:
+    transport = stdio_of(call.connection)
+    noise = b"".join(frame.raw[:500] for frame in transport.frames[-20:] if frame.message is None)
+    cause = cause_in(f"{noise.decode('utf-8', 'replace')}\n{transport.stderr_text()}")
+    if cause is None and transport.exit_code() == 0 and not transport.stopped_by_us:
+        return Cause("it seems never to start serving", "Check that the command runs the server on stdio.")
+    return cause
+
+
+def _explained(rule: Rule, summary: str, call: Call, cause: Cause | None) -> Finding:
+    message = f"{summary}: {visible(cause.text)}" if cause else summary
+    return rule.finding(message, evidence=reply_evidence(call), fix=cause.fix if cause else "")

@@ -1,0 +1,235 @@
+"""The well-formed requests and notifications that clients send, besides tool calls."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+
+from seatrial._findings import Finding, Rule, Severity
+from seatrial._health.promises import UNMET, undeclared_findings, unmet
+from seatrial._health.trials.site import Era
+from seatrial._health.trials.steps import Judge, Step, exchange_evidence, must_succeed
+from seatrial._health.trials.waiting import wait_for
+from seatrial._json import Json, JsonObject
+from seatrial._protocol.connection import Call, encode
+from seatrial._protocol.revisions import META, METHOD_NOT_FOUND, UNSUPPORTED_VERSION, is_modern
+from seatrial._protocol.session import LISTS, Session
+
+UNKNOWN_METHOD = "unknown-method"  # the kin of every step whose method a server may not know
+_ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
+_LISTEN_WAIT = 6.0
+
+METHOD_ACCEPTED = Rule(
+    "errors.unknown-method-accepted",
+    Severity.WARNING,
+    why="A client takes a result for a method that the server lacks as support for it, and then cannot read it.",
+    fix="Answer an unknown method with error -32601.",
+    spec="2025-11-25/basic#responses",
+)
+PING = Rule(
+    "wire.ping",
+    Severity.BREAKING,
+    why="Clients that ping to keep a connection alive restart the server when the ping fails.",
+    fix="Answer ping with an empty result.",
+    spec="2025-11-25/basic/utilities/ping",
+)
+REQUEST_META = Rule(
+    "wire.request-meta",
+    Severity.BREAKING,
+    why="Clients put progress tokens, trace context and keys of their own in _meta, on any request.",
+    fix="Accept params and _meta on every request, and ignore the keys that you do not know.",
+    spec="2025-11-25/basic#meta",
+)
+NOTIFICATION = Rule(
+    "wire.notification",
+    Severity.BREAKING,
+    why="Clients send notifications at any time, a cancellation whenever the user presses Escape.",
+    fix="Ignore a notification that you do not know, or that names a finished request. An old SDK may need an upgrade.",
+    spec="2025-11-25/basic/utilities/cancellation",
+)
+VERSION_UNCHECKED = Rule(
+    "handshake.version-unchecked",
+    Severity.WARNING,
+    why="A newer client learns from error -32022 that it must fall back, and which revisions it may use.",
+    fix="Answer a request in an unknown revision with error -32022, and list the revisions in data.supported.",
+    spec="2026-07-28/basic/versioning#protocol-version-negotiation",
+)
+
+
+def asking(method: str, params: Json = None) -> Callable[[Session], list[Call]]:
+    return lambda session: [session.connection.send(method, params)]
+
+
+def method_steps(era: Era) -> Iterator[Step]:
+    session, marker = era.session, era.marker
+    yield Step(UNKNOWN_METHOD, "an unknown method", asking("seatrial/unknown", {}), judge=_refused, kin=UNKNOWN_METHOD)
+    if not is_modern(session.revision):
+        yield Step("", "ping", asking("ping"), PING, _pong, kin=UNKNOWN_METHOD)
+    for key, (method, capability) in LISTS.items():
+        if key not in era.listings and not session.declares(capability):
+            yield Step(method, method, asking(method), judge=_undeclared(session, key), kin=UNKNOWN_METHOD)
+    yield from _promised_steps(era)
+    meta = {"progressToken": "seatrial-1", "traceparent": f"00-{'1' * 32}-{'1' * 16}-00", "invalid.seatrial/note": {}}
+    for key, what, params in (("empty", "empty params", {}), ("meta", "a progress token in _meta", {"_meta": meta})):
+        what = f"a request with {what}"
+        yield Step(key, what, asking(marker, params), REQUEST_META, must_succeed(REQUEST_META, key, what), kin="params")
+    if marker.endswith("/list"):
+        yield Step("cursor", "a cursor that it never gave", asking(marker, {"cursor": "seatrial-no-such-cursor"}))
+    if is_modern(session.revision):
+        future = {"_meta": {f"{META}protocolVersion": "2099-01-01"}}
+        yield Step("version", "a request in an unknown revision", asking("server/discover", future), judge=_version)
+
+
+def notification_steps(era: Era) -> Iterator[Step]:
+    """For a client that has declared roots."""
+
+    def cancel_finished(session: Session) -> list[Call]:
+        finished = [call for call in session.connection.calls if call.answered and call.method != "initialize"]
+        return _telling("notifications/cancelled", _cancellation(finished[-1].id if finished else 0))(session)
+
+    def cancel_running(session: Session) -> list[Call]:
+        send_and_cancel(session, era.marker)
+        return []
+
+    def step(key: str, what: str, send: Callable[[Session], list[Call]], kin: str = "") -> Step:
+        return Step(key, what, send, NOTIFICATION, kin=kin or key)
+
+    modern = is_modern(era.session.revision)
+    if modern and era.session.connection.transport.name != "stdio":
+        return  # there a client cancels by hanging up, and has no notification to send
+    yield step("cancelled", "the cancellation of a finished request", cancel_finished)
+    yield step(
+        "cancelled", "the cancellation of an unknown request", _telling("notifications/cancelled", _cancellation("x"))
+    )
+    yield step("cancelled", "the cancellation of a request in flight", cancel_running)
+    if not modern:
+        yield step("roots", "notifications/roots/list_changed", _telling("notifications/roots/list_changed"), "other")
+        progress = {"progressToken": "seatrial-2", "progress": 1}
+        yield step("progress", "notifications/progress", _telling("notifications/progress", progress), "other")
+    yield step("unknown", "an unknown notification", _telling("notifications/seatrial/unknown", {}), "other")
+
+
+def send_and_cancel(session: Session, method: str, params: Json = None, delay: float = 0.0) -> Call:
+    """The request may then get one reply or none."""
+    call = session.connection.send(method, params)
+    call.aside = True
+    session.connection.wait_until(lambda: call.answered, delay)
+    _cancel(call)
+    return call
+
+
+def _cancel(call: Call) -> None:
+    if call.exchange is not None and is_modern(call.revision):
+        call.exchange.cancel()
+    else:
+        call.connection.notify("notifications/cancelled", _cancellation(call.id))
+
+
+def _cancellation(request: Json) -> JsonObject:
+    return {"requestId": request, "reason": "The user cancelled"}
+
+
+def _telling(method: str, params: Json = None) -> Callable[[Session], list[Call]]:
+    def send(session: Session) -> list[Call]:
+        session.connection.notify(method, params)
+        return []
+
+    return send
+
+
+def _promised_steps(era: Era) -> Iterator[Step]:
+    """The methods that the capabilities imply. They name nothing real, so that nothing is read or run."""
+    session, modern = era.session, is_modern(era.session.revision)
+    prompts, resources = era.items("prompts"), era.items("resources") + era.items("resourceTemplates")
+    nowhere = {"uri": "seatrial://no-such-resource"}
+
+    def step(capability: str, method: str, params: Json, what: str = "", severity: Severity | None = None) -> Step:
+        judge = _implemented(capability, severity)
+        return Step(method, what or method, asking(method, params), judge=judge, kin=UNKNOWN_METHOD)
+
+    if session.declares("logging") and not modern:
+        yield step("logging", "logging/setLevel", {"level": "info"})
+    if prompts:
+        yield step(
+            "prompts", "prompts/get", {"name": "seatrial_no_such_prompt"}, "an unknown prompt", Severity.BREAKING
+        )
+    if resources:
+        yield step("resources", "resources/read", nowhere, "an unknown resource", Severity.BREAKING)
+    if _flag(session, "resources", "subscribe") and not modern:
+        yield step("resources.subscribe", "resources/subscribe", nowhere)
+        yield step("resources.subscribe", "resources/unsubscribe", nowhere)
+    if session.declares("completions"):
+        reference = {"type": "ref/prompt", "name": "seatrial_no_such_prompt"}
+        yield step("completions", "completion/complete", {"ref": reference, "argument": {"name": "a", "value": ""}})
+    changing = [kind for kind in ("tools", "prompts", "resources") if _flag(session, kind, "listChanged")]
+    if modern and changing:
+        yield _listen_step({f"{kind}ListChanged": True for kind in changing})
+
+
+def _flag(session: Session, capability: str, name: str) -> bool:
+    declared = session.capabilities.get(capability)
+    return isinstance(declared, dict) and declared.get(name) is True
+
+
+def _listen_step(wanted: JsonObject) -> Step:
+    refusals: list[Finding] = []
+
+    def listen(session: Session) -> list[Call]:
+        connection, seen = session.connection, len(session.connection.incoming)
+        call = connection.send("subscriptions/listen", {"notifications": wanted})
+        call.aside = True
+
+        def acknowledged() -> bool:
+            return any(received.message["method"] == _ACKNOWLEDGED for received in connection.incoming[seen:])
+
+        wait_for(connection, lambda: acknowledged() or connection.is_over(call), min(_LISTEN_WAIT, connection.timeout))
+        refusals.clear()
+        if call.outcome == "error":
+            refusals.append(unmet("listChanged", call, Severity.BREAKING))
+        elif not acknowledged():
+            message = "the server declares listChanged, but does not acknowledge subscriptions/listen"
+            evidence = f"sent: {encode(call.message).decode()}"
+            refusals.append(UNMET.finding(message, key=call.method, evidence=evidence, severity=Severity.BREAKING))
+        if not call.answered:
+            _cancel(call)
+        return []
+
+    return Step("subscriptions/listen", "subscriptions/listen", listen, judge=lambda _: refusals, kin=UNKNOWN_METHOD)
+
+
+def _implemented(capability: str, severity: Severity | None) -> Judge:
+    def judge(calls: list[Call]) -> Iterator[Finding]:
+        error = calls[0].error or {}
+        # Some servers use the code for an unknown prompt or resource too, and then say so.
+        about_the_item = re.search(r"no.such|(prompt|resource)\b(?!/)", str(error.get("message")), re.IGNORECASE)
+        if error.get("code") == METHOD_NOT_FOUND and not about_the_item:
+            yield unmet(capability, calls[0], severity)
+
+    return judge
+
+
+def _undeclared(session: Session, key: str) -> Judge:
+    def judge(calls: list[Call]) -> Iterator[Finding]:
+        calls[0].aside = True  # no client relies on a list that was not declared
+        items = calls[0].result.get(key) if isinstance(calls[0].result, dict) else None
+        return undeclared_findings(session, key, items if isinstance(items, list) else [])
+
+    return judge
+
+
+def _refused(calls: list[Call]) -> Iterator[Finding]:
+    if calls[0].outcome == "result":
+        calls[0].aside = True
+        yield METHOD_ACCEPTED.finding("an unknown method gets a result", evidence=exchange_evidence(calls[0]))
+
+
+def _pong(calls: list[Call]) -> Iterator[Finding]:
+    if calls[0].outcome == "error":
+        yield PING.finding("ping gets an error", evidence=exchange_evidence(calls[0]), severity=Severity.WARNING)
+
+
+def _version(calls: list[Call]) -> Iterator[Finding]:
+    error = calls[0].error
+    if error is None or error.get("code") != UNSUPPORTED_VERSION:
+        what = "a result" if error is None else "an error other than -32022"
+        yield VERSION_UNCHECKED.finding(f"a request in 2099-01-01 gets {what}", evidence=exchange_evidence(calls[0]))

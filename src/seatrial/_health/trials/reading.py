@@ -1,0 +1,199 @@
+"""The same request in each form that clients give it: any id, any size, in pieces or together."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from seatrial._findings import Finding, Rule, Severity
+from seatrial._health.language import Fixes, fix_for
+from seatrial._health.stdout import UTF8_FIXES
+from seatrial._health.trials.site import Era
+from seatrial._health.trials.steps import Step, exchange_evidence, must_succeed
+from seatrial._health.trials.waiting import pause
+from seatrial._json import Json, one_line
+from seatrial._protocol.connection import Call
+from seatrial._protocol.session import Session
+from seatrial._wire.server import Server
+
+SOUND_IDS = "ids"  # has failed when even a small whole number comes back changed
+_SPEC = "2025-11-25/basic/transports#stdio"
+_BEYOND_ASCII = "é€日🚢"
+_OVERLAPPING = 24
+_PADDING = 1_000_000
+_BETWEEN_PIECES = 0.05
+
+REQUEST_ID = Rule(
+    "wire.request-id",
+    Severity.BREAKING,
+    why="An id may be any string or integer. The official clients begin at 0, and others send words or UUIDs.",
+    fix="Tell a request from a notification by whether it has an id, not by its value, and copy the id untouched.",
+    spec="2025-11-25/basic#requests",
+)
+ENCODING = Rule(
+    "wire.encoding",
+    Severity.BREAKING,
+    why="Clients write raw UTF-8. A server that reads it as anything else garbles arguments, or fails on them.",
+    fix="Read stdin and write stdout as UTF-8, whatever the locale.",
+    spec=_SPEC,
+)
+JOINED = Rule(
+    "wire.joined-requests",
+    Severity.BREAKING,
+    why="A pipe has no message boundaries: messages that are sent close together arrive in one read.",
+    fix="Split what is read at each newline, and handle every line.",
+    spec=_SPEC,
+)
+SPLIT = Rule(
+    "wire.split-request",
+    Severity.BREAKING,
+    why="A pipe has no message boundaries: one message may arrive in several reads, cut even inside a character.",
+    fix="Collect bytes up to the newline, and only then decode and parse them.",
+    spec=_SPEC,
+)
+LARGE = Rule(
+    "wire.large-request",
+    Severity.BREAKING,
+    why="A file or an image in an argument makes a request of a megabyte or more.",
+    fix="Read lines of any length, or answer an oversized request with an error and keep reading.",
+    spec=_SPEC,
+)
+OVERLAP = Rule(
+    "wire.overlap",
+    Severity.BREAKING,
+    why="Clients send requests without waiting for earlier replies, as when a model calls tools in parallel.",
+    fix="Keep no shared state for the current request, and write whole messages from one writer.",
+    spec="2025-11-25/basic#responses",
+)
+CRLF_REQUEST = Rule(
+    "wire.crlf-request",
+    Severity.WARNING,
+    why="Some clients on Windows end their lines with CRLF.",
+    fix="Accept both line endings.",
+    spec=_SPEC,
+)
+
+_SPLIT_FIXES: Fixes = {"JavaScript": "use readline.createInterface({ input: process.stdin })"}
+_LARGE_FIXES: Fixes = {
+    "Go": "use bufio.Reader.ReadBytes, since bufio.Scanner stops at 64 KB",
+    "Python": "raise the limit of asyncio.StreamReader, which is 64 KB",
+}
+
+
+def reading_steps(era: Era) -> Iterator[Step]:
+    marker, transport = era.marker, era.session.connection.transport
+    server = transport.server
+
+    def step(
+        key: str, what: str, send: Callable[[Session], list[Call]], rule: Rule, kin: str = "", *needs: str
+    ) -> Step:
+        fix = fix_for(rule, server, _SPLIT_FIXES) if rule in (JOINED, SPLIT) else ""
+        return Step(key, what, send, rule, must_succeed(rule, key, what), kin or rule.id, (SOUND_IDS, *needs), fix=fix)
+
+    for key, kin, value in (
+        ("zero", "zero", 0),
+        ("large", "large", 2**53 - 1),
+        ("string", "string", "70001"),
+        ("string", "string", "req-4f1c-a"),
+    ):
+        what = f"a request with the id {one_line(value)}"
+        yield step(key, what, _with_id(marker, value), REQUEST_ID, kin, key)._replace(
+            judge=_echoed(REQUEST_ID, key, what)
+        )
+    yield encoding_step(era, server)
+    yield step("", f"{_OVERLAPPING} overlapping requests", _overlapping(era), OVERLAP)
+    if transport.name == "stdio":
+        yield step("", "3 requests in one write", _joined(marker), JOINED, "", OVERLAP.id)
+        yield step("", "a request that arrives in pieces", _split(marker, "in-pieces"), SPLIT)
+        what = "a request that is cut inside a character"
+        cut = step("", what, _split(marker, f"cut-{_BEYOND_ASCII}"), SPLIT, "", "string", "utf-8")
+        yield cut._replace(judge=_echoed(SPLIT, "", what, cut.fix))
+        yield step("", "a request that ends in CRLF", _ending_in_crlf(marker), CRLF_REQUEST)
+        padded = {"_meta": {"invalid.seatrial/padding": "x" * _PADDING}}
+        yield Step(
+            "",
+            "a request of 1 MB",
+            lambda session: [session.connection.send(marker, padded)],
+            LARGE,
+            _excuse_refusal,
+            LARGE.id,
+            (SPLIT.id, "meta"),
+            fix=fix_for(LARGE, server, _LARGE_FIXES),
+        )
+
+
+def encoding_step(era: Era, server: Server) -> Step:
+    what, fix = "a request with text beyond ASCII", fix_for(ENCODING, server, UTF8_FIXES)
+    send = _with_id(era.marker, f"text-{_BEYOND_ASCII}")
+    return Step(
+        "utf-8", what, send, ENCODING, _echoed(ENCODING, "utf-8", what, fix), "", (SOUND_IDS, "string"), fix=fix
+    )
+
+
+def _with_id(method: str, value: Json) -> Callable[[Session], list[Call]]:
+    return lambda session: [session.connection.send(method, id=value)]
+
+
+def _echoed(rule: Rule, key: str, what: str, fix: str = "") -> Callable[[list[Call]], Iterator[Finding]]:
+    def judge(calls: list[Call]) -> Iterator[Finding]:
+        call = calls[0]
+        reply = call.replies[0].message
+        if not call.has_own_id(reply):
+            call.aside = True
+            changed = f"the id {one_line(reply['id'])}" if "id" in reply else "no id"
+            message = f"the reply to {what} has {changed}"
+            yield rule.finding(message, key=key, evidence=exchange_evidence(call), fix=fix)
+        else:
+            yield from must_succeed(rule, key, what)(calls)
+
+    return judge
+
+
+def _overlapping(era: Era) -> Callable[[Session], list[Call]]:
+    methods = [era.marker, *(listed.pages[0].method for listed in era.listings.values() if listed.failure is None)]
+    # A slow list, asked many times, would only queue.
+    if era.marker not in methods[1:]:
+        methods = [era.marker]
+    return lambda session: [
+        session.connection.send(methods[index] if index < len(methods) else era.marker) for index in range(_OVERLAPPING)
+    ]
+
+
+def _joined(method: str) -> Callable[[Session], list[Call]]:
+    def send(session: Session) -> list[Call]:
+        calls = [session.connection.prepare(method) for _ in range(3)]
+        session.connection.write(b"".join(call.raw + b"\n" for call in calls))
+        return calls
+
+    return send
+
+
+def _split(method: str, label: str) -> Callable[[Session], list[Call]]:
+    def send(session: Session) -> list[Call]:
+        connection = session.connection
+        call = connection.prepare(method) if label.isascii() else connection.prepare(method, id=label)
+        cut = len(call.raw) // 2 if label.isascii() else call.raw.index(label[-1].encode()) + 2
+        for piece in (call.raw[:cut], call.raw[cut:]):
+            connection.write(piece)
+            pause(connection, _BETWEEN_PIECES)
+        connection.write(b"\n")
+        return [call]
+
+    return send
+
+
+def _ending_in_crlf(method: str) -> Callable[[Session], list[Call]]:
+    def send(session: Session) -> list[Call]:
+        call = session.connection.prepare(method)
+        session.connection.write(call.raw + b"\r\n")
+        return [call]
+
+    return send
+
+
+def _excuse_refusal(calls: list[Call]) -> Iterator[Finding]:
+    """A limit is the server's choice, as long as the client hears of it."""
+    call = calls[0]
+    if not call.has_own_id(call.replies[0].message):
+        call.aside = True
+        message = "a request of 1 MB gets an error without its id, so the client waits in vain"
+        yield LARGE.finding(message, evidence=exchange_evidence(call))

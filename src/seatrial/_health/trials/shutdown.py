@@ -1,0 +1,180 @@
+"""The three ways in which a client leaves: it closes stdin, it sends SIGTERM, or it dies."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from collections.abc import Iterator
+
+import psutil
+
+from seatrial._findings import Finding, Rule, Severity
+from seatrial._health.clients.limits import EXIT_SECONDS
+from seatrial._health.language import Fixes, fix_for
+from seatrial._health.trials.bench import Bench, stdio_of
+from seatrial._health.trials.family import commands_of, observe_family
+from seatrial._health.trials.waiting import pause, wait_fairly
+from seatrial._protocol.connection import Connection
+from seatrial._protocol.failures import stderr_tail
+from seatrial._text import count, duration
+from seatrial._wire.stdio import describe_exit
+
+_SPEC = "2025-11-25/basic/lifecycle#shutdown"
+_GRACE = EXIT_SECONDS[0]
+_LINGERING = 5.0
+_SAMPLE = 0.2
+
+LINGERS = Rule(
+    "shutdown.lingers",
+    Severity.BREAKING,
+    why="Closing stdin is the only portable way to stop a server. Those that stay pile up, one for each session.",
+    fix="Exit when stdin reaches its end.",
+    spec=_SPEC,
+)
+SLOW = Rule(
+    "shutdown.slow",
+    Severity.WARNING,
+    why=f"{_GRACE.client.capitalize()} sends SIGTERM {_GRACE.value} s after it closes stdin, cutting clean-up short.",
+    fix="Cancel timers and pending work at the end of stdin, rather than waiting for them.",
+    spec=_SPEC,
+)
+CRASH = Rule(
+    "shutdown.crash",
+    Severity.WARNING,
+    why="Hosts log an ordinary end as a failure, and clean-up may have been skipped.",
+    fix="Treat the end of stdin as the normal way out, and exit with code 0.",
+    spec=_SPEC,
+)
+CHILDREN = Rule(
+    "shutdown.children",
+    Severity.WARNING,
+    why="A browser or worker that outlives the server holds memory, ports and locks for good.",
+    fix="End every child process before exiting.",
+    spec=_SPEC,
+)
+SIGTERM = Rule(
+    "shutdown.ignores-sigterm",
+    Severity.WARNING,
+    why="A host that stops a server with SIGTERM must then kill it, or leaves it running.",
+    fix="Exit at the end of the SIGTERM handler, or install none.",
+    spec=_SPEC,
+)
+BROKEN_PIPE = Rule(
+    "shutdown.broken-pipe",
+    Severity.WARNING,
+    why="When a client dies in mid-request, a server that swallows the write error stays behind, often at full CPU.",
+    fix="Exit when a write to stdout fails.",
+    spec=_SPEC,
+)
+SHARED_STDIN = Rule(
+    "wire.child-shares-stdin",
+    Severity.WARNING,
+    why="A child process that inherits stdin can swallow requests, and on Windows may hang until one comes.",
+    fix="Give child processes a null stdin, and capture their stdout.",
+    spec="2025-11-25/basic/transports#stdio",
+)
+
+_EXIT_FIXES: Fixes = {
+    "JavaScript": 'add process.stdin.on("end", () => process.exit(0)), or unref() timers and sockets',
+    "Python": 'leave the loop when readline() returns "", and start threads with daemon=True',
+    "Go": "return from main on io.EOF",
+    "Java": "call System.exit when readLine() returns null",
+    ".NET": "stop the host when ReadLine returns null",
+}
+_CHILD_FIXES: Fixes = {
+    "Python": "pass stdin=subprocess.DEVNULL",
+    "JavaScript": 'pass stdio: ["ignore", "pipe", "pipe"]',
+    "Rust": "call .stdin(Stdio::null())",
+}
+
+
+def close_stdin(bench: Bench) -> tuple[list[Finding], str]:
+    """The findings, and what was seen."""
+    connection = bench.session.connection
+    transport, server = stdio_of(connection), connection.transport.server
+    family = observe_family(transport, bench.is_answering)
+    findings = []
+    if family.eavesdroppers:
+        evidence, fix = "\n".join(family.eavesdroppers[:3]), fix_for(SHARED_STDIN, server, _CHILD_FIXES)
+        findings.append(SHARED_STDIN.finding("a child process shares the server's stdin", evidence=evidence, fix=fix))
+
+    def is_gone(tick: float) -> bool:
+        if transport.exit_code(tick) is None:
+            return False
+        return family.speakers.isdisjoint(transport.tree.descendants()) or _nap(tick)
+
+    transport.close_stdin()
+    closed_at, lingering = time.monotonic(), max(min(_LINGERING, server.timeout), _GRACE.value)
+    prompt = wait_fairly(connection, is_gone, _GRACE.value)
+    if not prompt and not wait_fairly(connection, is_gone, lingering - _GRACE.value):
+        message = f"the server is still running {duration(lingering)} after its stdin closed{_spinning(connection)}"
+        evidence = "\n".join(commands_of([transport.tree.process.pid, *transport.tree.descendants()])[:3])
+        findings.append(LINGERS.finding(message, evidence=evidence, fix=fix_for(LINGERS, server, _EXIT_FIXES)))
+        return findings, ""
+    seconds = duration(time.monotonic() - closed_at)
+    if not prompt:
+        findings.append(SLOW.finding(f"the server exits only {seconds} after its stdin closes"))
+    if code := transport.exit_code():
+        message = f"the server {describe_exit(code)} when its stdin closed"
+        findings.append(CRASH.finding(message, evidence=stderr_tail(transport)))
+    findings += _children_left(connection)
+    return findings, f"exits {seconds} after stdin closes"
+
+
+def send_sigterm(bench: Bench) -> Iterator[Finding]:
+    """To the first process alone, as hosts do. Windows has no such signal."""
+    if os.name == "nt":
+        return
+    connection = bench.session.connection
+    transport = stdio_of(connection)
+    transport.stopped_by_us = True
+    transport.record("event", b"SIGTERM sent")
+    transport.tree.process.terminate()
+    seconds = _GRACE.value + 1
+    if not wait_fairly(connection, transport.tree.exited.wait, seconds):
+        message = f"the server is still running {duration(seconds)} after SIGTERM{_spinning(connection)}"
+        yield SIGTERM.finding(message, evidence="\n".join(commands_of([transport.tree.process.pid])))
+
+
+def die_in_mid_request(bench: Bench) -> Iterator[Finding]:
+    """A dead client's pipes are both closed, with replies still to be written."""
+    connection = bench.session.connection
+    transport = stdio_of(connection)
+    transport.reads_stdout = False
+    connection.request(bench.era.marker, timeout=bench.site.suspicion)  # its reply closes our end
+    for _ in range(2):
+        connection.send(bench.era.marker)
+    pause(connection, _SAMPLE)
+    transport.close_stdin()
+    if not wait_fairly(connection, transport.tree.exited.wait, _LINGERING):
+        message = f"the server is still running {duration(_LINGERING)} after its client died{_spinning(connection)}"
+        yield BROKEN_PIPE.finding(message, evidence=stderr_tail(transport, 4))
+
+
+def _children_left(connection: Connection) -> Iterator[Finding]:
+    tree = stdio_of(connection).tree
+    wait_fairly(connection, lambda tick: not tree.descendants() or _nap(tick), _GRACE.value)
+    if commands := commands_of(tree.descendants()):
+        message = f"the server exits, but leaves {count(len(commands), 'process', 'processes')} running"
+        yield CHILDREN.finding(message, evidence="\n".join(commands[:5]))
+
+
+def _nap(seconds: float) -> bool:
+    time.sleep(seconds)
+    return False
+
+
+def _spinning(connection: Connection) -> str:
+    tree = stdio_of(connection).tree
+
+    def busy() -> float:
+        seconds = tree.seconds_starved()
+        for pid in (tree.process.pid, *tree.descendants()):
+            with contextlib.suppress(psutil.Error):
+                seconds += sum(psutil.Process(pid).cpu_times()[:2])
+        return seconds
+
+    before = busy()
+    time.sleep(_SAMPLE)
+    return ", and keeps a processor busy" if busy() - before > _SAMPLE / 2 else ""

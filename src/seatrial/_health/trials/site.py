@@ -1,0 +1,199 @@
+"""Starting the server again and again, and telling why a start failed."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from seatrial._errors import UnreachableError
+from seatrial._health.options import VetOptions
+from seatrial._health.trials.waiting import wait_for
+from seatrial._json import JsonObject
+from seatrial._protocol.connection import CLIENT_INFO, Call, Connection
+from seatrial._protocol.dialer import Dialer
+from seatrial._protocol.failures import what_happened
+from seatrial._protocol.handshake import legacy_session, modern_session, send_discover, send_initialize
+from seatrial._protocol.revisions import METHOD_NOT_FOUND, UNSUPPORTED_VERSION, is_modern
+from seatrial._protocol.session import Listing, Session
+from seatrial._snapshot.capture import list_everything
+from seatrial._wire.server import Server
+from seatrial._wire.stdio import StdioTransport
+
+# All that a current client may declare, and something that only a future one will.
+FULL_CAPABILITIES: JsonObject = {
+    "roots": {"listChanged": True},
+    "sampling": {"context": {}, "tools": {}},
+    "elicitation": {"form": {}, "url": {}},
+    "tasks": {"list": {}, "cancel": {}, "requests": {"elicitation": {"create": {}}}},
+    "extensions": {"io.modelcontextprotocol/ui": {"mimeTypes": ["text/html;profile=mcp-app"]}},
+    "experimental": {},
+    "seatrialFuture": {},
+}
+_FULL_INFO = {**CLIENT_INFO, "title": "seatrial", "description": "Tests MCP servers", "icons": []}
+_DELIBERATE_REFUSALS = (METHOD_NOT_FOUND, UNSUPPORTED_VERSION, -32602)
+_LIGHT_SECONDS, _LIGHT_BYTES = 0.5, 200_000
+_PATIENCE = 6.0  # before a request that needs no work is called lost; slow replies add to it
+_SUSPICION = 2.0  # before a server that seems stuck is restarted, to try the same input with full patience
+
+
+class StuckError(Exception):
+    """The trials cannot go on; the text says why."""
+
+
+class TrialDialer(Dialer):
+    """Paces its writes, so that only the trial meant to does send two messages at once. Closing it is final."""
+
+    _closed = False
+
+    def sibling(self) -> TrialDialer:
+        """For connections that the general rules must not judge."""
+        dialer = TrialDialer(self.server, self.transcript)
+        dialer.transport_name = self.transport_name
+        return dialer
+
+    def open(self, *, capabilities: JsonObject | None = None, server: Server | None = None) -> Connection:
+        if not self._closed:
+            connection = super().open(capabilities=capabilities, server=server)
+            if isinstance(connection.transport, StdioTransport):
+                connection.transport.paced = True
+            if not self._closed:
+                return connection
+            connection.close()
+        raise UnreachableError("the run is over")
+
+    def close(self) -> None:
+        self._closed = True
+        super().close()
+
+
+class Opening(NamedTuple):
+    """One way to start a session."""
+
+    revision: str
+    modern: bool  # by server/discover; a made-up revision does not tell
+    full: bool = False  # with all that a current client declares
+    server: Server | None = None  # a variant, as with another working directory
+    judged: bool = True  # by the rules that read every message
+
+
+class Era(NamedTuple):
+    """A first session in one era, and what it listed."""
+
+    session: Session
+    listings: Mapping[str, Listing]
+    marker: str  # the request that shows whether the server still answers: a list, if one is light and works
+
+    @property
+    def opening(self) -> Opening:
+        return Opening(self.session.revision, is_modern(self.session.revision))
+
+    def items(self, key: str) -> list[JsonObject]:
+        listed = self.listings.get(key)
+        return [item for item in listed.items if isinstance(item, dict)] if listed else []
+
+
+def era_of(session: Session) -> Era:
+    listings = list_everything(session)
+    pages = [listed.pages[0] for listed in listings.values() if listed.pages[0].outcome == "result"]
+    light = [page for page in pages if page.seconds < _LIGHT_SECONDS and len(page.replies[0].frame.raw) < _LIGHT_BYTES]
+    marker = light[0].method if light else "server/discover" if is_modern(session.revision) else "ping"
+    if marker == "ping" and pages and session.connection.request("ping", timeout=_SUSPICION).outcome != "result":
+        marker = pages[0].method
+    return Era(session, listings, marker)
+
+
+class Site:
+    """What the trials of one server share. It may be used from several threads at once."""
+
+    def __init__(self, dialer: TrialDialer, home: Era, options: VetOptions, progress: Callable[[str], None]) -> None:
+        self.dialer, self.aside = dialer, dialer.sibling()
+        self.server, self.home, self.options, self.progress = dialer.server, home, options, progress
+        self.is_stdio = dialer.transport_name == "stdio"
+        self.blocked: Call | None = None  # a start that failed although it was just like the first
+        self.second_start_tried = threading.Event()
+        handshake = home.session.handshake
+        self._start_up = handshake.replies[0].frame.at - handshake.connection.transport.opened_at
+        pages = [page for listed in home.listings.values() for page in listed.pages if page.answered]
+        # Over HTTP the server's load cannot be seen, so it gets more room.
+        slack = 3 * max((page.seconds for page in pages), default=0) + (0 if self.is_stdio else _PATIENCE)
+        self.patience = min(_PATIENCE + slack, self.server.timeout)
+        self.suspicion = min(_SUSPICION + slack, self.server.timeout)
+
+    def start(self, opening: Opening) -> Session | Call:
+        """A session, or the failed handshake if it fails twice while a plain start works."""
+        try:
+            outcome = self._try(opening)
+            if isinstance(outcome, Session) or (outcome.error or {}).get("code") in _DELIBERATE_REFUSALS:
+                return outcome
+            self.check_plain_start()
+            return self._try(opening)
+        finally:
+            self.second_start_tried.set()
+
+    def check_plain_start(self) -> None:
+        """Before a failed start is blamed on what was special about it."""
+        control = self._try(self.home.opening._replace(judged=False))
+        if isinstance(control, Call):
+            self.blocked = self.blocked or control
+            raise StuckError(f"a further start failed: {what_happened(control)}")
+        control.connection.close()
+
+    def start_afresh(self) -> None:
+        """End every process, and keep only the first as evidence: the others were in each other's way."""
+        for connection in (*self.dialer.connections, *self.aside.connections):
+            connection.close()
+            if connection is not self.home.session.connection:
+                self.set_aside(connection)
+        self.blocked = None
+
+    def restart(self, opening: Opening) -> Session:
+        """A session in a way that has worked before."""
+        outcome = self.start(opening)
+        if isinstance(outcome, Call):
+            raise StuckError(f"a further start failed: {what_happened(outcome)}")
+        return outcome
+
+    def open(self, opening: Opening) -> Connection:
+        """A connection with no handshake yet."""
+        dialer = self.dialer if opening.judged else self.aside
+        try:
+            connection = dialer.open(capabilities=FULL_CAPABILITIES if opening.full else None, server=opening.server)
+        except UnreachableError as error:
+            raise StuckError(error.message) from None
+        if opening.full:
+            connection.client_info = _FULL_INFO
+        return connection
+
+    def wait_for_first_reply(self, call: Call) -> None:
+        settle(call, min(self.patience + 2 * self._start_up, self.server.timeout))
+
+    def set_aside(self, connection: Connection) -> None:
+        """What follows on this connection is no fair evidence for the general rules."""
+        if connection in self.dialer.connections:
+            self.aside.connections.append(connection)
+            self.dialer.connections.remove(connection)
+
+    def _try(self, opening: Opening) -> Session | Call:
+        if self.blocked:
+            raise StuckError(f"a further start failed: {what_happened(self.blocked)}")
+        connection = self.open(opening)
+        call = (send_discover if opening.modern else send_initialize)(connection, opening.revision)
+        self.wait_for_first_reply(call)
+        if session := (modern_session if opening.modern else legacy_session)(call):
+            session.connection.tools = self.home.session.connection.tools
+            return session
+        call.aside = True
+        connection.close()
+        if call.outcome != "error":
+            self.set_aside(connection)
+        return call
+
+
+def settle(call: Call, seconds: float) -> Call:
+    """Wait fairly for a call, and give it its outcome."""
+    connection = call.connection
+    wait_for(connection, lambda: connection.is_over(call), seconds)
+    connection.wait(call, 0)
+    call.waited = seconds
+    return call

@@ -1,0 +1,137 @@
+"""A step is one thing that a client may send; a loss is a server's failure to take it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from seatrial._findings import ABSENT, Finding, Rule, Severity
+from seatrial._health.promises import reply_evidence
+from seatrial._json import Json
+from seatrial._protocol.connection import Call
+from seatrial._protocol.failures import what_happened
+from seatrial._protocol.session import Session
+from seatrial._text import listing, quote_bytes
+
+_SPEC = "2025-11-25/basic#responses"
+
+CRASH = Rule(
+    "errors.crash",
+    Severity.BREAKING,
+    why="A server that exits on a well-formed request takes the whole connection with it.",
+    fix="Catch the failure, reply with a JSON-RPC error or isError, and keep reading.",
+    spec=_SPEC,
+)
+HANG = Rule(
+    "errors.hang",
+    Severity.BREAKING,
+    why="A server that stops answering after a well-formed request makes every later request fail.",
+    fix="Catch the failure inside the read loop, reply with an error, and keep reading.",
+    spec=_SPEC,
+)
+NO_REPLY = Rule(
+    "errors.no-reply",
+    Severity.BREAKING,
+    why="A client waits out its whole timeout for a request that gets no reply.",
+    fix="Reply to every message that has an id: with error -32601 if the method is unknown.",
+    spec=_SPEC,
+)
+
+How = Literal["crash", "hang", "silence"]
+_RULES: dict[How, Rule] = {"crash": CRASH, "hang": HANG, "silence": NO_REPLY}
+Judge = Callable[[list[Call]], Iterable[Finding]]
+
+
+class Step(NamedTuple):
+    key: str  # in the finding's id
+    what: str  # as in "an unknown method"
+    send: Callable[[Session], list[Call]]  # gives the calls that need a reply
+    rule: Rule | None = None  # for any loss; without one, the errors rule that fits
+    judge: Judge = lambda calls: ()  # of the replies, once all have come
+    kin: str = ""  # steps that one cause would fail alike; the first loss stands for all
+    needs: tuple[str, ...] = ()  # keys or kins that must not have failed
+    tool: str = ""  # a real tool, which may rightly take the whole timeout
+    witness: Json = ABSENT
+    repeatable: bool = True
+    severity: Severity | None = None
+    fix: str = ""
+
+
+class Loss(NamedTuple):
+    step: Step
+    how: How
+    message: str
+    sent: Sequence[bytes]
+    left_behind: str = ""  # stderr, or a reply
+    exit_code: int | None = None
+    trace: tuple[str, ...] = ()  # where it crashed, if stderr says
+
+
+def trace_in(stderr: str) -> tuple[str, ...]:
+    """The frames of the stack trace that stderr ends in."""
+    return tuple(re.findall(r'File "[^"\n]+", line \d+|\n\s+at \S[^\n]*|\S+\.(?:go|rs):\d+', stderr[-20_000:])[-8:])
+
+
+def loss_findings(losses: Iterable[Loss]) -> list[Finding]:
+    """One finding for each cause: kindred steps lost in one way, or crashes at one place."""
+    groups: list[list[Loss]] = []
+    for loss in sorted(losses, key=lambda loss: -_severity(loss).rank):
+        group = next((group for group in groups if _share_cause(group[0], loss)), None)
+        if group is None:
+            groups.append([loss])
+        else:
+            group.append(loss)
+    return [_finding(first, others) for first, *others in groups]
+
+
+def sent_evidence(sent: Sequence[bytes]) -> str:
+    lines = [f"sent: {quote_bytes(data)}" for data in sent[:3]]
+    return "\n".join(lines + ([f"and {len(sent) - 3} more"] if len(sent) > 3 else []))
+
+
+def exchange_evidence(call: Call) -> str:
+    return f"{sent_evidence([call.raw])}\nreceived: {reply_evidence(call)}"
+
+
+def must_succeed(rule: Rule, key: str, what: str) -> Judge:
+    """For a request that differs only in form from one that has worked."""
+
+    def judge(calls: list[Call]) -> Iterable[Finding]:
+        for call in calls:
+            if call.outcome == "error" and not (call.exchange and call.exchange.status >= 400):
+                message = f"the server refuses {what}: {what_happened(call).removeprefix('the server ')}"
+                return [rule.finding(message, key=key, evidence=exchange_evidence(call))]
+        return []
+
+    return judge
+
+
+def _rule(loss: Loss) -> Rule:
+    return loss.step.rule or _RULES[loss.how]
+
+
+def _severity(loss: Loss) -> Severity:
+    return loss.step.severity or _rule(loss).severity
+
+
+def _share_cause(first: Loss, other: Loss) -> bool:
+    if first.trace and first.trace == other.trace:
+        return True
+    kindred = (first.step.kin or first.step.key) == (other.step.kin or other.step.key)
+    return kindred and (first.how, first.exit_code) == (other.how, other.exit_code)
+
+
+def _finding(loss: Loss, others: list[Loss]) -> Finding:
+    step = loss.step
+    alike = [what for what in dict.fromkeys(other.step.what for other in others) if what != step.what]
+    return _rule(loss).finding(
+        loss.message + (f"; likewise {listing(alike, most=3)}" if alike else ""),
+        kind="tool" if step.tool else "server",
+        name=step.tool,
+        key=step.key,
+        witness=step.witness,
+        evidence="\n".join(filter(None, (sent_evidence(loss.sent), loss.left_behind))),
+        severity=step.severity,
+        fix=step.fix,
+    )

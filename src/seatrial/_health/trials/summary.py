@@ -1,0 +1,62 @@
+"""What the trials saw, and what they left out and why."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from seatrial._health.trials.elsewhere import why_not_moved
+from seatrial._health.trials.plan import Trials
+from seatrial._text import count, duration, listing, visible
+
+
+class Summary(NamedTuple):
+    seen: dict[str, str]  # by family
+    skipped: dict[str, str]
+    notes: list[str]
+
+
+def summarise(trials: Trials) -> Summary:
+    site, tools, (first, current, *_) = trials.site, trials.tools, trials.lanes
+    summary = seen, skipped, notes = Summary({}, {}, [])
+    if first.stuck:
+        skipped["errors"] = skipped["results"] = first.stuck
+    else:
+        seen["errors"] = _errors_seen(trials)
+    if stuck := first.stuck or current.stuck:
+        skipped["wire"] = stuck
+    else:
+        requests = sum(len(connection.calls) for connection in site.dialer.connections)
+        seen["wire"] = f"{count(requests, 'request')} in every form, and a quiet spell of {duration(site.options.idle)}"
+    if tools.results:
+        seen["results"] = f"{count(tools.results, 'tool')} called with valid arguments"
+    elif not first.stuck:
+        skipped["results"] = _why_no_results(trials)
+    if not site.is_stdio:
+        seen["http"] = f"{site.dialer.transport_name}, with a second client beside the first"
+    elif trials.exit:
+        seen["shutdown"] = trials.exit
+    else:
+        skipped["shutdown"] = first.stuck
+    notes += [f"Some trials did not run: {why}." for why in dict.fromkeys(lane.stuck for lane in trials.lanes) if why]
+    if tools.left_out:
+        notes.append(visible(f"Not called: {listing(tools.left_out)}."))
+    if site.is_stdio and site.server.cwd is None and (reason := why_not_moved(site.server)):
+        notes.append(f"The server was not tried in another folder, since {visible(reason)}.")
+    return summary
+
+
+def _errors_seen(trials: Trials) -> str:
+    refused = ["an unknown method"]
+    if "tools" in trials.site.home.listings:
+        refused.append("an unknown tool")
+    if names := list(dict.fromkeys(trials.tools.refusing)):
+        refused.append(visible(f"invalid arguments to {names[0] if len(names) == 1 else count(len(names), 'tool')}"))
+    left_out = f"; invalid arguments skipped: {why}" if (why := trials.tools.no_invalid_call) else ""
+    return f"refuses {listing(refused)}{left_out}"
+
+
+def _why_no_results(trials: Trials) -> str:
+    options = trials.site.options
+    if options.no_calls:
+        return "--no-calls"
+    return "no tool that may be called gave a result" if options.probe else "valid calls need --probe"

@@ -1,0 +1,200 @@
+"""Other clients than the first: older, newer, more capable, and those that open with the era probe."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from seatrial._findings import Finding, Rule, Severity
+from seatrial._health.clients.limits import PROBE_SECONDS
+from seatrial._health.promises import UNKNOWN_VERSION, reply_evidence, version_findings
+from seatrial._health.trials.bench import Bench, crash_after
+from seatrial._health.trials.methods import UNKNOWN_METHOD
+from seatrial._health.trials.site import Era, Opening, Site, settle
+from seatrial._health.trials.steps import Loss, Step, exchange_evidence
+from seatrial._health.trials.waiting import pause, wait_for
+from seatrial._protocol.connection import Call
+from seatrial._protocol.failures import what_happened
+from seatrial._protocol.handshake import send_discover, send_initialize, versions_offered
+from seatrial._protocol.revisions import LEGACY, NEWEST, NEWEST_LEGACY
+from seatrial._protocol.session import Session
+from seatrial._text import listing, visible
+from seatrial._wire.stdio import StdioTransport
+
+_FUTURE = "2099-01-01"
+_NEGOTIATION = "2025-11-25/basic/lifecycle#version-negotiation"
+_COMPATIBILITY = "2026-07-28/basic/versioning#backward-compatibility-with-initialization-based-versions"
+
+VERSION_REFUSED = Rule(
+    "handshake.version-refused",
+    Severity.WARNING,
+    why="A client whose revision gets an error cannot connect, although it may speak the server's as well.",
+    fix="Answer initialize with the newest revision that you speak, and let the client decide.",
+    spec=_NEGOTIATION,
+)
+VERSION_ECHOED = Rule(
+    "handshake.version-echoed",
+    Severity.WARNING,
+    why="A server that agrees to any revision promises future clients things that it does not do.",
+    fix="Echo the client's revision only if you speak it; otherwise answer with your newest.",
+    spec=_NEGOTIATION,
+)
+STRICT = Rule(
+    "handshake.client-refused",
+    Severity.BREAKING,
+    why="Each client release declares more. A server that refuses what it does not know breaks when clients update.",
+    fix="Ignore unknown fields in capabilities and clientInfo. In the Java SDK, upgrade past 0.17.0.",
+    spec="2025-11-25/basic/lifecycle#capability-negotiation",
+)
+NO_LEGACY = Rule(
+    "handshake.no-legacy",
+    Severity.WARNING,
+    why="A client that opens with initialize has no way to move on to 2026-07-28, and many still do.",
+    fix="Answer initialize as well; the official SDKs serve both eras.",
+    spec=_COMPATIBILITY,
+)
+PROBE = Rule(
+    "handshake.probe",
+    Severity.BREAKING,
+    why="Current clients open with server/discover, and fall back to initialize on the same pipe. Silence costs "
+    f"{PROBE_SECONDS[0].client} {PROBE_SECONDS[0].value} s, and an exit costs the connection.",
+    fix="Answer a method that you do not know with an error, before initialize too, and keep reading.",
+    spec="2026-07-28/basic/transports/stdio#backward-compatibility",
+)
+ERAS_DIFFER = Rule(
+    "catalog.eras-differ",
+    Severity.WARNING,
+    why="Which tools a user gets then depends on the age of their client.",
+    fix="Register the same tools for both eras.",
+    spec=_COMPATIBILITY,
+)
+
+_PROBE_STEP = Step("", "server/discover as the first message", lambda session: [], PROBE, kin=UNKNOWN_METHOD)
+
+
+def start_as_current_client(site: Site, opening: Opening) -> tuple[Session | Call, list[Finding]]:
+    """With all that a current client declares; or without, and a finding, if that is what it refuses."""
+    outcome = site.start(opening._replace(full=True))
+    if isinstance(outcome, Session):
+        return outcome, []
+    plain = site.start(opening)
+    if isinstance(plain, Call):
+        return plain, []
+    message = f"for a client with current capabilities, {what_happened(outcome)}"
+    return plain, [STRICT.finding(message, evidence=exchange_evidence(outcome))]
+
+
+def working_only_when_plain(bench: Bench) -> Iterator[Finding]:
+    """Some servers take the handshake, and fail once they act on a capability. The bench goes on without them."""
+    marker = bench.send_marker(bench.site.patience)
+    if marker.outcome != "result":
+        bench.discard()
+        bench.opening = bench.opening._replace(full=False)
+        bench.require_answers()
+        message = f"for a client with current capabilities, {what_happened(marker)}"
+        yield STRICT.finding(message, evidence=reply_evidence(marker))
+
+
+def negotiation_findings(site: Site, era: Era) -> Iterator[Finding]:
+    """Offer a made-up revision, and each real one."""
+    outcome, findings = start_as_current_client(site, Opening(_FUTURE, modern=False))
+    yield from findings
+    first = outcome.handshake if isinstance(outcome, Session) else outcome
+    offers = {_FUTURE: first}
+    others = [revision for revision in (*LEGACY, NEWEST) if revision != era.session.revision]
+    site.set_aside(first.connection)
+    if isinstance(outcome, Session) and site.is_stdio:
+        others = [revision for revision in others if not _agrees_again(site, outcome, revision)]
+    first.connection.close()
+    for revision in others:
+        site.progress(f"offering {revision}")
+        outcome = site.start(Opening(revision, modern=False, judged=False))
+        offers[revision] = outcome.handshake if isinstance(outcome, Session) else outcome
+        offers[revision].connection.close()
+    yield from _judge_offers(offers)
+
+
+def no_legacy_finding(site: Site, refused: Call) -> Finding:
+    claimed = [version for version in versions_offered(site.home.session.handshake) if version in LEGACY]
+    claim = f", although it claims {listing(claimed)}" if claimed else ""
+    return NO_LEGACY.finding(
+        f"clients older than {NEWEST} cannot connect{claim}: {what_happened(refused)}",
+        evidence=reply_evidence(refused),
+        severity=Severity.BREAKING if claimed or refused.outcome == "ended" else None,
+    )
+
+
+def era_differences(modern: Era, legacy: Era) -> Iterator[Finding]:
+    if any("tools" in era.listings and era.listings["tools"].failure for era in (modern, legacy)):
+        return
+    names = {era.session.revision: {str(tool.get("name")) for tool in era.items("tools")} for era in (modern, legacy)}
+    common = set.intersection(*names.values())
+    parts = [
+        f"only {revision} lists {listing(sorted(own - common))}" for revision, own in names.items() if own - common
+    ]
+    if parts:
+        yield ERAS_DIFFER.finding(visible("; ".join(parts)))
+
+
+def probe_losses(site: Site) -> Iterator[Loss]:
+    """For a legacy server whose first process did not get from the probe to a session."""
+    if (loss := _probe_loss(site)) and (loss.how == "silence" or (loss := _probe_loss(site))):
+        yield loss
+
+
+def _probe_loss(site: Site) -> Loss | None:
+    connection = site.open(site.home.opening)
+    transport = connection.transport
+    assert isinstance(transport, StdioTransport)
+    try:
+        probe = send_discover(connection, NEWEST)
+        probe.aside = True
+        wait_for(connection, lambda: not transport.has_unread_input(), connection.timeout)
+        pause(connection, 0.0 if probe.answered else 0.25)
+        initialize = send_initialize(connection, min(site.home.session.revision, NEWEST_LEGACY))
+        site.wait_for_first_reply(initialize)
+        if initialize.outcome != "result":
+            site.check_plain_start()
+        if initialize.outcome == "ended":
+            return crash_after(_PROBE_STEP, [probe.raw], initialize)
+        if initialize.outcome != "result":
+            message = f"after {_PROBE_STEP.what}, {what_happened(initialize)}"
+            return Loss(_PROBE_STEP, "hang", message, [probe.raw], reply_evidence(initialize))
+        if not connection.strays and not settle(probe, site.patience).answered:
+            step = _PROBE_STEP._replace(severity=Severity.WARNING)
+            return Loss(step, "silence", f"{_PROBE_STEP.what} gets no reply", [probe.raw])
+        return None
+    finally:
+        connection.close()
+
+
+def _agrees_again(site: Site, session: Session, revision: str) -> bool:
+    """Most servers take a second initialize like the first, which saves a start. A failure here proves nothing."""
+    if session.connection.transport.ended or any(call.outcome == "timeout" for call in session.connection.calls):
+        return False
+    call = settle(send_initialize(session.connection, revision), site.suspicion)
+    return isinstance(call.result, dict) and call.result.get("protocolVersion") in LEGACY
+
+
+def _judge_offers(offers: dict[str, Call]) -> Iterator[Finding]:
+    refused = {revision: call for revision, call in offers.items() if not isinstance(call.result, dict)}
+    refused.pop(NEWEST, None)  # it has no initialize, so an error is fair
+    if refused:
+        call = next(iter(refused.values()))
+        # An error at least tells the user why; a crash or a hang on a real revision does not.
+        fatal = any(call.outcome in ("ended", "timeout") for revision, call in refused.items() if revision in LEGACY)
+        yield VERSION_REFUSED.finding(
+            f"offered {listing(refused, last='or')}, {what_happened(call)}",
+            evidence=reply_evidence(call),
+            severity=Severity.BREAKING if fatal else None,
+        )
+    agreed = {revision: call for revision, call in offers.items() if isinstance(call.result, dict)}
+    if _FUTURE in agreed and agreed[_FUTURE].result.get("protocolVersion") == _FUTURE:
+        message = f"initialize agrees to the made-up revision {_FUTURE}"
+        yield VERSION_ECHOED.finding(message, evidence=reply_evidence(agreed[_FUTURE]))
+        return
+    for revision, call in agreed.items():
+        for found in version_findings(call):
+            severity = None if revision in LEGACY else Severity.WARNING
+            yield UNKNOWN_VERSION.finding(
+                f"offered {revision}, {found.message}", evidence=found.evidence, severity=severity
+            )
