@@ -95,3 +95,15 @@ def spelled(steps: Steps) -> str:
         for step in steps
     )
     return "".join(parts).removeprefix(".") or "$"
+
+
+def split_paths(text: str) -> list[str]:
+    """Several paths with commas between them. A comma inside brackets belongs to its path."""
+    paths, depth = [""], 0
+    for token in re.findall(r"""'[^']*'|"[^"]*"|.""", text):
+        depth += (token == "[") - (token == "]")
+        if token == "," and not depth:
+            paths.append("")
+        else:
+            paths[-1] += token
+    return [path.strip() for path in paths if path.strip()]

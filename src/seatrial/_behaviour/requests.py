@@ -101,6 +101,11 @@ def with_variables(value: Json) -> Json:
     return map_strings(value, lambda text: re.sub(_VARIABLE, value_of, text))
 
 
+def implied_outcome(assertions: Sequence[Assertion]) -> Expect:
+    """A call must succeed, unless an assertion looks for its error."""
+    return "either" if any(assertion.asks_for_error for assertion in assertions) else "success"
+
+
 def failures(answer: Answer, expect: Expect, assertions: Sequence[Assertion]) -> list[tuple[str, int]]:
     """What is wrong with an answer, each with its assertion's line. The wrong outcome is the one cause of the rest."""
     if answer.is_error and expect == "success":
@@ -110,7 +115,8 @@ def failures(answer: Answer, expect: Expect, assertions: Sequence[Assertion]) ->
     return [(reason, assertion.line) for assertion in assertions if (reason := assertion.failure(answer))]
 
 
-def exchange_text(request: Request, answer: Answer) -> str:
-    """What was sent and what came back, as evidence."""
+def failure_evidence(request: Request, answer: Answer, others: Sequence[tuple[str, int]]) -> str:
+    """What was sent, what came back, and what else is wrong with it."""
     data = answer.text if answer.is_error else answer.forms()[0]
-    return f"sent: {request.shown}\n{'error' if answer.is_error else 'answer'}: {shorten(one_line(data), 400)}"
+    lines = [f"sent: {request.shown}", f"{'error' if answer.is_error else 'answer'}: {shorten(one_line(data), 400)}"]
+    return "\n".join([*lines, *(f"also, on line {line}: {reason}" for reason, line in others)])

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from seatrial._behaviour.assertions import Assertion
-from seatrial._behaviour.requests import Expect, Kind, Request
+from seatrial._behaviour.entries import Entries, check_version
+from seatrial._behaviour.requests import Expect, Kind, Request, implied_outcome
 from seatrial._behaviour.scenarios.references import check_references, reference_in
-from seatrial._behaviour.versions import check_version
 from seatrial._errors import FileError
 from seatrial._files import read_text
 from seatrial._json import JsonObject
@@ -78,12 +78,11 @@ def _in_document(root: Node) -> Iterator[Scenario]:
         yield from map(_entry, root.items())
         return
     check_version(root, "scenario files", SCENARIOS_VERSION)
-    entries = {key: node for key, node in root.mapping().items() if key != "version"}
-    if not entries.keys().isdisjoint(("steps", "id", *_KINDS)):
-        yield _entry(root.holding(entries))
+    if not root.mapping().keys().isdisjoint(("steps", "id", *_KINDS)):
+        yield _entry(root.holding({key: node for key, node in root.mapping().items() if key != "version"}))
         return
-    root.mapping(("version", "description", "tags", "server", *_LISTS))
-    tags, server = _tags(entries), _text(entries, "server")
+    entries = Entries(root, ("version", "description", "tags", "server", *_LISTS))
+    tags, server = _tags(entries), entries.text("server")
     for key in entries:
         for node in entries[key].items() if key in _LISTS else ():
             scenario = _workflow(node) if key == "workflows" else _entry(node)
@@ -93,64 +92,55 @@ def _in_document(root: Node) -> Iterator[Scenario]:
 def _entry(node: Node) -> Scenario:
     if "steps" in node.mapping():
         return _workflow(node)
-    entries = node.mapping(_SCENARIO_KEYS)
+    entries = Entries(node, _SCENARIO_KEYS)
     step = _step(node, entries, earlier=[])
-    title = _text(entries, "name") or _text(entries, "description")
-    return Scenario((step,), False, step.id, title, _tags(entries), _switch(entries, "skip"), node.source)
+    title = entries.text("name") or entries.text("description")
+    return Scenario((step,), False, step.id, title, _tags(entries), entries.switch("skip"), node.source)
 
 
 def _workflow(node: Node) -> Scenario:
-    entries = node.mapping(_WORKFLOW_KEYS)
-    id, name = _text(entries, "id"), _text(entries, "name")
+    entries = Entries(node, _WORKFLOW_KEYS)
+    id, name = entries.text("id"), entries.text("name")
     if not id and not name:
         raise node.error("this workflow has no id", hint="Add `id:` with a short name for it.")
     steps: list[Step] = []
-    for item in entries["steps"].items() if "steps" in entries else ():
-        step = _step(item, item.mapping(_STEP_KEYS), [earlier.id for earlier in steps])
+    for item in entries.items_of("steps"):
+        step = _step(item, Entries(item, _STEP_KEYS), [earlier.id for earlier in steps])
         if step.id and any(step.id == earlier.id for earlier in steps):
             raise item.error(f"two steps have the id {step.id!r}", hint="Rename one.")
         steps.append(step)
     if not steps:
         raise node.error("this workflow has no steps", hint="List its calls under `steps:`.")
-    return Scenario(tuple(steps), True, id or name, name, _tags(entries), _switch(entries, "skip"), node.source)
+    return Scenario(tuple(steps), True, id or name, name, _tags(entries), entries.switch("skip"), node.source)
 
 
-def _step(node: Node, entries: dict[str, Node], earlier: list[str]) -> Step:
-    kinds = [kind for kind in _KINDS if _text(entries, kind)]
+def _step(node: Node, entries: Entries, earlier: list[str]) -> Step:
+    kinds = [kind for kind in _KINDS if entries.text(kind)]
     if len(kinds) != 1:
         raise node.error("this entry must name one tool, prompt or resource", hint="Write it as in `tool: search`.")
-    given = {key: entries[key].mapping() if key in entries else {} for key in ("args", "argMapping")}
+    given = {key: entries.mapping(key) for key in ("args", "argMapping")}
     if kinds == ["resource"] and any(given.values()):
         raise node.error("a resource takes no arguments", hint="Put the values in its URI.")
     for name, mapped in given["argMapping"].items():
         if not reference_in(mapped.text()):
             raise mapped.error(f"{name} does not refer to a step", hint='Write it as in "$steps[0].result.id".')
     args = given["args"] | given["argMapping"]
-    listed = entries["assertions"].items() if "assertions" in entries else []
+    listed = entries.items_of("assertions")
     assertions = tuple(map(Assertion.from_node, listed))
     values = [item.mapping()["value"] for item in listed if "value" in item.mapping()]
     for value in (entries[kinds[0]], *args.values(), *values):
         check_references(value, earlier)
-    request = Request(kinds[0], _text(entries, kinds[0]), {name: value.value for name, value in args.items()})
+    request = Request(kinds[0], entries.text(kinds[0]), {name: value.value for name, value in args.items()})
     expect = _expectation(entries, assertions)
-    return Step(request, expect, assertions, _text(entries, "id"), _switch(entries, "optional"), node.line)
+    return Step(request, expect, assertions, entries.text("id"), entries.switch("optional"), node.line)
 
 
-def _expectation(entries: dict[str, Node], assertions: Sequence[Assertion]) -> Expect:
+def _expectation(entries: Entries, assertions: Sequence[Assertion]) -> Expect:
     category = entries["category"].read(_Category) if "category" in entries else None
     if "expect" in entries:
         return entries["expect"].read(Expect)
-    may_fail = category == "error_handling" or any(assertion.asks_for_error for assertion in assertions)
-    return "either" if may_fail else "success"
+    return "either" if category == "error_handling" else implied_outcome(assertions)
 
 
-def _text(entries: dict[str, Node], key: str) -> str:
-    return entries[key].text(lenient=True) if key in entries and not entries[key].is_null else ""
-
-
-def _switch(entries: dict[str, Node], key: str) -> bool:
-    return key in entries and entries[key].read(bool)
-
-
-def _tags(entries: dict[str, Node]) -> tuple[str, ...]:
-    return entries["tags"].read(tuple[str, ...]) if "tags" in entries else ()
+def _tags(entries: Entries) -> tuple[str, ...]:
+    return tuple(tag.text(lenient=True) for tag in entries.items_of("tags"))

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from seatrial._behaviour.assertions import Answer
-from seatrial._behaviour.requests import Asker, NoAnswerError, exchange_text, failures, with_variables
+from seatrial._behaviour.requests import Asker, NoAnswerError, failure_evidence, failures, with_variables
 from seatrial._behaviour.scenarios.file import Scenario, Step
 from seatrial._behaviour.scenarios.references import resolved
 from seatrial._findings import Check, Finding, Report, Rule, Severity
@@ -109,6 +109,5 @@ def _take(step: Step, ids: list[str], answers: list[Answer | None], asker: Asker
         raise _StepError(NOT_RUN, error.message, error.evidence, 0, fix=error.hint, fatal=error.lost_server) from None
     if failed := failures(answer, step.expect, assertions):
         (reason, line), *others = failed
-        evidence = [exchange_text(request, answer), *(f"also, on line {at}: {other}" for other, at in others)]
-        raise _StepError(FAILED, reason, "\n".join(evidence), line)
+        raise _StepError(FAILED, reason, failure_evidence(request, answer, others), line)
     return answer

@@ -1,0 +1,60 @@
+"""The ways in which a server can break a consumer's contract."""
+
+from seatrial._findings import Rule, Severity
+
+_UPDATE = "Restore it on the server, or change the consumer and then its contract."
+
+MISSING = Rule(
+    "contract.missing",
+    Severity.BREAKING,
+    why="The consumer uses a tool, prompt or resource that the server does not offer under that name.",
+    fix=_UPDATE,
+)
+INPUT = Rule(
+    "contract.input",
+    Severity.BREAKING,
+    why="The server refuses, or ignores, arguments that the consumer sends.",
+    fix="Accept them on the server, or change the consumer and then its contract.",
+)
+OUTPUT = Rule(
+    "contract.output",
+    Severity.BREAKING,
+    why="The server's output schema allows a result that the consumer cannot read.",
+    fix=_UPDATE,
+)
+ASSERTION = Rule(
+    "contract.assertion",
+    Severity.BREAKING,
+    why="A call in the contract gave an error, or an answer that its assertions rule out.",
+    fix=_UPDATE,
+)
+NOT_RUN = Rule(
+    "contract.not-run",
+    Severity.BREAKING,
+    why="A call in the contract could not be made or got no answer, so its assertions prove nothing.",
+    fix="Fix the cause, or take the call out of the contract.",
+)
+VERSION = Rule(
+    "contract.version",
+    Severity.BREAKING,
+    why="The server is older than the contract's minVersion, or has no version to compare with it.",
+    fix="Upgrade the server, or lower minVersion.",
+)
+CHANGED = Rule(
+    "contract.changed",
+    Severity.WARNING,
+    why="Every call is still valid, but a format, a MIME type or an optional part that the consumer uses has changed.",
+    fix="Check that the consumer copes, and update its contract.",
+)
+UNDECIDED = Rule(
+    "contract.undecided",
+    Severity.WARNING,
+    why="It could be neither proved nor refuted that the server's schema fits the consumer's.",
+    fix="Compare the two schemas yourself, or simplify the one in the contract.",
+)
+UNLISTED = Rule(
+    "contract.unlisted",
+    Severity.BREAKING,
+    why="Under --policy strict, the contract lists all the tools and prompts that the server may offer.",
+    fix="Review it, and add it to the contract.",
+)

@@ -1,0 +1,108 @@
+"""A golden, and a result as a golden keeps it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from seatrial._behaviour.answers import is_error
+from seatrial._behaviour.golden.texts import folded, unfolded
+from seatrial._behaviour.paths import AnswerPath
+from seatrial._behaviour.volatile import mask_volatile
+from seatrial._json import Json, JsonObject, map_strings
+
+Mode = Literal["exact", "structural", "semantic"]
+# "first-text" is for a converted golden, whose source kept no more.
+Scope = Literal["result", "first-text"]
+
+MASKED = "<masked>"
+_LONGEST_BINARY = 200  # in base64 characters
+
+
+class Golden(NamedTuple):
+    tool: str
+    args: JsonObject
+    result: JsonObject
+    mode: Mode = "exact"
+    allow: tuple[AnswerPath, ...] = ()
+    mask_timestamps: bool = True
+    mask_uuids: bool = True
+    mask: tuple[str, ...] = ()  # regular expressions
+    description: str = ""
+    scope: Scope = "result"
+
+    @property
+    def call_id(self) -> str:
+        """The same for the same tool and arguments, however they are spelled."""
+        return hashlib.sha256(json.dumps([self.tool, self.args], sort_keys=True).encode()).hexdigest()[:8]
+
+    def kept(self, result: JsonObject) -> JsonObject:
+        """The parts of a result that count, masked. A result that was kept comes out unchanged."""
+        content = result.get("content", [])
+        if self.scope == "first-text":
+            blocks = [block for block in blocks_of(result) if block.get("type") == "text"][:1]
+            parts: JsonObject = {"content": [{"type": "text", "text": block.get("text")} for block in blocks]}
+        else:
+            structured = result.get("structuredContent")
+            parts = {
+                "isError": is_error(result),
+                "content": [_without_binary(block) for block in content] if isinstance(content, list) else content,
+                **({} if structured is None else {"structuredContent": structured}),
+            }
+        # JSON in a text is masked as JSON, so that it is masked as structuredContent is.
+        masked = mask_volatile(with_texts(parts, unfolded), timestamps=self.mask_timestamps, uuids=self.mask_uuids)
+        kept = with_texts(masked, folded, kinds=(dict, list))
+        for pattern in self.mask:
+            kept = _masking(kept, pattern)
+        return kept
+
+
+def _masking(result: JsonObject, pattern: str) -> JsonObject:
+    def mask(text: str) -> str:
+        parts = (re.sub(pattern, lambda match: MASKED * bool(match[0]), part) for part in text.split(MASKED))
+        return MASKED.join(parts)
+
+    result = with_texts(result, mask)
+    return {key: map_strings(part, mask) if key == "structuredContent" else part for key, part in result.items()}
+
+
+def blocks_of(result: JsonObject) -> list[JsonObject]:
+    content = result.get("content")
+    return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
+
+
+def with_texts(result: JsonObject, change: Callable[[Json], Json], kinds: tuple[type, ...] = (str,)) -> JsonObject:
+    """A copy with `change` applied to the text of each block and embedded resource."""
+
+    def changed(holder: Json) -> Json:
+        if not isinstance(holder, dict):
+            return holder
+        return {
+            key: change(part)
+            if key == "text" and isinstance(part, kinds)
+            else changed(part)
+            if key == "resource"
+            else part
+            for key, part in holder.items()
+        }
+
+    content = result.get("content")
+    return {**result, "content": list(map(changed, content))} if isinstance(content, list) else result
+
+
+def _without_binary(holder: Json) -> Json:
+    """An image is compared by its digest, which keeps the file small. A text that is no string is made one."""
+    if not isinstance(holder, dict):
+        return holder
+    kept = dict(holder)
+    for key, part in holder.items():
+        if key in ("data", "blob") and isinstance(part, str) and len(part) > _LONGEST_BINARY:
+            kept[key] = f"sha256:{hashlib.sha256(part.encode(errors='replace')).hexdigest()}"
+        elif key == "text" and not isinstance(part, str):
+            kept[key] = f"<not a string: {json.dumps(part)}>"
+        elif key == "resource":
+            kept[key] = _without_binary(part)
+    return kept

@@ -1,0 +1,70 @@
+"""A kept result as data: JSON texts are parsed, and what may vary is taken out."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator, Sequence
+
+from seatrial._behaviour.answers import parsed
+from seatrial._behaviour.golden.model import with_texts
+from seatrial._behaviour.paths import AnswerPath, Steps
+from seatrial._json import Json, JsonObject
+
+
+class View:
+    def __init__(self, kept: JsonObject, allow: Sequence[AnswerPath] = ()) -> None:
+        self.data = with_texts(copy.deepcopy(kept), parsed)
+        if self._wrapped_key() is not None:
+            structured = self.data["structuredContent"]
+            structured |= {key: parsed(text) for key, text in structured.items() if isinstance(text, str)}
+        places = {path.text: list(self._places(path)) for path in allow}
+        self.unused = [text for text, found in places.items() if not found]
+        self.loosened = {place for found in places.values() for place in found}
+        self.data = _without(self.data, self.loosened, ()) if self.loosened else self.data
+
+    def _wrapped_key(self) -> str | None:
+        """The SDKs put a plain value, or a copy of the text, under one key of structuredContent."""
+        structured = self.data.get("structuredContent")
+        if not isinstance(structured, dict) or len(structured) != 1:
+            return None
+        key, value = next(iter(structured.items()))
+        texts = [text for _, text in self.texts()]
+        return str(key) if key == "result" or (parsed(value) if isinstance(value, str) else value) in texts else None
+
+    def texts(self) -> Iterator[tuple[Steps, Json]]:
+        content = self.data.get("content")
+        for index, block in enumerate(content if isinstance(content, list) else ()):
+            if isinstance(block, dict) and "text" in block:
+                yield ("content", index, "text"), block["text"]
+            elif isinstance(block, dict) and isinstance(block.get("resource"), dict) and "text" in block["resource"]:
+                yield ("content", index, "resource", "text"), block["resource"]["text"]
+
+    @property
+    def has_own_structure(self) -> bool:
+        """Whether structuredContent says more than that there is a text."""
+        key, structured = self._wrapped_key(), self.data.get("structuredContent")
+        return structured is not None and (key is None or not isinstance(structured[key], str))
+
+    def _places(self, path: AnswerPath) -> Iterator[Steps]:
+        roots: list[tuple[Steps, Json]] = [((), self.data)] if path.root == "response" else list(self.texts())
+        if path.root != "response" and "structuredContent" in self.data:
+            structured, key = self.data["structuredContent"], self._wrapped_key()
+            roots += [(("structuredContent",), structured)] if path.root == "payload" else []
+            if key is not None and (path.root == "payload" or isinstance(structured[key], str)):
+                roots.append((("structuredContent", key), structured[key]))
+        for steps, root in roots:
+            for match in path.places_in(root):
+                yield (*steps, *match.steps)
+                # What is allowed under the wrapper's key is allowed in the text that repeats it.
+                if steps == ("structuredContent",) and match.steps[:1] == (self._wrapped_key(),):
+                    wrapped = root[match.steps[0]]
+                    yield from ((*at, *match.steps[1:]) for at, text in self.texts() if text == wrapped)
+
+
+def _without(value: Json, places: set[Steps], at: Steps) -> Json:
+    if isinstance(value, dict):
+        return {key: _without(item, places, (*at, key)) for key, item in value.items() if (*at, key) not in places}
+    if isinstance(value, list):
+        kept = ((index, item) for index, item in enumerate(value) if (*at, index) not in places)
+        return [_without(item, places, (*at, index)) for index, item in kept]
+    return value

@@ -1,0 +1,150 @@
+"""seatrial contract"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from seatrial._behaviour.contract.file import load_contract
+from seatrial._behaviour.contract.model import Contract, Example, ToolUse
+from seatrial._cli import console, options
+from seatrial._cli.options import FILE, Judging, ServerCommand, Source
+from seatrial._cli.output import Output, format_option, report_options
+from seatrial._json import Json, indented
+from seatrial._project import contracts
+from seatrial._project.comparison import concluded, exit_code
+from seatrial._report.page import Page
+from seatrial._schema.fields import fields
+
+_WHERE = f"[default: {contracts.CONTRACT_NAME}]"
+_contract_option = click.option("--contract", "path", type=FILE, help=f"The contract file. {_WHERE}")
+
+
+@click.group()
+def contract() -> None:
+    """What one consumer relies on: its tools, parameters, fields, prompts and resources."""
+
+
+@contract.command(cls=ServerCommand, short_help="Write a contract from what the server offers.")
+@click.option("-o", "--output", "--contract", "path", type=FILE, help=f"The file to write. {_WHERE}")
+@click.option("--tool", multiple=True, metavar="GLOB", help="Only these tools, and nothing else. Repeatable.")
+@click.option("-f", "--force", is_flag=True, help="Replace the file if there is one.")
+@format_option()
+@options.server_options
+def generate(source: Source, path: Path | None, tool: tuple[str, ...], force: bool, format: str) -> None:
+    """Write a contract from what the server offers. Then delete from it what you do not use.
+
+    \b
+      seatrial contract generate -- node server.js
+      seatrial contract generate --tool search --tool 'get_*'
+    """
+    with Output(format, ()).reporting_errors():
+        target = source.target()
+        path = contracts.contract_path(target, path)
+        notes = contracts.generate_contract(target, path, tool, force=force)
+    if format == "json":
+        console.write(indented({"contract": str(path), "notes": notes}), exact=True)
+    else:
+        console.say(
+            f"Wrote {path}.", *notes, "Delete what you do not use; `seatrial contract validate` checks the rest."
+        )
+
+
+@contract.command(cls=ServerCommand, short_help="Check that the server provides what the contract relies on.")
+@_contract_option
+@click.option(
+    "--mode",
+    type=click.Choice(tuple(contracts.FAIL_ON)),
+    help="Fail on any violation, only on breaking ones, or never. [default: strict]",
+)
+@click.option("--fail-on-violation", is_flag=True, hidden=True)  # a violation fails without it
+@options.call_option
+@options.judging_options
+@options.server_options
+@report_options
+def validate(
+    source: Source,
+    judging: Judging,
+    output: Output,
+    path: Path | None,
+    mode: str | None,
+    call: tuple[str, ...],
+    fail_on_violation: bool,
+) -> int:
+    """Check that the server provides what the contract relies on, and make the contract's calls.
+
+    \b
+      seatrial contract validate
+      seatrial contract validate --contract consumers/web.yaml --mode lenient -- node server.js
+
+    Exits 0 if the contract holds; else 2 or 3 as the worst violation is a warning or breaking; and 4 on an error.
+    """
+    with output.reporting_errors():
+        target = source.target()
+        mode = mode or target.config.section("contract", contracts.ContractSettings).mode
+        settings = judging._replace(fail_on=judging.fail_on or contracts.FAIL_ON[mode]).settings(target.config)
+        path = contracts.contract_path(target, path)
+        report = contracts.validate_contract(target, load_contract(path), named=call, pinned=judging.policy == "strict")
+        report = target.secrets.mask_report(concluded(report, target.config, settings, target.name))
+    output.emit(report, [target], fail_on=settings.fail_on, baseline=path)
+    return exit_code(report, settings)
+
+
+@contract.command(cls=ServerCommand, short_help="Print what the contract relies on.")
+@click.argument("file", type=FILE, required=False)
+@_contract_option
+@format_option()
+@options.server_options
+def show(source: Source, file: Path | None, path: Path | None, format: str) -> None:
+    """Print what the contract relies on, and start nothing."""
+    with Output(format, ()).reporting_errors():
+        loaded = load_contract(contracts.contract_path(source.target(), file or path))
+    if format == "json":
+        console.write(indented(loaded.document), exact=True)
+    else:
+        page = console.page_for()
+        _add_contract(page, loaded)
+        console.write(page.text() + "\n")
+
+
+def _add_contract(page: Page, loaded: Contract) -> None:
+    server = " ".join(filter(None, (loaded.server_name, loaded.min_version and f"{loaded.min_version} or later")))
+    page.add((loaded.source, "bold"), f" relies on {contracts.contents_of(loaded)}{f' of {server}' if server else ''}")
+    for name, tool in loaded.tools.items():
+        _add_use(page, "tool", name, tool.required, {"sends": _sent(tool), "reads": _listed(tool.reads)}, tool.examples)
+    for name, prompt in loaded.prompts.items():
+        sent = [argument + "?" * (not always) for argument, always in (prompt.arguments or {}).items()]
+        _add_use(page, "prompt", name, prompt.required, {"sends": sent}, prompt.examples)
+    for uri, resource in loaded.resources.items():
+        kinds = [resource.mime_type] if resource.mime_type else []
+        _add_use(page, "resource", uri, resource.required, {"reads": kinds}, resource.examples)
+
+
+def _add_use(
+    page: Page, kind: str, name: str, required: bool, rows: dict[str, list[str]], examples: Iterable[Example]
+) -> None:
+    page.gap()
+    page.add((f"{kind} ", "dim"), (name, "bold"), "" if required else " (if the server has it)")
+    for label, texts in rows.items():
+        for index, text in enumerate(texts):
+            page.add((f"{'' if index else label:<7}", "dim"), text, indent=2, hang=11)
+    for example in examples:
+        page.add(("calls  ", "dim"), example.request.shown, " for an error" * (example.expect == "error"), indent=2)
+        for assertion in example.assertions:
+            page.add(assertion.claim, indent=11)
+
+
+def _sent(tool: ToolUse) -> list[str]:
+    if tool.parameters is None:
+        return _listed(tool.sends)
+    required = [name for name, parameter in tool.parameters.items() if parameter.always_sent]
+    return _listed({"properties": {name: one.keywords for name, one in tool.parameters.items()}, "required": required})
+
+
+def _listed(schema: Json) -> list[str]:
+    return [
+        f"{field.path}{'' if field.required else '?'}: {field.type}{f' ({field.limits})' if field.limits else ''}"
+        for field in (fields(schema) if schema is not None else ())
+    ]

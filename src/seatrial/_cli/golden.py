@@ -1,0 +1,197 @@
+"""seatrial golden"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from seatrial._behaviour.golden.file import settings_of
+from seatrial._behaviour.golden.model import Golden, Mode
+from seatrial._behaviour.paths import AnswerPath, split_paths
+from seatrial._cli import console, options
+from seatrial._cli.options import Judging, ServerCommand, Source
+from seatrial._cli.output import Output, format_option, report_options
+from seatrial._errors import UsageError
+from seatrial._json import JsonObject, indented, one_line, parse_json
+from seatrial._project import goldens as store
+from seatrial._project.comparison import concluded, exit_code
+from seatrial._text import count, shorten
+
+_folder_option = click.option(
+    "--dir", "folder", type=click.Path(path_type=Path), help=f"The folder of goldens. [default: {store.GOLDENS_FOLDER}]"
+)
+_tool_filter = click.option("--tool", metavar="NAME", help="Only this tool's goldens.")
+
+
+@click.group()
+def golden() -> None:
+    """Recorded answers of tools. Commit them."""
+
+
+@golden.command(cls=ServerCommand, short_help="Call a tool, and record its answer.")
+@click.option("--tool", required=True, metavar="NAME", help="The tool. It is called, read-only or not.")
+@click.option("--args", default="{}", metavar="JSON", help="Its arguments, as a JSON object.")
+@click.option("--mode", type=click.Choice(get_args(Mode)), help="What must stay the same. [default: exact]")
+@click.option("--allow", "--allowed-drift", multiple=True, metavar="PATH", help="A JSONPath that may vary. Repeatable.")
+@click.option("--mask", multiple=True, metavar="REGEX", help="Text that may vary. Repeatable.")
+@click.option("--mask-timestamps/--no-mask-timestamps", default=None, help="Let date-times vary. [default: on]")
+@click.option("--mask-uuids/--no-mask-uuids", default=None, help="Let UUIDs vary. [default: on]")
+@click.option("--no-normalize-timestamps", is_flag=True, hidden=True)  # Bellwether's spellings
+@click.option("--no-normalize-uuids", is_flag=True, hidden=True)
+@click.option("--description", metavar="TEXT", help="What the golden is for.")
+@_folder_option
+@format_option()
+@options.server_options
+def save(
+    source: Source,
+    tool: str,
+    args: str,
+    allow: tuple[str, ...],
+    mask: tuple[str, ...],
+    no_normalize_timestamps: bool,
+    no_normalize_uuids: bool,
+    folder: Path | None,
+    format: str,
+    **flags: object,
+) -> None:
+    """Call a tool, and record its whole answer. Saving the same call again replaces the answer, and keeps the options.
+
+    \b
+      seatrial golden save --tool get_note --args '{"id": "n1"}'
+      seatrial golden save --tool search --args '{"query": "a"}' --allow '$.took_ms'
+      seatrial golden save --tool get_stats --mode structural
+
+    exact compares every character, semantic every value, and structural only keys and types.
+    """
+    with Output(format, ()).reporting_errors():
+        flags["allow"] = tuple(AnswerPath(text) for entry in allow for text in split_paths(entry)) if allow else None
+        flags["mask"] = tuple(_pattern(text) for text in mask if text) if mask else None
+        flags |= {"mask_timestamps": False} if no_normalize_timestamps else {}
+        flags |= {"mask_uuids": False} if no_normalize_uuids else {}
+        choices = {name: value for name, value in flags.items() if value is not None}
+        target = source.target()
+        saved = store.save_golden(target, store.goldens_folder(target, folder), tool, _arguments(args), choices)
+    for warning in saved.warnings:
+        console.warn(warning)
+    if format == "json":
+        _print_json({saved.path: saved.golden})
+    else:
+        done = "Replaced the golden" if saved.replaced else "Saved a golden"
+        console.say(f"{done} of {tool} ({saved.golden.mode}): {saved.path}")
+
+
+@golden.command(cls=ServerCommand, short_help="Repeat the recorded calls, and compare the answers.")
+@_tool_filter
+@click.option("--update", is_flag=True, help="Record each answer that differs, and do not fail on it.")
+@click.option("--fail-on-drift", is_flag=True, hidden=True)  # a mismatch fails without it
+@_folder_option
+@options.judging_options
+@options.server_options
+@report_options
+def compare(
+    source: Source,
+    judging: Judging,
+    output: Output,
+    tool: str | None,
+    update: bool,
+    folder: Path | None,
+    fail_on_drift: bool,
+) -> int:
+    """Repeat the recorded calls, and compare the answers with the goldens.
+
+    \b
+      seatrial golden compare
+      seatrial golden compare --tool search --update
+
+    Exits 0 if all match, 3 if one differs or could not be run, and 4 on an error, as when there are no goldens.
+    """
+    with output.reporting_errors():
+        target = source.target()
+        settings = judging.settings(target.config)
+        report = store.compare_goldens(
+            target, store.chosen_goldens(store.goldens_folder(target, folder), tool), update=update
+        )
+        report = target.secrets.mask_report(concluded(report, target.config, settings, target.name))
+    output.emit(report, [target], fail_on=settings.fail_on)
+    return exit_code(report, settings)
+
+
+@golden.command("list", cls=ServerCommand, short_help="List the goldens.")
+@_tool_filter
+@_folder_option
+@format_option()
+@options.server_options
+def list_goldens(source: Source, tool: str | None, folder: Path | None, format: str) -> None:
+    """List the goldens, and start nothing."""
+    with Output(format, ()).reporting_errors():
+        folder = store.goldens_folder(source.target(), folder)
+        goldens = store.load_goldens(folder) if tool is None else store.chosen_goldens(folder, tool)
+    if format == "json":
+        _print_json(goldens)
+        return
+    page = console.page_for()
+    for path, one in goldens.items():
+        page.add((one.tool, "bold"), f" {shorten(one_line(one.args), 200)}", hang=2)
+        varying = [f"{', '.join(allowed.text for allowed in one.allow)} may vary"] if one.allow else []
+        page.add(("; ".join([str(path), one.mode, *varying]), "dim"), indent=2)
+        if one.description:
+            page.add(one.description, indent=2)
+    page.gap()
+    page.add(f"{count(len(goldens), 'golden')}." if goldens else f"There are no goldens in {folder}.")
+    console.write(page.text() + "\n")
+
+
+@golden.command(cls=ServerCommand, short_help="Delete goldens.")
+@_tool_filter
+@click.option("--args", metavar="JSON", help="Only the golden with these arguments.")
+@click.option("--all", "everything", is_flag=True, help="Every golden; with --tool, every one of that tool.")
+@_folder_option
+@format_option()
+@options.server_options
+def delete(
+    source: Source, tool: str | None, args: str | None, everything: bool, folder: Path | None, format: str
+) -> None:
+    """Delete one golden, a tool's goldens, or all of them.
+
+    \b
+      seatrial golden delete --tool get_note --args '{"id": "n1"}'
+      seatrial golden delete --tool get_note
+      seatrial golden delete --all
+    """
+    with Output(format, ()).reporting_errors():
+        if tool is None and (not everything or args is not None):
+            raise UsageError("say which goldens to delete", hint="Give --tool NAME, with or without --args, or --all.")
+        folder = store.goldens_folder(source.target(), folder)
+        goldens = store.chosen_goldens(folder, tool, None if args is None else _arguments(args))
+        store.delete_goldens(goldens)
+    if format == "json":
+        _print_json(goldens)
+    else:
+        console.say(*(f"Deleted {path}." for path in goldens))
+
+
+def _print_json(goldens: Mapping[Path, Golden]) -> None:
+    rows = [{"file": str(path), **settings_of(one)} for path, one in goldens.items()]
+    console.write(indented({"goldens": rows}), exact=True)
+
+
+def _arguments(text: str) -> JsonObject:
+    hint = """Write them as in --args '{"id": "n1"}', with double quotes inside the single ones."""
+    try:
+        args = parse_json(text)
+    except ValueError as error:
+        raise UsageError(f"--args is not valid JSON ({error})", hint=hint) from None
+    if not isinstance(args, dict):
+        raise UsageError("--args must be a JSON object", hint=hint)
+    return args
+
+
+def _pattern(text: str) -> str:
+    try:
+        return re.compile(text).pattern
+    except (re.error, OverflowError, RecursionError) as error:
+        raise UsageError(f"--mask {text} is not a regular expression ({error})", hint="Check its brackets.") from None

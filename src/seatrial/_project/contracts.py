@@ -1,0 +1,93 @@
+"""A consumer's contract file: where it is, writing a first one, and validating a server against it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from seatrial._errors import FileError
+from seatrial._files import write_atomic
+from seatrial._findings import Check, Report, verdict_for, worst_first, worst_of
+from seatrial._project.settings import FailOn
+from seatrial._project.targets import Target
+from seatrial._protocol.dialer import Dialer
+from seatrial._snapshot.capture import capture_session
+from seatrial._snapshot.model import Snapshot, identity_of
+from seatrial._text import count, listing
+
+if TYPE_CHECKING:
+    from seatrial._behaviour.contract.model import Contract
+
+CONTRACT_NAME = "seatrial-contract.yaml"
+
+ContractMode = Literal["strict", "lenient", "report"]
+FAIL_ON: dict[str, FailOn] = {"strict": "info", "lenient": "breaking", "report": "never"}
+
+
+class ContractSettings(NamedTuple):
+    path: str = CONTRACT_NAME
+    mode: ContractMode = "strict"
+
+
+def contract_path(target: Target, given: Path | None = None) -> Path:
+    return given or target.own(target.config.resolve(target.config.section("contract", ContractSettings).path))
+
+
+def generate_contract(target: Target, path: Path, globs: Sequence[str], *, force: bool) -> list[str]:
+    """Notes on what was left out."""
+    from seatrial._behaviour.contract.generate import draft_contract
+    from seatrial._project.baseline import capture_target
+
+    if path.exists() and not force:
+        raise FileError(f"{path} already exists", hint="Edit it, or replace it with --force.")
+    draft = draft_contract(capture_target(target), globs)
+    write_atomic(path, draft.text)
+    return draft.notes
+
+
+def contents_of(contract: Contract) -> str:
+    sizes = {"tool": len(contract.tools), "prompt": len(contract.prompts), "resource": len(contract.resources)}
+    return listing(count(size, noun) for noun, size in sizes.items() if size)
+
+
+def validate_contract(target: Target, contract: Contract, *, named: Sequence[str] = (), pinned: bool = False) -> Report:
+    """`named` are tools that may be called; under `pinned`, the server may offer no more than the contract lists."""
+    from seatrial._behaviour.caller import Caller
+    from seatrial._behaviour.contract.examples import example_finding, examples_for
+    from seatrial._behaviour.contract.interface import interface_findings, unlisted_findings
+    from seatrial._behaviour.requests import Asker
+
+    with Dialer(target.server, target.transcript) as dialer:
+        session = dialer.connect()
+        snapshot = capture_session(session, resources=bool(contract.resources))
+        asker, examples = Asker(Caller(dialer, session), snapshot), examples_for(contract, snapshot)
+        judged = [example_finding(key, example, contract.source, asker, snapshot, named) for key, example in examples]
+    unlisted = unlisted_findings(contract, snapshot) if pinned else ()
+    findings = worst_first([*interface_findings(contract, snapshot), *filter(None, judged), *unlisted])
+    scope = contents_of(contract) + (f", with {count(len(examples), 'call')}" if examples else "")
+    summary = f"{count(len(findings), 'violation')} in {scope}" if findings else f"{contract.source} holds: {scope}"
+    return Report(
+        findings=findings,
+        checks=(Check(id="contract", status=verdict_for(worst_of(findings)), summary=summary),),
+        server=identity_of(snapshot),
+        notes=tuple(_notes(contract, snapshot)),
+        details={"contract": contract.source},
+        _command="contract",
+    )
+
+
+def _notes(contract: Contract, snapshot: Snapshot) -> list[str]:
+    from seatrial._behaviour.contract.interface import resource_for
+
+    absent = [
+        *(name for name, use in contract.tools.items() if not use.required and name not in snapshot.tools),
+        *(name for name, use in contract.prompts.items() if not use.required and name not in snapshot.prompts),
+        *(uri for uri, use in contract.resources.items() if not use.required and resource_for(uri, snapshot) is None),
+    ]
+    notes = [f"The server lacks {listing(absent)}, which the contract does not require."] if absent else []
+    if contract.server_name not in ("", snapshot.server_name):
+        notes.append(
+            f"The contract is for {contract.server_name}, and this server is {snapshot.server_name or 'unnamed'}."
+        )
+    return notes
