@@ -224,6 +224,12 @@ def test_what_the_catalog_lints_already_fail_is_in_the_table_but_is_no_second_fi
     assert {fault["rule"] for row in verdicts.table for fault in row["faults"]} == {"catalog.schema-invalid"}
 
 
+def test_a_broken_schema_does_not_hide_the_bad_key_above_it():
+    verdicts = judged(tool(inputSchema={"type": "object", "properties": {"$top": True}}))
+
+    assert graded(verdicts.findings) == ["warning client.property-key:find:/inputSchema/properties/$top"]
+
+
 def test_what_the_newest_revision_allows_still_warns_for_older_clients():
     assert graded(judged(taking(True), protocol=MODERN).findings)[0] == f"warning client.unreadable:{A}"
 

@@ -130,10 +130,14 @@ def prompt(name="draft", **fields):
     [
         ("tools", [tool(), tool("Find"), tool(), tool()], ["breaking catalog.duplicate:find"]),
         ("prompts", [prompt(), prompt()], ["breaking catalog.duplicate:draft:prompt"]),
-        ("prompts", [{"name": "draft"}], ["info catalog.description-missing:draft:/description"]),
-        ("prompts", [prompt(arguments=[{"name": "a"}] * 2)], ["warning catalog.duplicate:draft:/arguments/1/name"]),
-        ("prompts", [prompt(arguments={})], ["breaking catalog.item-shape:draft:/arguments"]),
-        ("resources", [{"uri": "a:1", "name": "n"}] * 2, ["warning catalog.duplicate:a:1:resource"]),
+        ("prompts", [{"name": "draft"}], ["info catalog.description-missing:draft:/description:prompt"]),
+        (
+            "prompts",
+            [prompt(arguments=[{"name": "a"}] * 2)],
+            ["warning catalog.duplicate:draft:/arguments/1/name:prompt"],
+        ),
+        ("prompts", [prompt(arguments={})], ["breaking catalog.item-shape:draft:/arguments:prompt"]),
+        ("resources", [{"uri": "a:1", "name": "n"}] * 2, ["warning catalog.duplicate:a:1"]),
         ("resources", [{"uri": "a:1"}], ["breaking catalog.name-missing:a:1:/name"]),
         (
             "resources",
@@ -164,6 +168,12 @@ def test_templates(template, expected):
     found = catalog_findings({"resourceTemplates": [{"uriTemplate": template, "name": "n"}]}, LEGACY)
 
     assert [finding.message for finding in found] == expected
+
+
+def test_a_tool_and_a_prompt_of_one_name_each_keep_their_finding():
+    found = catalog_findings({"tools": [tool(title=None)], "prompts": [prompt("find", title=None)]}, LEGACY)
+
+    assert [finding.kind for finding in found] == ["tool", "prompt"]
 
 
 def test_a_finding_says_where_what_and_how_to_mend_it():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from seatrial._findings import Finding, Rule, Severity
 from seatrial._json import Json, JsonObject, one_line, pointer_parts
-from seatrial._snapshot.model import Section
+from seatrial._snapshot.model import PROMPTS, Section
 from seatrial._text import shorten
 
 SCHEMA_FIELDS = ("inputSchema", "outputSchema")
@@ -19,7 +19,14 @@ class Entry(NamedTuple):
     revision: str | None
 
     def finding(
-        self, rule: Rule, path: str, message: str, *, severity: Severity | None = None, fix: str = ""
+        self,
+        rule: Rule,
+        path: str,
+        message: str,
+        *,
+        severity: Severity | None = None,
+        fix: str = "",
+        evidence: str = "",
     ) -> Finding:
         """`path` points into the item, and what stands there is the evidence."""
         return rule.finding(
@@ -27,7 +34,8 @@ class Entry(NamedTuple):
             kind=self.section.kind,
             name=self.label,
             path=escaped(path),
-            evidence=quoted_at(self.item, path),
+            key="prompt" if self.section is PROMPTS else "",  # a tool may have the same name
+            evidence=evidence or quoted_at(self.item, path),
             severity=severity,
             fix=fix,
         )

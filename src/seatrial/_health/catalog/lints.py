@@ -85,14 +85,9 @@ def _list_findings(section: Section, items: list[Json], revision: str | None) ->
             yield ITEM_SHAPE.finding(message, kind=section.kind, name=label, evidence=quoted_at(item, ""))
     for label, times in listed.items():
         if times > 1:
-            yield DUPLICATE.finding(
-                f"this {section.identity} is listed {times:,} times",
-                kind=section.kind,
-                name=label,
-                key="" if section is TOOLS else section.kind,
-                evidence=quoted_at({section.identity: label}, f"/{section.identity}"),
-                severity=None if section in (TOOLS, PROMPTS) else Severity.WARNING,
-            )
+            severity = None if section in (TOOLS, PROMPTS) else Severity.WARNING
+            entry = Entry(section, label, {section.identity: label}, revision)
+            yield entry.finding(DUPLICATE, "", f"this {section.identity} is listed {times:,} times", severity=severity)
 
 
 def _one_for_each_place(findings: Iterator[Finding]) -> Iterator[Finding]:
@@ -110,13 +105,8 @@ def _one_for_each_place(findings: Iterator[Finding]) -> Iterator[Finding]:
 
 def _item_findings(entry: Entry) -> Iterator[Finding]:
     for half in lone_surrogates(entry.item):
-        yield LONE_SURROGATE.finding(
-            f"{place(half.pointer)} holds a lone surrogate, half of a character",
-            kind=entry.section.kind,
-            name=entry.label,
-            path=half.pointer,
-            evidence=half.excerpt,
-        )
+        message = f"{place(half.pointer)} holds a lone surrogate, half of a character"
+        yield entry.finding(LONE_SURROGATE, half.pointer, message, evidence=half.excerpt)
     yield from _name_findings(entry)
     if entry.section is TOOLS:
         yield from root_findings(entry)

@@ -103,6 +103,8 @@ def _cause(quirk: Quirk, hit: Hit, tool: Tool) -> Finding | None:
     if quirk.rule is rules.UNREADABLE and hit.path in tool.lints_by_path:
         return tool.lints_by_path[hit.path]
     path = hit.path
+    if quirk.rule is rules.PROPERTY_KEY:  # what is wrong with the key's schema is another matter
+        path = path.rpartition("/")[0]
     while path:
         if (found := tool.lints_by_path.get(path)) and found.severity is Severity.BREAKING:
             return found

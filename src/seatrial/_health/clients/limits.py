@@ -1,4 +1,4 @@
-"""How long clients wait and how much they take, for the rules that time and measure a server."""
+"""How long clients wait and how much they take, as of December 2026, for the rules that measure a server."""
 
 from __future__ import annotations
 
@@ -7,8 +7,6 @@ from typing import Literal, NamedTuple
 from seatrial._limits import MIB
 
 Confidence = Literal["high", "medium", "low"]
-
-COMPILED = "2026-12-25"  # when the limits here, and the quirks beside them, were last checked against their sources
 
 CLAUDE_CODE_DOCS = "https://code.claude.com/docs/en/mcp"
 _CLAUDE_CODE_CHANGES = (

@@ -1,4 +1,4 @@
-"""The official SDKs, and the hosts known to be built on them. The tests run the SDKs to prove each of these."""
+"""The official SDKs, and the hosts known to be built on them. The tests run the SDKs as proof."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from seatrial._schema.walk import subschemas
 _RUN = "a run of the TypeScript SDK 1.32.3, the TypeScript client 2.6.0 and the Python SDK 2.4.1"
 _OLD, _NEW, _PYTHON = "typescript-sdk-1", "typescript-sdk-2", "python-sdk"
 _HOSTS = ("claude-code", "claude-desktop", "gemini-cli")  # on one of the two TypeScript SDKs
-_TYPESCRIPT_LIST: dict[str, Effect] = dict.fromkeys((_OLD, _NEW, *_HOSTS), "list")
+_TYPESCRIPT_LIST: dict[str, Effect] = {_OLD: "list", _NEW: "list"}
 _MALFORMED = (lints.ITEM_SHAPE, lints.NAME_MISSING, schemas.ROOT_TYPE, schemas.SCHEMA_LOST)
 
 
@@ -48,13 +48,23 @@ def _stops_draft_07_ajv(found: Finding) -> bool:
     return _stops_ajv(found) and not found.path.endswith("/items")  # there, a list is a tuple
 
 
-def _is_malformed(found: Finding) -> bool:
+def _troubles_any(found: Finding) -> bool:
     return found.message != "its name is empty"  # the SDKs take that; the model APIs do not
 
 
+def _troubles_old(found: Finding) -> bool:
+    return _troubles_any(found) and not found.path.endswith("/$schema")
+
+
+def _troubles_new(found: Finding) -> bool:
+    """It does not look at the members of `properties`."""
+    return _troubles_old(found) and "Schema/properties/" not in found.path
+
+
 def _troubles_python(found: Finding) -> bool:
-    """It reads null as absent."""
-    return _is_malformed(found) and not found.message.endswith("or left out")
+    """It reads null as absent, and a flag in any usual spelling."""
+    is_flag = re.search(r'Hint is "?(?i:true|false|yes|no|0|1)"?, but', found.message)
+    return _troubles_any(found) and not is_flag and not found.message.endswith("or left out")
 
 
 @each_tool
@@ -94,11 +104,22 @@ def _measured(name: str, effects: dict[str, Effect], check: Check, rule: Rule = 
     return Quirk(name, rule, effects, check, _RUN, "2026-12", "high")
 
 
+def _inherited(quirk: Quirk) -> Quirk:
+    """What both TypeScript SDKs do, their hosts do too. The newer one is never the harsher."""
+    effects = dict.fromkeys(_HOSTS, quirk.effects[_NEW])
+    return quirk._replace(effects=effects, source="a run of the SDKs that it is built on", confidence="medium")
+
+
 _UNRESOLVED = _linted(schemas.REF_DANGLING, schemas.REF_REMOTE, only=_in_output)
 _UNCOMPILED = _linted(schemas.PATTERN, schemas.OUTPUT_UNCOMPILABLE, only=_in_output)
 
-QUIRKS = (
-    _measured("sdk-item-shape", _TYPESCRIPT_LIST, _linted(*_MALFORMED, only=_is_malformed)),
+_MEASURED = (
+    _measured("sdk-item-shape", _TYPESCRIPT_LIST, _linted(*_MALFORMED, only=_troubles_new)),
+    _measured(
+        "sdk-item-shape",
+        {_OLD: "list"},
+        _linted(*_MALFORMED, only=lambda found: _troubles_old(found) and not _troubles_new(found)),
+    ),
     _measured("sdk-item-shape", {_PYTHON: "list"}, _linted(*_MALFORMED, only=_troubles_python)),
     _measured("sdk-boolean-schema", {_OLD: "list"}, _boolean_properties),
     Quirk(
@@ -130,3 +151,4 @@ QUIRKS = (
         note="the TypeScript client only over HTTP",
     ),
 )
+QUIRKS = (*_MEASURED, *(_inherited(quirk) for quirk in _MEASURED if {_OLD, _NEW} <= quirk.effects.keys()))
