@@ -11,6 +11,17 @@ from seatrial._protocol.dialer import Dialer
 from seatrial._protocol.session import Session
 
 
+class _RateLimit:
+    def __init__(self, rate: float | None) -> None:
+        self._pause = 1 / rate if rate else 0.0
+        self._next_at = 0.0
+
+    def wait(self) -> None:
+        if (early := self._next_at - time.monotonic()) > 0:
+            time.sleep(early)
+        self._next_at = time.monotonic() + self._pause
+
+
 class Caller:
     """After a crash or a hang, the next call goes to a fresh start of the server, in the same revision.
 
@@ -21,11 +32,16 @@ class Caller:
         if rate is not None and not rate > 0:
             raise UsageError("the rate must be above 0", hint="Give it in calls a second, as in 5 or 0.5.")
         self.restarts = 0
-        self.pause = 1 / rate if rate else 0.0  # between the starts of two calls, in seconds
         self._dialer = dialer
         self._session = session
         self._spoilt = False
-        self._next_at = 0.0
+        self._limit = _RateLimit(rate)
+
+    def beside(self, dialer: Dialer, session: Session) -> Caller:
+        """A caller for a second server under the same rate limit, since the two may share a service."""
+        other = Caller(dialer, session)
+        other._limit = self._limit
+        return other
 
     @property
     def session(self) -> Session:
@@ -35,9 +51,7 @@ class Caller:
     def call(self, method: str, params: JsonObject | None = None, *, timeout: float | None = None) -> Call:
         if self._spoilt or self._session.connection.transport.ended:
             self.restart()
-        if (early := self._next_at - time.monotonic()) > 0:
-            time.sleep(early)
-        self._next_at = time.monotonic() + self.pause
+        self._limit.wait()
         call = self._session.call(method, params, timeout=timeout)
         self._spoilt = _spoils_session(call)
         return call

@@ -1,0 +1,1 @@
+"""Timing tools, and telling a slowdown from noise."""

@@ -1,0 +1,84 @@
+"""Whether a tool has slowed down. Pure: samples in, a verdict out."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from seatrial._behaviour.latency.samples import Samples, median, median_interval, quantile
+from seatrial._behaviour.latency.settings import FEWEST_SAMPLES, LatencySettings
+
+_OTHER_LOAD = 1.25  # from this change of pace on, the machine is not as it was
+_TELLING_CONTROL_MS = 2.0  # the ratio of two shorter times is noise
+
+
+class Verdict(NamedTuple):
+    answer: Literal["same", "faster", "slower", "undecided"]
+    interval: tuple[float, float] | None = None  # of the change in p50
+    reason: str = ""  # when undecided
+    is_final: bool = True  # or else more samples may decide it
+
+
+_TOO_FEW = Verdict("undecided", None, f"fewer than {FEWEST_SAMPLES} calls fit in latency.budget_seconds", False)
+_NOISY = "its times vary too much for the calls that the budget allows"
+
+
+def paired_verdict(old: Samples, new: Samples, settings: LatencySettings) -> Verdict:
+    """For calls that took turns on one machine: whatever else went on, it touched both alike."""
+    interval = median_interval([after - before for before, after in zip(old.calls, new.calls, strict=True)])
+    if interval is None:
+        return _TOO_FEW
+    return _placed(interval, settings.margin(median(old.calls)))
+
+
+def saved_verdict(saved: Samples, now: Samples, settings: LatencySettings, *, same_machine: bool = True) -> Verdict:
+    """For calls from two different times. Only what the machine cannot explain is laid to the server."""
+    before, after = median_interval(saved.calls), median_interval(now.calls)
+    if before is None:
+        return Verdict("undecided", None, f"fewer than {FEWEST_SAMPLES} of its calls were saved")
+    if after is None:
+        return _TOO_FEW
+    interval = (after[0] - before[1], after[1] - before[0])
+    p50 = median(saved.calls)
+    margin = settings.margin(p50)
+    verdict = _placed(interval, margin)
+    if verdict.answer == "slower":
+        if not same_machine:
+            return Verdict("undecided", interval, "it is slower, but the timings come from another machine")
+        if excuse := _excuse(saved, now, interval[0] - margin, min(now.calls) - p50 - margin):
+            return Verdict("undecided", interval, f"it is slower, but so is {excuse}", is_final=False)
+    elif verdict.answer != "undecided" and saved.pace and now.pace:
+        # Timings from a busy machine would hide a slowdown on an idle one.
+        speed_up = median(saved.pace) / median(now.pace)
+        if speed_up > _OTHER_LOAD and median(now.calls) - p50 > margin - p50 * saved.cpu_share * (1 - 1 / speed_up):
+            reason = "the machine is faster than when the timings were saved, and the tool is not"
+            return Verdict("undecided", interval, reason, is_final=False)
+    return verdict
+
+
+def _placed(interval: tuple[float, float], margin: float) -> Verdict:
+    low, high = interval
+    if low > margin:
+        return Verdict("slower", interval)
+    if high <= margin:
+        return Verdict("faster" if high < -margin else "same", interval)
+    return Verdict("undecided", interval, _NOISY, is_final=False)
+
+
+def _excuse(saved: Samples, now: Samples, excess: float, excess_of_fastest: float) -> str:
+    """What else has slowed enough to account for a slowdown that is `excess` past the margin, if anything has."""
+    p50, delay = median(saved.calls), 0.0
+    if saved.control and now.control:
+        usual = median(saved.control)
+        delay = max(0.0, quantile(now.control, 0.75) - usual)
+        if usual >= _TELLING_CONTROL_MS:
+            delay *= max(1.0, p50 / usual)
+    if delay >= excess:
+        return "a control request that does no work"
+    if saved.pace and now.pace:
+        stretch = max(1.0, max(now.pace) / median(saved.pace))
+        # A busy machine delays most calls, and the ones that wait for another process too, but seldom every call.
+        if delay + p50 * saved.cpu_share * (stretch - 1) >= excess or (
+            stretch > _OTHER_LOAD and excess_of_fastest <= 0
+        ):
+            return "the machine"
+    return ""

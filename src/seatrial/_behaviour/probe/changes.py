@@ -1,0 +1,172 @@
+"""How a tool's answers differ from those on record. It needs two snapshots, and no server."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from seatrial._behaviour.probe.alignment import Alignment
+from seatrial._behaviour.probe.faults import STANDING
+from seatrial._behaviour.probe.plan import is_repeatable
+from seatrial._behaviour.probe.records import MIRRORED, checked, text_shape
+from seatrial._behaviour.probe.shapes import Declared, types_of
+from seatrial._drift.schemas import findings as engine
+from seatrial._errors import UsageError
+from seatrial._findings import ABSENT, Finding, Rule, Severity, worst_first
+from seatrial._json import JsonObject, pointer_parts, same_json
+from seatrial._snapshot.model import Snapshot
+from seatrial._snapshot.order import ordered_schema
+from seatrial._text import listing
+
+_RECORD = "If it is intended, record it with `seatrial baseline save --probe`."
+
+FIELD_REMOVED = Rule(
+    "response.field-removed",
+    Severity.BREAKING,
+    why="Every recorded answer had this field and none has it now, so code and prompts that read it find nothing.",
+    fix=f"Keep returning the field. {_RECORD}",
+)
+RENAMED = Rule(
+    "response.renamed",
+    Severity.BREAKING,
+    why="Readers look for the old name, and will find it missing.",
+    fix=f"Return both names for a while. {_RECORD}",
+)
+RETYPED = Rule(
+    "response.retyped",
+    Severity.BREAKING,
+    why="Readers expect the old type. While some answers still have it, this is a warning.",
+    fix=f"Keep the old type, and put the new data in a new field. {_RECORD}",
+)
+FIELD_ADDED = Rule(
+    "response.field-added",
+    Severity.INFO,
+    why="Every answer has a field that no recorded one had. Within a list it may be the data that differs, not the "
+    "server, so there it is advisory.",
+    fix=_RECORD,
+)
+FORMAT = Rule(
+    "response.format",
+    Severity.BREAKING,
+    why="The answer comes in another form: prose for JSON, no structured content, or other kinds of content block.",
+    fix=f"Keep the old form beside the new one. {_RECORD}",
+)
+NOW_FAILS = Rule(
+    "response.now-fails",
+    Severity.BREAKING,
+    why="A call that used to succeed fails each time that it is tried. For a tool that writes, the earlier call may "
+    "be the cause, so there it is advisory.",
+    fix=f"Look at the error, and at whether the data that the call needs is still there. {_RECORD}",
+)
+
+_OF_ENGINE = {
+    engine.OUTPUT_FIELD_REMOVED.id: FIELD_REMOVED,
+    engine.OUTPUT_RENAMED.id: RENAMED,
+    engine.OUTPUT_FIELD_ADDED.id: FIELD_ADDED,
+}
+
+
+def answer_changes(before: Snapshot, after: Snapshot) -> list[Finding]:
+    """For each tool that both snapshots have seen answer, worst first."""
+    names = sorted(before._shapes.keys() & after._shapes.keys() & before.tools.keys() & after.tools.keys())
+    changes = (tool_changes(before, after.tools[name], checked(name, after._shapes[name])) for name in names)
+    return list(worst_first(found for findings in changes for found in findings))
+
+
+def accept_answers(baseline: Snapshot, current: Snapshot, findings: Iterable[Finding]) -> Snapshot:
+    """The baseline with the current record of each tool that `findings` name. A record is taken whole or not at all."""
+    accepted = list(findings)
+    ids = {found.id for found in accepted}
+    shapes = dict(baseline._shapes)
+    changes = answer_changes(baseline, current)
+    for name in {found.name for found in accepted if found.kind == "tool"} & current._shapes.keys():
+        own = {found.id for found in changes if found.name == name}
+        if own & ids and (left := sorted(own - ids)):
+            message = f"{listing(sorted(own & ids))} cannot be accepted without {listing(left)}"
+            raise UsageError(message, hint=f"Accept these together: {' '.join(sorted(own))}")
+        if own <= ids:
+            shapes[name] = current._shapes[name]
+    return replace(baseline, _shapes=shapes)
+
+
+def tool_changes(before: Snapshot, tool: JsonObject, now: JsonObject) -> list[Finding]:
+    name = tool["name"]
+    if name not in before._shapes or name not in before.tools:
+        return []
+    was, old_tool = checked(name, before._shapes[name]), before.tools[name]
+    failures = list(_failures(old_tool, tool, was, now))
+    new_faults = [
+        STANDING[rule].finding("has this fault anew", kind="tool", name=name)
+        for rule in now.get("faults", ())
+        if rule in STANDING and rule not in was.get("faults", ())
+    ]
+    return [*failures, *_form_changes(old_tool, tool, was, now), *new_faults]
+
+
+def failing_labels(was: JsonObject, now: JsonObject) -> list[str]:
+    calls = was.get("calls", {})
+    return [
+        label for label, outcome in now.get("calls", {}).items() if (calls.get(label), outcome) == ("answer", "error")
+    ]
+
+
+def _failures(old_tool: JsonObject, tool: JsonObject, was: JsonObject, now: JsonObject) -> Iterator[Finding]:
+    if not (labels := failing_labels(was, now)):
+        return
+    all_fail = set(now["calls"].values()) == {"error"}
+    # Under another input schema the made-up arguments differ, so their failure proves less.
+    same_calls = same_json(*(ordered_schema(one.get("inputSchema")) for one in (old_tool, tool)))
+    if all_fail or same_calls:
+        which = "every valid call" if all_fail else f"the {listing(labels)} call{'s' * (len(labels) > 1)}"
+        severity = Severity.BREAKING if same_calls else Severity.WARNING
+        found = NOW_FAILS.finding(f"used to answer, and now fails {which}", kind="tool", name=tool["name"])
+        yield replace(found, severity=severity, advisory=not is_repeatable(tool))
+
+
+def _form_changes(old_tool: JsonObject, tool: JsonObject, was: JsonObject, now: JsonObject) -> list[Finding]:
+    name = tool["name"]
+    old_blocks, blocks = set(was.get("blocks", ())), set(now.get("blocks", ()))
+    found = []
+    if blocks and (lost := sorted(old_blocks - blocks)):
+        message = f"answers with {listing(sorted(blocks))} content, and no longer with {listing(lost, last='or')}"
+        severity = Severity.WARNING if old_blocks & blocks else Severity.BREAKING
+        found.append(FORMAT.finding(message, kind="tool", name=name, key="blocks", severity=severity))
+    if "structured" in was and "structured" in now:
+        added = Declared.by(tool if "outputSchema" in old_tool else {})
+        found += _shape_changes(name, was["structured"], now["structured"], Declared.by(old_tool), added)
+        if was.get("text") == MIRRORED != now.get("text"):
+            found += _text_changes(name, now["structured"], text_shape(now))
+        return found
+    # With an outputSchema on either side, the drift and results rules have already said so.
+    if "structured" in was and blocks and "outputSchema" not in old_tool and "outputSchema" not in tool:
+        found.append(FORMAT.finding("no longer returns structuredContent", kind="tool", name=name, key="structured"))
+    return found + ([] if "structured" in was else _text_changes(name, text_shape(was), text_shape(now)))
+
+
+def _text_changes(name: str, old: JsonObject, new: JsonObject) -> list[Finding]:
+    was_prose, is_prose = (types_of(shape) == {"string"} for shape in (old, new))
+    if old and new and was_prose != is_prose and types_of(old).isdisjoint(types_of(new)):
+        message = "answers in prose, where it gave JSON" if is_prose else "answers in JSON, where it gave prose"
+        return [FORMAT.finding(message, kind="tool", name=name, key="text")]
+    return _shape_changes(name, old, new, Declared(), Declared())
+
+
+def _shape_changes(name: str, old: JsonObject, new: JsonObject, declared: Declared, added: Declared) -> list[Finding]:
+    aligned = Alignment(old, new, declared, added)
+    return [_restated(found, aligned) for found in engine.schema_findings(name, "output", aligned.old, aligned.new)]
+
+
+def _restated(found: Finding, aligned: Alignment) -> Finding:
+    """The engine's witness is made up, so it is dropped: a check puts a real answer in its place."""
+    rule = _OF_ENGINE.get(found.rule, RETYPED)
+    message = found.message.replace("the output", "its answer", 1).replace("output ", "its answer's ", 1)
+    restated = rule.finding(
+        message,
+        kind="tool",
+        name=found.name,
+        path=found.path,
+        before=ABSENT if found.before is None else found.before,
+        after=ABSENT if found.after is None else found.after,
+        severity=Severity.WARNING if rule is RETYPED and found.path in aligned.mixed else None,
+    )
+    return replace(restated, advisory=rule is FIELD_ADDED and "*" in pointer_parts(found.path))

@@ -1,0 +1,110 @@
+"""What a baseline keeps of one tool's answers. docs/probing.md describes it; every later release must read it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from seatrial._behaviour.answers import parsed, texts_of
+from seatrial._behaviour.probe.faults import STANDING
+from seatrial._behaviour.probe.replies import LOST, Observation
+from seatrial._behaviour.probe.shapes import Declared, shape_of
+from seatrial._errors import FileError
+from seatrial._findings import Finding
+from seatrial._json import Json, JsonObject, strings_in
+from seatrial._safety.secrets import Secrets
+from seatrial._text import shorten, visible
+
+MIRRORED = "structured"  # in place of the text's shape, when that is the structured content's
+
+_BLOCKS = ("audio", "image", "resource", "resource_link", "text")
+_TYPES = ("array", "boolean", "null", "number", "object", "string")
+
+
+def record_of(seen: Observation, faults: Iterable[Finding], secrets: Secrets) -> JsonObject:
+    parts = {
+        "calls": _outcomes(seen),
+        "faults": sorted({found.rule for found in faults if found.rule in STANDING and not found.advisory}),
+        **_shapes(seen, secrets),
+    }
+    return {key: part for key, part in parts.items() if part or key == "calls"}
+
+
+def _outcomes(seen: Observation) -> dict[str, str]:
+    outcomes: dict[str, str] = {}
+    for reply in seen.valid():
+        if reply.outcome not in (*LOST, "throttled"):
+            outcome = "answer" if reply.outcome == "answer" else "error"
+            label = reply.trial.label
+            outcomes[label] = outcome if outcomes.get(label, outcome) == outcome else "either"
+    return outcomes
+
+
+def _shapes(seen: Observation, secrets: Secrets) -> JsonObject:
+    answers = seen.valid("answer")
+    results = [secrets.mask_contract(reply.call.result) for reply in answers if isinstance(reply.call.result, dict)]
+    blocks = [block for result in results if isinstance(result.get("content"), list) for block in result["content"]]
+    kinds = [block.get("type") for block in blocks if isinstance(block, dict)]
+    structured = [result["structuredContent"] for result in results if result.get("structuredContent") is not None]
+    texts = [text_value(text) for result in results for text in texts_of(result)]
+    # A key that only repeats an argument is data, unless the schema lists that word, as it does for `fields: [id]`.
+    listed = {text for _, text in strings_in(seen.subject.item.get("inputSchema"))}
+    sent = {text for reply in answers for _, text in strings_in(reply.trial.arguments) if len(text) > 1} - listed
+    declared, maps = Declared.by(seen.subject.item), seen.subject.maps
+    shapes: JsonObject = {
+        "blocks": [kind for kind in _BLOCKS if kind in kinds],
+        "structured": shape_of(structured, declared, maps=maps, sent=sent),
+    }
+    if texts and texts == structured:
+        return shapes | {"text": MIRRORED}
+    return shapes | {"text": shape_of(texts, _declared_for_text(declared, structured), maps=maps, sent=sent)}
+
+
+def _declared_for_text(declared: Declared, structured: list[Json]) -> Declared:
+    """The Python SDK wraps what is no object in `result`, and writes the value itself, or each item, as text."""
+    if not structured or not all(isinstance(one, dict) and list(one) == ["result"] for one in structured):
+        return declared
+    inner = declared.member("result")
+    return inner.items() if isinstance(structured[0]["result"], list) else inner
+
+
+def text_value(text: str) -> Json:
+    """Only an object or an array counts as JSON: prose may spell a number today and a word tomorrow."""
+    value = parsed(text)
+    return value if isinstance(value, dict | list) else text
+
+
+def text_shape(record: JsonObject) -> JsonObject:
+    shape: JsonObject = record.get("structured" if record.get("text") == MIRRORED else "text", {})
+    return shape
+
+
+def checked(name: str, record: Json) -> JsonObject:
+    """A record from a file. Keys that a later release may add are let through."""
+    is_sound = (
+        isinstance(record, dict)
+        and isinstance(record.get("calls", {}), dict)
+        and all(_is_words(record.get(key, [])) for key in ("blocks", "faults"))
+        and _is_shape(record.get("structured", {}))
+        and _is_shape(text_shape(record))
+    )
+    if not is_sound:
+        raise FileError(
+            f"the baseline is damaged: shapes.{visible(shorten(name, 100))} is no record of a tool's answers",
+            hint="Restore it from git, or write it afresh with `seatrial baseline save --probe`.",
+        )
+    sound: JsonObject = record
+    return sound
+
+
+def _is_words(value: Json) -> bool:
+    return isinstance(value, list) and all(isinstance(word, str) for word in value)
+
+
+def _is_shape(shape: Json) -> bool:
+    if not isinstance(shape, dict) or not isinstance(properties := shape.get("properties", {}), dict):
+        return False
+    types = shape.get("type", [])
+    types = [types] if isinstance(types, str) else types
+    inner = [*properties.values(), *(shape[key] for key in ("items", "additionalProperties") if key in shape)]
+    required = shape.get("required", [])
+    return _is_words(types) and set(types) <= set(_TYPES) and _is_words(required) and all(map(_is_shape, inner))

@@ -1,0 +1,61 @@
+"""Telling signs in a reply's text: a failure in disguise, a stack trace, a request to slow down."""
+
+from __future__ import annotations
+
+import re
+
+from seatrial._behaviour.answers import parsed, payload_of, texts_of
+from seatrial._json import Json, strings_in
+
+_LONGEST_SEARCH = 200_000
+_FAILURE_OPENING = (
+    r"(?i:\W{0,4}(?:(?:\w+ ){0,2}(?:error|exception)(?: -?\d+)?\]?\**:|\[error\]|error (?:\w+ing|while|in|occurred)\b"
+    r"|an? (?:\w+ )?error (?:has )?occurred|failed to \w|unable to \w|traceback \(most recent))"
+    r"|[\w.]*[a-z](?:Error|Exception): "
+)
+_NO_FAILURE_OPENING = r"(?i)\W{0,4}(?:no|last|standard|std|mean|relative|absolute|max|min)\b|[^\n:]*:\s*(?:none|null|0)"
+_FAILURE_KEYS = frozenset({"error", "errors", "message", "detail", "details", "code", "status", "stack", "traceback"})
+_TRACES = (
+    r'Traceback \(most recent call last\):\s+(?:\| +)?File "[^"\n]+", line \d+',
+    r'File "[^"\n]{1,300}", line \d+, in \S+',
+    r"\n[ \t]+at [^\n]{1,300}:\d+:\d+\)?",  # JavaScript and Rust
+    r"\n[ \t]+at [\w.$/<>]{1,300}\(\w+\.(?:java|kt|scala):\d+\)",
+    r"\n[ \t]+at [^\n]{1,300}\.cs:line \d+",
+    r"goroutine \d+ \[running\]",
+    r"\.rb:\d+:in [`']",
+    r"\n#\d+ [^\n]{1,300}\.php\(\d+\)",
+)
+_THROTTLED = r"(?i)rate.?limit(?:ed| exceeded| reached| hit)|too many requests|(?:HTTP|status|code|error)\W{1,3}429\b"
+
+
+def reads_as_failure(result: Json) -> bool:
+    """Whether a result that claims success only says that something went wrong."""
+    payload, texts = payload_of(result), list(texts_of(result))
+    if isinstance(payload, dict) and len(payload) == 1 and isinstance(inner := next(iter(payload.values())), str):
+        payload = payload if "error" in payload else parsed(inner)  # as the Python SDK wraps a plain value
+    if isinstance(payload, str):
+        opening = payload[:200].lstrip()
+        return (
+            len(texts) <= 1 and bool(re.match(_FAILURE_OPENING, opening)) and not re.match(_NO_FAILURE_OPENING, opening)
+        )
+    if not isinstance(payload, dict):
+        return False
+    error = payload.get("error")
+    has_error = isinstance(error, str | dict | bool) and bool(error) and error not in ("none", "None", "null")
+    flags = (payload.get("ok") is False, payload.get("success") is False, payload.get("status") == "error")
+    others = payload.keys() - _FAILURE_KEYS - {"ok", "success"}
+    return (has_error and (any(flags) or not others)) or (any(flags) and "message" in payload and not others)
+
+
+def stack_trace_in(reply: Json) -> str:
+    """The first lines of a stack trace anywhere in a reply, also inside text that is JSON."""
+    for _, outer in strings_in(reply):
+        for _, text in strings_in(parsed(outer) if outer[:1] in "{[" else outer):
+            if len(text) > 20 and (match := re.search("|".join(_TRACES), text[:_LONGEST_SEARCH])):
+                start = text.rfind("\n", 0, match.start()) + 1
+                return "\n".join(text[start : start + 2_000].splitlines()[:4])
+    return ""
+
+
+def asks_to_slow_down(text: str) -> bool:
+    return bool(re.search(_THROTTLED, text[:2_000]))

@@ -1,0 +1,113 @@
+"""Timing the calls that a probe has found to work."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from functools import partial
+from typing import NamedTuple
+
+from seatrial._behaviour.latency import sampling
+from seatrial._behaviour.latency.judgement import Timed, latency_report, measure_all
+from seatrial._behaviour.latency.machine import cpu_seconds, machine_name
+from seatrial._behaviour.latency.settings import LatencySettings
+from seatrial._behaviour.latency.timings import Timing, Timings
+from seatrial._behaviour.probe.run import Probe
+from seatrial._findings import Report
+from seatrial._safety.calls import is_named
+
+
+class _Watches(NamedTuple):
+    by_tool: dict[str, dict[str, sampling.Stopwatch]]  # and then by the digest of the arguments, plainest first
+    not_timed: dict[str, str]
+
+
+def timings_to_save(probe: Probe, settings: LatencySettings, earlier: Timings | None) -> Timings:
+    """A tool that is not called this time keeps its earlier timing, if that is from the same kind of machine."""
+    tools = {}
+    if earlier and _is_same_place(probe, earlier):
+        uncalled = probe.snapshot.tools.keys() - probe.tools.keys()
+        tools = {name: timing for name, timing in earlier.tools.items() if name in uncalled}
+    for name, watches in _watches(probe, settings).by_tool.items():
+        digest, watch = next(iter(watches.items()))
+        if (samples := sampling.sample_to_save(watch, settings)).calls:
+            tools[name] = Timing(digest, samples)
+    return Timings(machine_name(), _transport(probe), tools)
+
+
+def latency_against_saved(probe: Probe, saved: Timings | None, settings: LatencySettings, *, demanded: bool) -> Report:
+    by_tool, not_timed = _watches(probe, settings)
+    is_same = saved is None or _is_same_place(probe, saved)
+    tools = []
+    for name, watches in by_tool.items():
+        timing = saved.tools.get(name) if saved else None
+        if timing and timing.arguments in watches:
+            watch = watches[timing.arguments]
+            measure = partial(sampling.against_saved, watch, timing.samples, settings, same_machine=is_same)
+            tools.append(Timed(name, measure))
+        else:
+            reason = "the saved timings are of other arguments" if timing else "no timings are saved"
+            tools.append(_unjudged(name, watches, settings, f"{reason} (`seatrial baseline save --probe`)"))
+    measured = measure_all(tools, probe.prober.restart)
+    against = "timings" if saved else None
+    return latency_report(
+        tools, measured, not_timed, settings, against=against, demanded=demanded, same_machine=is_same
+    )
+
+
+def latency_against_server(probe: Probe, old: Probe, settings: LatencySettings, *, demanded: bool) -> Report:
+    by_tool, not_timed = _watches(probe, settings)
+    old_by_tool = _watches(old, settings).by_tool
+    tools = []
+    for name, watches in by_tool.items():
+        theirs = old_by_tool.get(name, {})
+        if digest := next((digest for digest in watches if digest in theirs), None):
+            tools.append(Timed(name, partial(sampling.against_server, theirs[digest], watches[digest], settings)))
+        else:
+            tools.append(_unjudged(name, watches, settings, "the old server does not answer the same call"))
+
+    def start_afresh() -> None:
+        old.prober.restart()
+        probe.prober.restart()
+
+    measured = measure_all(tools, start_afresh)
+    return latency_report(tools, measured, not_timed, settings, against="server", demanded=demanded)
+
+
+def _unjudged(name: str, watches: dict[str, sampling.Stopwatch], settings: LatencySettings, reason: str) -> Timed:
+    return Timed(name, partial(sampling.sample, next(iter(watches.values())), settings), reason)
+
+
+def _watches(probe: Probe, settings: LatencySettings) -> _Watches:
+    prober, found = probe.prober, _Watches({}, {})
+
+    def cpu() -> float | None:
+        return cpu_seconds(prober.caller.session.connection.transport)
+
+    for name, seen in probe.tools.items():
+        if seen.valid("crash", "hang") or seen.deaths:
+            found.not_timed[name] = "crashed or hung"
+        elif not seen.valid("answer"):
+            found.not_timed[name] = "answered no call"
+        elif not (seen.subject.repeatable or is_named(seen.subject.item, settings.repeat)):
+            found.not_timed[name] = "may write, and is not in latency.repeat"
+        else:
+            found.by_tool[name] = {
+                _digest(probe.account.arguments(reply.trial.arguments)): sampling.Stopwatch(
+                    partial(prober.seconds_for, seen, reply.trial), prober.control_seconds, cpu
+                )
+                for reply in seen.valid("answer")
+            }
+    return found
+
+
+def _digest(arguments: object) -> str:
+    return hashlib.sha256(json.dumps(arguments, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def _transport(probe: Probe) -> str:
+    return probe.prober.caller.session.connection.transport.name
+
+
+def _is_same_place(probe: Probe, timings: Timings) -> bool:
+    return (timings.machine, timings.transport) == (machine_name(), _transport(probe))
