@@ -104,11 +104,15 @@ class Flow:
         answer = sender.search.ask([sender.term, *focus, self.refusal(receiver.term)], sender.place)
         if not answer.found:
             return Verdict("undecided", reason=answer.doubt) if answer.doubt else COMPATIBLE
+        return self.judge(answer.value)
+
+    def judge(self, value: Json) -> Verdict:
+        """The search only proposes a witness; both schemas' validators must confirm it."""
         try:
-            if sender.accepts(answer.value) and not receiver.accepts(answer.value):
-                return Verdict("breaking", answer.value)
-            for side in (sender, receiver):
-                side.search.certainly_meets(side.term, answer.value)
+            if self.sender.accepts(value) and not self.receiver.accepts(value):
+                return Verdict("breaking", value)
+            for side in (self.sender, self.receiver):
+                side.search.certainly_meets(side.term, value)
         except UndecidedError as error:
             return Verdict("undecided", reason=str(error))
-        return Verdict("undecided", reason=f"validators disagree about {shorten(one_line(answer.value), 80)}")
+        return Verdict("undecided", reason=f"validators disagree about {shorten(one_line(value), 80)}")

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 # ("set", ranges), ("seq", nodes), ("alt", nodes), ("repeat", node, least, most), ("ahead", node, wanted),
-# ("start",), ("end",) or ("boundary", wanted)
+# ("behind", ranges, wanted), ("start",), ("end",) or ("boundary", wanted)
 Node: TypeAlias = tuple[Any, ...]
 Ranges: TypeAlias = tuple[tuple[int, int], ...]
 
@@ -141,7 +141,11 @@ class _Parser:
         if not self.take(")"):
             raise PatternError("a ( is never closed")
         if opening in ("?<=", "?<!"):
-            self.inexact = "lookbehind"
+            options = [option[1] for option in body[1]]
+            if all(len(option) == 1 and option[0][0] == "set" for option in options):
+                members = tuple(member for option in options for member in option[0][1])
+                return ("behind", _complement(_complement(members)), opening == "?<=")
+            self.inexact = "a lookbehind of more than one character"
             return _NOTHING
         return ("ahead", body, opening == "?=") if opening in ("?=", "?!") else body
 

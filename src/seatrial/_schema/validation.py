@@ -10,15 +10,14 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from seatrial import _limits
 from seatrial._errors import SeatrialError
 from seatrial._json import Json, JsonObject, is_too_deep, one_line, pointer
+from seatrial._schema.expansion import can_explain, excess_of
 from seatrial._schema.keywords import SHAPES, is_schema
-from seatrial._schema.walk import DEFINITIONS, META_SCHEMAS, Document, children, dialect_of, subschemas
+from seatrial._schema.walk import META_SCHEMAS, Document, dialect_of, subschemas
 from seatrial._text import shorten
 
 if TYPE_CHECKING:
     import jsonschema_rs
 
-EXPANDED_SUBSCHEMAS = 200_000  # with each $ref written out; a validator's work on one value can grow as this does
-REFERENCE_DEPTH = 200  # subschemas inside one another, through references
 _BACKTRACKING_STEPS = 200_000
 _MOST_PROBLEMS = 50
 # Their rules are finer than the table of shapes, so the meta-schema judges them.
@@ -85,7 +84,7 @@ class Validator:
     def __init__(self, schema: Json) -> None:
         import jsonschema_rs
 
-        document = Document(schema)
+        document = self._document = Document(schema)
         for problem in [_TOO_DEEP] if is_too_deep(schema) else expansion_problems(document):
             raise SchemaError(problem.message)
         if not is_schema(schema) or dialect_of(schema) is None:
@@ -113,7 +112,7 @@ class Validator:
         try:
             if self._native.is_valid(value):
                 return []
-            errors = list(islice(self._native.iter_errors(value), most))
+            errors = list(islice(self._native.iter_errors(value), most)) if can_explain(self._document, value) else []
         except ValueError as error:  # a lone surrogate, for one
             return [Problem("value", "", f"it cannot be read as JSON: {shorten(str(error))}")]
         if any(isinstance(error.kind, type(error.kind).BacktrackLimitExceeded) for error in errors):
@@ -207,29 +206,4 @@ def _reference_problem(document: Document, at: str, node: JsonObject) -> Problem
 
 
 def expansion_problems(document: Document) -> list[Problem]:
-    """Whether following references would take a validator too far."""
-    sizes: dict[int, tuple[int, int]] = {}
-    open_nodes: set[int] = set()
-
-    def measure(node: Json, depth: int) -> tuple[int, int]:
-        """The number of subschemas, and their depth; a reference back to an enclosing schema counts as one."""
-        if not isinstance(node, dict) or id(node) in open_nodes or depth > REFERENCE_DEPTH:
-            return 1, 1
-        if id(node) not in sizes:
-            open_nodes.add(id(node))
-            size = height = 0
-            inner = [child for keyword, _, child in children(node) if keyword not in DEFINITIONS]
-            for child in [*inner, document.target(node)] if "$ref" in node else inner:
-                child_size, child_height = measure(child, depth + 1)
-                size, height = size + child_size, max(height, child_height)
-            open_nodes.remove(id(node))
-            sizes[id(node)] = size + 1, height + 1
-        return sizes[id(node)]
-
-    size, height = measure(document.root, 0)
-    if height > REFERENCE_DEPTH:
-        return [Problem("too-large", "", f"its $refs nest deeper than the limit of {REFERENCE_DEPTH} levels")]
-    if size > EXPANDED_SUBSCHEMAS:
-        message = f"its $refs expand to more than the limit of {EXPANDED_SUBSCHEMAS:,} subschemas"
-        return [Problem("too-large", "", message)]
-    return []
+    return [Problem("too-large", "", excess)] if (excess := excess_of(document)) else []

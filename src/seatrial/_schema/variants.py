@@ -44,6 +44,11 @@ class Variant:
         return [part[keyword] for part in self.parts if keyword in part and isinstance(part[keyword], of)]
 
     @cached_property
+    def content(self) -> tuple[int, ...]:
+        """The same for every reference to one definition."""
+        return tuple(id(part) for part in self.parts if not _BRANCHING.issuperset(part.keys() & ASSERTIONS.keys()))
+
+    @cached_property
     def values(self) -> list[Json] | None:
         """The values that `enum` and `const` leave, or None if neither is there."""
         lists = self.all("enum", list) + [[value] for value in self.all("const")]

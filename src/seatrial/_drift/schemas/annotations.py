@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from seatrial._drift.schemas.spots import NEW, OLD, Change, Comparison, Spot
-from seatrial._drift.schemas.values import kinds_of
+from seatrial._drift.schemas.values import kinds_of, shown
 from seatrial._findings import ABSENT
-from seatrial._json import Json, one_line, pointer_parts, same_json
+from seatrial._json import Json, pointer_parts, same_json
 from seatrial._schema.fields import annotation
 from seatrial._schema.keywords import ASSERTIONS
 from seatrial._schema.solver.evaluate import identity
@@ -25,7 +25,7 @@ _NOT_METADATA = {*ASSERTIONS, *_SILENT, "description", "title", "default", "form
 
 def annotation_changes(spot: Spot) -> Iterator[Change]:
     """What the union's own variants say is compared only where both sides have that variant."""
-    if not all(spot.variants):
+    if spot.is_one_sided or not all(spot.variants):
         return
     for before, after in _differences(spot, "description"):
         yield _worded(spot, "description", "description", before, after)
@@ -112,14 +112,22 @@ def _worded(spot: Spot, what: str, keyword: str, before: Json, after: Json) -> C
     if keyword == "description":
         predicate = "has lost its description" if after is ABSENT else "has a new description"
         predicate = "now has a description" if before is ABSENT else predicate
-    else:
-        old, new = (value is not ABSENT and shorten(one_line(value), 60) for value in (before, after))
-        name = shorten(keyword, 60)
-        predicate = f"now defaults to {new}" if keyword == "default" else f"now has {name} {new}"
-        predicate = (predicate if new else f"no longer has {'a default' if keyword == 'default' else name}") + (
-            f" (was {old})" if old else ""
+    elif keyword == "deprecated" and True in (before, after):
+        predicate = "is now deprecated" if after is True else "is no longer deprecated"
+    elif after is ABSENT:
+        predicate = (
+            f"no longer has {'a default' if keyword == 'default' else shorten(keyword, 60)} (was {shown([before])})"
         )
+    elif keyword == "default" and _words(before) == _words(after) != []:
+        predicate = "has a default with the same words in another order"
+    else:
+        predicate = "now defaults to" if keyword == "default" else f"now has {shorten(keyword, 60)}"
+        predicate += f" {shown([after])}" + ("" if before is ABSENT else f" (was {shown([before])})")
     return spot.change(what, predicate, key=keyword if what == "metadata" else "", before=before, after=after)
+
+
+def _words(value: Json) -> list[str]:
+    return sorted(value.split(",")) if isinstance(value, str) else []
 
 
 def stray_descriptions(comparison: Comparison, changes: list[Change]) -> Iterator[Change]:

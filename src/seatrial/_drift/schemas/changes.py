@@ -11,15 +11,13 @@ from seatrial._drift.schemas.members import Members
 from seatrial._drift.schemas.pairing import conditional_pairs, pair_variants
 from seatrial._drift.schemas.spots import ITEMS, NEW, OLD, Change, Comparison, Pair, Spot, narrowed_or_widened
 from seatrial._drift.schemas.values import by_example, kinds_of, value_changes, verb
+from seatrial._json import Json
 from seatrial._schema.compatibility import Verdict
-from seatrial._schema.keywords import ASSERTIONS
-from seatrial._schema.solver.places import item_place
+from seatrial._schema.solver.places import item_place, member_place
 from seatrial._schema.solver.search import Answer
 from seatrial._schema.solver.terms import ARRAY, BOOLEAN, NUMBER, OBJECT, SAFE_BOUNDS, STRING, Term
-from seatrial._schema.variants import Variant
 from seatrial._text import listing
 
-_LEADS_ON = frozenset({"$ref", "allOf", "anyOf", "oneOf"})
 _ANNOTATIONS = ("description", "title", "format", "default", "metadata")
 
 
@@ -29,7 +27,35 @@ def changes_between(comparison: Comparison) -> list[Change]:
     changes = walk.with_other_uses()
     if comparison.root.terms[OLD] is not comparison.root.terms[NEW]:
         changes += _unexplained(comparison, changes)
+    if sum(change.verdict.answer == "breaking" for change in changes) > 1:
+        changes = list(_isolated(comparison, changes))
     return [*changes, *stray_descriptions(comparison, changes)]
+
+
+def _isolated(comparison: Comparison, changes: list[Change]) -> Iterator[Change]:
+    """Give each witness's other fields values that both sides accept, so that it shows its own change alone."""
+    flow, sender = comparison.flows[comparison.sender], comparison.sender
+    roots = [variants[0] for variants in comparison.root.variants if len(variants) == 1]
+    agreed: dict[str, tuple[Term, Json]] = {}
+    for name in dict.fromkeys(change.steps[0] for change in changes if change.steps and _is_serious(change)):
+        if isinstance(name, str) and len(roots) == 2:
+            places = [member_place(root, name) for root in roots]
+            terms = [side.translator.all(place.schemas) for side, place in zip(comparison.sides, places, strict=True)]
+            if (answer := flow.sender.search.ask(terms, places[sender])).found:
+                agreed[name] = terms[1 - sender], answer.value
+    for change in changes:
+        witness = change.verdict.witness
+        if change.steps and isinstance(witness, dict):
+            mended = {
+                name: value
+                for name, (term, value) in agreed.items()
+                if name != change.steps[0]
+                and witness.get(name, value) is not value
+                and not flow.receiver.meets(term, witness[name])
+            }
+            if mended and (verdict := flow.judge(witness | mended)).answer == "breaking":
+                change = change._replace(verdict=verdict)
+        yield change
 
 
 def _is_serious(change: Change) -> bool:
@@ -52,7 +78,7 @@ class _Walk:
         return self._explained[key]
 
     def _compare(self, spot: Spot) -> bool:
-        content = tuple(tuple(map(_content, variants)) for variants in spot.variants)
+        content = tuple(tuple(one.content for one in variants) for variants in spot.variants)
         if content in self._enclosing and any(map(any, content)):
             said = [(change.what, change.before, change.after) for change in self.changes]
             self._record([one for one in annotation_changes(spot) if (one.what, one.before, one.after) not in said])
@@ -76,7 +102,7 @@ class _Walk:
 
     def _visit_pair(self, spot: Spot, pair: Pair, type_name: str) -> bool:
         """A definition that several fields share is reported once, at the first of them."""
-        key = (type_name, *map(_content, pair.variants))
+        key = (type_name, *(one.content for one in pair.variants))
         if key in self._explained and any(key[1:]):
             first, indices = self._first_use.get(key, (spot, range(0)))
             if spot.steps[: len(first.steps)] != first.steps:
@@ -103,11 +129,6 @@ class _Walk:
             message = f"{changes[index].message}; likewise under {listing(dict.fromkeys(uses), most=2)}"
             changes[index] = changes[index]._replace(message=message)
         return changes
-
-
-def _content(variant: Variant) -> tuple[int, ...]:
-    """The same for every reference to one definition."""
-    return tuple(id(part) for part in variant.parts if not _LEADS_ON.issuperset(part.keys() & ASSERTIONS.keys()))
 
 
 def _scalar_changes(spot: Spot) -> Iterator[Change]:

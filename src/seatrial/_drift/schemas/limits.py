@@ -12,7 +12,7 @@ from seatrial._json import Json, JsonObject
 from seatrial._schema.keywords import SAFE_INTEGER, is_number
 from seatrial._schema.solver.terms import ANY_KIND, ARRAY, NUMBER, OBJECT, STRING, Term
 from seatrial._schema.variants import Variant
-from seatrial._text import count, shorten
+from seatrial._text import count
 
 
 class _Limit(NamedTuple):
@@ -47,6 +47,7 @@ _RULES: dict[str, tuple[int, str, str]] = {
         "now allows a value that fitted more than one oneOf branch",
     ),
 }
+_LONGEST_PATTERN = 70  # in a message
 _DEPENDENCIES = ("dependentRequired", "dependentSchemas", "dependencies")
 
 
@@ -58,7 +59,9 @@ def limit_changes(spot: Spot, pair: Pair, kind: int) -> Iterator[Change]:
         fresh = [condition for condition in conditions[1 - sender] if condition[2] not in kept]
         for suspect, change in _suspects(spot, pair, sender, fresh, kind):
             focus = [spot.comparison.terms.kind(kind), pair.context[sender], suspect]
-            yield from spot.claim(sender, focus, change._replace(where=pair.where or change.where))
+            yield from spot.claim(
+                sender, focus, change if change.key == "oneOf" else change._replace(where=pair.where or change.where)
+            )
     if kind == NUMBER:
         yield from _safe_bounds(spot, pair)
 
@@ -86,10 +89,12 @@ def _suspects(
             yield from _dependencies(spot, sender, part[keyword])
         elif keyword == "not":
             suspect = terms.all([terms.kind(kind), refusal(term)])
-            yield suspect, by_example(spot, sender, spot.example(sender, suspect))._replace(key="not")
+            yield suspect, by_example(spot, sender, spot.example(sender, suspect))
         elif keyword in _RULES and _RULES[keyword][0] & kind:
             change = spot.change(what, _RULES[keyword][1:][sender], key=keyword)
             suspect = refusal(term)
+            if keyword == "oneOf" and sender != spot.comparison.sender and pair.variants[sender].all("oneOf"):
+                continue  # only a side effect of a change in one of the branches
             if keyword == "oneOf" and isinstance(part[keyword], list):
                 translator = spot.comparison.sides[1 - sender].translator
                 suspect = terms.all([terms.any(map(translator.term, part[keyword])), suspect])
@@ -102,7 +107,7 @@ def _stated(variant: Variant, limit: _Limit) -> tuple[Json, str]:
     """The tightest value that a variant gives a limit, and that in words."""
     if limit.keywords == ("pattern",):
         patterns = variant.all("pattern", str)
-        return (patterns[0], " and ".join(shorten(pattern, 80) for pattern in patterns)) if patterns else (ABSENT, "")
+        return (patterns[0], " and ".join(patterns)) if patterns else (ABSENT, "")
     sign = -1 if limit.keywords[0].startswith("max") else 1
     stated = [
         (sign * value, keyword.startswith("exclusive") or variant.get(limit.keywords[-1]) is True)
@@ -119,6 +124,8 @@ def _stated(variant: Variant, limit: _Limit) -> tuple[Json, str]:
 
 def _wording(limit: _Limit, old: str, new: str) -> str:
     old = f"{int(float(old)):,}" if old and limit.unit else old
+    if limit.keywords == ("pattern",) and max(len(old), len(new)) > _LONGEST_PATTERN:
+        return "has a new pattern" if old and new else "now has to match a pattern" if new else limit.dropped
     if not new:
         return f"{limit.dropped} (was {old})"
     stated = limit.stated.format(count(int(float(new)), limit.unit) if limit.unit else new)

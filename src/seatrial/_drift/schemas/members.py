@@ -78,7 +78,9 @@ class Members:
         own = list(map(id, self.variants[NEW].properties.get(name, ())))
         others = [variant for variant in self.spot.variants[NEW] if variant.allows("object")]
         is_shared = len(others) > 1 and all(list(map(id, other.properties.get(name, ()))) == own for other in others)
-        return Pair(self.variants) if is_shared and own else self.pair
+        if is_shared and own:
+            return Pair(self.variants)
+        return self.pair._replace(where="") if self.pair.where.startswith(f"{name} is ") else self.pair
 
     def _takes_any_key(self, side: int) -> bool:
         variant = self.variants[side]

@@ -36,7 +36,13 @@ class Form(NamedTuple):
         if self.where:
             return f"an object whose {self.where}"
         names = self.variant.required or list(self.variant.properties)
-        return f"an object with {listing(names, most=3)}" if names else type_text([self.variant])
+        return (
+            f"an object with {listing(names, most=3)}"
+            if names
+            else "any object"
+            if (text := type_text([self.variant])) == "object"
+            else text
+        )
 
 
 def pair_variants(spot: Spot, type_name: str) -> tuple[list[Pair], list[tuple[int, Form]]]:
@@ -102,7 +108,7 @@ def _shared_values(old: Form, new: Form, name: str) -> list[Json]:
 
 
 def _likeness(old: Form, new: Form) -> float:
-    if old.term is new.term and old.tags == new.tags:
+    if old.term is new.term and old.variant.choices and new.variant.choices and old.tags == new.tags:
         return 100
     tags = [bool(_shared_values(old, new, name)) for name in old.tags if name in new.tags]
     if tags and not tags[0]:
@@ -127,7 +133,8 @@ def _pair(spot: Spot, old: Form, new: Form, is_split: bool) -> Pair:
     terms = spot.comparison.terms
     names = [name for name in old.tags if name in new.tags and len(old.tags[name]) != len(new.tags[name])]
     pins = [terms.member(name, terms.equal_to_any(_shared_values(old, new, name))) for name in names[:1] if is_split]
-    where = min((form for form in (old, new) if form.tags), key=lambda f: len(f.where), default=old).where
+    tags = {name: shared for name in old.tags if name in new.tags and (shared := _shared_values(old, new, name))}
+    where = old._replace(tags=tags).where
     return Pair((old.variant, new.variant), (terms.all([old.term, *pins]), terms.all([new.term, *pins])), where)
 
 
@@ -176,6 +183,7 @@ class _Candidate(NamedTuple):
     name: str
     words: list[str]
     description: list[str]
+    opening: list[str]  # the first sentence of the description
     term: Term
     is_required: bool
 
@@ -195,13 +203,21 @@ def _rename_scores(
             by_text = _similarity(old.description, new.description) if described else 0
             by_name = _similarity(*([word.removesuffix("s") for word in one.words] for one in (old, new)))
             is_same_type, both_required = old.term is new.term, old.is_required and new.is_required
-            if (
+            # One first sentence may extend the other, as long as it fits no other new field.
+            shorter, longer = sorted((old.opening, new.opening), key=len)
+            is_extended = len(shorter) >= 6 and longer[: len(shorter)] == shorter
+            is_extended &= all(other is new or other.opening[: len(shorter)] != shorter for other in news)
+            is_certain = (
                 is_respelled
-                or by_text >= (0.6 if both_required else 0.9)
-                or (by_name >= 0.5 and by_text >= 0.75)
-                or (is_same_type and by_name >= (0.4 if both_required else 1 if described else 0.66))
+                or (by_text == 1 and (by_name > 0 or len(old.description) >= 3))
+                or (is_same_type and (is_extended or by_name >= (1 if described else 0.66)))
+            )
+            is_likely = (
+                by_text >= (0.6 if both_required else 0.75)
+                or (is_same_type and both_required and by_name >= 0.4)
                 or (is_same_type and both_required and only_required and (by_text >= 0.3 or not described))
-            ):
+            )
+            if is_certain or (is_likely and (both_required or pair.variants[NEW].is_closed)):
                 yield 2 * is_respelled + by_text + by_name + is_same_type / 2, old.name, new.name
 
 
@@ -209,9 +225,10 @@ def _candidate(spot: Spot, pair: Pair, side: int, name: str) -> _Candidate:
     own, place = spot.comparison.sides[side], member_place(pair.variants[side], name)
     text = annotation(own.search.variants(place), "description", "")
     words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W\d_]+", name)]
-    description = re.findall(r"\w+", text.lower())[:100] if isinstance(text, str) else []
+    text = text.lower() if isinstance(text, str) else ""
+    description, opening = (re.findall(r"\w+", part)[:100] for part in (text, text.partition(". ")[0]))
     is_required = name in pair.variants[side].required
-    return _Candidate(name, words or [name], description, own.translator.all(place.schemas), is_required)
+    return _Candidate(name, words or [name], description, opening, own.translator.all(place.schemas), is_required)
 
 
 def _similarity(left: list[str], right: list[str]) -> float:

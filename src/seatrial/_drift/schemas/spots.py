@@ -22,6 +22,7 @@ OLD, NEW = 0, 1
 Step: TypeAlias = str | int | Literal[b"items", b"values"]
 ITEMS: Step = b"items"
 VALUES: Step = b"values"
+BY_EXAMPLE = "values"  # the key of a change that is told by one value
 
 
 class Change(NamedTuple):
@@ -88,6 +89,7 @@ class Spot:
         where: str = "",
     ) -> None:
         self.comparison, self.places, self.steps, self.where = comparison, places, steps, where
+        self.is_one_sided = False  # within a field that only one side lists
         self.lift = lift  # from a condition on this field to one on the whole value
 
     @cached_property
@@ -108,7 +110,7 @@ class Spot:
     def is_unchanged(self) -> bool:
         old, new = (side.document for side in self.comparison.sides)
         schemas = [list(place.schemas) for place in self.places]
-        if old.dialect != new.dialect or not same_json(*schemas):
+        if (old.dialect != new.dialect and any(schemas)) or not same_json(*schemas):
             return False
         return all(
             same_json(old.reached_from(one), new.reached_from(other)) for one, other in zip(*schemas, strict=True)
@@ -146,7 +148,11 @@ class Spot:
             refusal = self.comparison.flows[sender].refusal(self.terms[1 - sender])
             return self.lift(sender, self.comparison.terms.all([reach(term), pair.context[sender], refusal]))
 
-        return Spot(self.comparison, places, (*self.steps, step), lift, pair.where or self.where)
+        spot = Spot(self.comparison, places, (*self.steps, step), lift, pair.where or self.where)
+        spot.is_one_sided = self.is_one_sided or (
+            isinstance(step, str) and any(step not in one.properties for one in pair.variants)
+        )
+        return spot
 
     def change(self, what: str, predicate: str, **details: Json) -> Change:
         return Change(what, self.steps, f"{self.subject} {predicate}", **{"where": self.where, **details})
@@ -156,6 +162,8 @@ class Spot:
         verdict = self.prove(sender, *focus)
         if verdict.answer == "compatible" or (verdict.answer == "undecided" and sender != self.comparison.sender):
             return []
+        if verdict.answer == "undecided" and change.key == BY_EXAMPLE:
+            change = change._replace(message=f"{self.subject} has changed")
         return [change._replace(verdict=verdict if sender == self.comparison.sender else COMPATIBLE)]
 
 

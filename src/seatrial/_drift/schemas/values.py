@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from seatrial._drift.schemas.spots import NEW, OLD, Change, Spot, narrowed_or_widened
+from seatrial._drift.schemas.spots import BY_EXAMPLE, NEW, OLD, Change, Spot, narrowed_or_widened
 from seatrial._json import Json, one_line
 from seatrial._schema.fields import type_text
 from seatrial._schema.solver.evaluate import identity
@@ -44,19 +44,16 @@ def verb(spot: Spot, sender: int) -> str:
 
 
 def shown(values: list[Json]) -> str:
-    return listing((shorten(one_line(value), 60) for value in values), last="or")
+    texts = (one_line(shorten(v, 60)) if isinstance(v, str) else shorten(one_line(v), 60) for v in values)
+    return listing(texts, last="or")
 
 
 def by_example(spot: Spot, sender: int, answer: Answer) -> Change:
     """For a change that no bound or list explains."""
-    if not answer.found or not spot.steps:
-        return spot.change(
-            narrowed_or_widened(sender),
-            f"now allows {('fewer', 'more')[sender]} values" if answer.found else "has changed",
-        )
-    return spot.change(
-        narrowed_or_widened(sender), f"{verb(spot, sender)} some values, such as {shown([answer.value])}"
-    )
+    predicate = f"now allows {('fewer', 'more')[sender]} values" if answer.found else "has changed"
+    if answer.found and spot.steps:
+        predicate = f"{verb(spot, sender)} some values, such as {shown([answer.value])}"
+    return spot.change(narrowed_or_widened(sender), predicate, key=BY_EXAMPLE)
 
 
 def kinds_of(variants: list[Variant]) -> int:
@@ -86,6 +83,8 @@ def value_changes(spot: Spot) -> Iterator[Change]:
             )
             if only[sender] and (found := spot.claim(sender, [terms.kind(only[sender])], change)):
                 yield from found
+                if "any" in texts.values():
+                    return
                 break
     else:
         for sender in (OLD, NEW):

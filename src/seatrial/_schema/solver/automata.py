@@ -15,11 +15,12 @@ from typing import Any
 from seatrial._schema.regex_syntax import ANY, LAST_CHARACTER, WORD, Node, Ranges
 from seatrial._schema.solver.terms import UndecidedError
 
-_MOST_DERIVATIVES = 150_000
+_MOST_DERIVATIVES = 100_000
 _MOST_VISITS = 300_000
 _PREFERRED = string.ascii_lowercase + "1234567890" + string.ascii_uppercase + "-_./:@" + string.punctuation + " \n\té"
 _NEVER, _ALWAYS, _END = 0, 1, 2
-_AT_START, _AFTER_WORD, _AFTER_OTHER = range(3)
+# A context says which of the sets that patterns look back at hold the last character, as bits.
+_AT_START = -1
 _END_OF_TEXT = -1
 _TOO_INTRICATE = "the patterns are too intricate to compare"
 
@@ -42,7 +43,7 @@ class Automaton:
         self._steps: dict[tuple[int, int, int], int] = {}
         self._bodies: dict[int, Node] = {}
         self._sets: dict[Ranges, None] = {}
-        self._sees_words = False
+        self._looked_back_at: dict[Ranges, int] = {}
         for node in (*matching, *avoiding):
             self._survey(node)
         wanted = [self._anywhere(node) for node in matching]
@@ -55,7 +56,7 @@ class Automaton:
         return self._step(state, context, _END_OF_TEXT) == _ALWAYS
 
     def shortest(self, least: int, most: float, *, printable: bool = False) -> str | None:
-        alphabet = [code for code in self._alphabet() if not printable or 32 <= code < 127]
+        alphabet = [(code, self._context_after(code)) for code in self._alphabet() if not printable or 32 <= code < 127]
         first = (self._start, _AT_START, 0)
         came_from: dict[tuple[int, int, int], Any] = {first: None}
         queue = deque([(first, 0)])
@@ -70,8 +71,8 @@ class Automaton:
                 return "".join(map(chr, reversed(codes)))
             if len(came_from) > _MOST_VISITS:
                 raise UndecidedError(_TOO_INTRICATE)
-            for code in alphabet if length < most else ():
-                following = (self._step(state, context, code), self._context_after(code), min(length + 1, least))
+            for code, after in alphabet if length < most else ():
+                following = (self._step(state, context, code), after, min(length + 1, least))
                 if following[0] != _NEVER and following not in came_from:
                     came_from[following] = (here, code)
                     queue.append((following, length + 1))
@@ -80,8 +81,10 @@ class Automaton:
     def _survey(self, node: Node) -> None:
         if node[0] == "set":
             self._sets[node[1]] = None
-        elif node[0] == "boundary":
-            self._sets[WORD], self._sees_words = None, True
+        elif node[0] in ("boundary", "behind"):
+            ranges = WORD if node[0] == "boundary" else node[1]
+            self._sets[ranges] = None
+            self._looked_back_at.setdefault(ranges, 1 << len(self._looked_back_at))
         elif node[0] in ("seq", "alt", "repeat", "ahead"):
             for child in node[1] if node[0] in ("seq", "alt") else [node[1]]:
                 self._survey(child)
@@ -98,7 +101,10 @@ class Automaton:
                     yield code
 
     def _context_after(self, code: int) -> int:
-        return _AFTER_WORD if self._sees_words and _contains(WORD, code) else _AFTER_OTHER
+        return sum(bit for ranges, bit in self._looked_back_at.items() if _contains(ranges, code))
+
+    def _follows(self, ranges: Ranges, context: int) -> bool:
+        return context != _AT_START and bool(context & self._looked_back_at[ranges])
 
     def _state(self, *description: Any) -> int:
         if description not in self._numbers:
@@ -167,7 +173,9 @@ class Automaton:
             case "start":
                 return int(context == _AT_START)
             case "boundary":
-                return int(((context == _AFTER_WORD) != _contains(WORD, code)) == args[0])
+                return int((self._follows(WORD, context) != _contains(WORD, code)) == args[0])
+            case "behind":
+                return int(self._follows(args[0], context) == args[1])
         return self._derive_repeat(self._bodies[args[0]], args[1], args[2], args[3], context, code)
 
     def _derive_repeat(self, body: Node, least: int, most: int | None, rest: int, context: int, code: int) -> int:

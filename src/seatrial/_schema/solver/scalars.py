@@ -64,7 +64,7 @@ def _find_string(search: Search, plain: Sequence[Term], excluded: dict[Json, Non
             text = find_text(matching, avoiding, (), least, most)
             return find_text(matching, avoiding, tuple(excluded), least, most) if text in excluded else text
         except UndecidedError:
-            search.spend(10_000)
+            search.spend(40_000)
             raise
     if most == 0:
         return None if "" in excluded else ""

@@ -65,6 +65,12 @@ class _Branch(NamedTuple):
     choices: list[Sequence[Term]]
 
 
+def _are_exclusive(pair: tuple[Variant, Variant]) -> bool:
+    """Whether they take different branches of one `oneOf`."""
+    chosen = {id(choice) for variant in pair for choice in variant.choices}
+    return any(len(chosen.intersection(map(id, branches))) > 1 for branches in pair[0].all("oneOf", list))
+
+
 class Search:
     """Finds values for places in one document, the sender's.
 
@@ -85,11 +91,20 @@ class Search:
         self.doubt, self.wanted_undeclared, self._depth = "", False, 0
         known = len(self._answers)
         try:
-            return Answer(self.find(goal, place), self.doubt, self.wanted_undeclared)
+            value = self.find(goal, place)
+            self._count(value)
+            return Answer(value, self.doubt, self.wanted_undeclared)
         except (_ExhaustedError, RecursionError):
             self._under_way.clear()
             self._forget_since(known)
             return Answer(doubt=_TOO_MANY)
+
+    def _count(self, value: Json) -> None:
+        """Parts of a value are shared, so one that was quick to find may still be too large to write."""
+        if isinstance(value, dict | list):
+            self.spend(1 + len(value) // 16)
+            for part in value.values() if isinstance(value, dict) else value:
+                self._count(part)
 
     def spend(self, steps: int = 1) -> None:
         self._steps += steps
@@ -127,17 +142,17 @@ class Search:
         whole = self.terms.all(goal)
         if not whole.may:
             return MISSING
-        key = (whole, place.key)
-        if key in self._under_way:
-            # The smallest value never needs another like itself inside. This is what ends recursion.
-            self._under_way[key] = True
-            return MISSING
-        answer = self._answers.get(key) or self._work_out(key, whole, place)
+        answer = self._answers.get((whole, place.key)) or self._work_out(whole, place)
         self.doubt = self.doubt or answer.doubt
         self.wanted_undeclared |= answer.wanted_undeclared
         return answer.value
 
-    def _work_out(self, key: object, goal: Term, place: Place) -> Answer:
+    def _work_out(self, goal: Term, place: Place) -> Answer:
+        key = (goal, tuple(variant.content for variant in self.variants(place)), tuple(map(id, place.possible)))
+        if key in self._under_way:
+            # The smallest value never needs another like itself inside. This is what ends recursion.
+            self._under_way[key] = True
+            return Answer()
         outer, known = (self.doubt, self.wanted_undeclared), len(self._answers)
         self.doubt, self.wanted_undeclared, self._under_way[key] = "", False, False
         value = self._find_any_kind(goal, place)
@@ -145,7 +160,7 @@ class Search:
         if self._under_way.pop(key) and (answer.found or answer.doubt):
             self._forget_since(known)
         self.doubt, self.wanted_undeclared = outer
-        self._answers[key] = answer
+        self._answers[goal, place.key] = answer
         return answer
 
     def _forget_since(self, known: int) -> None:
@@ -179,7 +194,8 @@ class Search:
         if self.wanted_undeclared and len(fitting) > 1:
             self.spend(len(fitting) ** 2 // 8)
             for left, right in overlapping([self.terms.all([chosen[i], self.terms.kind(kind)]) for i in fitting]):
-                yield variants[fitting[left]].joined(variants[fitting[right]])
+                if not _are_exclusive(pair := (variants[fitting[left]], variants[fitting[right]])):
+                    yield pair[0].joined(pair[1])
 
     def _satisfy(self, pending: list[Term], branch: _Branch, kind: int, variant: Variant, place: Place) -> Json:
         if not self._propagate(pending, branch, kind):

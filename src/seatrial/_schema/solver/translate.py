@@ -217,12 +217,15 @@ class Translator:
         """What is left over depends on which branches hold. More of them leave less, so any subset will do."""
         terms = self.terms
         groups: dict[Term, list[JsonObject]] = {TRUE: []}
+        is_dynamic = False
         for condition, part in self._applying(schema, TRUE, frozenset()):
+            is_dynamic |= "$dynamicRef" in part or "$recursiveRef" in part
             if self._evaluates(part, schema, keyword):
                 groups.setdefault(condition, []).append(part)
         certain = groups.pop(TRUE)
-        if len(groups) > _MOST_CONDITIONS:
-            return terms.opaque(self.document.fingerprint(schema), f"{keyword} depends on too many branches")
+        if is_dynamic or len(groups) > _MOST_CONDITIONS:
+            cause = "a dynamic reference" if is_dynamic else "too many branches"
+            return terms.opaque(self.document.fingerprint(schema), f"{keyword} depends on {cause}")
         options = []
         for size in range(len(groups) + 1):
             for subset in combinations(groups, size):

@@ -1,0 +1,114 @@
+"""Moves only some of the changes from a new schema into the old one."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Collection, Iterator
+from typing import Literal, NamedTuple
+
+from seatrial._drift.schemas.findings import schema_findings
+from seatrial._findings import ABSENT, Finding
+from seatrial._json import Json, same_json
+
+_MOST_TRIALS = 1_500
+_UNIONS = ("anyOf", "oneOf", "allOf")
+_SETS = ("required", "enum", *_UNIONS)
+
+
+class _Edit(NamedTuple):
+    """Turns part of the new schema back into the old."""
+
+    at: tuple[str | int, ...]
+    action: Literal["set", "restore", "drop"]  # the last two are for a member of the list at `at`
+    value: Json
+
+
+def take_changes(
+    tool: str, direction: Literal["input", "output"], before: Json, after: Json, finding_ids: Collection[str]
+) -> Json:
+    """A schema that differs from `before` by just these findings, or None if they cannot be separated from the rest.
+
+    It starts from `after`, and undoes each edit that the chosen findings can do without.
+    """
+
+    def differences(old: Json, new: Json) -> set[tuple[str, ...]]:
+        return set(map(_gist, schema_findings(tool, direction, old, new)))
+
+    findings = schema_findings(tool, direction, before, after)
+    wanted = {_gist(found) for found in findings if found.id in finding_ids}
+    others = {_gist(found) for found in findings} - wanted
+    if not others or not wanted:
+        return before if others else after
+    undone: list[_Edit] = []
+    pending, trials = [list(_edits(before, after, ()))], 0
+    while pending and trials < _MOST_TRIALS:
+        edits, trials = pending.pop(), trials + 1
+        if wanted <= differences(before, _applied(after, undone + edits)):
+            undone += edits
+        elif len(edits) > 1:
+            pending += [edits[len(edits) // 2 :], edits[: len(edits) // 2]]
+    # Some edits belong to a chosen change without showing, such as the default of a parameter that became optional.
+    shown = differences(before, _applied(after, undone))
+    for edit in undone[:_MOST_TRIALS]:
+        fewer = [other for other in undone if other is not edit]
+        if wanted <= (trial := differences(before, _applied(after, fewer))) <= shown:
+            undone, shown = fewer, trial
+    merged = _applied(after, undone)
+    return merged if shown == wanted and wanted.isdisjoint(differences(merged, after)) else None
+
+
+def _gist(finding: Finding) -> tuple[str, ...]:
+    """An id will not do: it gains a suffix when a like finding is at the same place."""
+    return (
+        finding.rule,
+        finding.path,
+        finding.message,
+        repr(finding.after) if finding.rule.endswith(".description") else "",
+    )
+
+
+def _edits(old: Json, new: Json, at: tuple[str | int, ...]) -> Iterator[_Edit]:
+    if old is not ABSENT and new is not ABSENT and same_json(old, new):
+        return
+    keyword = at[-1] if at else ""
+    if keyword in ("required", "properties", "$defs", "definitions") and (old is ABSENT or new is ABSENT):
+        # Undo an added or removed table entry by entry.
+        present = new if old is ABSENT else old
+        if present and isinstance(present, list if keyword == "required" else dict):
+            old, new = (type(present)() if side is ABSENT else side for side in (old, new))
+    if isinstance(old, dict) and isinstance(new, dict) and keyword not in ("default", "const"):
+        for key in {**old, **new}:
+            yield from _edits(old.get(key, ABSENT), new.get(key, ABSENT), (*at, key))
+    elif (
+        isinstance(old, list)
+        and isinstance(new, list)
+        and len(old) == len(new)
+        and keyword in (*_UNIONS, "prefixItems")
+    ):
+        for index, sides in enumerate(zip(old, new, strict=True)):
+            yield from _edits(*sides, (*at, index))
+    elif isinstance(old, list) and isinstance(new, list) and keyword in _SETS:
+        yield from (_Edit(at, "restore", one) for one in old if not any(same_json(one, other) for other in new))
+        yield from (_Edit(at, "drop", one) for one in new if not any(same_json(one, other) for other in old))
+    else:
+        yield _Edit(at, "set", old)
+
+
+def _applied(schema: Json, edits: list[_Edit]) -> Json:
+    holder = {"": copy.deepcopy(schema)}
+    for at, action, value in edits:
+        *above, last = ("", *at)
+        parent: Json = holder
+        for step in above:
+            parent = parent.setdefault(step, {}) if isinstance(parent, dict) else parent[step]
+        if action == "restore":
+            parent.setdefault(last, []).append(copy.deepcopy(value))
+        elif action == "drop":
+            parent[last] = [member for member in parent[last] if not same_json(member, value)]
+            if last == "required" and not parent[last]:
+                del parent[last]
+        elif value is ABSENT:
+            del parent[last]
+        else:
+            parent[last] = copy.deepcopy(value)
+    return holder[""]
