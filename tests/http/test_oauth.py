@@ -1,21 +1,25 @@
 """Signing in, against a real authorization server."""
 
 import functools
+import hashlib
 import json
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import httpx2
+import keyring
 import pytest
 
 import http_servers
-from http_servers.faulty import Faulty
-from http_servers.file_keyring import entries, keyring_env
+from http_servers.faulty import TOKEN, Faulty
+from http_servers.file_keyring import FileKeyring, entries, keyring_env
 from http_servers.plumbing import serving
 from real_servers import installed, listening
-from seatrial._errors import SeatrialError
+from seatrial._errors import SeatrialError, UnreachableError
 from seatrial._project.oauth import OAuthSettings, with_credentials
+from seatrial._project.oauth_bearer import oauth_client
 from seatrial._protocol.dialer import Dialer
 from seatrial._wire.server import Server, secrets_of
 
@@ -79,15 +83,19 @@ def test_a_browser_login_is_used_refreshed_and_revoked(url, seatrial, ring, tmp_
     assert (entries(ring), live_tokens(url)["refresh"]) == ({}, {})
 
 
-def test_a_login_that_has_run_out_says_how_to_renew_it(url, seatrial):
-    seatrial("auth", "login", url)
+def test_a_login_that_has_run_out_says_how_to_renew_it(url, ring, monkeypatch):
+    monkeypatch.setenv("TEST_KEYRING", str(ring))
+    monkeypatch.setattr(keyring, "get_keyring", FileKeyring)
+    approve = functools.partial(httpx2.get, follow_redirects=True, trust_env=False)
+    oauth_client(url, OAuthSettings(), []).log_in(lambda start: threading.Thread(target=approve, args=[start]).start())
+    assert connect(url)[0] == "guarded"
     live_tokens(url, expire="access")
     live_tokens(url, expire="refresh")
 
-    outcome = seatrial("discover", "--url", url)
+    with pytest.raises(UnreachableError, match="cannot sign in") as failure:
+        connect(url)
 
-    assert outcome.code == 4
-    assert f"Sign in again with `seatrial auth login {url}`." in outcome.err
+    assert failure.value.hint == f"Sign in again with `seatrial auth login {url}`."
 
 
 def test_client_credentials_come_from_the_config_and_leave_nothing_behind(url, seatrial, ring, tmp_path):
@@ -158,9 +166,35 @@ def test_a_run_that_needs_no_login_loads_neither_the_keyring_nor_the_sdk(tmp_pat
     assert done.stdout.splitlines()[-1] == "0 []"
 
 
-def test_a_server_without_oauth_is_told_from_one_that_has_it(seatrial, ring):
-    with serving(Faulty()) as listener:
-        outcome = seatrial("auth", "login", listener.url)
+def test_a_server_without_oauth_has_no_login():
+    with serving(Faulty()) as listener, pytest.raises(UnreachableError, match="publishes no OAuth metadata"):
+        oauth_client(listener.url, OAuthSettings(), []).log_in(pytest.fail)
 
-    assert (outcome.code, entries(ring)) == (4, {})
-    assert "publishes no OAuth metadata" in outcome.err
+
+def test_without_the_extra_it_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "seatrial._project.oauth_flows", None)
+
+    with serving(Faulty("json", "oauth")) as listener, pytest.raises(SeatrialError, match="its oauth extra"):
+        connect(listener.url, client_id="robot", client_secret=SECRET)
+
+
+def test_a_stored_login_is_used_without_the_sdk_while_its_token_lives(ring, monkeypatch):
+    monkeypatch.setenv("TEST_KEYRING", str(ring))
+    monkeypatch.setattr(keyring, "get_keyring", FileKeyring)
+    monkeypatch.setitem(sys.modules, "seatrial._project.oauth_flows", None)
+    with serving(Faulty("json", "oauth")) as listener:
+        # As this release writes it.
+        record = {
+            "format": "seatrial-login/1",
+            "url": listener.url,
+            "settings": {"scope": "read", "grant": "authorization_code"},
+            "tokens": "{}",
+            "access_token": TOKEN.removeprefix("Bearer "),
+            "expires_at": None,
+        }
+        name = hashlib.sha256(listener.url.encode()).hexdigest()[:32]
+        ring.write_text(json.dumps({f"seatrial/login-{name}": json.dumps(record)}))
+
+        name, server = connect(listener.url + "/")
+
+    assert (name, secrets_of(server).mask(TOKEN)) == ("faulty", "Bearer ***")

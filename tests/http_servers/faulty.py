@@ -10,7 +10,6 @@ import itertools
 import json
 import re
 import threading
-import time
 import uuid
 
 META = "io.modelcontextprotocol/"
@@ -55,7 +54,6 @@ class Faulty:
         self.dialect, self.faults, self.tool = dialect, set(faults), tool
         self.sessions = {}
         self._count = itertools.count(1)
-        self._busy = threading.Lock()
 
     def has(self, *faults):
         return not self.faults.isdisjoint(faults)
@@ -69,13 +67,14 @@ class Faulty:
             self.delete(request)
         elif self.dialect == "sse":
             self.post_over_sse(request)
-        elif self.has("overlap-500") and not self._busy.acquire(blocking=False):
+        elif self.has("ids-collide") and self.collides(request.message):
             request.respond(500, b"Internal Server Error", "text/plain")
         else:
-            if self.has("overlap-500"):
-                time.sleep(0.1)
-                self._busy.release()
             self.post(request)
+
+    def collides(self, message):
+        """As if requests in flight were kept by their id alone, and this one was slow enough to meet its twin."""
+        return is_message(message) and message.get("id") == "http-0" and next(self._count) > 1
 
     def turns_away(self, request):
         refusal = self.by_address(request) or self.by_origin(request) or self.by_credentials(request)
@@ -219,7 +218,9 @@ class Faulty:
             return None
         if name is None:
             return (500, b"") if self.has("no-session-500") else (400, error(-32600, "Missing session id"))
-        if self.has("forgets") or (name not in self.sessions and not self.has("stale-200")):
+        # A connection stays with its worker, so only a new one can land on the other.
+        strayed = self.has("two-workers") and request.headers.get("connection") == "close" and next(self._count) % 2
+        if strayed or self.has("forgets") or (name not in self.sessions and not self.has("stale-200")):
             return 400 if self.has("stale-400") else 404, error(-32001, "Session not found")
         return None
 

@@ -49,7 +49,7 @@ class Request(BaseHTTPRequestHandler):
         self.end_headers()
 
     def handle(self):
-        with contextlib.suppress(ConnectionError):
+        with contextlib.suppress(OSError):
             super().handle()
 
     def log_message(self, *_):

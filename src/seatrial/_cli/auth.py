@@ -15,7 +15,7 @@ from seatrial._cli.output import format_option
 from seatrial._errors import SeatrialError, UsageError
 from seatrial._json import JsonObject, indented
 from seatrial._project.oauth import OAuthSettings
-from seatrial._project.oauth_logins import login_urls, remove_login
+from seatrial._project.oauth_logins import load_login, login_urls, remove_login
 from seatrial._project.settings import overridden
 from seatrial._text import listing
 from seatrial._wire.addresses import without_secrets
@@ -80,7 +80,7 @@ def login(source: Source, no_browser: bool, **flags: str | None) -> None:
 @auth.command(cls=ServerCommand)
 @server_options
 def logout(source: Source) -> None:
-    """Forget the login to a server, and ask for its tokens to be revoked."""
+    """Forget the login to a server, and revoke its tokens."""
     server = _remote_server(source)
     console.say(_log_out(server.url, server._auth and server._auth.settings))
 
@@ -121,7 +121,7 @@ def clear() -> None:
 @auth.command()
 @format_option()
 def status(format: str) -> None:
-    """Show where each provider's key comes from, and which servers have a login. It shows no secret."""
+    """Show where each key comes from, and list the logins. It shows no secret."""
     try:
         stored = [provider for provider in _VARIABLES if _keyring.read_secret(provider)]
         logins, trouble = [label_of(Server(url=without_secrets(url))) for url in login_urls()], ""
@@ -143,7 +143,11 @@ def _key_status(provider: str, is_stored: bool) -> JsonObject:
 def _describe(provider: str, key: JsonObject) -> str:
     if key["source"] == "environment":
         return f"from {_VARIABLES[provider]}" + (", which wins over the stored key" if key["stored"] else "")
-    return "in the keyring" if key["stored"] else f"no key (set {_VARIABLES[provider]}, or run `auth add {provider}`)"
+    return (
+        "in the keyring"
+        if key["stored"]
+        else f"no key (set {_VARIABLES[provider]}, or run `seatrial auth add {provider}`)"
+    )
 
 
 def _provider(words: tuple[str, ...], command: str) -> str:
@@ -181,12 +185,12 @@ def _remote_server(source: Source) -> Server:
 
 
 def _log_out(url: str, settings: OAuthSettings | None) -> str:
-    from seatrial._project.oauth_bearer import stored_client
+    from seatrial._project.oauth_bearer import client_of
 
     where, was_stored = label_of(Server(url=url)), url.rstrip("/") in login_urls()
     try:
-        client = stored_client(url, settings, [])
-        revoked = client is not None and client.log_out()
+        stored = load_login(url)
+        revoked = stored is not None and client_of(stored, settings, []).log_out()
     except SeatrialError:  # the login must go even if the server or the SDK has gone
         revoked = False
     if not (remove_login(url) or was_stored):

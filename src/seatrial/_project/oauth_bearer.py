@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
+import functools
 import threading
 from collections.abc import Generator
 from typing import TYPE_CHECKING
@@ -12,7 +12,7 @@ import httpx2
 from seatrial._errors import SeatrialError, UsageError
 from seatrial._keyring import KeyringError
 from seatrial._project.oauth import OAuthSettings
-from seatrial._project.oauth_logins import load_login
+from seatrial._project.oauth_logins import Login, load_login
 from seatrial._wire.addresses import origin_of
 
 if TYPE_CHECKING:
@@ -28,7 +28,6 @@ class Bearer(httpx2.Auth):
         self._secrets = secrets
         self._lock = threading.Lock()
         self._client: Client | None = None
-        self._looked_for_client = False
         self._token = ""
         self._was_accepted = False
         self._failure: SeatrialError | None = None
@@ -58,8 +57,7 @@ class Bearer(httpx2.Auth):
                 return self._token  # another thread has replaced it
             if self._failure is None:
                 try:
-                    if client := self._find_client():
-                        self._token = client.access_token(refused or None)
+                    self._token = self._next_token(refused)
                 except SeatrialError as error:
                     self._failure = error
             # After a success, the 401 may be about something else, such as a session id, and must be seen as it is.
@@ -67,24 +65,30 @@ class Bearer(httpx2.Auth):
                 raise self._failure
             return self._token
 
-    def _find_client(self) -> Client | None:
-        if not self._looked_for_client:
-            self._looked_for_client = True
+    def _next_token(self, refused: str) -> str:
+        if self._client is None:
             if self.settings and self.settings.needs_no_user:
                 self._client = oauth_client(self._url, self.settings, self._secrets)
+            elif self._login is None:
+                return ""
+            elif self._login.is_live and not refused:
+                self._secrets.append(self._login.access_token)
+                return self._login.access_token
             else:
-                with contextlib.suppress(KeyringError):
-                    self._client = stored_client(self._url, self.settings, self._secrets)
-        return self._client
+                self._client = client_of(self._login, self.settings, self._secrets)
+        return self._client.access_token(refused or None)
+
+    @functools.cached_property
+    def _login(self) -> Login | None:
+        try:
+            return load_login(self._url)
+        except KeyringError:
+            return None
 
 
-def stored_client(url: str, settings: OAuthSettings | None, secrets: list[str]) -> Client | None:
-    """The client that signed in to this server, if one has. Of `settings` it needs only the secret."""
-    login = load_login(url)
-    if login is None:
-        return None
-    same_client = settings is not None and settings.client_id == login.settings.client_id
-    secret = settings.client_secret if settings and same_client else None
+def client_of(login: Login, settings: OAuthSettings | None, secrets: list[str]) -> Client:
+    """The client that made this login. Of `settings` it needs only the secret, which is never stored."""
+    secret = settings.client_secret if settings and settings.client_id == login.settings.client_id else None
     return oauth_client(login.url, login.settings._replace(client_secret=secret), secrets)
 
 

@@ -106,8 +106,10 @@ class Client:
             raise UsageError(f"the OAuth settings are not valid: {error}", hint="Check them for typos.") from None
 
     def _save(self, record: str) -> None:
-        self._keep_secret(sdk.StoredTokens.model_validate_json(record).tokens)
-        save_login(Login(self._url, self._settings, record))
+        tokens = sdk.StoredTokens.model_validate_json(record).tokens
+        self._keep_secret(tokens)
+        login = Login(self._url, self._settings, record)
+        save_login(login._replace(access_token=tokens.access_token, expires_at=tokens.expires_at) if tokens else login)
 
     def _keep_secret(self, tokens: sdk.Tokens | None) -> None:
         if tokens is not None:

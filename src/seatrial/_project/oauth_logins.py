@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 from typing import NamedTuple
 
 from seatrial._errors import UsageError
@@ -12,12 +13,20 @@ from seatrial._project.oauth import OAuthSettings
 LOGIN_FORMAT = "seatrial-login/1"
 
 _INDEX = "logins"
+_MARGIN = 60  # seconds that a token must still last
 
 
 class Login(NamedTuple):
     url: str  # as it was spelled at the login, which the SDK binds the tokens to
     settings: OAuthSettings  # without the client's secret
     tokens: str  # the SDK's own record, which it versions
+    # A copy from that record, so that a run with a live token need not load the SDK.
+    access_token: str = ""
+    expires_at: float | None = None
+
+    @property
+    def is_live(self) -> bool:
+        return bool(self.access_token) and (self.expires_at is None or time.time() + _MARGIN < self.expires_at)
 
 
 def load_login(url: str) -> Login | None:
@@ -27,12 +36,13 @@ def load_login(url: str) -> Login | None:
     if record.get("format") != LOGIN_FORMAT:
         hint = "Upgrade seatrial, or sign in again with `seatrial auth login`."
         raise UsageError("the stored login was written by a newer seatrial", hint=hint)
-    return Login(record["url"], OAuthSettings(**record["settings"]), record["tokens"])
+    settings = OAuthSettings(**record["settings"])
+    return Login(record["url"], settings, record["tokens"], record["access_token"], record["expires_at"])
 
 
 def save_login(login: Login) -> None:
     settings = {name: value for name, value in login.settings._asdict().items() if value and name != "client_secret"}
-    record = {"format": LOGIN_FORMAT, "url": login.url, "settings": settings, "tokens": login.tokens}
+    record = {"format": LOGIN_FORMAT, **login._asdict(), "settings": settings}
     if (key := _key(login.url)) not in (urls := login_urls()):
         store_secret(_INDEX, json.dumps([*urls, key]))
     store_secret(_entry_for(login.url), json.dumps(record))

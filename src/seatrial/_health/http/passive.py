@@ -107,8 +107,7 @@ def _call_findings(call: Call, exchange: Exchange) -> Iterator[Finding]:
         yield NO_REPLY.finding(message, evidence=proof(exchange, "last-event-id"))
     elif statuses.lost_session(exchange):
         if statuses.is_routine(call):
-            message = f"{call.method} gets {exchange.status_line} in the session that the server has just issued"
-            yield statuses.SESSION_LOST.finding(message, evidence=proof(exchange))
+            yield statuses.session_lost(exchange)
     elif not succeeded(exchange):
         yield from statuses.refused_call_findings(call, exchange, modern=modern)
     elif transport.name == "streamable-http" and not transport.limit:

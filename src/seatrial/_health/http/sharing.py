@@ -6,12 +6,13 @@ from seatrial._errors import ServerError
 from seatrial._findings import Finding
 from seatrial._health.http.evidence import is_busy, outcome_of, proof, reply_in, succeeded
 from seatrial._health.http.passive import SESSION_ID
-from seatrial._health.http.statuses import SHARED_TRANSPORT
+from seatrial._health.http.statuses import SHARED_TRANSPORT, lost_session, session_lost
 from seatrial._health.http.visitor import SIDE_BY_SIDE, UNTESTED, Visitor
 from seatrial._protocol.failures import CallError
 from seatrial._text import quote_bytes
 from seatrial._wire.refusals import RefusedError
 
+_REPEATS = 3
 _ONLY_HERE = "http-first-client"
 
 
@@ -32,9 +33,15 @@ def neighbour_findings(first: Visitor, second: Visitor) -> Iterator[Finding]:
         return
     if first.streamable:
         earlier = first.settle(first.post())
-        if not (succeeded(earlier) or is_busy(earlier)) and succeeded(second.settle(second.post())):
+        if succeeded(earlier) or is_busy(earlier):
+            return
+        # Workers that do not share their sessions fail either client, and only at times.
+        again = [succeeded(each.settle(each.post())) for each in (first, second) for _ in range(_REPEATS)]
+        if again == [False] * _REPEATS + [True] * _REPEATS:
             message = f"once a second client has connected, the first one's requests get {outcome_of(earlier)}"
             yield SHARED_TRANSPORT.finding(message, evidence=proof(earlier))
+        elif lost_session(earlier):
+            yield session_lost(earlier)
         return
     call = first.connection.send(first.method, id=_ONLY_HERE)
     call.aside = True
@@ -57,6 +64,9 @@ def overlap_trial(visitor: Visitor) -> Iterator[Finding]:
         visitor.settle(exchange)
         if is_busy(exchange):
             visitor.undecided.append("overlapping requests")
+        elif lost_session(exchange):
+            yield session_lost(exchange)
+            return
         elif not (succeeded(exchange) and reply_in(exchange)):
             got = "no reply" if succeeded(exchange) else outcome_of(exchange)
             message = f"a request that is answered alone gets {got} when it overlaps others"

@@ -80,6 +80,11 @@ def lost_session(exchange: Exchange) -> bool:
     return in_session and (names_session or (exchange.status == 404 and not reply_in(exchange)))
 
 
+def session_lost(exchange: Exchange) -> Finding:
+    message = f"a request gets {exchange.status_line} in the session that the server has just issued"
+    return SESSION_LOST.finding(message, evidence=proof(exchange))
+
+
 def notification_findings(message: JsonObject, exchange: Exchange, *, streamable: bool) -> Iterator[Finding]:
     method, evidence = visible(message["method"]), proof(exchange)
     if succeeded(exchange):

@@ -12,6 +12,7 @@ from seatrial._findings import Finding, Rule, Severity, worst_first
 from seatrial._health.http import access, headers, sessions
 from seatrial._health.http.evidence import LEGACY_SPEC, outcome_of, proof, reply_in, succeeded
 from seatrial._health.http.sharing import neighbour_findings, overlap_trial, second_client_finding
+from seatrial._health.http.statuses import lost_session, session_lost
 from seatrial._health.http.visitor import SIDE_BY_SIDE, UNTESTED, Visitor
 from seatrial._protocol.dialer import Dialer
 from seatrial._protocol.revisions import is_modern
@@ -70,6 +71,9 @@ def _harmless_method(session: Session, listings: Mapping[str, Listing]) -> str:
 def _run(visitor: Visitor) -> Iterator[Finding]:
     # Each trial changes one thing in this request, so if it fails as it is, they can show nothing.
     plain = visitor.settle(visitor.post())
+    if lost_session(plain):
+        yield session_lost(plain)
+        return
     if not succeeded(plain) or (visitor.streamable and not reply_in(plain)):
         message = f"the HTTP trials did not run: a plain request gets {outcome_of(plain)}"
         yield UNTESTED.finding(message, evidence=proof(plain))
