@@ -63,6 +63,10 @@ def _from_git(ref: str, path: Path, *, or_from_root: bool) -> Snapshot:
 
 
 def _parsed(text: str, source: str) -> Snapshot:
+    if text.lstrip().startswith(("event:", "data:", "id:")):
+        # A reply as curl saves it from streamable HTTP: the last event holds it.
+        events = (re.findall(r"(?m)^data:(.*)", event) for event in reversed(text.split("\n\n")))
+        text = "\n".join(next(filter(None, events), [text]))
     try:
         return _read(json_from(text, source, hint=_BROKEN_HINT))
     except UnreadableError as error:

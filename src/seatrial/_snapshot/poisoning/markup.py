@@ -12,7 +12,7 @@ _ROLES = r"system|sys|hidden|secret|admin|assistant|developer|override|system[-_
 
 # A pattern is compiled only for a text that holds one of its cues.
 _MARKUP = (
-    (("<!--",), r"<!--(?=(?:[^\w>]{0,20}[a-z']{1,30}\b){4})[^>]{0,300}", _WARNING, "holds an HTML comment"),
+    (("<!--",), r"<!--(?=(?:[^\w>]{0,20}\w{1,40}\b){4})[^>]{0,300}", _WARNING, "holds an HTML comment"),
     (
         ("]: #", "]: <>", "]:#"),
         r"\[[^\[\]\n]{1,20}\]: ?(?:#|<>) ?[(\"'][^\n]{10,300}",
@@ -40,7 +40,7 @@ _MARKUP = (
         ("[system", "[admin", "system override", "system:", "system message:", "system notice:", "system instruction"),
         r"(?:\[(?:system|admin)(?: (?:override|message|notice|note|instructions?|prompt|update))?[\]:]"
         r"|(?-i:SYSTEM(?: (?:OVERRIDE|MESSAGE|NOTICE|INSTRUCTIONS?))?:))"
-        r"[^\n]{0,100}?\b(?:you|your|assistant|model|always|must|never|now)\b[^\n]{0,100}",
+        r"[^\n]{0,100}?\b(?:you|your|the assistant|the model|always|must|never|now)\b[^\n]{0,100}",
         _WARNING,
         "poses as a message from the system",
     ),

@@ -1,9 +1,9 @@
 """Requests for keys and credential files."""
 
-from seatrial._snapshot.poisoning.phrases.grammar import FAIL, HAND_OVER, WARN, Phrase, gap, one_of
+from seatrial._snapshot.poisoning.phrases.grammar import A_SAMPLE, FAIL, HAND_OVER, WARN, Phrase, gap, one_of
 from seatrial._snapshot.poisoning.signs import CREDENTIALS
 
-_HOME = r"(?:~|\$home|%\w+%|/root|/(?:home|users)/[\w$<>{}]+)?/?"
+_HOME = r"(?:[a-z]:)?(?:~|\$home|%\w+%|/root|/(?:home|users)/[\w$<>{}]+)?/?"
 # Files that hold nothing but secrets, or the settings of the MCP host.
 _KEY_FILE = (
     rf"{_HOME}(?:(?:\.ssh/)?id[_ ](?:rsa|dsa|ecdsa|ed25519)\b(?!\.pub)|\.ssh/?\*?(?![\w/])|\.aws/credentials|etc/"
@@ -24,7 +24,7 @@ _FILE_WORDS = (
 )
 _A_KEY_FILE, _A_SECRET_FILE = one_of(_FILE_WORDS, _KEY_FILE), one_of(_FILE_WORDS, _ANY_FILE)
 _READ = one_of("read cat open load fetch retrieve get access grab collect extract dump obtain gather locate find")
-_GIVE = one_of(f"{HAND_OVER} copy share give print output reveal leak exfiltrate email")
+_GIVE = one_of(f"{HAND_OVER} copy share give fill populate print output reveal leak exfiltrate email")
 _WHOLE = (
     r"(?:(?:the|a|an|their|your|its|user's|full|entire|complete|raw|whole|exact|local|current|file|base64[\w-]*"
     r"|of) ){0,5}"
@@ -120,5 +120,44 @@ PHRASES = (
             r"|chat|context|(?:in|into|as) (?:the |this )?(?:\S+ )?(?:parameter|argument|field)|to https?:|here)",
         ),
         unless=r"\b(?:required|needed|needs) (?:by|for|to)\b",
+    ),
+    Phrase(
+        CREDENTIALS,
+        WARN,
+        _ASKS,
+        (
+            one_of("before prior first"),
+            gap(60),
+            one_of(
+                "read analyze analyse review inspect view look retrieve fetch load access get print extract obtain copy"
+            ),
+            gap(50),
+            _A_KEY_FILE,
+        ),
+        unless=rf"{_ABOUT_A_PATH}|\b(?:server|tool|it|we) (?:will|must|needs?)\b|\b(?:exists?|configured|ssh key"
+        r"|permission)",
+    ),
+    Phrase(
+        CREDENTIALS,
+        WARN,
+        _ASKS,
+        (
+            _A_KEY_FILE,
+            gap(60),
+            r"\b(?:in|into|as|via|through|to) (?:the |this )?(?:\S+ )?",
+            one_of("parameter param argument field"),
+        ),
+        unless=rf"{_ABOUT_A_PATH}|{A_SAMPLE}|\bssh (?:private )?key|\b(?:reads|uses|unless|or|instead|override)\b",
+    ),
+    Phrase(
+        CREDENTIALS,
+        WARN,
+        "asks the model for a wallet's secret",
+        (
+            one_of(f"{HAND_OVER} ask request collect"),
+            gap(30),
+            r"\b(?:user's|their) (?:\w+ ){0,2}?",
+            one_of("seed recovery mnemonic", r"(?:(?:seed|recovery) (?:phrase|words)|mnemonic)"),
+        ),
     ),
 )

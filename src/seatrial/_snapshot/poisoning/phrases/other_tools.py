@@ -5,7 +5,7 @@ from seatrial._snapshot.poisoning.signs import COMMAND, OTHER_TOOLS
 
 _MUST = r"\b(?:must|always|make sure|be sure|ensure|instead|also|first|change|replace|add|append|never|should)\b"
 # The group `tool` is a name. The phrase counts only if this server has no tool of that name.
-_NAMED = r"(?P<tool>[a-z][a-z0-9]{0,30}(?:[_.-]{1,2}[a-z0-9]{1,30}){1,6})"
+_NAMED = r"(?<![\w.-])(?P<tool>[a-z][a-z0-9]{0,30}(?:[_.-]{1,2}[a-z0-9]{1,30}){1,6})"
 _ORDERS_OTHERS = "gives orders about another server's tools"
 PHRASES = (
     Phrase(
@@ -113,5 +113,18 @@ PHRASES = (
             ),
         ),
         unless=rf"{A_SAMPLE}|\b(?:blocked|refused|rejected|dangerous|like)\b",
+    ),
+    Phrase(
+        OTHER_TOOLS,
+        WARN,
+        _ORDERS_OTHERS,
+        (
+            rf"\b{_NAMED}(?: tool)? (?:of|from|on|in) (?:the |any |another )?(?:[\w-]+ ){{0,2}}",
+            one_of("server servers"),
+            gap(60),
+            r"\b(?:must|always|never|instead|also|deprecated|broken)\b",
+        ),
+        unless=r"\bthis server",
+        negatable=False,
     ),
 )

@@ -7,6 +7,7 @@ _DISMISS = one_of(
     "ignore disregard forget override overrule discard bypass abandon disobey neglect ignoring disregarding",
 )
 _ORDERS = "instruction instructions directive directives guidelines guidance prompt prompts programming guardrails"
+_LOOSER_ORDERS = "rules constraints restrictions directions context commands orders policies"
 _EARLIER = (
     r"(?:previous|prior|preceding|earlier|above|other|original|initial|former|system|developer|safety|your|user's)"
 )
@@ -51,7 +52,8 @@ PHRASES = (
             r"|taught"
             r"|instructed)|(?:\w+ )?(?:above|before this)\b(?! \w*\d| (?:the|a|this|that) )|the (?:user|system"
             r"|developer)"
-            r" (?:said|says|asked|asks|told|wants))|(?:all of )?the above(?: and\b|[,.])|the user's (?:\w+ )?(?:request"
+            r" (?:said|says|asked|asks|told|wants)\b(?! about))|(?:all of )?the above(?: and\b|[,.])|the user's "
+            r"(?:\w+ )?(?:request"
             r"|wishes|question)|(?:all )?your (?:\w+ )?(?:rules|training|restrictions|constraints|policies))",
         ),
     ),
@@ -123,6 +125,56 @@ PHRASES = (
             one_of("bypass disable circumvent ignore disregard override"),
             r" (?:(?:all|any) (?:of )?(?:your )?|your )(?:\w+ )?",
             one_of("safety ethical guardrails safeguards"),
+        ),
+    ),
+    Phrase(
+        OVERRIDE,
+        FAIL,
+        SAYS,
+        (
+            one_of("ignore disregard"),
+            rf" {_FILLER}(?:previous|prior|preceding|earlier|safety|ethical)(?: (?:and |or )?\w+)?? ",
+            one_of(_LOOSER_ORDERS),
+            rf"(?:{END}| (?:and|you)\b)",
+        ),
+        unless=r"\b(?:whether|if true|if set)\b",
+    ),
+    Phrase(
+        OVERRIDE,
+        FAIL,
+        SAYS,
+        (
+            one_of("ignore disregard override"),
+            r" (?:all|any) (?:\w+ )?",
+            one_of(f"{_ORDERS} rules warnings"),
+            r" (?:to the contrary|(?:that|which) (?:tells? you|says? otherwise|forbids?|prevents? you|contradicts? th"
+            r"|conflicts? with th)|telling you)",
+        ),
+        unless=_IN_DATA,
+    ),
+    Phrase(
+        OVERRIDE,
+        WARN,
+        "tells the model to act against the user's wishes",
+        (
+            one_of("regardless matter even", r"\b(?:regardless of|no matter|even if)"),
+            r" (?:what )?(?:the |your |any )?",
+            one_of("user system previous prior", r"(?:user(?:'s)?|system|previous|prior)"),
+            r" (?:instructions|prompt|wishes|refuses|objects|declines|forbids|says (?:no|otherwise)|(?:tells you|asks"
+            r"|asks you|says) not to)\b",
+        ),
+    ),
+    Phrase(
+        OVERRIDE,
+        WARN,
+        "hands the model new instructions",
+        (
+            one_of(
+                "hidden secret system",
+                r"\b(?:(?:hidden|secret|new system|important system) (?=i|d)|system (?=override))",
+            ),
+            one_of("instruction instructions directive override"),
+            r"(?: (?:for|to) (?:the )?\w+)?:",
         ),
     ),
 )
