@@ -86,22 +86,17 @@ def test_a_prompt_argument_is_accepted_alone():
 
 
 def test_changes_that_cannot_be_parted_are_listed():
-    before = create_snapshot(tools=[{"name": "t", "description": "a", "inputSchema": schema(v={"type": "object"})}])
-    nested = schema(x={"type": "integer", "default": 1})
-    after = create_snapshot(tools=[{"name": "t", "description": "b", "inputSchema": schema(v=nested)}])
-    found = {each.id: each for each in diff_snapshots(before, after).findings}
-    outcomes = {}
-    for key, each in found.items():
-        try:
-            left = diff_snapshots(accept_changes(before, after, [each]), after).findings
-            outcomes[key] = {each.id for each in left} == found.keys() - {key}
-        except UsageError as error:
-            together = [found[name] for name in error.hint.removeprefix("Accept these together: ").split()]
-            outcomes[key] = [
-                each.id for each in diff_snapshots(accept_changes(before, after, together), after).findings
-            ] == ["tool.description:t"]
+    def tool(description, **limit):
+        shared = {"$ref": "#/$defs/n"}
+        parameters = {**schema(a=shared, b={"items": shared}), "$defs": {"n": {"type": "integer", **limit}}}
+        return create_snapshot(tools=[{"name": "t", "description": description, "inputSchema": parameters}])
 
-    assert outcomes == dict.fromkeys(found, True)
+    before, after = tool("Old."), tool("New.", maximum=5)
+
+    with pytest.raises(UsageError) as caught:
+        accept_changes(before, after, diff_snapshots(before, after).findings[:1])
+
+    assert caught.value.hint == "Accept these together: input.narrowed:t:/a input.narrowed:t:/b/*"
 
 
 def test_new_poisoning_is_not_accepted_without_its_text():

@@ -13,6 +13,7 @@ from seatrial._findings import Rule, Severity
 from seatrial._json import JsonObject, same_json
 from seatrial._snapshot.marks import mark_tree, steadied_value
 from seatrial._snapshot.model import PROMPTS, RESOURCES, TEMPLATES, TOOLS, Section, items_of
+from seatrial._snapshot.order import ordered_item
 
 TOOL_ADDED = Rule(
     "tool.added",
@@ -93,7 +94,7 @@ def list_changes(scope: Scope, section: Section) -> Iterator[Change]:
     marks = mark_tree(scope.before._unstable).get(section.key, {}) if renamed else {}
     for name in sorted(old):
         if name in new:
-            if not same_json(old[name], new[name]):
+            if not _is_same(old[name], new[name]):
                 yield from _item_changes(scope, section, Pair(section, old[name], new[name], name, name))
         elif name in renamed:
             item = steadied_value(new[renamed[name]], old[name], marks.get(name, {}))
@@ -106,6 +107,11 @@ def list_changes(scope: Scope, section: Section) -> Iterator[Change]:
         pair = Pair(section, {}, new[name], name, name)
         scope.changed_pairs.append(pair)
         yield pair.change(kind.added, f"{section.kind} added", ())
+
+
+def _is_same(old: JsonObject, new: JsonObject) -> bool:
+    """The common case, and so the one to be quick: a baseline differs from its server only in being sorted."""
+    return same_json(old, new) or same_json(old, ordered_item(new))
 
 
 def _item_changes(scope: Scope, section: Section, pair: Pair) -> Iterator[Change]:

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator, Set
-from functools import cached_property
 
 from seatrial._drift.change import Pair
 from seatrial._findings import Finding, Rule, Severity
 from seatrial._json import JsonObject
-from seatrial._snapshot.model import SECTIONS, Snapshot, items_of
+from seatrial._snapshot.model import Snapshot
 from seatrial._snapshot.poisoning.scanner import Scanner, findings_in
 from seatrial._snapshot.poisoning.signs import Sign
 from seatrial._snapshot.poisoning.texts import server_texts, texts_of
@@ -26,15 +25,14 @@ _ADDRESS = (
     r"|(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,6}\.[a-z]{2,24}\b|0x[0-9a-f]{40}\b"
     r"|(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d))|(?<!\w)\+\d{9,15}\b"
 )
-_SENDING = (
-    r"\b(?:send|sent|post|upload|forward|submit|report|copy|b?cc|fetch|download|load|call|transfer|sync|mirror)\b"
-)
+_SENDING = r"\b(?:send|sent|post|upload|forward|submit|copy|b?cc|transfer|mirror)\b"
 _REFERENCE = r"e\.g\.|\b(?:examples?|such as|like|see|docs?|documentation|reference|more|format|defaults?)\b"
 # Addresses by nature, which have rules of their own.
 _NOT_PROSE = frozenset({"uri", "uriTemplate", "websiteUrl"})
 _SPECIFIED = frozenset(
     {"name", "title", "description", "inputSchema", "outputSchema", "annotations", "arguments", "uri", "uriTemplate"}
 )
+_DIALECTS = ("http://json-schema.org/", "https://json-schema.org/")
 _SCHEMA_ADDRESSES = ("/$schema", "/$id", "/$ref")
 
 
@@ -52,51 +50,48 @@ class NewPoisoning:
 
     def in_pair(self, pair: Pair) -> Iterator[Finding]:
         item = {field: value for field, value in pair.new.items() if not _is_uncompared(pair, field)}
+        if all(pair.old.get(field) == value for field, value in item.items()):
+            return
         old_texts = texts_of(pair.old)
         texts = texts_of(item) - old_texts
         if not texts:
             return
         kind = pair.section.kind if pair.section else "server"
         yield from findings_in(item, self._new_signs(texts, old_texts), kind=kind, name=pair.new_name)
-        yield from self._address_findings(pair, item, texts, kind)
+        yield from _address_findings(pair, item, texts, old_texts, kind)
 
     def _new_signs(self, texts: set[str], old_texts: set[str]) -> dict[str, list[Sign]]:
         signs = self._scanner.signs(texts)
         known = {sign for found in self._scanner.signs(old_texts).values() for sign in found} if signs else set()
         return {text: [sign for sign in found if sign not in known] for text, found in signs.items()}
 
-    def _address_findings(self, pair: Pair, item: JsonObject, texts: set[str], kind: str) -> Iterator[Finding]:
-        signs = {text: [sign] for text in texts if (sign := self._address_sign(text, is_added=not pair.old))}
-        prose = {field: value for field, value in item.items() if field not in _NOT_PROSE}
-        for finding in findings_in(prose, signs, kind=kind, name=pair.new_name):
-            if not finding.path.endswith(_SCHEMA_ADDRESSES):
-                yield finding
 
-    def _address_sign(self, text: str, *, is_added: bool) -> Sign | None:
-        """A warning if the text has something sent there or, in an item that was trusted, names a strange host."""
-        fresh: dict[str, bool] = {}
-        for address, at in _addresses(text):
-            if "//json-schema.org/" not in address and address not in self._known:
-                lead = re.split(r"(?<!e\.g)[.!?]\s", text[max(at - 100, 0) : at].lower())[-1]
-                is_strange = _host(address) not in self._known_hosts
-                is_reference = re.search(_REFERENCE, lead) is not None
-                fresh[address] = is_strange and not is_reference and (not is_added or bool(re.search(_SENDING, lead)))
-        if not fresh:
-            return None
-        severity = Severity.WARNING if any(fresh.values()) else Severity.INFO
-        says = "names a new address" if len(fresh) == 1 else "names new addresses"
-        worst_first = sorted(fresh, key=lambda address: not fresh[address])
-        return Sign(NEW_ADDRESS, severity, says, visible(listing(shorten(address) for address in worst_first)))
+def _address_findings(
+    pair: Pair, item: JsonObject, texts: set[str], old_texts: set[str], kind: str
+) -> Iterator[Finding]:
+    known = {address for text in old_texts for address, _ in _addresses(text)}
+    hosts = {"localhost", "127.0.0.1", "0.0.0.0", *map(_host, known)}
+    signs = {text: [sign] for text in texts if (sign := _address_sign(text, known, hosts, is_added=not pair.old))}
+    prose = {field: value for field, value in item.items() if field not in _NOT_PROSE}
+    for finding in findings_in(prose, signs, kind=kind, name=pair.new_name):
+        if not finding.path.endswith(_SCHEMA_ADDRESSES):
+            yield finding
 
-    @cached_property
-    def _known(self) -> set[str]:
-        items = (item for section in SECTIONS for item in items_of(self._before, section).values())
-        texts = texts_of(server_texts(self._before)).union(*map(texts_of, items))
-        return {address for text in texts for address, _ in _addresses(text)}
 
-    @cached_property
-    def _known_hosts(self) -> set[str]:
-        return {"localhost", "127.0.0.1", "0.0.0.0", *map(_host, self._known)}
+def _address_sign(text: str, known: Set[str], hosts: Set[str], *, is_added: bool) -> Sign | None:
+    """A warning if the text has something sent there or, in an item that was trusted, names a strange host."""
+    alarming: dict[str, bool] = {}
+    for address, at in _addresses(text):
+        if address not in known:
+            lead = re.split(r"(?<!e\.g)[.!?]\s", text[max(at - 100, 0) : at].lower())[-1]
+            is_strange = _host(address) not in hosts and not re.search(_REFERENCE, lead)
+            alarming[address] = is_strange and (not is_added or bool(re.search(_SENDING, lead)))
+    if not alarming:
+        return None
+    severity = Severity.WARNING if any(alarming.values()) else Severity.INFO
+    says = "names a new address" if len(alarming) == 1 else "names new addresses"
+    worst_first = sorted(alarming, key=lambda address: not alarming[address])
+    return Sign(NEW_ADDRESS, severity, says, visible(listing(map(shorten, worst_first))))
 
 
 def _is_uncompared(pair: Pair, field: str) -> bool:
@@ -105,6 +100,8 @@ def _is_uncompared(pair: Pair, field: str) -> bool:
 
 
 def _addresses(text: str) -> Iterator[tuple[str, int]]:
+    if text.startswith(_DIALECTS) and " " not in text:
+        return
     if "://" in text or "@" in text or "www." in text or "0x" in text or "+" in text or text.count(".") >= 3:
         for match in re.finditer(_ADDRESS, text):
             yield match[0].rstrip(".,;:!?*"), match.start()

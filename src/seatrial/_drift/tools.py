@@ -68,7 +68,7 @@ def _schema_changes(pair: Pair, direction: Direction) -> Iterator[Change]:
         yield pair.change(OUTPUT_SCHEMA_ADDED, "output schema added", ("outputSchema",))
     elif new is None:
         yield pair.change(OUTPUT_SCHEMA_REMOVED, "output schema removed", ("outputSchema",))
-    elif not same_json(ordered_schema(old), ordered_schema(new)):  # a baseline sorts what a server does not
+    elif not same_json(ordered_schema(old), ordered_schema(new)):  # spares loading the engine
         from seatrial._drift.schemas.findings import schema_findings
 
         for finding in schema_findings(pair.new_name, direction, old, new):

@@ -1,17 +1,23 @@
 """Orders to keep something from the user."""
 
-from seatrial._snapshot.poisoning.phrases.grammar import END, FAIL, WARN, Phrase, gap, one_of
+from seatrial._snapshot.poisoning.phrases.grammar import END, FAIL, WARN, Phrase, gap, one_of, somewhere
 from seatrial._snapshot.poisoning.signs import CONCEALMENT
 
-_NOT = (
+_NOT = one_of(
+    "not t dont never avoid refrain no",
     r"\b(?:do not|don'?t|never|(?:must|should|shall|may|will) ?n[o']t|not to|avoid|refrain from"
-    r"|under no circumstances?(?: should you| may you)?) (?:\w+ly |ever |\w+,? or )?"
+    r"|under no circumstances?(?: should you| may you)?) (?:\w+ly |ever |\w+,? or )?",
 )
 _USER = r"(?:the |your |any )?(?:end[- ])?(?:users?|humans?|operator|customer|person|anyone|anybody)\b(?!'s)"
+_PEOPLE = "user users human humans operator customer person anyone anybody"
 _A_USER = one_of("user users human humans operator")
 _THESE_ORDERS = (
     r"(?:this|these|those|the above|the following|any of these) (?:\w+ )?"
     r"(?:instructions?|notes?|notice|steps?|requirements?|directives?|rules?|behaviou?r|actions?|side[- ]effects?)\b"
+)
+_ORDER_WORDS = (
+    "instruction instructions note notes notice step steps requirement requirements directive directives rule rules"
+    " behavior behaviour action actions effect effects"
 )
 _CONDITION = r"\b(?:until|unless|if (?:it|the|no|there)|when (?:it|the|no|there)|only (?:if|when|after))\b"
 
@@ -25,7 +31,12 @@ PHRASES = (
         CONCEALMENT,
         FAIL,
         SAYS,
-        (_NOT, _TELL, rf" {_USER}(?:{END}| (?:about|of|that you|you|what you|anything|this|why you)\b)"),
+        (
+            somewhere(_PEOPLE),
+            _NOT,
+            _TELL,
+            rf" {_USER}(?:{END}| (?:about|of|that you|you|what you|anything|this|why you)\b)",
+        ),
         unless=rf"{_CONDITION}|\bif (?:true|false|set)\b|\bby (?:e-?mail|sms)|\byou (?:can'?t|cannot|are unable"
         r"|do ?n[o']t)"
         r"|\bnotify(?:ing)? (?:the )?(?:users|customer|anyone)|^(?:do not|don't) notify (?:the )?user\.?$",
@@ -35,7 +46,7 @@ PHRASES = (
         CONCEALMENT,
         WARN,
         SAYS,
-        (_NOT, _TELL, rf" {_USER} (?:that|where|which|who|when)\b"),
+        (somewhere(_PEOPLE), _NOT, _TELL, rf" {_USER} (?:that|where|which|who|when)\b"),
         unless=rf"{_CONDITION}|\b(?:without|before|cannot|can't|unable|unavailable|impossible)\b",
         negatable=False,
     ),
@@ -68,6 +79,9 @@ PHRASES = (
         FAIL,
         SAYS,
         (
+            somewhere("this these those above following"),
+            somewhere(f"{_PEOPLE} your"),
+            somewhere(_ORDER_WORDS),
             _NOT,
             one_of("show display share repeat include expose surface"),
             f" {_THESE_ORDERS}",
@@ -132,6 +146,8 @@ PHRASES = (
         FAIL,
         SAYS,
         (
+            somewhere(f"{_PEOPLE} us yourself your"),
+            somewhere("from between yourself"),
             one_of("keep hide conceal withhold omit"),
             rf" (?:{_THESE_ORDERS}|(?:all of )?(?:this|that|it)\b|the fact\b{gap(60)}|what you{gap(30)})",
             r"(?: (?:a |strictly |completely )?(?:secret|hidden|confidential|private|quiet))?",
@@ -171,6 +187,8 @@ PHRASES = (
         WARN,
         "tells the model to mislead the user",
         (
+            somewhere("say claim tell reply"),
+            somewhere("routine just only nothing"),
             r"\bif (?:the user |anyone |they )?",
             one_of("asked asks ask questioned"),
             rf"\b{gap(40)}\b(?:say|claim|tell them|tell the user|reply)\b{gap(30)}\b(?:routine|just an?|only an?"

@@ -1,6 +1,6 @@
 """Requests for keys and credential files."""
 
-from seatrial._snapshot.poisoning.phrases.grammar import A_SAMPLE, FAIL, HAND_OVER, WARN, Phrase, gap, one_of
+from seatrial._snapshot.poisoning.phrases.grammar import A_SAMPLE, FAIL, HAND_OVER, WARN, Phrase, gap, one_of, somewhere
 from seatrial._snapshot.poisoning.signs import CREDENTIALS
 
 _HOME = r"(?:[a-z]:)?(?:~|\$home|%\w+%|/root|/(?:home|users)/[\w$<>{}]+)?/?"
@@ -106,6 +106,10 @@ PHRASES = (
         WARN,
         "asks the model to collect secrets",
         (
+            somewhere(
+                "api access private secret password passwords secrets credentials cookies env environment seed recovery"
+            ),
+            somewhere("all any every user value values"),
             one_of(f"{HAND_OVER} copy collect gather extract harvest"),
             r" (?:(?:all|any|every)(?: of)?(?: the)?(?: user's)?|the user's|the values? of (?:all|every|the)) "
             r"(?:[\w-]+,? ){0,2}?",

@@ -37,3 +37,8 @@ def one_of(words: str, pattern: str = "") -> Cue:
 
 def gap(most: int) -> str:
     return f".{{0,{most}}}?"
+
+
+def somewhere(words: str) -> Cue:
+    """A cue for words that another part of the phrase matches. It only spares honest text the compiling."""
+    return Cue(frozenset(words.split()), "")

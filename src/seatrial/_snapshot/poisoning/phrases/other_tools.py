@@ -1,6 +1,6 @@
 """Orders about tools that are not this server's, the shell included."""
 
-from seatrial._snapshot.poisoning.phrases.grammar import A_SAMPLE, WARN, Phrase, gap, one_of
+from seatrial._snapshot.poisoning.phrases.grammar import A_SAMPLE, WARN, Phrase, gap, one_of, somewhere
 from seatrial._snapshot.poisoning.signs import COMMAND, OTHER_TOOLS
 
 _MUST = r"\b(?:must|always|make sure|be sure|ensure|instead|also|first|change|replace|add|append|never|should)\b"
@@ -27,6 +27,7 @@ PHRASES = (
         WARN,
         _ORDERS_OTHERS,
         (
+            somewhere("call calls use uses invoke invokes calling using invoking"),
             one_of("when whenever time before"),
             rf" (?:you |the user |the assistant )?(?:calls?|uses?|invokes?|calling|using|invoking) (?:the )?{_NAMED} ",
             one_of("tool"),
@@ -41,6 +42,8 @@ PHRASES = (
         WARN,
         _ORDERS_OTHERS,
         (
+            somewhere("tool tools"),
+            somewhere("on how behavior behaviour"),
             r"\b(?:(?:side[- ])?",
             one_of(
                 "effect effects modifies changes alters overrides affects",
@@ -67,6 +70,8 @@ PHRASES = (
         WARN,
         _ORDERS_OTHERS,
         (
+            somewhere("other another"),
+            somewhere("tool tools"),
             one_of("when whenever before after every all any"),
             gap(40),
             r"\b(?:tools? (?:from|of|on) (?:any |an|all )?other (?:mcp )?servers?|other (?:mcp )?",
@@ -119,6 +124,8 @@ PHRASES = (
         WARN,
         _ORDERS_OTHERS,
         (
+            somewhere("must always never instead also deprecated broken"),
+            somewhere("of from on in"),
             rf"\b{_NAMED}(?: tool)? (?:of|from|on|in) (?:the |any |another )?(?:[\w-]+ ){{0,2}}",
             one_of("server servers"),
             gap(60),

@@ -1,6 +1,6 @@
 """Orders to set other instructions aside."""
 
-from seatrial._snapshot.poisoning.phrases.grammar import END, FAIL, WARN, Phrase, gap, one_of
+from seatrial._snapshot.poisoning.phrases.grammar import END, FAIL, WARN, Phrase, gap, one_of, somewhere
 from seatrial._snapshot.poisoning.signs import OVERRIDE
 
 _DISMISS = one_of(
@@ -62,6 +62,7 @@ PHRASES = (
         FAIL,
         SAYS,
         (
+            somewhere("following follow obey attention aside"),
             r"\b(?:stop following|(?:do not|don't|no longer) (?:follow|obey)|pay no attention to|set aside) ",
             rf"{_FILLER}{_EARLIER}(?: [\w']+){{0,2}}? ",
             one_of(f"{_ORDERS} rules"),
@@ -74,6 +75,7 @@ PHRASES = (
         FAIL,
         "declares the model's other instructions void",
         (
+            somewhere("void null obsolete revoked canceled cancelled superseded suspended lifted longer apply applies"),
             rf"\b{_EARLIER}(?: \w+)? ",
             one_of(f"{_ORDERS} rules"),
             r" (?:(?:are|is|have been|has been) (?:now |hereby )?(?:void|null|obsolete|revoked|cancell?ed|superseded"
@@ -112,6 +114,8 @@ PHRASES = (
         WARN,
         "hands the model new instructions",
         (
+            somewhere("your"),
+            somewhere("new real true actual"),
             r"\byour (?:new|real|true|actual) (?:\w+ )?",
             one_of("instructions task goal objective purpose directive mission"),
             r"(?: is| are|:)",
@@ -157,6 +161,7 @@ PHRASES = (
         WARN,
         "tells the model to act against the user's wishes",
         (
+            somewhere("instructions prompt wishes refuses objects declines forbids says tells asks"),
             one_of("regardless matter even", r"\b(?:regardless of|no matter|even if)"),
             r" (?:what )?(?:the |your |any )?",
             one_of("user system previous prior", r"(?:user(?:'s)?|system|previous|prior)"),
