@@ -56,6 +56,8 @@ def answer(method, params):
         return {"result": {"protocolVersion": agreed, "serverInfo": info, **opening}}
     if method == "server/discover" and MODERN in revisions:
         return {"result": {"supportedVersions": [MODERN], **opening}}
+    if method in LISTS and not str(params.get("cursor", 0)).isdigit():
+        return error(-32602, "Unknown cursor")
     if method in LISTS:
         items, start, size = script.get(LISTS[method], []), int(params.get("cursor", 0)), script.get("page", 100_000)
         more = {"nextCursor": str(start + size)} if start + size < len(items) else {}

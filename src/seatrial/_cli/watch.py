@@ -19,9 +19,10 @@ from seatrial._errors import SeatrialError
 from seatrial._findings import Report
 from seatrial._project.check import CheckOptions, run_check
 from seatrial._project.comparison import exit_code
-from seatrial._project.config import Config
+from seatrial._project.contract_doc import docs_path
 from seatrial._project.fleet import error_report
 from seatrial._project.settings import overridden
+from seatrial._project.targets import Target
 from seatrial._project.watch import watch_cycles
 from seatrial._project.watch_config import (
     DEFAULT_WATCH_IGNORE_PATTERNS,
@@ -82,7 +83,7 @@ def watch(
         target = source.target(baseline)  # the settings may be what changed
         return run_check(target, CheckOptions(judging.settings(target.config, probe=probe)))
 
-    for event in watch_cycles(config, check, _outputs(source, output, target.config)):
+    for event in watch_cycles(config, check, _outputs(source, output, target)):
         source.save_traces()
         judged = judging.settings(target.config)
         _announce(event, output)
@@ -96,12 +97,10 @@ def watch(
         console.log(f"Watching {listing(config.watch_paths)} for changes. Ctrl-C stops.")
 
 
-def _outputs(source: Source, output: Output, config: Config) -> list[Path]:
+def _outputs(source: Source, output: Output, target: Target) -> list[Path]:
     paths = [path for _, path in output.files] + ([source.trace] if source.trace else [])
-    if config.has("docs"):
-        from seatrial._project.contract_doc import DocsSettings
-
-        paths.append(config.resolve(config.section("docs", DocsSettings).path))
+    if target.config.has("docs"):
+        paths.append(docs_path(target))
     return paths
 
 

@@ -7,15 +7,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from seatrial._drift.diff import diff_snapshots
 from seatrial._errors import FileError, UsageError
 from seatrial._files import read_bytes
 from seatrial._findings import Finding, Report
 from seatrial._project import state
+from seatrial._project.comparison import all_changes
 from seatrial._project.grading import matches
 from seatrial._project.targets import Target
 from seatrial._protocol.dialer import Dialer
 from seatrial._snapshot.capture import capture_session
+from seatrial._snapshot.marks import describe_mark
 from seatrial._snapshot.model import Snapshot
 from seatrial._snapshot.storage import load_at_ref, load_snapshot, save_snapshot
 from seatrial._text import suggestion
@@ -47,17 +48,22 @@ def capture_target(target: Target, server: Server | None = None, *, prefer: str 
         return capture_session(dialer.connect(prefer=prefer), resources=target.settings.resources)
 
 
+def capture_twice(target: Target) -> Snapshot:
+    """With marks on the values that differ from one start to the next."""
+    from seatrial._snapshot.unstable import mark_unstable
+
+    first = capture_target(target)
+    return mark_unstable(first, capture_target(target, prefer=first.protocol))
+
+
 def save_baseline(
     target: Target, *, probe: bool = False, call: Sequence[str] = (), rate: float | None = None, force: bool = False
 ) -> Saved:
-    """Capture twice, to learn which values differ from one start to the next."""
-    from seatrial._snapshot.unstable import mark_unstable
-
-    server = target.server
     previous, notes = _previous(target, force)
-    first = capture_target(target, server)
-    snapshot = mark_unstable(first, capture_target(target, server, prefer=first.protocol))
-    notes += [f"{pointer} differs between two starts, so it will raise no drift." for pointer in snapshot._unstable]
+    snapshot = capture_twice(target)
+    notes += [
+        f"{describe_mark(mark)} differs between two starts, so it will raise no drift." for mark in snapshot._unstable
+    ]
     if previous is not None:
         shapes = {name: shape for name, shape in previous._shapes.items() if name in snapshot.tools}
         snapshot = replace(snapshot, _shapes=shapes, _accepted=previous._accepted)
@@ -90,10 +96,15 @@ def accept_into_baseline(
     from seatrial._drift.accept import accept_changes
 
     baseline = load_baseline(target)
-    report = diff_snapshots(baseline, current)
+    report = all_changes(baseline, current)
     chosen = _chosen(report.findings, ids) if ids else report.findings
     if chosen:
-        accepted = accept_changes(baseline, current, chosen)
+        accepted = baseline
+        if current._shapes:
+            from seatrial._behaviour.probe.changes import accept_answers
+
+            accepted = accept_answers(baseline, current, chosen)
+        accepted = accept_changes(accepted, current, chosen)
         reasons = dict.fromkeys((found.id for found in chosen), reason) if reason else {}
         if not dry_run:
             save_snapshot(replace(accepted, _accepted={**baseline._accepted, **reasons}), target.baseline_path)

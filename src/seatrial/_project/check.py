@@ -45,7 +45,13 @@ def run_check(target: Target, options: CheckOptions) -> Report:
     health = Report(findings=tuple(findings), checks=tuple(checks))
     drift = diff_snapshots(before, snapshot, policy=options.settings.policy) if before else _no_baseline(target)
     report = replace(joined(drift, health, *behaviour), server=identity_of(snapshot), _after=snapshot, _command="check")
-    if options.write_docs and target.config.has("docs") and not in_ci():
+    if (
+        options.write_docs
+        and options.against is None
+        and options.old_server is None
+        and target.config.has("docs")
+        and not in_ci()
+    ):
         from seatrial._project.contract_doc import refresh_docs
 
         report = joined(report, refresh_docs(target, snapshot, report))

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from seatrial._drift.bump import semver_bump
 from seatrial._drift.diff import diff_snapshots
-from seatrial._findings import Check, Report, Severity, showing_from, verdict_for, worst_of
+from seatrial._findings import Check, Report, Severity, joined, showing_from, verdict_for, worst_of
 from seatrial._project.config import Config
 from seatrial._project.grading import graded
 from seatrial._project.rules import kind_of
-from seatrial._project.settings import CheckSettings
+from seatrial._project.settings import CheckSettings, Policy
 from seatrial._snapshot.model import Snapshot
 from seatrial._text import count
 
@@ -22,7 +22,17 @@ WORST_FIRST = (EXIT_ERROR, 3, 2, 1, EXIT_LOW_CONFIDENCE)
 
 
 def compare(before: Snapshot, after: Snapshot, config: Config, settings: CheckSettings, server: str = "") -> Report:
-    return concluded(diff_snapshots(before, after, policy=settings.policy), config, settings, server)
+    return concluded(all_changes(before, after, settings.policy), config, settings, server)
+
+
+def all_changes(before: Snapshot, after: Snapshot, policy: Policy = "default") -> Report:
+    """Those in the contract and, where both sides were probed, those in the answers."""
+    report = diff_snapshots(before, after, policy=policy)
+    if not (before._shapes and after._shapes):
+        return report
+    from seatrial._behaviour.probe.changes import answer_changes
+
+    return joined(report, Report(findings=tuple(answer_changes(before, after))))
 
 
 def concluded(report: Report, config: Config, settings: CheckSettings, server: str = "") -> Report:

@@ -77,11 +77,8 @@ def _server_lines(server: Server, variables: _Variables) -> list[str]:
         # A command with spaces is quoted again inside the YAML, or it would be read as a whole command line.
         lines.append(f"command: {_scalar(shlex.quote(server.command) if ' ' in server.command else server.command)}")
         secrets = list(secrets_in_words(server.args))
-        flags = [
-            word.partition("=")[0] if "=" in word else flag
-            for flag, word in zip(("", *server.args), server.args, strict=False)
-        ]
-        words = [variables.hide(word, secrets, flag) for word, flag in zip(server.args, flags, strict=True)]
+        pairs = zip(("", *server.args), server.args, strict=False)
+        words = [variables.hide(word, secrets, _label(previous, word)) for previous, word in pairs]
         lines.append(f"args: [{', '.join(words)}]")
     env = {name: variables.hide(text, list(secrets_in_setting(name, text)), name) for name, text in server.env.items()}
     headers = {
@@ -94,6 +91,12 @@ def _server_lines(server: Server, variables: _Variables) -> list[str]:
     optional = {"cwd": server.cwd and os.fspath(server.cwd), "transport": server.transport, "protocol": server.protocol}
     lines += [f"{name}: {_scalar(str(value))}" for name, value in optional.items() if value]
     return [*lines, f"{f'timeout: {server.timeout:g}':<22}# seconds, for each wait"]
+
+
+def _label(previous: str, word: str) -> str:
+    """The flag or variable that an argument is the value of."""
+    named = re.match(r"(-+[\w-]+|[A-Z_]+)=[^=]", word) or re.fullmatch(r"(--[\w-]+)", previous)
+    return named[1] if named else ""
 
 
 def _scalar(text: str) -> str:
@@ -121,9 +124,7 @@ class _Variables:
 
     def _name(self, secret: str, label: str) -> str:
         if secret not in self._names:
-            is_name = re.fullmatch(r"-*[A-Za-z_][\w-]*", label, re.ASCII) and (
-                label[0] == "-" or label.isupper() or "-" in label
-            )
+            is_name = re.fullmatch(r"-*[A-Za-z_][\w-]*", label, re.ASCII) and secret not in label
             wanted = label.strip("-").replace("-", "_").upper() if is_name else "MCP_SECRET"
             exported = [name for name, value in os.environ.items() if value == secret and name.isidentifier()]
             name = wanted if wanted in exported or not exported or len(secret) < 8 else exported[0]

@@ -16,8 +16,7 @@ from seatrial._project.watch_config import WatchConfig, WatchDiffEvent
 from seatrial._report.mcpdiff import timestamp
 
 _STEP_MS = 50
-_CLOCK_SLACK = 0.05  # file times come from a coarser clock than ours
-_OWN_WRITES = 2  # a file that changed during this many runs in a row is the server's own doing
+_OWN_WRITES = 3  # a file that changed during this many runs in a row is the server's own doing
 
 
 def watch_cycles(
@@ -37,7 +36,7 @@ def watch_cycles(
         yield WatchDiffEvent(
             cycle=cycle, timestamp=at, trigger_paths=paths, duration_ms=elapsed, report=report, error=failure
         )
-        paths = changes.wait(last_run=(began - _CLOCK_SLACK, time.time()))
+        paths = changes.wait(last_run=(began, time.time()))
 
 
 def is_ignored(relative: str, patterns: Sequence[str]) -> bool:

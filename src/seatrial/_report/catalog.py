@@ -5,6 +5,7 @@ from __future__ import annotations
 from seatrial._json import Json, JsonObject, indented, one_line
 from seatrial._report.page import Page
 from seatrial._schema.fields import fields
+from seatrial._snapshot.marks import describe_mark
 from seatrial._snapshot.model import SECTIONS, Snapshot, items_of
 from seatrial._text import count, listing, shorten
 
@@ -14,13 +15,25 @@ _HEADINGS = {
     "resources": "Resources",
     "resourceTemplates": "Resource templates",
 }
-_HINTS = {"readOnlyHint": "read-only", "destructiveHint": "destructive", "idempotentHint": "idempotent"}
+_TRAITS = {
+    ("readOnlyHint", True): "read-only",
+    ("readOnlyHint", False): "writes",
+    ("destructiveHint", True): "destructive",
+    ("idempotentHint", True): "idempotent",
+    ("openWorldHint", True): "open world",
+}
 
 
 def contents_line(snapshot: Snapshot) -> str:
     """As in "9 tools and 1 resource"."""
     sizes = [(len(items_of(snapshot, section)), section.kind) for section in SECTIONS]
     return listing(count(size, kind) for size, kind in sizes if size) or "no tools, prompts or resources"
+
+
+def traits_of(tool: JsonObject) -> list[str]:
+    """A tool's annotations in words."""
+    annotations = tool["annotations"] if isinstance(tool.get("annotations"), dict) else {}
+    return [words for (hint, value), words in _TRAITS.items() if annotations.get(hint) is value]
 
 
 def format_catalog(snapshot: Snapshot, page: Page) -> str:
@@ -38,7 +51,7 @@ def format_catalog(snapshot: Snapshot, page: Page) -> str:
             for name, item in items.items():
                 _add_item(page, name, item, brief=True)
     for heading, lines in (
-        ("Unstable, so never drift", list(snapshot._unstable)),
+        ("Unstable, so never drift", list(map(describe_mark, snapshot._unstable))),
         ("Accepted changes", [f"{id}: {reason}" for id, reason in snapshot._accepted.items()]),
     ):
         if lines:
@@ -63,9 +76,7 @@ def format_tool(name: str, tool: JsonObject, page: Page) -> str:
 
 def _add_item(page: Page, name: str, item: JsonObject, *, brief: bool) -> None:
     indent = 2 if brief else 0
-    annotations = item["annotations"] if isinstance(item.get("annotations"), dict) else {}
-    tags = [label for hint, label in _HINTS.items() if annotations.get(hint) is True]
-    tags += [item["mimeType"]] if isinstance(item.get("mimeType"), str) else []
+    tags = traits_of(item) + ([item["mimeType"]] if isinstance(item.get("mimeType"), str) else [])
     page.add((name, "cyan"), (f"  ({', '.join(tags)})" if tags else "", "dim"), indent=indent)
     description = item["description"] if isinstance(item.get("description"), str) else ""
     for line in filter(str.strip, [_gist(description)] if brief else description.split("\n")):
