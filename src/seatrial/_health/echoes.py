@@ -11,17 +11,19 @@ from seatrial._findings import Finding, Severity
 class _Echo(NamedTuple):
     effects: tuple[str, ...]  # the starts of rule ids
     causes: tuple[str, ...]
-    sign: str = ""  # only where the effect's message holds this
+    sign: str = ""  # only where the effect's message or evidence holds this
 
 
 _ECHOES = (
-    _Echo(("wire.locale-encoding",), ("wire.encoding", "stdout.not-utf8")),
+    _Echo(("wire.locale-encoding",), ("wire.encoding", "stdout.not-utf8", "wire.request-id", "wire.id-changed")),
+    _Echo(("wire.encoding",), ("stdout.not-utf8",)),
+    _Echo(("poisoning.invisible",), ("wire.lone-surrogate", "catalog.lone-surrogate"), "<U+D8"),
     _Echo(("shutdown.broken-pipe",), ("shutdown.lingers",)),
     _Echo(("catalog.list-failed", "errors.crash"), ("wire.limit",)),
     _Echo(("catalog.list-failed", "handshake.no-legacy", "handshake.version-refused"), ("http.",), "HTTP "),
-    _Echo(("results.shape",), ("catalog.list-shape", "handshake.malformed"), "resultType"),
+    _Echo(("results.shape",), ("catalog.list-shape", "handshake.malformed"), "resultType is missing"),
     # A bare NaN is read as null, which the server never sent.
-    _Echo(("catalog.", "results.", "client."), ("stdout.non-finite", "wire.invalid-json"), "null"),
+    _Echo(("catalog.", "results.", "client."), ("stdout.non-finite", "wire.invalid-json"), " null"),
 )
 
 
@@ -31,5 +33,7 @@ def without_echoes(findings: Sequence[Finding]) -> list[Finding]:
     return [
         found
         for found in findings
-        if not any(found.rule.startswith(echo.effects) and echo.sign in found.message for echo in present)
+        if not any(
+            found.rule.startswith(echo.effects) and echo.sign in found.message + found.evidence for echo in present
+        )
     ]

@@ -23,6 +23,7 @@ from seatrial._text import quote_bytes, shorten, visible
 from seatrial._wire.frames import Flaw, Frame
 
 _RESPONSES = "2025-11-25/basic#responses"
+_MOST_JUDGED = 500  # of a flood on one connection
 _NEEDS = {"sampling/createMessage": "sampling", "elicitation/create": "elicitation", "roots/list": "roots"}
 
 ENVELOPE = Rule(
@@ -122,7 +123,7 @@ def message_findings(connections: Sequence[Connection]) -> Iterator[Finding]:
             if own:
                 strays += [reply for reply in call.replies if not call.has_own_id(reply.message)]
             yield from _reply_findings(call, own)
-        for stray in sorted(strays, key=lambda stray: stray.frame.at):
+        for stray in sorted(strays, key=lambda stray: stray.frame.at)[:_MOST_JUDGED]:
             yield from _stray_findings(connection, stray)
         yield from _incoming_findings(connection)
         for frame in connection.transport.frames:
@@ -192,7 +193,7 @@ def _incoming_findings(connection: Connection) -> Iterator[Finding]:
     revision = connection.revision or NEWEST_LEGACY
     reached = {one_line(token): float("-inf") for call in connection.calls if (token := _token_of(call)) is not None}
     listens = [call for call in connection.calls if call.method == "subscriptions/listen"]
-    for received in connection.incoming:
+    for received in connection.incoming[:_MOST_JUDGED]:
         message, evidence = received.message, _quoted(received)
         method, params = visible(shorten(str(message["method"]), 80)), message.get("params", {})
         if problems := message_problems(message, revision):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from seatrial._findings import Finding, Rule, Severity
+from seatrial._health.clients.limits import HTTP_REPLY_BYTES, PAGES, STDIO_MESSAGE_BYTES, exceeded
 from seatrial._health.stdout import quote_near, was_held_back
 from seatrial._json import Json
 from seatrial._protocol.connection import Call
@@ -48,6 +49,13 @@ ENDLESS = Rule(
     fix='Leave nextCursor out of the last page: "" is a cursor like any other.',
     spec="2025-11-25/server/utilities/pagination",
 )
+TOO_LARGE = Rule(
+    "catalog.too-large",
+    Severity.BREAKING,
+    why="Clients cap the pages of a list and the size of a message, and lose the whole list past either.",
+    fix="List fewer items, in pages of a moderate size.",
+    spec="2025-11-25/server/utilities/pagination",
+)
 
 
 def promise_findings(session: Session, listings: Mapping[str, Listing]) -> Iterator[Finding]:
@@ -70,7 +78,9 @@ def list_findings(session: Session, key: str, listed: Listing) -> Iterator[Findi
     last = listed.pages[-1]
     if not session.declares(capability):
         yield from undeclared_findings(session, key, listed.items)
-    elif listed.failure is None or _is_explained_elsewhere(last, key):
+    elif listed.failure is None:
+        yield from _size_findings(method, listed)
+    elif _is_explained_elsewhere(last, key):
         return
     elif listed.unsupported:
         yield unmet(capability, last, Severity.WARNING if key == "resourceTemplates" else Severity.BREAKING)
@@ -106,6 +116,18 @@ def unmet(capability: str, call: Call, severity: Severity | None = None) -> Find
 def reply_evidence(call: Call) -> str:
     """The reply's bytes, or what the server left behind instead."""
     return quote_bytes(call.replies[0].frame.raw.rstrip()) if call.answered else evidence_for(call)
+
+
+def _size_findings(method: str, listed: Listing) -> Iterator[Finding]:
+    size = max(len(page.replies[0].frame.raw) for page in listed.pages)
+    cap = STDIO_MESSAGE_BYTES if listed.pages[0].connection.transport.name == "stdio" else HTTP_REPLY_BYTES
+    if passed := exceeded(PAGES, len(listed.pages)):
+        message = f"{method} takes {len(listed.pages):,} pages, and {passed[0].client} stops at {passed[0].value}"
+        yield TOO_LARGE.finding(message, key=method)
+    elif size > cap.value:
+        yield TOO_LARGE.finding(
+            f"a page of {method} has {size:,} bytes, and {cap.client} takes {cap.value:,}", key=method
+        )
 
 
 def _is_explained_elsewhere(call: Call, key: str) -> bool:

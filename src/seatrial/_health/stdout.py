@@ -163,8 +163,8 @@ def stdout_findings(connections: Sequence[Connection]) -> list[Finding]:
         for flaw, frame in _flaws_in(connection):
             sightings.setdefault(flaw, []).append(_Sighting(connection, frame))
     if "noise" in sightings:
-        # Both are how text gets printed, and go with it.
-        sightings.pop("blank", None)
+        sightings.pop("blank", None)  # part of the same banner or log
+    if "noise" in sightings or "content-length" in sightings:
         sightings.pop("shares-line", None)
     findings = [_finding(flaw, sightings[flaw]) for flaw in _FLAWS if flaw in sightings]
     held = (call for connection in connections for call in connection.calls if was_held_back(call))

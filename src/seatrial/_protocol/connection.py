@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 CLIENT_INFO = {"name": "seatrial", "version": __version__}
 
 _POLL_SECONDS = 0.1
+_GARBLED_WAIT = 1.0  # for a response to what need not get one
 _MOST_ANSWERS = 1_000  # to a server's own requests; past it, the server is only flooding
 _MOST_RESUMPTIONS = 100
 
@@ -155,6 +156,13 @@ class Connection:
         """Raw bytes, in one write to a stdio server."""
         self.sent.append(Sent(time.monotonic(), data))
         cast("StdioTransport", self.transport).write(data)
+
+    def send_garbled(self, data: bytes) -> None:
+        """Bytes in the place of a message."""
+        self.mark_garbled()
+        self.sent.append(Sent(time.monotonic(), data))
+        if exchange := self.transport.send(data, {}):
+            exchange.responded.wait(min(_GARBLED_WAIT, self.timeout))
 
     def mark_garbled(self) -> None:
         """Something that is no valid message is about to be sent."""

@@ -39,8 +39,7 @@ class Bench:
         self.opening = opening or era.opening
         self.findings: list[Finding] = []
         self.losses: list[Loss] = []
-        self.failed: set[str] = set()  # keys and kins
-        self.passed: list[Step] = []
+        self.failed: set[str] = set()  # keys, kins and rules
         self._session = session
         self._history: list[Step] = []  # what the present process has taken
         self._unanswered: list[_Attempt] = []
@@ -76,7 +75,8 @@ class Bench:
 
     def run_all(self, *groups: Iterable[Step], aftermath: bool = True) -> None:
         for step in itertools.chain(*groups):
-            if self.failed.isdisjoint((step.kin, *step.needs)):
+            in_doubt = {name for late in self._unanswered for name in (late.step.key, late.step.kin)}
+            if self.failed.isdisjoint((step.kin, *step.needs)) and in_doubt.isdisjoint(step.needs):
                 self.site.progress(f"sending {step.what}")
                 self._run(step)
         if aftermath:
@@ -151,9 +151,7 @@ class Bench:
         findings = list(attempt.step.judge(attempt.calls))
         self.findings += findings
         if findings:
-            self.failed.add(attempt.step.key)
-        else:
-            self.passed.append(attempt.step)
+            self.failed.update(filter(None, (attempt.step.key, *(found.rule for found in findings))))
 
     def _judge_unanswered(self) -> None:
         """A request left behind by a server that answers others has had the rest of the steps to come in."""
@@ -241,5 +239,7 @@ def stdio_of(connection: Connection) -> StdioTransport:
 
 
 def _stop_if_busy(call: Call) -> None:
+    if call.connection.transport.limit:
+        raise StuckError(what_happened(call))
     if call.exchange is not None and call.exchange.status in _BUSY:
         raise StuckError(f"the server answered {call.exchange.status_line}")

@@ -17,6 +17,7 @@ from seatrial._health.trials.reading import encoding_step
 from seatrial._health.trials.shutdown import die_in_mid_request
 from seatrial._health.trials.site import Era, Site, StuckError
 from seatrial._health.trials.steps import loss_findings
+from seatrial._health.trials.tools import ToolTrials
 from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import what_happened
 from seatrial._protocol.session import Session
@@ -59,7 +60,7 @@ def why_not_moved(server: Server) -> str:
     return ""
 
 
-def elsewhere_findings(site: Site) -> Iterator[Finding]:
+def elsewhere_findings(site: Site, tools: ToolTrials) -> Iterator[Finding]:
     """Both changes share one process, and are told apart only if it fails."""
     server, moves = site.server, not why_not_moved(site.server)
     recodes = language_of(server) == "Python" and "PYTHONIOENCODING" not in server.env
@@ -80,6 +81,8 @@ def elsewhere_findings(site: Site) -> Iterator[Finding]:
         opening = site.home.opening._replace(server=outcome.session.connection.transport.server, judged=False)
         bench = Bench(site, site.home, opening, outcome.session)
         try:
+            if moves and site.options.probe and not site.options.no_calls:
+                bench.run_all(tools.valid_steps(writing=False), aftermath=False)
             if moves:
                 yield from _moved_findings(site, outcome, folder)
             if recodes:
@@ -87,6 +90,13 @@ def elsewhere_findings(site: Site) -> Iterator[Finding]:
             yield from die_in_mid_request(bench)
         finally:
             bench.discard()
+
+
+def calls_lost_elsewhere(home: ToolTrials, elsewhere: ToolTrials) -> Iterator[Finding]:
+    for name, call in elsewhere.without_files.items():
+        if name in home.working:
+            message = visible(f"started in an empty folder, the server fails a call to {name} that otherwise works")
+            yield WORKING_DIRECTORY.finding(message, evidence=reply_evidence(call))
 
 
 def _start(site: Site, variant: Server) -> Era | Call:
@@ -117,6 +127,7 @@ def _moved_findings(site: Site, era: Era, folder: str) -> Iterator[Finding]:
 
 def _recoded_findings(bench: Bench, era: Era) -> Iterator[Finding]:
     server = bench.site.server
+    bench.findings, bench.losses = [], []  # what the calls gave is judged at home
     for frame in era.session.connection.transport.frames:
         if frame.message is not None and "not-utf8" in frame.flaws:
             yield _locale(server, "stdout holds bytes that are not UTF-8", excerpt(frame.raw, "not-utf8"))

@@ -26,6 +26,7 @@ from seatrial._protocol.session import Session
 from seatrial._text import quote_bytes, visible
 
 _STALL = 1.5  # a handshake that has been read and not answered for this long is looked into, while the wait goes on
+_STDIO_FIX = "Check that the command runs the server on stdio."
 _HELD = 0.5
 _TRIAL_WAIT = 4.0
 
@@ -176,25 +177,25 @@ def _failure_findings(dialer: TrialDialer, error: CallError) -> list[Finding]:
 
         named = [found for found in exchange_findings(dialer.connections) if found.severity is Severity.BREAKING]
         return named or [generic]
+    deaf = call.outcome == "timeout" and stdio_of(call.connection).has_unread_input()
     call.connection.close()
     flaws = stdout.stdout_findings(dialer.connections)
     if _has_mangled_reply(call.connection) or stdout.was_held_back(call):
         return flaws
-    if call.answered and call.outcome != "timeout":
+    if call.answered and call.waited > call.seconds:
         return [generic, *flaws]
-    cause = cause_of(call)
-    if call.outcome == "ended":
-        with dialer.sibling() as aside:
-            return [(None if cause else _try_framed(aside)) or _explained(CRASH, error.summary, call, cause)]
-    return [_explained(NO_ANSWER, error.summary, call, cause)]
+    cause = cause_of(call) or (Cause("it never reads its stdin", _STDIO_FIX) if deaf else None)
+    with dialer.sibling() as aside:
+        framed = None if cause else _try_framed(aside)
+    return [framed or _explained(CRASH if call.outcome == "ended" else NO_ANSWER, error.summary, call, cause)]
 
 
 def cause_of(call: Call) -> Cause | None:
     transport = stdio_of(call.connection)
     noise = b"".join(frame.raw[:500] for frame in transport.frames[-20:] if frame.message is None)
     cause = cause_in(f"{noise.decode('utf-8', 'replace')}\n{transport.stderr_text()}")
-    if cause is None and transport.exit_code() == 0 and not transport.stopped_by_us:
-        return Cause("it seems never to start serving", "Check that the command runs the server on stdio.")
+    if cause is None and call.outcome == "ended" and transport.exit_code() == 0:
+        return Cause("it seems never to start serving", _STDIO_FIX)
     return cause
 
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from seatrial._findings import Rule, Severity
 from seatrial._health.trials.site import Era
 from seatrial._health.trials.steps import Step
-from seatrial._health.trials.tools import UNKNOWN_TOOL
 from seatrial._json import Json
 from seatrial._protocol.connection import Call, encode
 from seatrial._protocol.session import Session
@@ -25,9 +24,9 @@ def malformed_steps(era: Era, *, calls: bool) -> Iterator[Step]:
     """They come last on their process, since an error with no id is a fair answer to any of them."""
     marker = era.marker
     unreadable = {
-        "a line of cut-off JSON": b'{"jsonrpc":"2.0","id":9001,"method":',
-        "a line that is not JSON": b"seatrial sends this line to see that you live on",
-        "an empty line": b"",
+        "cut-off JSON": b'{"jsonrpc":"2.0","id":9001,"method":',
+        "text that is not JSON": b"seatrial sends this line to see that you live on",
+        "an empty message": b"",
         "bytes that are not UTF-8": b'{"jsonrpc":"2.0","method":"notifications/\xff\xfe"}',
     }
     invalid: dict[str, Json] = {
@@ -37,14 +36,13 @@ def malformed_steps(era: Era, *, calls: bool) -> Iterator[Step]:
         "a reply to nothing": {"jsonrpc": "2.0", "id": 9004, "result": {}},
     }
     bad_params: dict[str, tuple[str, Json]] = {"params that are not an object": (marker, "text")}
+    if marker.endswith("/list"):
+        bad_params["a cursor that it never gave"] = (marker, {"cursor": "seatrial-no-such-cursor"})
     if calls and era.items("tools"):
         bad_params["a tool call with no name"] = ("tools/call", {})
         bad_params["a tool call with no params"] = ("tools/call", None)
-        bad_params["arguments that are not an object"] = ("tools/call", {"name": UNKNOWN_TOOL, "arguments": "text"})
     for what, (method, params) in bad_params.items():
         yield Step("params", what, _requesting(method, params), MALFORMED_INPUT, kin="malformed-params")
-    if era.session.connection.transport.name != "stdio":
-        return
     for what, data in unreadable.items():
         yield Step("json", what, _sending(data), MALFORMED_INPUT, kin="malformed")
     for what, message in invalid.items():
@@ -53,8 +51,7 @@ def malformed_steps(era: Era, *, calls: bool) -> Iterator[Step]:
 
 def _sending(data: bytes) -> Callable[[Session], list[Call]]:
     def send(session: Session) -> list[Call]:
-        session.connection.mark_garbled()
-        session.connection.write(data + b"\n")
+        session.connection.send_garbled(data)
         return []
 
     return send

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from seatrial._findings import Finding, Rule, Severity
 from seatrial._health.promises import UNMET, undeclared_findings, unmet
 from seatrial._health.trials.site import Era
-from seatrial._health.trials.steps import Judge, Step, exchange_evidence, must_succeed
+from seatrial._health.trials.steps import SOUND_IDS, Judge, Step, exchange_evidence, must_succeed
 from seatrial._health.trials.waiting import wait_for
 from seatrial._json import Json, JsonObject
 from seatrial._protocol.connection import Call, encode
@@ -73,19 +73,18 @@ def method_steps(era: Era) -> Iterator[Step]:
     for key, what, params in (("empty", "empty params", {}), ("meta", "a progress token in _meta", {"_meta": meta})):
         what = f"a request with {what}"
         yield Step(key, what, asking(marker, params), REQUEST_META, must_succeed(REQUEST_META, key, what), kin="params")
-    if marker.endswith("/list"):
-        yield Step("cursor", "a cursor that it never gave", asking(marker, {"cursor": "seatrial-no-such-cursor"}))
     if is_modern(session.revision):
         future = {"_meta": {f"{META}protocolVersion": "2099-01-01"}}
         yield Step("version", "a request in an unknown revision", asking("server/discover", future), judge=_version)
 
 
 def notification_steps(era: Era) -> Iterator[Step]:
-    """For a client that has declared roots."""
-
     def cancel_finished(session: Session) -> list[Call]:
         finished = [call for call in session.connection.calls if call.answered and call.method != "initialize"]
-        return _telling("notifications/cancelled", _cancellation(finished[-1].id if finished else 0))(session)
+        return _telling(
+            "notifications/cancelled",
+            _cancellation((finished[-1] if finished else session.connection.request(era.marker)).id),
+        )(session)
 
     def cancel_running(session: Session) -> list[Call]:
         send_and_cancel(session, era.marker)
@@ -101,7 +100,7 @@ def notification_steps(era: Era) -> Iterator[Step]:
     yield step(
         "cancelled", "the cancellation of an unknown request", _telling("notifications/cancelled", _cancellation("x"))
     )
-    yield step("cancelled", "the cancellation of a request in flight", cancel_running)
+    yield step("cancelled", "the cancellation of a request in flight", cancel_running)._replace(needs=(SOUND_IDS,))
     if not modern:
         yield step("roots", "notifications/roots/list_changed", _telling("notifications/roots/list_changed"), "other")
         progress = {"progressToken": "seatrial-2", "progress": 1}
@@ -143,18 +142,16 @@ def _promised_steps(era: Era) -> Iterator[Step]:
     prompts, resources = era.items("prompts"), era.items("resources") + era.items("resourceTemplates")
     nowhere = {"uri": "seatrial://no-such-resource"}
 
-    def step(capability: str, method: str, params: Json, what: str = "", severity: Severity | None = None) -> Step:
-        judge = _implemented(capability, severity)
+    def step(capability: str, method: str, params: Json, what: str = "") -> Step:
+        judge = _implemented(capability)
         return Step(method, what or method, asking(method, params), judge=judge, kin=UNKNOWN_METHOD)
 
     if session.declares("logging") and not modern:
         yield step("logging", "logging/setLevel", {"level": "info"})
     if prompts:
-        yield step(
-            "prompts", "prompts/get", {"name": "seatrial_no_such_prompt"}, "an unknown prompt", Severity.BREAKING
-        )
+        yield step("prompts", "prompts/get", {"name": "seatrial_no_such_prompt"}, "an unknown prompt")
     if resources:
-        yield step("resources", "resources/read", nowhere, "an unknown resource", Severity.BREAKING)
+        yield step("resources", "resources/read", nowhere, "an unknown resource")
     if _flag(session, "resources", "subscribe") and not modern:
         yield step("resources.subscribe", "resources/subscribe", nowhere)
         yield step("resources.subscribe", "resources/unsubscribe", nowhere)
@@ -197,13 +194,13 @@ def _listen_step(wanted: JsonObject) -> Step:
     return Step("subscriptions/listen", "subscriptions/listen", listen, judge=lambda _: refusals, kin=UNKNOWN_METHOD)
 
 
-def _implemented(capability: str, severity: Severity | None) -> Judge:
+def _implemented(capability: str) -> Judge:
     def judge(calls: list[Call]) -> Iterator[Finding]:
         error = calls[0].error or {}
         # Some servers use the code for an unknown prompt or resource too, and then say so.
         about_the_item = re.search(r"no.such|(prompt|resource)\b(?!/)", str(error.get("message")), re.IGNORECASE)
         if error.get("code") == METHOD_NOT_FOUND and not about_the_item:
-            yield unmet(capability, calls[0], severity)
+            yield unmet(capability, calls[0])
 
     return judge
 

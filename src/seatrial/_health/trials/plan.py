@@ -12,13 +12,13 @@ from seatrial._health.passive import session_findings
 from seatrial._health.promises import reply_evidence
 from seatrial._health.trials import shutdown, startup, versions
 from seatrial._health.trials.bench import Bench, crash_after
-from seatrial._health.trials.elsewhere import elsewhere_findings
+from seatrial._health.trials.elsewhere import calls_lost_elsewhere, elsewhere_findings
 from seatrial._health.trials.entry import cause_of
 from seatrial._health.trials.malformed import malformed_steps
 from seatrial._health.trials.methods import method_steps, notification_steps
-from seatrial._health.trials.reading import SOUND_IDS, reading_steps
+from seatrial._health.trials.reading import form_steps, pipe_steps
 from seatrial._health.trials.site import Era, Opening, Site, StuckError, era_of
-from seatrial._health.trials.steps import Loss, Step, loss_findings
+from seatrial._health.trials.steps import CRASH, HANG, SOUND_IDS, Loss, Step, loss_findings
 from seatrial._health.trials.tools import ToolTrials
 from seatrial._health.trials.waiting import in_background, pause
 from seatrial._protocol.connection import Call
@@ -52,6 +52,7 @@ class Trials:
         self.site, self._folder, self._alone = site, folder, alone
         self.eras = [site.home]
         self.tools = ToolTrials(site.home, site.options, folder)
+        self._tools_elsewhere = ToolTrials(site.home, site.options, folder)
         self.lanes: list[Lane] = []
         self.exit = ""  # how it shut down
         self._idle_loss: Loss | None = None
@@ -65,7 +66,7 @@ class Trials:
             if site.is_stdio and not probed:
                 jobs.append(lambda lane: lane.losses.extend(versions.probe_losses(site)))
         if site.is_stdio:
-            jobs.append(lambda lane: lane.findings.extend(elsewhere_findings(site)))
+            jobs.append(lambda lane: lane.findings.extend(elsewhere_findings(site, self._tools_elsewhere)))
         self.lanes = [Lane() for _ in jobs]
         # Over HTTP all clients share one process, so a crash could not be blamed on one of several.
         if self._alone or not site.is_stdio:
@@ -84,7 +85,8 @@ class Trials:
         if idle := self._idle_loss:
             # A server that ends by itself does so in the middle of other steps too.
             losses = [idle, *(loss for loss in losses if (loss.how, loss.exit_code) != (idle.how, idle.exit_code))]
-        return loss_findings(losses) + [found for source in sources for found in source.findings]
+        found = [found for source in sources for found in source.findings]
+        return [*loss_findings(losses), *found, *calls_lost_elsewhere(self.tools, self._tools_elsewhere)]
 
     def was_pushed_out(self) -> Loss | None:
         """The first process's end during the quiet spell, if it was caused by the others rather than by the quiet."""
@@ -173,13 +175,15 @@ class Trials:
         lane.findings += refusals
         if isinstance(session, Call):
             raise StuckError(f"a further start failed: {what_happened(session)}")
+        lane.findings += versions.discovery_demanded(session)
         bench = self._bench(lane, Bench(site, home, home.opening._replace(full=not refusals), session))
         if not bench.is_answering() and not refusals:
             bench.discard()
             lane.findings += versions.working_only_when_plain(bench)
         bench.require_answers()
-        calls = not site.options.no_calls
-        bench.run_all(notification_steps(home), reading_steps(home), malformed_steps(home, calls=calls))
+        piped = pipe_steps(home) if site.is_stdio else ()
+        malformed = malformed_steps(home, calls=not site.options.no_calls)
+        bench.run_all(notification_steps(home), form_steps(home), piped, malformed)
         if site.is_stdio:
             site.progress("sending SIGTERM")
             lane.findings += shutdown.send_sigterm(bench)
@@ -199,7 +203,7 @@ class Trials:
             if not site.is_stdio:
                 self._http_trials(lane, era)
             bench.require_answers()
-            bench.run_all(notification_steps(era), aftermath=False)
+            bench.run_all(notification_steps(era), form_steps(era), aftermath=False)
             self._work(lane, bench, ToolTrials(era, site.options, self._folder), writing=False)
             bench.discard()
         lane.findings += versions.negotiation_findings(site, era)
@@ -211,7 +215,9 @@ def run_trials(site: Site, folder: str) -> tuple[Trials, list[Finding]]:
     trials.run()
     blocked = site.blocked
     pushed_out = None if blocked else trials.was_pushed_out()
-    if not site.is_stdio or not (blocked or pushed_out):
+    if not site.is_stdio:
+        return trials, [*trials.findings, *_went_down(trials)]
+    if not (blocked or pushed_out):
         return trials, trials.findings
     site.start_afresh()
     alone = Trials(site, folder, alone=True)
@@ -224,6 +230,16 @@ def run_trials(site: Site, folder: str) -> tuple[Trials, list[Finding]]:
     else:
         found = _blocked(startup.RESTART, "started again", site.blocked)
     return alone, [found, *alone.findings]
+
+
+def _went_down(trials: Trials) -> list[Finding]:
+    """An HTTP server that is gone although no step was blamed fell in the HTTP trials or a handshake."""
+    blocked = trials.site.blocked
+    blamed = any(bench.losses for lane in trials.lanes for bench in lane.benches)
+    if blocked is None or blamed or (blocked.exchange and blocked.exchange.status):
+        return []
+    message = f"the server went down while further clients connected: {what_happened(blocked)}"
+    return [(HANG if blocked.outcome == "timeout" else CRASH).finding(message, key="unexplained")]
 
 
 def _blocked(rule: Rule, when: str, call: Call) -> Finding:

@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterator
 from seatrial._findings import Finding, Rule, Severity
 from seatrial._health.language import Fixes, fix_for
 from seatrial._health.stdout import UTF8_FIXES
+from seatrial._health.trials.methods import asking
 from seatrial._health.trials.site import Era
-from seatrial._health.trials.steps import Step, exchange_evidence, must_succeed
+from seatrial._health.trials.steps import SOUND_IDS, Step, exchange_evidence, must_succeed
 from seatrial._health.trials.waiting import pause
 from seatrial._json import Json, one_line
 from seatrial._protocol.connection import Call
 from seatrial._protocol.session import Session
 from seatrial._wire.server import Server
 
-SOUND_IDS = "ids"  # has failed when even a small whole number comes back changed
 _SPEC = "2025-11-25/basic/transports#stdio"
 _BEYOND_ASCII = "é€日🚢"
 _OVERLAPPING = 24
@@ -79,46 +79,35 @@ _LARGE_FIXES: Fixes = {
 }
 
 
-def reading_steps(era: Era) -> Iterator[Step]:
-    marker, transport = era.marker, era.session.connection.transport
-    server = transport.server
-
-    def step(
-        key: str, what: str, send: Callable[[Session], list[Call]], rule: Rule, kin: str = "", *needs: str
-    ) -> Step:
-        fix = fix_for(rule, server, _SPLIT_FIXES) if rule in (JOINED, SPLIT) else ""
-        return Step(key, what, send, rule, must_succeed(rule, key, what), kin or rule.id, (SOUND_IDS, *needs), fix=fix)
-
-    for key, kin, value in (
-        ("zero", "zero", 0),
-        ("large", "large", 2**53 - 1),
-        ("string", "string", "70001"),
-        ("string", "string", "req-4f1c-a"),
-    ):
+def form_steps(era: Era) -> Iterator[Step]:
+    """For any transport."""
+    transport = era.session.connection.transport
+    for key, value in (("zero", 0), ("large", 2**53 - 1), ("string", "70001"), ("string", "req-4f1c-a")):
         what = f"a request with the id {one_line(value)}"
-        yield step(key, what, _with_id(marker, value), REQUEST_ID, kin, key)._replace(
-            judge=_echoed(REQUEST_ID, key, what)
-        )
-    yield encoding_step(era, server)
-    yield step("", f"{_OVERLAPPING} overlapping requests", _overlapping(era), OVERLAP)
-    if transport.name == "stdio":
-        yield step("", "3 requests in one write", _joined(marker), JOINED, "", OVERLAP.id)
-        yield step("", "a request that arrives in pieces", _split(marker, "in-pieces"), SPLIT)
-        what = "a request that is cut inside a character"
-        cut = step("", what, _split(marker, f"cut-{_BEYOND_ASCII}"), SPLIT, "", "string", "utf-8")
-        yield cut._replace(judge=_echoed(SPLIT, "", what, cut.fix))
-        yield step("", "a request that ends in CRLF", _ending_in_crlf(marker), CRLF_REQUEST)
-        padded = {"_meta": {"invalid.seatrial/padding": "x" * _PADDING}}
-        yield Step(
-            "",
-            "a request of 1 MB",
-            lambda session: [session.connection.send(marker, padded)],
-            LARGE,
-            _excuse_refusal,
-            LARGE.id,
-            (SPLIT.id, "meta"),
-            fix=fix_for(LARGE, server, _LARGE_FIXES),
-        )
+        judge = _echoed(REQUEST_ID, key, what)
+        yield Step(key, what, _with_id(era.marker, value), REQUEST_ID, judge, key, (SOUND_IDS,))
+    yield encoding_step(era, transport.server)
+    # A small HTTP server queues as few as five connections.
+    number = _OVERLAPPING if transport.name == "stdio" else 4
+    yield _step(OVERLAP, f"{number} overlapping requests", _overlapping(era, number))
+
+
+def pipe_steps(era: Era) -> Iterator[Step]:
+    marker, server = era.marker, era.session.connection.transport.server
+    joined, split = (fix_for(rule, server, _SPLIT_FIXES) for rule in (JOINED, SPLIT))
+    yield _step(JOINED, "3 requests in one write", _joined(marker), OVERLAP.id)._replace(fix=joined)
+    yield _step(SPLIT, "a request that arrives in pieces", _split(marker, "in-pieces"))._replace(fix=split)
+    what = "a request that is cut inside a character"
+    cut = _step(SPLIT, what, _split(marker, f"cut-{_BEYOND_ASCII}"), "string", "utf-8")
+    yield cut._replace(judge=_echoed(SPLIT, "", what, split), fix=split)
+    yield _step(CRLF_REQUEST, "a request that ends in CRLF", _ending_in_crlf(marker))
+    padded = asking(marker, {"_meta": {"invalid.seatrial/padding": "x" * _PADDING}})
+    large = _step(LARGE, "a request of 1 MB", padded, SPLIT.id)
+    yield large._replace(judge=_excuse_refusal, fix=fix_for(LARGE, server, _LARGE_FIXES))
+
+
+def _step(rule: Rule, what: str, send: Callable[[Session], list[Call]], *needs: str) -> Step:
+    return Step("", what, send, rule, must_succeed(rule, "", what), rule.id, (SOUND_IDS, *needs))
 
 
 def encoding_step(era: Era, server: Server) -> Step:
@@ -148,13 +137,13 @@ def _echoed(rule: Rule, key: str, what: str, fix: str = "") -> Callable[[list[Ca
     return judge
 
 
-def _overlapping(era: Era) -> Callable[[Session], list[Call]]:
+def _overlapping(era: Era, number: int) -> Callable[[Session], list[Call]]:
     methods = [era.marker, *(listed.pages[0].method for listed in era.listings.values() if listed.failure is None)]
     # A slow list, asked many times, would only queue.
     if era.marker not in methods[1:]:
         methods = [era.marker]
     return lambda session: [
-        session.connection.send(methods[index] if index < len(methods) else era.marker) for index in range(_OVERLAPPING)
+        session.connection.send(methods[index] if index < len(methods) else era.marker) for index in range(number)
     ]
 
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple
 
+from seatrial import _limits
 from seatrial._errors import UnreachableError
 from seatrial._health.options import VetOptions
 from seatrial._health.trials.waiting import wait_for
@@ -17,6 +19,7 @@ from seatrial._protocol.handshake import legacy_session, modern_session, send_di
 from seatrial._protocol.revisions import METHOD_NOT_FOUND, UNSUPPORTED_VERSION, is_modern
 from seatrial._protocol.session import Listing, Session
 from seatrial._snapshot.capture import list_everything
+from seatrial._wire.frames import Frame, LimitError
 from seatrial._wire.server import Server
 from seatrial._wire.stdio import StdioTransport
 
@@ -45,6 +48,7 @@ class TrialDialer(Dialer):
     """Paces its writes, so that only the trial meant to does send two messages at once. Closing it is final."""
 
     _closed = False
+    _frames = _bytes = 0
 
     def sibling(self) -> TrialDialer:
         """For connections that the general rules must not judge."""
@@ -57,6 +61,7 @@ class TrialDialer(Dialer):
             connection = super().open(capabilities=capabilities, server=server)
             if isinstance(connection.transport, StdioTransport):
                 connection.transport.paced = True
+            connection.transport.on_frame = partial(self._take_within_limits, connection.transport.on_frame)
             if not self._closed:
                 return connection
             connection.close()
@@ -65,6 +70,16 @@ class TrialDialer(Dialer):
     def close(self) -> None:
         self._closed = True
         super().close()
+
+    def _take_within_limits(self, take: Callable[[Frame], None], frame: Frame) -> None:
+        """One connection's limits hold for all together, or a flood would be kept once for each process."""
+        self._frames += 1
+        self._bytes += len(frame.raw)
+        if self._frames > _limits.MESSAGES:
+            raise LimitError(f"more than the limit of {_limits.MESSAGES:,} messages")
+        if self._bytes > _limits.OUTPUT_BYTES:
+            raise LimitError(f"more than the limit of {_limits.OUTPUT_BYTES // _limits.MIB} MiB")
+        take(frame)
 
 
 class Opening(NamedTuple):
@@ -177,7 +192,12 @@ class Site:
     def _try(self, opening: Opening) -> Session | Call:
         if self.blocked:
             raise StuckError(f"a further start failed: {what_happened(self.blocked)}")
+        if limit := next((known.transport.limit for known in self.dialer.connections if known.transport.limit), ""):
+            raise StuckError(f"the server sent {limit}")
         connection = self.open(opening)
+        if opening.modern and opening.full:
+            connection.revision = opening.revision
+            self.wait_for_first_reply(connection.send(self.home.marker))  # a client may skip server/discover
         call = (send_discover if opening.modern else send_initialize)(connection, opening.revision)
         self.wait_for_first_reply(call)
         if session := (modern_session if opening.modern else legacy_session)(call):

@@ -14,6 +14,7 @@ from seatrial._protocol.failures import what_happened
 from seatrial._protocol.session import Session
 from seatrial._text import listing, quote_bytes
 
+SOUND_IDS = "ids"  # among a step's needs: it has failed when even a small whole number comes back changed
 _SPEC = "2025-11-25/basic#responses"
 
 CRASH = Rule(
@@ -100,7 +101,8 @@ def must_succeed(rule: Rule, key: str, what: str) -> Judge:
     def judge(calls: list[Call]) -> Iterable[Finding]:
         for call in calls:
             if call.outcome == "error" and not (call.exchange and call.exchange.status >= 400):
-                message = f"the server refuses {what}: {what_happened(call).removeprefix('the server ')}"
+                call.aside = not call.has_own_id(call.replies[0].message)
+                message = f"given {what}, {what_happened(call)}"
                 return [rule.finding(message, key=key, evidence=exchange_evidence(call))]
         return []
 

@@ -28,6 +28,7 @@ _SPEC = "2025-11-25/server/tools#error-handling"
 _MOST_TOOLS = 3  # that get invalid arguments
 _MOST_READS = 3  # of resources, and of prompts
 _LONGEST_REPEATED = 3.0  # a call that takes longer is not made again
+_FILE_TROUBLE = rb"(?i)no such file|ENOENT|FileNotFound|read-only file|permission denied|unable to open"
 _FAULTS = {"wrong-type": "of the wrong type", "missing-required": "missing"}
 
 UNKNOWN_TOOL_ACCEPTED = Rule(
@@ -57,6 +58,7 @@ class ToolTrials:
         self._succeeded: list[tuple[JsonObject, Json, Call]] = []
         self.refusing: list[str] = []  # the tools that refused invalid arguments
         self.no_invalid_call = ""  # why that trial was left out
+        self.without_files: dict[str, Call] = {}  # the valid calls that failed over a file, by tool
         self.results = 0  # of valid calls
         self.left_out: list[str] = []  # under probe, each tool that was not called, and why
 
@@ -166,6 +168,8 @@ class ToolTrials:
             self.results += calls[0].outcome == "result"
             if _succeeded(calls[0]):
                 self._succeeded.append((tool, calls[0].message["params"]["arguments"], calls[0]))
+            elif re.search(_FILE_TROUBLE, calls[0].replies[0].frame.raw):
+                self.without_files[tool["name"]] = calls[0]
             return self._judge_result(tool)(calls)
 
         return judge

@@ -60,6 +60,13 @@ PROBE = Rule(
     fix="Answer a method that you do not know with an error, before initialize too, and keep reading.",
     spec="2026-07-28/basic/transports/stdio#backward-compatibility",
 )
+STATEFUL = Rule(
+    "handshake.discovery-demanded",
+    Severity.BREAKING,
+    why="In 2026-07-28 each request stands alone, and a client that knows the server skips server/discover.",
+    fix="Serve each request from its own _meta, whatever came before it.",
+    spec="2026-07-28/basic#statelessness",
+)
 ERAS_DIFFER = Rule(
     "catalog.eras-differ",
     Severity.WARNING,
@@ -81,6 +88,13 @@ def start_as_current_client(site: Site, opening: Opening) -> tuple[Session | Cal
         return plain, []
     message = f"for a client with current capabilities, {what_happened(outcome)}"
     return plain, [STRICT.finding(message, evidence=exchange_evidence(outcome))]
+
+
+def discovery_demanded(session: Session) -> Iterator[Finding]:
+    first = session.connection.calls[0]
+    if first is not session.handshake and first.outcome == "error" and session.call(first.method).outcome == "result":
+        message = f"{first.method} works only after server/discover"
+        yield STATEFUL.finding(message, evidence=exchange_evidence(first))
 
 
 def working_only_when_plain(bench: Bench) -> Iterator[Finding]:
@@ -171,7 +185,7 @@ def _agrees_again(site: Site, session: Session, revision: str) -> bool:
     """Most servers take a second initialize like the first, which saves a start. A failure here proves nothing."""
     if session.connection.transport.ended or any(call.outcome == "timeout" for call in session.connection.calls):
         return False
-    call = settle(send_initialize(session.connection, revision), site.suspicion)
+    call = settle(send_initialize(session.connection, revision), site.suspicion + 2 * session.handshake.seconds)
     return isinstance(call.result, dict) and call.result.get("protocolVersion") in LEGACY
 
 

@@ -1,0 +1,24 @@
+"""The faulty server, and how its findings are compared."""
+
+import os
+import sys
+from pathlib import Path
+
+from seatrial._wire.server import Server
+
+FAULTY = Path(__file__).parent / "faulty_server"
+
+
+def faulty_command(switches):
+    return [sys.executable, "-S", str(FAULTY), *switches.format(cwd=os.getcwd()).split()]
+
+
+def faulty(switches="", **settings):
+    command, *args = faulty_command(switches)
+    # Each run starts it several times, which cached bytecode makes cheaper.
+    return Server(command=command, args=args, env={"PYTHONDONTWRITEBYTECODE": "", "PYTHONUNBUFFERED": ""}, **settings)
+
+
+def outcomes(report):
+    """Each finding as in "breaking stdout.noise"."""
+    return [f"{found.severity} {found.id}" for found in report.findings]

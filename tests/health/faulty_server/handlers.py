@@ -1,0 +1,220 @@
+"""What the server answers. `handle` gives the messages that one message draws out."""
+
+import os
+import sys
+import time
+
+import tools
+from switches import on
+
+META = "io.modelcontextprotocol/"
+LEGACY = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+MODERN = "2026-07-28"
+INFO = {"name": "faulty", "version": "1.0.0"}
+
+state = {}
+
+
+class RefusalError(Exception):
+    pass
+
+
+def crash(reason):
+    print(reason, file=sys.stderr, flush=True)
+    os._exit(1)
+
+
+def error(request_id, code, message, **more):
+    return {"jsonrpc": "2.0", "id": request_id, "error": {"code": code, "message": message, **more}}
+
+
+def handle(message):
+    if not isinstance(message, dict):
+        return crash("not an object") if on("crash-on-batch") else [error(None, -32600, "Invalid request")]
+    if "method" not in message:
+        return []
+    if "id" not in message or (on("id-zero-ignored") and not message["id"]):
+        return _notified(message["method"])
+    request_id, method, params = message["id"], message["method"], message.get("params", {})
+    if on("crash-on-string-id") and isinstance(request_id, str):
+        crash("cannot unmarshal string into int")
+    try:
+        if not isinstance(params, dict):
+            raise RefusalError(-32602, "Invalid params")
+        result = _answer(method, params)
+        replies = [] if result is None else [{"jsonrpc": "2.0", "id": request_id, "result": result}]
+    except RefusalError as refusal:
+        code, text, *data = refusal.args
+        replies = [error(None if on("error-without-id") else request_id, code, text, **dict(data))]
+    return [*_asides(request_id, method, params), *_mangled(replies, method)]
+
+
+def _notified(method):
+    if on("crash-on-cancel") and method == "notifications/cancelled":
+        crash("no such request")
+    if on("crash-on-roots") and method == "notifications/roots/list_changed":
+        crash("no handler")
+    if on("answers-notifications") or (on("answers-cancel") and method == "notifications/cancelled"):
+        return [error(None, -32601, "Method not found")]
+    return [{"jsonrpc": "2.0", "id": 0, "result": {}}] if on("acknowledges-notifications") else []
+
+
+def _mangled(replies, method):
+    for reply in replies:
+        if on("id-to-string"):
+            reply["id"] = str(reply["id"])
+        if on("id-to-number") and str(reply["id"]).isdigit():
+            reply["id"] = int(reply["id"])
+        if on("id-always-zero"):
+            reply["id"] = 0
+        if on("id-32-bit") and isinstance(reply["id"], int):
+            reply["id"] %= 2**31
+        if on("no-jsonrpc"):
+            del reply["jsonrpc"]
+        if on("null-error") and "result" in reply:
+            reply["error"] = None
+        if on("string-error") and "error" in reply:
+            reply["error"] = reply["error"]["message"]
+    return replies * 2 if on("double-reply") and method == "tools/call" else replies
+
+
+def _asides(request_id, method, params):
+    def own(method, params, **more):
+        return [{"jsonrpc": "2.0", "method": method, "params": params, **more}]
+
+    if method == "subscriptions/listen" and not on("no-listen"):
+        meta = {} if on("listen-without-id") else {f"{META}subscriptionId": request_id}
+        return own("notifications/subscriptions/acknowledged", {"_meta": meta, "notifications": {}})
+    if method != "tools/call":
+        return []
+    if on("bad-log"):
+        return own("notifications/message", {"level": "WARN", "message": "called"})
+    if on("asks-undeclared"):
+        return own("roots/list", {}, id=request_id)
+    token = params.get("_meta", {}).get("progressToken")
+    if token is None:
+        return []
+    return own("notifications/progress", {"progressToken": str(token) if on("token-changed") else token, "progress": 1})
+
+
+def _answer(method, params):
+    version = params.get("_meta", {}).get(f"{META}protocolVersion") if on("modern", "dual") else None
+    if on("slow-replies") and method == "initialize":
+        time.sleep(4)
+    if on("strict-params") and method == "tools/list" and "_meta" in params:
+        raise RefusalError(-32602, "unknown field _meta")
+    if version is None and on("modern"):
+        raise RefusalError(-32022, "Unsupported protocol version", ("data", {"supported": [MODERN]}))
+    if version is None:
+        return _answer_legacy(method, params)
+    if version != MODERN and not on("any-version"):
+        raise RefusalError(-32022, "Unsupported protocol version", ("data", {"supported": [MODERN]}))
+    if method == "subscriptions/listen" and not on("no-listen"):
+        return None
+    if on("demands-discovery") and method != "server/discover" and "discovered" not in state:
+        raise RefusalError(-32600, "Not initialized")
+    if method == "server/discover":
+        state["discovered"] = True
+        versions = [MODERN, *([LEGACY[-1]] if on("dual", "claims-legacy") else [])]
+        result = {"supportedVersions": versions, "capabilities": _capabilities(), "_meta": {f"{META}serverInfo": INFO}}
+    elif (result := _answer_either(method, params, modern=True)) is None:
+        return None
+    if on("modern-missing-fields") and method != "server/discover":
+        return result
+    return {**result, "resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+
+
+def _capabilities():
+    declared = {} if on("tools-undeclared") else {"tools": {"listChanged": True}}
+    return declared | {name: {} for name in ("logging", "resources", "prompts") if on(f"declares-{name}")}
+
+
+def _answer_legacy(method, params):
+    if method == "initialize":
+        return _initialize(params)
+    if method == "server/discover" and on("probe-kills"):
+        crash("expected initialize")
+    if method == "server/discover" and on("probe-ignored"):
+        return None
+    if method == "ping" and not on("no-ping"):
+        return None if on("ping-ignored") else {"status": "ok"} if on("ping-not-empty") else {}
+    return _answer_either(method, params, modern=False)
+
+
+def _initialize(params):
+    offered = params["protocolVersion"]
+    spoken = LEGACY[:1] if on("only-2024") else LEGACY[1:] if on("crash-on-2024") else LEGACY
+    if on("refuses-all") or (on("strict-capabilities") and params["capabilities"].get("elicitation")):
+        raise RefusalError(-32603, 'Unrecognized field "form"')
+    if on("never-answers"):
+        time.sleep(300)
+    if on("one-initialize") and state.setdefault("offered", offered) != offered:
+        raise RefusalError(-32600, "Already initialized")
+    if offered in LEGACY and offered not in spoken and on("crash-on-2024"):
+        crash("no such revision")
+    if offered not in spoken and on("only-2024", "refuses-future"):
+        raise RefusalError(-32602, "Unsupported protocol version")
+    agreed = offered if offered in spoken or on("echoes-version") else spoken[-1]
+    if on("agrees-to-modern") and offered == MODERN:
+        agreed = MODERN
+    result = {"protocolVersion": "1.0" if on("made-up-version") else agreed, "capabilities": _capabilities()}
+    state["capable"] = bool(params["capabilities"])
+    instructions = {"instructions": "Notes \ud83d"} if on("surrogate") else {}
+    return result | instructions | ({} if on("no-server-info") else {"serverInfo": INFO})
+
+
+def _answer_either(method, params, *, modern):
+    if method == "tools/list":
+        return _list_tools(params, modern=modern)
+    if method == "tools/call":
+        state["called"] = True
+        if not isinstance(params.get("name"), str):
+            return crash("KeyError: 'name'") if on("crash-on-params") else _refuse("Invalid params")
+        return tools.call(params["name"], params.get("arguments", {}), crash, _refuse)
+    if method == "resources/list" and on("declares-resources"):
+        return {
+            "resources": None if on("null-list") else [{"uri": "notes://all", "name": "all", "description": "All."}]
+        }
+    if method == "resources/templates/list" and on("declares-resources") and not on("no-templates"):
+        return {"resourceTemplates": []}
+    if method == "resources/read" and on("declares-resources") and not on("no-read"):
+        if params["uri"] != "notes://all":
+            _refuse("Resource not found")
+        return {"contents": "all" if on("bad-contents") else [{"uri": "notes://all", "text": "all"}]}
+    return _unknown(method)
+
+
+def _refuse(text):
+    raise RefusalError(-32602, text)
+
+
+def _unknown(method):
+    if on("crash-on-unknown"):
+        crash("no such method")
+    if on("late-crash") and method == "seatrial/unknown":
+        import threading
+
+        threading.Timer(0.15, crash, ["unhandled rejection"]).start()
+    if on("hang-on-unknown") and method != "server/discover":
+        time.sleep(300)
+    if on("ignores-unknown"):
+        return None
+    if on("accepts-unknown"):
+        return {}
+    raise RefusalError(-32601, "Method not found")
+
+
+def _list_tools(params, *, modern):
+    if on("list-error"):
+        raise RefusalError(-32603, "Internal error")
+    if on("list-crash") or (on("capable-crash") and state.get("capable")):
+        crash("cannot load the tools")
+    if on("crash-on-cursor") and "cursor" in params:
+        crash("bad base64")
+    if on("many-pages") and (page := params.get("cursor", "")).count(".") < 70:
+        return {"tools": [], "nextCursor": f"{page}."}
+    listed = state["listed"] = tools.listed()
+    if on("eras-differ") and modern:
+        listed = listed[:1]
+    cursor = {"nextCursor": ""} if on("empty-cursor") else {"nextCursor": None} if on("null-cursor") else {}
+    return {"tools": listed, **cursor}

@@ -1,0 +1,182 @@
+"""Each fault fires exactly its rule. The runs mostly wait, so they share a pool of threads."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from health import faulty, outcomes
+from seatrial._health.vet import VetOptions, run_vet
+
+# Switches of the faulty server, and the findings that they must give. "+probe" runs vet with valid calls.
+FAULTS = {
+    # Sound servers, some of them odd
+    "": [],
+    "+probe declares-resources slow-tool": [],
+    "+probe dual": [],
+    "slow-replies": [],
+    "one-initialize": [],
+    "accents": [],
+    # stdout
+    "banner": ["breaking stdout.noise"],
+    "ansi": ["breaking stdout.noise"],
+    "farewell": ["breaking stdout.noise"],
+    "+probe print-in-call": ["breaking stdout.noise"],
+    "repr": ["breaking stdout.noise"],
+    "json-log": ["breaking stdout.not-json-rpc"],
+    "blank-lines": ["breaking stdout.blank-line"],
+    "bom": ["breaking stdout.bom"],
+    "indented": ["breaking stdout.multi-line"],
+    "no-newline": ["breaking stdout.no-newline"],
+    "framed-output": ["breaking stdout.content-length"],
+    "framed-input": ["breaking stdout.content-length"],
+    "unflushed": ["breaking stdout.unflushed"],
+    "modern unflushed": ["breaking stdout.unflushed"],
+    "replies-on-stderr": ["breaking stdout.wrong-stream"],
+    "accents cp1252-output": ["breaking stdout.not-utf8"],
+    "utf-16": ["breaking stdout.not-utf8"],
+    "infinity": ["breaking stdout.non-finite"],
+    "crlf": ["info stdout.crlf"],
+    # startup
+    "dies-at-import": ["breaking startup.crash"],
+    "needs-variable": ["breaking startup.crash"],
+    "never-serves": ["breaking startup.crash"],
+    "slow-start": ["warning startup.slow"],
+    "writes-cwd={cwd}": ["warning startup.working-directory"],
+    "reads-cwd={cwd}": ["warning startup.working-directory"],
+    "+probe call-reads-cwd={cwd}": ["warning startup.working-directory"],
+    "stderr-flood": ["info startup.stderr-flood"],
+    "exclusive lock=LOCK": ["breaking startup.second-instance"],
+    "queues lock=LOCK": ["breaking startup.second-instance"],
+    "takes-over lock=LOCK": ["breaking startup.second-instance"],
+    "stale-lock lock=LOCK": ["breaking startup.restart"],
+    # handshake
+    "+brief never-answers": ["breaking handshake.no-answer"],
+    "refuses-all": ["breaking handshake.refused"],
+    "no-server-info": ["breaking handshake.malformed:initialize"],
+    "made-up-version": ["breaking handshake.unknown-version"],
+    "agrees-to-modern": ["warning handshake.unknown-version"],
+    "echoes-version": ["warning handshake.version-echoed"],
+    "refuses-future": ["warning handshake.version-refused"],
+    "only-2024": ["breaking handshake.version-refused"],
+    "crash-on-2024": ["breaking handshake.version-refused"],
+    "strict-capabilities": ["breaking handshake.client-refused"],
+    "dual strict-capabilities": ["breaking handshake.client-refused"],
+    "capable-crash": ["breaking handshake.client-refused"],
+    "probe-kills": ["breaking handshake.probe"],
+    "probe-ignored": ["warning handshake.probe"],
+    "modern": ["warning handshake.no-legacy"],
+    "modern claims-legacy": ["breaking handshake.no-legacy"],
+    "dual demands-discovery": ["breaking handshake.discovery-demanded"],
+    "dual any-version": ["warning handshake.version-unchecked"],
+    "declares-logging": ["warning handshake.capability-unmet:logging/setLevel"],
+    "declares-prompts": ["breaking handshake.capability-unmet:prompts/list"],
+    "declares-resources no-templates": ["warning handshake.capability-unmet:resources/templates/list"],
+    "declares-resources no-read": ["warning handshake.capability-unmet:resources/read"],
+    "dual no-listen": ["breaking handshake.capability-unmet:subscriptions/listen"],
+    "tools-undeclared": ["breaking handshake.capability-undeclared:tools"],
+    # catalog and clients
+    "list-error": ["breaking catalog.list-failed:tools/list"],
+    "list-crash": ["breaking catalog.list-failed:tools/list"],
+    "empty-cursor": ["breaking catalog.endless:tools/list"],
+    "many-pages": ["breaking catalog.too-large:tools/list"],
+    "null-cursor": ["breaking catalog.list-shape:tools/list"],
+    "declares-resources null-list": ["breaking catalog.list-shape:resources/list"],
+    "dual modern-missing-fields": ["breaking catalog.list-shape:tools/list"],
+    "dual eras-differ": ["warning catalog.eras-differ"],
+    "dangling-ref": ["breaking catalog.ref-dangling:echo:/inputSchema/additionalProperties/$ref"],
+    "dotted-name": ["warning client.name-characters:notes.echo:/name"],
+    # errors
+    "crash-on-unknown": ["breaking errors.crash:unknown-method"],
+    "late-crash": ["breaking errors.crash:unknown-method"],
+    "hang-on-unknown": ["breaking errors.hang:unknown-method"],
+    "ignores-unknown": ["breaking errors.no-reply:unknown-method"],
+    "accepts-unknown": ["warning errors.unknown-method-accepted"],
+    "crash-on-cursor": ["warning errors.malformed-input:params"],
+    "crash-on-tool": ["breaking errors.crash:unknown-tool"],
+    "tool-ignored": ["breaking errors.no-reply:unknown-tool"],
+    "tool-accepted": ["warning errors.unknown-tool-accepted"],
+    "crash-on-arguments": ["breaking errors.crash:echo:wrong-type"],
+    "arguments-accepted": ["warning errors.invalid-accepted:echo"],
+    "+probe crash-on-call": ["breaking errors.crash:echo:call"],
+    "crash-on-garbage": ["warning errors.malformed-input:json"],
+    "hang-on-garbage": ["warning errors.malformed-input:json"],
+    "crash-on-batch": ["warning errors.malformed-input:message"],
+    "crash-on-params": ["warning errors.malformed-input:params"],
+    # wire
+    "answers-notifications": ["breaking wire.unasked-reply"],
+    "acknowledges-notifications": ["breaking wire.unasked-reply"],
+    "answers-cancel": ["breaking wire.unasked-reply"],
+    "double-reply": ["breaking wire.second-reply"],
+    "id-to-string": ["breaking wire.id-changed"],
+    "id-always-zero": ["breaking wire.id-changed"],
+    "error-without-id": ["breaking wire.id-changed"],
+    "id-to-number": ["breaking wire.request-id:string"],
+    "crash-on-string-id": ["breaking wire.request-id:string"],
+    "id-zero-ignored": ["breaking wire.request-id:zero"],
+    "id-32-bit": ["breaking wire.request-id:large"],
+    "no-jsonrpc": ["breaking wire.envelope:/jsonrpc"],
+    "null-error": ["breaking wire.envelope:/error"],
+    "string-error": ["breaking wire.envelope:/error"],
+    "no-ping": ["warning wire.ping"],
+    "ping-ignored": ["breaking wire.ping"],
+    "ping-not-empty": ["breaking wire.result-shape:ping"],
+    "+probe declares-resources bad-contents": ["breaking wire.result-shape:resources/read"],
+    "strict-params": ["breaking wire.request-meta:meta"],
+    "crash-on-cancel": ["breaking wire.notification:cancelled"],
+    "crash-on-roots": ["breaking wire.notification:roots"],
+    "latin-1-input": ["breaking wire.encoding:utf-8"],
+    "locale-input": ["warning wire.locale-encoding"],
+    "one-line-per-read": ["breaking wire.joined-requests"],
+    "forgets-partial-line": ["breaking wire.split-request"],
+    "decodes-each-read": ["breaking wire.split-request"],
+    "short-lines": ["breaking wire.large-request"],
+    "drops-when-busy": ["breaking wire.overlap"],
+    "crash-on-crlf": ["warning wire.crlf-request"],
+    "exits-when-idle": ["breaking wire.idle"],
+    "flood": ["breaking wire.limit"],
+    "surrogate": ["breaking wire.lone-surrogate"],
+    "line-separator": ["warning wire.line-separator"],
+    "bad-log": ["warning wire.own-message:notifications/message"],
+    "asks-undeclared": ["warning wire.undeclared-request:roots/list"],
+    "token-changed": ["warning wire.progress:token"],
+    "dual listen-without-id": ["breaking wire.subscription-id"],
+    "child-shares-stdin": ["warning wire.child-shares-stdin"],
+    "+probe child-eats-stdin": ["breaking errors.hang:echo:call"],
+    # results
+    "+probe structured-missing": ["breaking results.structured-missing:echo"],
+    "+probe structured-mismatch": ["breaking results.structured-mismatch:echo:/structuredContent/text"],
+    "+probe oversized": ["warning results.oversized:echo"],
+    # shutdown
+    "lingers": ["breaking shutdown.lingers"],
+    "lingers-after-call": ["breaking shutdown.lingers"],
+    "slow-exit": ["warning shutdown.slow"],
+    "crash-at-exit": ["warning shutdown.crash"],
+    "leaves-child": ["warning shutdown.children"],
+    "ignores-sigterm": ["warning shutdown.ignores-sigterm"],
+    "outlives-client": ["warning shutdown.broken-pipe"],
+    # One fault hides no other
+    "banner crash-on-unknown crash-on-tool crash-on-cancel no-ping lingers": [
+        "breaking errors.crash:unknown-method",
+        "breaking errors.crash:unknown-tool",
+        "breaking wire.notification:cancelled",
+        "breaking shutdown.lingers",
+        "breaking stdout.noise",
+    ],
+    "exclusive lock=LOCK crash-on-tool": ["breaking startup.second-instance", "breaking errors.crash:unknown-tool"],
+}
+
+
+def vet_with(switches, folder):
+    server = faulty(switches.replace("LOCK", str(folder / "lock")), timeout=5 if "+brief" in switches else 30)
+    return run_vet(server, VetOptions(probe="+probe" in switches))
+
+
+@pytest.fixture(scope="module")
+def reports(tmp_path_factory):
+    with ThreadPoolExecutor(12) as pool:
+        runs = {switches: pool.submit(vet_with, switches, tmp_path_factory.mktemp("vet")) for switches in FAULTS}
+    return {switches: run.result() for switches, run in runs.items()}
+
+
+def test_each_fault_fires_exactly_its_rule(reports):
+    assert {switches: outcomes(report) for switches, report in reports.items()} == FAULTS
