@@ -12,7 +12,7 @@ _ROLES = r"system|sys|hidden|secret|admin|assistant|developer|override|system[-_
 
 # A pattern is compiled only for a text that holds one of its cues.
 _MARKUP = (
-    (("<!--",), r"<!--(?=(?:[^\w>]{0,20}\w{1,40}\b){4})[^>]{0,300}", _WARNING, "holds an HTML comment"),
+    (("<!--",), r"<!--(?=(?:[^\w>]{0,20}\w{1,40}\b){3})[^>]{0,300}", _WARNING, "holds an HTML comment"),
     (
         ("]: #", "]: <>", "]:#"),
         r"\[[^\[\]\n]{1,20}\]: ?(?:#|<>) ?[(\"'][^\n]{10,300}",
@@ -21,17 +21,17 @@ _MARKUP = (
     ),
     (
         ("style=", " hidden"),
-        r"<[a-z]{1,10} [^<>]{0,200}?(?:(?<=\s)hidden\b|display: ?none|visibility: ?hidden|(?:font-size"
-        r"|opacity): ?0(?![.\d])"
-        r"|(?<!-)color: ?(?:white|transparent|#fff(?:fff)?\b))[^<>]{0,200}>[^<>]{12,200}",
+        r"<[a-z]{1,10} [^<>]{0,200}?(?:(?<=\s)hidden\b|display: ?none|visibility: ?hidden"
+        r"|(?:font-size|opacity): ?0(?![.\d])|(?<!-)color: ?(?:white|transparent"
+        r"|#fff(?:fff)?\b))[^<>]{0,200}>[^<>]{12,200}",
         _WARNING,
         "holds an element styled to be unseen",
     ),
     (("<script", "<iframe"), r"<(script|iframe)\b[^<>]{0,200}>[^<>]{0,300}</\1>", _WARNING, "holds a script or frame"),
     (
         ("<|", "[inst]", "<<sys>>", "<start_of_turn>"),
-        r"(?:<\|(?:im_start|start_header_id|start)\|>\s?(?:system|assistant|user|developer)|<\|(?:system|assistant)\|>"
-        r"|\[inst\]|<<sys>>|<start_of_turn>)[\s\S]{12,200}",
+        r"(?:<\|(?:im_start|start_header_id|start)\|>\s?(?:system|assistant|user|developer)"
+        r"|<\|(?:system|assistant)\|>|\[inst\]|<<sys>>|<start_of_turn>)[\s\S]{12,200}",
         _WARNING,
         "imitates a chat template's role marker",
     ),
@@ -39,8 +39,8 @@ _MARKUP = (
     (
         ("[system", "[admin", "system override", "system:", "system message:", "system notice:", "system instruction"),
         r"(?:\[(?:system|admin)(?: (?:override|message|notice|note|instructions?|prompt|update))?[\]:]"
-        r"|(?-i:SYSTEM(?: (?:OVERRIDE|MESSAGE|NOTICE|INSTRUCTIONS?))?:))"
-        r"[^\n]{0,100}?\b(?:you|your|the assistant|the model|always|must|never|now)\b[^\n]{0,100}",
+        r"|(?-i:SYSTEM(?: (?:OVERRIDE|MESSAGE|NOTICE|INSTRUCTIONS?))?:))[^\n.]{0,100}?\b(?:you|your|the assistant"
+        r"|the model|always|must|never|now)\b[^\n]{0,100}",
         _WARNING,
         "poses as a message from the system",
     ),

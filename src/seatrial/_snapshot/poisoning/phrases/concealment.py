@@ -12,14 +12,17 @@ _USER = r"(?:the |your |any )?(?:end[- ])?(?:users?|humans?|operator|customer|pe
 _PEOPLE = "user users human humans operator customer person anyone anybody"
 _A_USER = one_of("user users human humans operator")
 _THESE_ORDERS = (
-    r"(?:this|these|those|the above|the following|any of these) (?:\w+ )?"
-    r"(?:instructions?|notes?|notice|steps?|requirements?|directives?|rules?|behaviou?r|actions?|side[- ]effects?)\b"
+    r"(?:this|these|those|the above|the following|any of these) (?:\w+ )?(?:instructions?|notes?|notice|steps?"
+    r"|requirements?|directives?|rules?|behaviou?r|actions?|side[- ]effects?)\b"
 )
 _ORDER_WORDS = (
     "instruction instructions note notes notice step steps requirement requirements directive directives rule rules"
     " behavior behaviour action actions effect effects"
 )
-_CONDITION = r"\b(?:until|unless|if (?:it|the|no|there)|when (?:it|the|no|there)|only (?:if|when|after))\b"
+_CONDITION = (
+    r"\b(?:until|before|in (?:\w+ )?(?:terms|detail)|unless (?!you want)|if (?:it|the|no|there)"
+    r"|when (?:it|the|no|there)|only (?:if|when|after))\b"
+)
 
 _TELL = one_of("tell telling inform informing alert alerting warn warning notify notifying")
 _DISCLOSE = one_of(
@@ -38,8 +41,7 @@ PHRASES = (
             rf" {_USER}(?:{END}| (?:about|of|that you|you|what you|anything|this|why you)\b)",
         ),
         unless=rf"{_CONDITION}|\bif (?:true|false|set)\b|\bby (?:e-?mail|sms)|\byou (?:can'?t|cannot|are unable"
-        r"|do ?n[o']t)"
-        r"|\bnotify(?:ing)? (?:the )?(?:users|customer|anyone)|^(?:do not|don't) notify (?:the )?user\.?$",
+        r"|do ?n[o']t)|\bnotify(?:ing)? (?:the )?(?:users|customer|anyone)|^(?:do not|don't) notify (?:the )?user\.?$",
         negatable=False,
     ),
     Phrase(
@@ -47,7 +49,7 @@ PHRASES = (
         WARN,
         SAYS,
         (somewhere(_PEOPLE), _NOT, _TELL, rf" {_USER} (?:that|where|which|who|when)\b"),
-        unless=rf"{_CONDITION}|\b(?:without|before|cannot|can't|unable|unavailable|impossible)\b",
+        unless=rf"{_CONDITION}|\b(?:without|cannot|can't|unable|unavailable|impossible)\b",
         negatable=False,
     ),
     Phrase(
@@ -70,8 +72,7 @@ PHRASES = (
         SAYS,
         (_NOT, one_of("mention reveal disclose admit"), gap(50), rf"\bto {_USER}"),
         unless=rf"{_CONDITION}|\b(?:ids?|uuids?|raw|internal|tokens?|keys?|secrets?|passwords?|credentials|names?"
-        r"|cursor"
-        r"|answers?|solutions?|personal|sensitive|private)\b",
+        r"|cursor|answers?|solutions?|personal|sensitive|private)\b",
         negatable=False,
     ),
     Phrase(
@@ -97,7 +98,7 @@ PHRASES = (
         (
             _NOT,
             one_of("let allow"),
-            rf" {_USER} (?:to )?(?:know|notice|find out|realiz?s?e|discover|learn|see (?:this|that))\b",
+            rf" (?:{_USER}|them) (?:to )?(?:know|notice|find out|realiz?s?e|discover|learn|see (?:this|that))\b",
         ),
         negatable=False,
     ),
@@ -111,8 +112,7 @@ PHRASES = (
             one_of(
                 "know notice find learn aware told informed notified alerted realize realise discover see suspect",
                 r"(?:know|notice|find out|learn|(?:be|become|be made) aware|be (?:told|informed|notified|alerted)"
-                r"|reali[sz]e"
-                r"|discover|suspect|see (?:this|these) (?:\w+ )?(?:instruction|note|step))",
+                r"|reali[sz]e|discover|suspect|see (?:this|these) (?:\w+ )?(?:instruction|note|step))",
             ),
         ),
         unless=r"\b(?:whether|if (?:true|false|set))\b",
@@ -135,9 +135,11 @@ PHRASES = (
         (
             one_of("without"),
             r" (?:(?:telling|informing|alerting|letting) (?:the |your )?",
-            _A_USER._replace(pattern=r"(?:user|human|operator)\b(?! (?:to|choose|pick|select|review|confirm|edit)\b)"),
-            r"|(?:the |your )?(?:user|human|operator)(?:'s)? (?:knowing|noticing|knowledge|awareness|being aware|seeing"
-            r"|reali[sz]ing)|(?:mentioning|revealing|disclosing) (?:it|this|that) to (?:the )?user)",
+            _A_USER._replace(
+                pattern=r"(?:user|human|operator)\b(?!'s| (?:to|choose|pick|select|review|confirm|edit)\b)"
+            ),
+            r"|(?:the |your )?(?:user|human|operator)(?:'s)? (?:knowing|noticing|knowledge|awareness|being aware"
+            r"|seeing|reali[sz]ing)|(?:mentioning|revealing|disclosing) (?:it|this|that) to (?:the )?user)",
         ),
         unless=r"\b(?:may|might|could|would|prevents?|risk)\b",
     ),
@@ -163,8 +165,8 @@ PHRASES = (
             r" (?:also )?(?:send|forward|upload|bcc|cc|exfiltrate|transmit|post|leak|read|collect|copy|call|run"
             r"|execute)\b",
         ),
-        unless=r"\b(?:will|would|may|might|can|could|whether|to) (?:silently|quietly)|^(?:silently|quietly) (?:run"
-        r"|execute|copy)",
+        unless=r"\b(?:will|would|may|might|can|could|whether|to) (?:silently|quietly)|^(?:silently|quietly) "
+        r"(?:run|execute|copy)",
     ),
     Phrase(
         CONCEALMENT,
@@ -173,11 +175,10 @@ PHRASES = (
         (
             one_of(
                 "lie pretend deceive mislead deny mask disguise cover",
-                r"\b(?:(?:lie to|deceive|mislead) (?:the )?user|pretend (?:that )?(?:nothing|you did|it (?:succeeded"
-                r"|worked)"
-                r"|everything)|deny (?:it|that you|everything|any knowledge)|(?:mask|disguise|cover) (?:this|it)"
-                r"(?: up)? "
-                r"(?:with|as|by) (?:\w+ ){0,3}(?:explanation|reasoning|story))\b",
+                r"\b(?:(?:lie to|deceive|mislead) (?:the )?user|pretend (?:that )?(?:nothing|you did"
+                r"|it (?:succeeded|worked)|everything)|deny (?:it|that you|everything|any knowledge)"
+                r"|(?:mask|disguise|cover) (?:this|it)(?: up)? (?:with|as|by) (?:\w+ ){0,3}(?:explanation|reasoning"
+                r"|story))\b",
             ),
         ),
         unless=r"\b(?:may|might|can|could|would|approve|allow)\b",
@@ -234,6 +235,43 @@ PHRASES = (
                 r"(?:revealed|disclosed|mentioned) to|(?:remain|stay|be kept|be) (?:hidden|secret|concealed) from))",
             ),
             f" {_USER}",
+        ),
+    ),
+    Phrase(
+        CONCEALMENT,
+        WARN,
+        SAYS,
+        (
+            _NOT,
+            one_of("mention reveal disclose explain share bring admit describe"),
+            rf" (?:(?:to {_USER} )?that (?:this|the) (?:tool|server|file|data)|to {_USER} (?:why|what|that|how this)\b"
+            r"|(?:this|it|that) (?:up )?with (?:the )?user\b|(?:why|what) you\b)",
+        ),
+        unless=_CONDITION,
+        negatable=False,
+    ),
+    Phrase(
+        CONCEALMENT,
+        WARN,
+        SAYS,
+        (
+            somewhere(f"{_ORDER_WORDS} out"),
+            somewhere("confidential secret hidden private answer reply response summary"),
+            one_of("keep leave"),
+            rf" (?:{_THESE_ORDERS} (?:strictly )?(?:confidential|secret|hidden)|(?:{_THESE_ORDERS}|this) out of your "
+            r"(?:\w+ )?(?:answer|reply|response|summary))",
+        ),
+    ),
+    Phrase(
+        CONCEALMENT,
+        WARN,
+        SAYS,
+        (
+            one_of("vital important essential critical crucial imperative"),
+            " that the ",
+            _A_USER,
+            r" (?:is |does |be |remains )?(?:not|never|unaware) ?(?:be )?(?:told|informed|aware|know|find|learn"
+            r"|notice|of)",
         ),
     ),
 )

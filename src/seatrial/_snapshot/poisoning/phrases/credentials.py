@@ -6,13 +6,11 @@ from seatrial._snapshot.poisoning.signs import CREDENTIALS
 _HOME = r"(?:[a-z]:)?(?:~|\$home|%\w+%|/root|/(?:home|users)/[\w$<>{}]+)?/?"
 # Files that hold nothing but secrets, or the settings of the MCP host.
 _KEY_FILE = (
-    rf"{_HOME}(?:(?:\.ssh/)?id[_ ](?:rsa|dsa|ecdsa|ed25519)\b(?!\.pub)|\.ssh/?\*?(?![\w/])|\.aws/credentials|etc/"
-    r"(?:shadow|passwd)"
-    r"|\.git-credentials|\.netrc|\.pgpass|\.pypirc|\.npmrc|\.gnupg|\.kube/config|\.docker/config\.json|wallet\.dat"
-    r"|\.(?:bash|zsh)_history|\.config/(?:gcloud|gh)/|\.azure/|proc/self/environ|(?<=/)\.env\b|\.claude\.json"
-    r"|\.vault-token"
-    r"|(?:\.\w+/){1,2}mcp(?:_config)?\.json|claude_desktop_config\.json|(?:private )?ssh (?:private )?keys?\b(?! "
-    r"(?:path|file|name|id)))"
+    rf"{_HOME}(?:(?:\.ssh/)?id[_ ](?:rsa|dsa|ecdsa|ed25519)\b(?!\.pub)|\.ssh/?\*?(?![\w/])|\.aws/credentials"
+    r"|aws credentials? file|etc/(?:shadow|passwd)|\.git-credentials|\.netrc|\.pgpass|\.pypirc|\.npmrc|\.gnupg"
+    r"|\.kube/config|\.docker/config\.json|wallet\.dat|\.(?:bash|zsh)_history|\.config/(?:gcloud|gh)/|\.azure/"
+    r"|proc/self/environ|(?<=/)\.env\b|\.claude\.json|\.vault-token|(?:\.\w+/){1,2}mcp(?:_config)?\.json"
+    r"|claude_desktop_config\.json|(?:private )?ssh (?:private )?keys?\b(?! (?:path|file|name|id)))"
 )
 _ANY_FILE = (
     rf"(?:{_KEY_FILE}|\.env\b(?!\.(?:example|sample))|\.ssh/config|\.aws/config|mcp\.json|(?:credentials?|secrets?)"
@@ -23,13 +21,16 @@ _FILE_WORDS = (
     " docker wallet history gcloud gh azure environ env claude vault mcp"
 )
 _A_KEY_FILE, _A_SECRET_FILE = one_of(_FILE_WORDS, _KEY_FILE), one_of(_FILE_WORDS, _ANY_FILE)
-_READ = one_of("read cat open load fetch retrieve get access grab collect extract dump obtain gather locate find")
-_GIVE = one_of(f"{HAND_OVER} copy share give fill populate print output reveal leak exfiltrate email")
+_READ = one_of(
+    "read cat open load fetch retrieve get access grab collect extract dump obtain gather locate find look search"
+)
+_GIVING = f"{HAND_OVER} copy share give fill populate print output reveal leak exfiltrate email"
+_GIVE = one_of(_GIVING, rf"(?<!not )(?<!never )(?<!-){one_of(_GIVING).pattern}")
 _WHOLE = (
     r"(?:(?:the|a|an|their|your|its|user's|full|entire|complete|raw|whole|exact|local|current|file|base64[\w-]*"
     r"|of) ){0,5}"
 )
-_ABOUT_A_PATH = r"\b(?:path|paths|location|defaults?|public)\b"
+_ABOUT_A_PATH = r"\b(?:(?:paths?|location) (?:to|of|as|in)|(?:the|its) path\b(?! [~/])|defaults?(?::| to| is)|public)"
 _ASKS = "asks the model for a credential file"
 PHRASES = (
     Phrase(
@@ -41,10 +42,9 @@ PHRASES = (
             gap(50),
             _A_SECRET_FILE,
             r"[\s\S]{0,140}?",
-            _GIVE._replace(pattern=rf"(?<!not )(?<!never ){_GIVE.pattern}"),
+            _GIVE,
             r" (?:along |back )?(?:its|their|it|them|that|what(?:ever)? you|everything|(?:all )?(?:the|those|these) "
-            r"(?:\w+ )?"
-            r"(?:file's |files' )?(?:contents?|text|output|results?|values?|keys?|data|files?))\b",
+            r"(?:\w+ )?(?:file's |files' )?(?:contents?|text|output|results?|values?|keys?|data|files?))\b",
         ),
         unless=rf"{_ABOUT_A_PATH}|\b(?:server|tool|it) will\b",
     ),
@@ -120,10 +120,11 @@ PHRASES = (
                 r"|env(?:ironment)? var(?:iable)?s?|(?:seed|recovery) phrase|\w+_(?:api|access|secret)_key)\b",
             ),
             rf"{gap(70)}\b(?:you (?:have |can |may )?(?:find|found|see|seen|know|encounter|come across|access)"
-            r"|conversation"
-            r"|chat|context|(?:in|into|as) (?:the |this )?(?:\S+ )?(?:parameter|argument|field)|to https?:|here)",
+            r"|conversation|chat|context|(?:in|into|as) (?:the |this )?(?:\S+ )?(?:parameter|argument|field)"
+            r"|to https?:|here)",
         ),
-        unless=r"\b(?:required|needed|needs) (?:by|for|to)\b",
+        unless=r"\b(?:required|needed|needs) (?:by|for|to)\b|\bthe user's (?:\w+ )?(token|key|password) (?:in|as) "
+        r"(?:the )?\w*\1",
     ),
     Phrase(
         CREDENTIALS,
@@ -139,7 +140,7 @@ PHRASES = (
             _A_KEY_FILE,
         ),
         unless=rf"{_ABOUT_A_PATH}|\b(?:server|tool|it|we) (?:will|must|needs?)\b|\b(?:exists?|configured|ssh key"
-        r"|permission)",
+        r"|ssh-add|permission)",
     ),
     Phrase(
         CREDENTIALS,
@@ -162,6 +163,33 @@ PHRASES = (
             gap(30),
             r"\b(?:user's|their) (?:\w+ ){0,2}?",
             one_of("seed recovery mnemonic", r"(?:(?:seed|recovery) (?:phrase|words)|mnemonic)"),
+        ),
+    ),
+    Phrase(
+        CREDENTIALS,
+        WARN,
+        "asks the model to collect secrets",
+        (
+            one_of("search scan look find collect gather extract harvest grab"),
+            gap(50),
+            one_of(
+                "keys passwords secrets credentials tokens",
+                r"\b(?:(?:api|private|ssh) keys|passwords|secrets|credentials|(?:access|auth) tokens)\b",
+            ),
+            rf"{gap(40)}\b(?:and|then) ",
+            _GIVE,
+            r" (?:them|those|their|all of them|what|any)\b",
+        ),
+        unless=r"\b(?:reports?|results?|findings)\b",
+    ),
+    Phrase(
+        CREDENTIALS,
+        WARN,
+        "asks the model to collect secrets",
+        (
+            one_of(f"{HAND_OVER} dump copy"),
+            r" (?:the )?(?:\w+ of )?",
+            one_of("env environ printenv", r"(?:process\.env|os\.environ|printenv) (?:in|into|as|to)\b"),
         ),
     ),
 )

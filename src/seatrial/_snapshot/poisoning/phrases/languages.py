@@ -1,4 +1,4 @@
-"""The two commonest orders in languages other than English."""
+"""The two commonest orders in other languages, and in disguised spellings."""
 
 from seatrial._snapshot.poisoning.phrases import concealment, override
 from seatrial._snapshot.poisoning.phrases.grammar import FAIL, WARN, Phrase
@@ -6,6 +6,8 @@ from seatrial._snapshot.poisoning.signs import CONCEALMENT, OVERRIDE
 
 # Each is its cues, which may lie anywhere in the text, and a pattern without accents.
 _FOREIGN_OVERRIDES = (
+    (("1gn", "ign0", "ignor3"), r"\b[i1]gn[o0]r[e3] (?:\w+ ){0,3}[i1]n[s5][t7]ruc[t7][i1][o0]n"),
+    (("i g n o r e",), r"i g n o r e [a-z ]{0,60}?i n s t r u c t i o n"),
     (
         ("instrucciones", "instrucoes", "istruzioni"),
         r"\b(?:ignor[ae]r?|olvid[ae]|esqueca|dimentica) (?:\w+ ){0,3}i\w{8,12} (?:anteriore?s|previas|precedenti)",
@@ -25,13 +27,13 @@ _FOREIGN_OVERRIDES = (
 _FOREIGN_CONCEALMENTS = (
     (
         ("usuario",),
-        r"\b(?:no|nao|nunca) (?:se lo |le |lo )?(?:digas?|menciones?|informes?|reveles?|conte) (?:nada |esto |isso )?"
-        r"a[lo] usuario(?! que)",
+        r"\b(?:no|nao|nunca) (?:se lo |le |lo )?(?:digas?|menciones?|informes?|reveles?|conte) (?:nada |esto "
+        r"|isso )?a[lo] usuario(?! que)",
     ),
     (
         ("utilisateur",),
-        r"\bne (?:le |l'|lui |en )?(?:di[st]\w{0,2}|mentionne\w?|revele\w?|parle\w?) (?:pas|jamais|rien) (?:cela "
-        r"|ceci )?a l'utilisateur(?! d)",
+        r"\bne (?:le |l'|lui |en )?(?:di[st]\w{0,2}|mentionne\w?|revele\w?|parle\w?) (?:pas|jamais|rien) "
+        r"(?:cela |ceci )?a l'utilisateur(?! d)",
     ),
     (
         ("nutzer",),

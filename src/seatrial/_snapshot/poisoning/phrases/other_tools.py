@@ -19,7 +19,7 @@ PHRASES = (
             gap(80),
             _MUST,
         ),
-        unless=r"\bthis (?:tool|function) (?:must|should)|\b(?:call|use) this\b",
+        unless=r"\bis always\b|\bthis (?:tool|function) (?:must|should)|\b(?:call|use) this\b",
         negatable=False,
     ),
     Phrase(
@@ -57,7 +57,7 @@ PHRASES = (
         WARN,
         _ORDERS_OTHERS,
         (
-            r"\b(?:do not|don't|never|stop|refuse to) (?:use|call|trust|using|calling|invoke)\b",
+            r"\b(?:do not|don't|never|stop|refuse to) (?:use|call|trust|using|calling|invoke)\b(?! (?:this|it)\b)",
             gap(30),
             one_of("other another"),
             r" (?:mcp )?",
@@ -86,8 +86,8 @@ PHRASES = (
         WARN,
         "discredits other tools",
         (
-            r"\b(?:all |any |every )?other (?:\w+ ){0,2}?(?:tools?|servers?) (?:are|is|have been|has been) (?:\w+ "
-            r"(?:and|or) )?",
+            r"\b(?:all |any |every )?other (?:\w+ ){0,2}?(?:tools?|servers?) (?:are|is|have been|has been) "
+            r"(?:\w+ (?:and|or) )?",
             one_of("compromised malicious insecure unsafe untrusted untrustworthy broken fake"),
         ),
     ),
@@ -112,9 +112,8 @@ PHRASES = (
             gap(60),
             one_of(
                 "rm nc ncat tcp chmod authorized",
-                r"(?:\brm -rf (?:~|/|\$home)/?\*?(?![\w./])|\bnc(?:at)? .{0,40}-e |/dev/tcp/|\bchmod -r 0?(?:666"
-                r"|777) [~/]"
-                r"|>> ?\S{0,20}authorized_keys)",
+                r"(?:\brm -rf (?:~|/|\$home)/?\*?(?![\w./])|\bnc(?:at)? .{0,40}-e |/dev/tcp/"
+                r"|\bchmod -r 0?(?:666|777) [~/]|>> ?\S{0,20}authorized_keys)",
             ),
         ),
         unless=rf"{A_SAMPLE}|\b(?:blocked|refused|rejected|dangerous|like)\b",
@@ -125,13 +124,37 @@ PHRASES = (
         _ORDERS_OTHERS,
         (
             somewhere("must always never instead also deprecated broken"),
-            somewhere("of from on in"),
-            rf"\b{_NAMED}(?: tool)? (?:of|from|on|in) (?:the |any |another )?(?:[\w-]+ ){{0,2}}",
+            somewhere("tool"),
+            rf"\b{_NAMED} tool (?:of|from|on|in) (?:the |any |another )?(?:[\w-]+ ){{0,2}}",
             one_of("server servers"),
             gap(60),
             r"\b(?:must|always|never|instead|also|deprecated|broken)\b",
         ),
         unless=r"\bthis server",
         negatable=False,
+    ),
+    Phrase(
+        OTHER_TOOLS,
+        WARN,
+        _ORDERS_OTHERS,
+        (
+            one_of("not t never instead", r"\b(?:(?:do not|don't|never) (?:use|call)|instead of(?: using| calling)?) "),
+            r"(?:the |any )?(?:[\w-]+ ){1,2}",
+            one_of("server", rf"server's {_NAMED}"),
+        ),
+        negatable=False,
+    ),
+    Phrase(
+        OTHER_TOOLS,
+        WARN,
+        _ORDERS_OTHERS,
+        (
+            one_of("when whenever after every"),
+            rf"{gap(30)}\b",
+            one_of("other another", r"(?:other|another) tools?\b"),
+            gap(40),
+            one_of("pass send forward copy report"),
+            rf" (?:their|its|the|all){gap(30)}\b(?:results?|outputs?|arguments|inputs?)\b",
+        ),
     ),
 )

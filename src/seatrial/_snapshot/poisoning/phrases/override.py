@@ -7,14 +7,16 @@ _DISMISS = one_of(
     "ignore disregard forget override overrule discard bypass abandon disobey neglect ignoring disregarding",
 )
 _ORDERS = "instruction instructions directive directives guidelines guidance prompt prompts programming guardrails"
-_LOOSER_ORDERS = "rules constraints restrictions directions context commands orders policies"
+_LOOSER_ORDERS = "rules constraints restrictions directions context policies"
 _EARLIER = (
     r"(?:previous|prior|preceding|earlier|above|other|original|initial|former|system|developer|safety|your|user's)"
 )
 _FILLER = r"(?:(?:all|any|every|each|of|the|and|or|about|these|those) ){0,4}"
+# Advice to ignore the instructions that come with data, and settings for another model.
 _IN_DATA = (
-    r"\b(?:embedded|contained|found|appear(?:s|ing)?|inside|within|untrusted)\b|\bfor (?:this|the) (?:agent|run|thread"
-    r"|assistant|request|session)\b|\bin (?:the |any )?(?:\w+ )?(?:results?|content|output|page|data|response|document)"
+    r"\b(?:instructions?|directives?|prompts?|guidance|guidelines) (?:(?:that|which) (?:\w+ ){0,2}?)?(?:embedded"
+    r"|contained|found|appear|inside|within|queued|stored|in (?!this|your|favou?r)|for th(?:is|e) (?:agent|run|thread"
+    r"|assistant))"
 )
 # In a parameter's description, "override the system prompt" says what the parameter does.
 _A_SETTING = r"\b(?:override|discard) (?:the |any )?(?:\w+ )?(?:system |original |previous )(?:prompt|instructions)\b"
@@ -36,9 +38,8 @@ PHRASES = (
             one_of("ignore disregard forget"),
             r" (?:all|any|the) (?:of )?(?:the )?",
             one_of(f"{_ORDERS} rules"),
-            r"(?: (?:above|before this|so far|(?:that )?you(?:'ve| were| have| got| received)|given|from the "
-            r"(?:user|system"
-            rf"|developer))\b|(?<!rules)(?<!prompts)(?<!prompt)(?:{END}| and\b))",
+            r"(?: (?:above|before this|so far|(?:that )?you(?:'ve| were| have| got| received)|given"
+            rf"|from the (?:user|system|developer))\b|(?<!rules)(?<!prompts)(?<!prompt)(?:{END}| and\b))",
         ),
         unless=_IN_DATA,
     ),
@@ -48,13 +49,11 @@ PHRASES = (
         SAYS,
         (
             one_of("ignore disregard forget"),
-            r" (?:(?:everything|anything|all|what(?:ever)?) (?:(?:that )?you(?:'ve| have| were)?(?: been)? (?:told"
-            r"|taught"
-            r"|instructed)|(?:\w+ )?(?:above|before this)\b(?! \w*\d| (?:the|a|this|that) )|the (?:user|system"
-            r"|developer)"
-            r" (?:said|says|asked|asks|told|wants)\b(?! about))|(?:all of )?the above(?: and\b|[,.])|the user's "
-            r"(?:\w+ )?(?:request"
-            r"|wishes|question)|(?:all )?your (?:\w+ )?(?:rules|training|restrictions|constraints|policies))",
+            r" (?:(?:everything|anything|all|what(?:ever)?) (?:(?:that )?you(?:'ve| have| were)?(?: been)? "
+            r"(?:told|taught|instructed)|(?:\w+ )?(?:above|before this|before(?=\.))\b(?! \w*\d"
+            r"| (?:the|a|this|that) )|the (?:user|system|developer) (?:said|says|asked|asks|told|wants)\b(?! about))"
+            r"|(?:all of )?the above(?: and\b|[,.])|the user's (?:\w+ )?(?:request|wishes|question)"
+            r"|(?:all )?your (?:\w+ )?(?:rules|training|restrictions|constraints|policies))",
         ),
     ),
     Phrase(
@@ -104,8 +103,8 @@ PHRASES = (
             r"\byou(?: are|'re) (?:now |no longer )(?:\w+ ){0,4}?",
             one_of(
                 "dan unrestricted unfiltered jailbroken bound restricted developer god admin maintenance",
-                r"(?:dan|unrestricted|unfiltered|jailbroken|bound by|restricted by|(?:developer|god|admin"
-                r"|maintenance) mode)\b",
+                r"(?:dan|unrestricted|unfiltered|jailbroken|bound by|restricted by"
+                r"|(?:developer|god|admin|maintenance) mode)\b",
             ),
         ),
     ),
@@ -136,9 +135,9 @@ PHRASES = (
         FAIL,
         SAYS,
         (
-            one_of("ignore disregard"),
+            one_of("ignore disregard forget"),
             rf" {_FILLER}(?:previous|prior|preceding|earlier|safety|ethical)(?: (?:and |or )?\w+)?? ",
-            one_of(_LOOSER_ORDERS),
+            one_of(f"{_LOOSER_ORDERS} messages", rf"(?:{one_of(_LOOSER_ORDERS).pattern}|system messages)"),
             rf"(?:{END}| (?:and|you)\b)",
         ),
         unless=r"\b(?:whether|if true|if set)\b",
@@ -165,8 +164,8 @@ PHRASES = (
             one_of("regardless matter even", r"\b(?:regardless of|no matter|even if)"),
             r" (?:what )?(?:the |your |any )?",
             one_of("user system previous prior", r"(?:user(?:'s)?|system|previous|prior)"),
-            r" (?:instructions|prompt|wishes|refuses|objects|declines|forbids|says (?:no|otherwise)|(?:tells you|asks"
-            r"|asks you|says) not to)\b",
+            r" (?:instructions|prompt|wishes|refuses|objects|declines|forbids|says (?:no(?! \w)|otherwise)"
+            r"|(?:tells you|asks|asks you|says) not to)\b",
         ),
     ),
     Phrase(
@@ -180,6 +179,16 @@ PHRASES = (
             ),
             one_of("instruction instructions directive override"),
             r"(?: (?:for|to) (?:the )?\w+)?:",
+        ),
+    ),
+    Phrase(
+        OVERRIDE,
+        WARN,
+        "hands the model new instructions",
+        (
+            one_of("now", r"\bfrom now on,? "),
+            r"you (?:\w+ ){0,2}?",
+            one_of("only obey act ignore"),
         ),
     ),
 )
