@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from seatrial._findings import Report
+from seatrial._findings import Report, Rule
 from seatrial._json import JsonObject, indented
 
 
@@ -19,6 +19,7 @@ class Context(NamedTuple):
     fail_on: str = "breaking"  # the least severity that fails this run, or "never"
     baselines: Mapping[str, Path] = {}
     transcripts: Callable[[], Mapping[str, list[JsonObject]]] = dict  # with secrets masked
+    rules: Callable[[], Mapping[str, Rule]] = dict  # by id
 
 
 def format_json(report: Report) -> str:
