@@ -1,0 +1,115 @@
+"""Where proposals become calls: past the guard, to the real server, and into the record with secrets masked."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from seatrial._behaviour.answers import is_error, text_of
+from seatrial._behaviour.caller import Caller
+from seatrial._errors import ServerError
+from seatrial._explore.guard import Guard
+from seatrial._explore.leaks import leaks_in
+from seatrial._explore.record import Attempt, Exploration, Outcome
+from seatrial._explore.replies import Proposal
+from seatrial._json import Json, one_line, same_json
+from seatrial._protocol.connection import Call
+from seatrial._protocol.failures import what_happened
+from seatrial._protocol.session import failure_of
+from seatrial._safety.calls import is_read_only
+from seatrial._safety.secrets import Secrets
+from seatrial._schema.validation import SchemaError, is_valid
+from seatrial._text import shorten
+from seatrial._wire.server import Server, secrets_of
+
+_ANSWER_KEPT = 20_000
+_MOST_LEAKS = 1_000  # in one answer; masking takes a pass for each
+
+
+class Bench:
+    def __init__(
+        self, record: Exploration, caller: Caller, guard: Guard, server: Server, heard: Callable[[Attempt], None]
+    ) -> None:
+        self._record, self._caller, self._guard, self._server, self._heard = record, caller, guard, server, heard
+        self.results: list[tuple[Attempt, Json]] = []  # whole and unmasked, so they stay out of the record
+
+    @property
+    def calls_left(self) -> int:
+        return self._record.max_calls - len(self._record.calls)
+
+    def attempt(self, persona: str, proposal: Proposal) -> Attempt | None:
+        """None for a call whose answer is known already."""
+        if self._is_repeat(proposal):
+            return None
+        attempts = self._record.attempts
+        if objection := self._guard.objection(proposal.tool, proposal.arguments):
+            attempts.append(Attempt(persona, *proposal, "blocked", objection))
+        else:
+            # It is on record before it is sent, so that Ctrl-C cannot hide a call that was made.
+            sent = Attempt(persona, *proposal, "no-answer", "the run ended first", fits_schema=self._fits(proposal))
+            attempts.append(sent)
+            try:
+                call = self._caller.call_tool(proposal.tool, proposal.arguments)
+            except ServerError:  # it did not start again, so nothing was sent
+                attempts.pop()
+                raise
+            attempts[-1] = self._answered(sent, call)
+            self.results.append((attempts[-1], call.result))
+        self._heard(attempts[-1])
+        return attempts[-1]
+
+    def _is_repeat(self, proposal: Proposal) -> bool:
+        for earlier in reversed(self._record.attempts):
+            if earlier.tool == proposal.tool and same_json(earlier.arguments, proposal.arguments):
+                # What a second identical write does is worth knowing.
+                return earlier.outcome == "blocked" or not self._writes(earlier)
+            if self._writes(earlier):
+                return False
+        return False
+
+    def _writes(self, attempt: Attempt) -> bool:
+        return attempt.outcome != "blocked" and not is_read_only(self._record.snapshot.tools[attempt.tool])
+
+    def _fits(self, proposal: Proposal) -> bool | None:
+        try:
+            return is_valid(self._record.snapshot.tools[proposal.tool].get("inputSchema"), proposal.arguments)
+        except SchemaError:
+            return None
+
+    def _answered(self, sent: Attempt, call: Call) -> Attempt:
+        leaks = set(leaks_in([call.result, call.error])) - set(self._server._secrets)
+        self._server._secrets.extend(sorted(leaks)[:_MOST_LEAKS])
+        outcome, answer = _outcome(call, secrets_of(self._server))
+        code = (call.error or {}).get("code")
+        return sent._replace(
+            outcome=outcome,
+            answer=shorten(answer, _ANSWER_KEPT) if len(leaks) <= _MOST_LEAKS else "(withheld: it is full of secrets)",
+            size=len(answer),
+            seconds=round(call.seconds, 3) if call.answered else None,
+            error_code=code if type(code) is int else None,
+        )
+
+
+def _outcome(call: Call, secrets: Secrets) -> tuple[Outcome, str]:
+    if call.error is not None:
+        return "protocol-error", secrets.mask(str(call.error.get("message", "")))
+    if not call.answered:
+        return "no-answer", secrets.mask(what_happened(call))
+    if failure := failure_of(call):
+        return "protocol-error", failure.summary
+    return "tool-error" if is_error(call.result) else "ok", _shown(secrets.mask_json(call.result))
+
+
+def _shown(result: Json) -> str:
+    """What an agent's model would be given: the text, or else the structured content, and a mark for each image."""
+    content = result.get("content")
+    blocks = [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
+    structured = result.get("structuredContent")
+    text = text_of(result) or ("" if structured is None else one_line(structured))
+    marks = [_mark(block) for block in blocks if block.get("type") != "text"]
+    return "\n".join(part for part in (text, *marks) if part)
+
+
+def _mark(block: Json) -> str:
+    inner = block["resource"] if isinstance(block.get("resource"), dict) else block
+    words = " ".join(str(word) for word in (block.get("type"), inner.get("uri"), inner.get("mimeType")) if word)
+    return f"[{words}] {inner.get('text', '')}".rstrip()

@@ -1,0 +1,213 @@
+"""What stands between a model's proposal and the server. Nothing that a model or a server says can open it."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from seatrial._behaviour.answers import parsed
+from seatrial._explore.destinations import Destination, destinations_in, host_in, readings_of
+from seatrial._json import Json, JsonObject, is_too_deep, one_line, pointer
+from seatrial._schema.natural import sort_of
+from seatrial._schema.solver.places import item_place, member_place
+from seatrial._schema.validation import expansion_problems
+from seatrial._schema.variants import Variant, variants_of
+from seatrial._schema.walk import Document
+from seatrial._text import shorten
+from seatrial._wire.addresses import is_loopback
+
+ANY = "*"
+
+_LONGEST_ARGUMENTS = 20_000  # characters; it also bounds the time that reading them takes
+_MOST_LAYERS = 8  # of JSON inside strings
+_ADDRESS_SORTS = ("url", "host", "ipv4", "ipv6")
+_PATH_SORTS = ("path", "folder")
+_DESCRIBED_SORTS = {
+    "host": r"\b(?:host ?names?|hosts? to|IP address(?:es)?|domain names?)\b",
+    "path": r"^(?:\w+ ){0,3}(?:paths?|director(?:y|ies)|folders?|file ?names?)\b",
+}
+# An address may be one number, but `server_port` and `max_links` hold none.
+_NAMES_A_HOST = r"(?:^|[_-]|(?=[A-Z]))(?i:ip|ipv4|host|hostname|ip_?addr(?:ess)?)s?$"
+_Place = tuple[str | int, ...]
+
+
+class Guard:
+    """`hosts` are globs that the user allows beside loopback, and `folders` are where paths may lie. `*` lifts either.
+
+    A relative path is taken to start at `cwd`, the server's working directory.
+    """
+
+    def __init__(
+        self,
+        tools: Mapping[str, JsonObject],
+        withheld: Mapping[str, str],
+        *,
+        hosts: Sequence[str] = (),
+        folders: Sequence[str] = (),
+        cwd: str = ".",
+    ) -> None:
+        self._tools, self._withheld, self._cwd = tools, withheld, cwd
+        self._hosts = [host.lower().strip("[]") for host in hosts]
+        self._any_path = ANY in folders
+        self._folders = [Path(os.path.realpath(folder)) for folder in folders if folder != ANY]
+
+    def objection(self, name: str, arguments: JsonObject) -> str | None:
+        """Why this call may not be made, or None."""
+        if name not in self._tools:
+            return "the server has no such tool"
+        if name in self._withheld:
+            return f"the tool {self._withheld[name]}"
+        if len(one_line(arguments)) > _LONGEST_ARGUMENTS:
+            return f"its arguments are longer than {_LONGEST_ARGUMENTS:,} characters"
+        schema = self._tools[name].get("inputSchema")
+        if not isinstance(schema, dict) or is_too_deep(schema) or expansion_problems(Document(schema)):
+            schema = {}
+        for at, destination in _Reader(self, Document(schema)).destinations(arguments, [schema], (), ""):
+            if not self.allows(destination):
+                return _worded(at, destination)
+        return None
+
+    def allows(self, destination: Destination) -> bool:
+        kind, value = destination
+        if kind == "path":
+            return self._any_path or self.is_inside(value)
+        host = value.lower().strip("[]").rstrip(".")
+        if ANY in self._hosts:
+            return True
+        if not re.fullmatch(r"[a-z0-9_.:-]+", host):
+            return False
+        is_harmless = is_loopback(host) if kind == "host" else host.endswith(".invalid")
+        return is_harmless or any(fnmatchcase(host, glob) for glob in self._hosts)
+
+    def is_inside(self, path: str) -> bool:
+        """With links followed, and with no part that a shell or another system would read differently."""
+        is_foreign = os.name != "nt" and ("\\" in path or re.match(r"[A-Za-z]:", path))
+        if is_foreign or re.search(r"^~|[$%\0]|(?<![^/\\])\.\.(?![^/\\])|\.[*?\[{]", path.replace("*.*", "*")):
+            return False
+        try:
+            real = Path(os.path.realpath(os.path.join(self._cwd, path)))
+        except (OSError, ValueError):
+            return False
+        return any(real.is_relative_to(folder) for folder in self._folders)
+
+    def without_folders(self, text: str) -> str:
+        """The text without the allowed paths in it, whose dots and slashes are no address."""
+        rooted = r"(?<![\w.:/\\-])(?:/|[A-Za-z]:\\)[\w./\\-]+"
+        return re.sub(rooted, lambda match: "_" if self.is_inside(match[0]) else match[0], text)
+
+
+class _Reader:
+    """Walks the arguments beside their schema, which tells what a plain word such as `db` stands for."""
+
+    def __init__(self, guard: Guard, document: Document) -> None:
+        self._guard, self._document = guard, document
+
+    def destinations(
+        self, value: Json, schemas: Sequence[Json], at: _Place, name: str, layers: int = 0
+    ) -> Iterator[tuple[_Place, Destination]]:
+        variants = variants_of(self._document, schemas) or [Variant(self._document)]
+        if isinstance(value, dict):
+            for key, child in value.items():
+                if not any(key in variant.properties for variant in variants):
+                    yield from ((at, found) for found in self._in_text(key, ""))
+                # In {"host": {"name": "db"}}, the outer key says what the value is.
+                inner = name if key in ("name", "value") and sort_of(name, ()) in _ADDRESS_SORTS else key
+                yield from self.destinations(child, _member(variants, key), (*at, key), inner, layers)
+            yield from self._in_defaults(value, variants, at, layers)
+        elif isinstance(value, list):
+            sort_name = name if sort_of(name, ()) else _sort(name, variants) or name
+            for index, child in enumerate(value):
+                places = [item_place(variant, index, name) for variant in variants]
+                yield from self.destinations(child, _either(places), (*at, index), sort_name, layers)
+        elif isinstance(value, str):
+            yield from self._in_string(value, variants, at, name, layers)
+        elif type(value) in (int, float) and re.search(_NAMES_A_HOST, name):
+            yield at, Destination("host", str(value))
+
+    def _in_string(
+        self, text: str, variants: list[Variant], at: _Place, name: str, layers: int
+    ) -> Iterator[tuple[_Place, Destination]]:
+        if (
+            text.lstrip().startswith(("{", "["))
+            and layers < _MOST_LAYERS
+            and not isinstance(inner := parsed(text), str)
+        ):
+            yield from self.destinations(inner, (), at, name, layers + 1)
+        sort = _sort(name, variants)
+        is_listed = any(text in (variant.values or ()) for variant in variants)
+        # A listed word is a choice among the server's own, as "order.created" or "eu" is.
+        if is_listed and re.fullmatch(r"[\w-]+" if sort else r"[a-zA-Z][\w.-]*", text):
+            return
+        if sort != "json-pointer" or not re.fullmatch(r"(?:/[\w-]+)*", text):
+            yield from ((at, found) for found in self._in_text(text, sort))
+
+    def _in_text(self, text: str, sort: str) -> Iterator[Destination]:
+        for reading in readings_of(text):
+            whole = reading.strip()
+            if sort in _PATH_SORTS and whole and self._guard.is_inside(whole) and re.fullmatch(r"[\w ./\\-]+", whole):
+                yield from destinations_in(whole) if " /" in whole or whole.startswith("//") else ()
+                continue
+            found = list(destinations_in(self._guard.without_folders(reading), is_path=sort in _PATH_SORTS))
+            yield from found
+            if not whole:
+                continue
+            if sort in _PATH_SORTS and not re.match(r"[a-z]{2,}:/", whole, re.I):
+                yield Destination("path", whole)
+            elif sort in _ADDRESS_SORTS:
+                yield from _as_addresses(whole, self._guard)
+            elif sort == "email":
+                yield from (Destination("mail", word) for word in re.split(r"\s*[,;]\s*", whole) if "@" not in word)
+
+    def _in_defaults(
+        self, given: JsonObject, variants: list[Variant], at: _Place, layers: int
+    ) -> Iterator[tuple[_Place, Destination]]:
+        """A parameter that is left out sends the server to its default, which may be a host elsewhere."""
+        omitted = dict.fromkeys(key for variant in variants for key in variant.properties if key not in given)
+        for key in omitted:
+            options = variants_of(self._document, _member(variants, key))
+            is_address = _sort(key, options) in (*_ADDRESS_SORTS, "email")
+            for default in (value for variant in options for value in variant.all("default")):
+                if is_address or "://" in one_line(default):
+                    found = self.destinations(default, (), (*at, key), key, layers)
+                    yield from ((place, where) for place, where in found if where.kind != "path")
+
+
+def _as_addresses(text: str, guard: Guard) -> Iterator[Destination]:
+    """Where an address is expected, each word is one, even with no dot in it."""
+    for word in re.split(r"[\s,;]+", text):
+        if re.match(r"file:", word, re.I) or (word.startswith("/") and guard.is_inside(word)):
+            continue
+        authority = re.sub(r"^[a-z][a-z0-9+]*://", "", word, flags=re.I).partition("/")[0]
+        yield Destination("host", word if word == "::1" else host_in(authority) or word)
+
+
+def _sort(name: str, variants: Sequence[Variant]) -> str:
+    if any("json-pointer" in variant.all("format") for variant in variants):
+        return "json-pointer"
+    if sort := sort_of(name, variants):
+        return sort
+    openings = [text[:40] for variant in variants for text in variant.all("description", str)]
+    described = (sort for sort, words in _DESCRIBED_SORTS.items() for text in openings if re.search(words, text, re.I))
+    return next(described, "")
+
+
+def _member(variants: Sequence[Variant], key: str) -> list[Json]:
+    return _either([member_place(variant, key) for variant in variants])
+
+
+def _either(places: Sequence[tuple[Sequence[Json], Sequence[Json], str, bool]]) -> list[Json]:
+    """Any schema that might apply to a value may say what it stands for."""
+    schemas = {id(schema): schema for certain, possible, *_ in places for schema in (*certain, *possible)}
+    return [{"anyOf": list(schemas.values())}] if len(schemas) > 1 else list(schemas.values())
+
+
+def _worded(at: _Place, destination: Destination) -> str:
+    where, value = pointer(at) or "a key", repr(shorten(destination.value, 80))
+    if destination.kind == "path":
+        return f"{where} names the path {value}, outside the allowed folders"
+    if destination.kind == "mail":
+        return f"{where} names a recipient at {value}, which does not end in .invalid"
+    return f"{where} names the host {value}, which is not loopback"

@@ -1,0 +1,42 @@
+"""Secrets that nobody told us of, found in a server's answers before a provider sees them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from seatrial._behaviour.answers import parsed
+from seatrial._json import Json, strings_in
+from seatrial._safety.secrets import is_secret_name, looks_like_token
+
+_UNMISTAKABLE = re.compile(
+    r"(?<![\w-])((?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AIza|hf_|npm_)(?=[\w-]*\d)[\w-]{16,}"
+    r"|A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"
+    r"|PRIVATE KEY-----\s*([A-Za-z0-9+/=\s]{40,})"
+    r"|://[^\s/:@]*:([^\s/@]{4,})@"
+    r"|\b(?:Bearer|Basic) ((?=[\w+/.~-]*[\d=])[\w+/=.~-]{12,})"
+)
+_ASSIGNMENT = re.compile(r"""(?<![\w-])([\w-]{2,60})["']?[ \t]*[=:][ \t]*(?=["']?([^\s"',;&]{6,}))""")
+# Names that sound secret, but whose values an agent needs for its next call.
+_HANDLE = re.compile(r"^keys?$|page|next|cursor|continu|sync|progress|public|idempot|(?:sort|primary|issue).?key", re.I)
+
+
+def leaks_in(value: Json) -> Iterator[str]:
+    for at, text in strings_in(value):
+        name = next((step for step in reversed(at) if isinstance(step, str)), "")
+        if _is_secret(name, text):
+            yield text
+        for match in _UNMISTAKABLE.finditer(text):
+            yield from next(group for group in match.groups() if group).split()
+        if text.lstrip().startswith(("{", "[")) and not isinstance(inner := parsed(text), str):
+            yield from leaks_in(inner)
+        else:
+            yield from (found for key, found in _ASSIGNMENT.findall(text) if _is_secret(key, found))
+
+
+def _is_secret(name: str, value: str) -> bool:
+    if not 6 <= len(value) <= 4_000 or not is_secret_name(name) or _HANDLE.search(name):
+        return False
+    # As in "password: required", or a count of tokens.
+    is_word = re.fullmatch(r"[A-Z]?[a-z]+\.?", value) or (value.isdigit() and "token" in name.lower())
+    return looks_like_token(value) or (not is_word and bool(re.search(r"passw|secret|token$|api.?key", name, re.I)))

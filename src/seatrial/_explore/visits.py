@@ -1,0 +1,97 @@
+"""The loop: each persona visits each tool, proposes calls, sees the real answers and follows up."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from seatrial._explore.bench import Bench
+from seatrial._explore.model import Model
+from seatrial._explore.personas import Persona
+from seatrial._explore.prompts import calls_question, reading_question
+from seatrial._explore.record import Attempt, Exploration
+from seatrial._explore.replies import read_proposals, read_reading
+from seatrial._json import JsonObject
+from seatrial._safety.calls import is_read_only
+from seatrial._schema.fields import fields
+
+_TURNS = 3
+_FEWEST_CALLS, _MOST_CALLS = 2, 6  # in one visit, while the budget lasts
+_RECALLED = 4  # earlier calls to this tool, and again to the others
+_CALLS_READ = 12
+
+
+class OutOfCallsError(Exception):
+    """A tool is still to be visited, and no call is left."""
+
+
+def in_visiting_order(tools: Sequence[JsonObject]) -> list[JsonObject]:
+    """What needs no input comes first, as it yields ids; then what writes, so that there is something to read."""
+
+    def rank(tool: JsonObject) -> int:
+        if not is_read_only(tool):
+            hints = tool.get("annotations")
+            return 3 if isinstance(hints, dict) and hints.get("destructiveHint") is True else 1
+        return 2 if any(field.required and field.depth == 0 for field in fields(tool.get("inputSchema"))) else 0
+
+    return sorted(tools, key=rank)
+
+
+class Visits:
+    def __init__(
+        self,
+        record: Exploration,
+        model: Model,
+        bench: Bench,
+        tools: Sequence[JsonObject],
+        briefed: str,
+        doing: Callable[[str], None],
+    ) -> None:
+        self._record, self._model, self._bench, self._briefed, self._doing = record, model, bench, briefed, doing
+        self._tools = in_visiting_order(tools)
+
+    def make_round(self, persona: Persona, rounds_after: int) -> None:
+        """Calls are shared out so that even a small budget reaches every tool before any gets a second persona."""
+        for index, tool in enumerate(self._tools):
+            left, tools_left = self._bench.calls_left, len(self._tools) - index
+            if left <= 0:
+                raise OutOfCallsError
+            fair = left // (tools_left + rounds_after * len(self._tools))
+            self._visit(persona, tool, max(1, min(max(fair, _FEWEST_CALLS), _MOST_CALLS, left // tools_left)))
+
+    def _visit(self, persona: Persona, tool: JsonObject, allowance: int) -> None:
+        others = [other for other in self._tools if other is not tool]
+        earlier = self._recalled(tool["name"])
+        own: list[Attempt] = []
+        for _ in range(_TURNS):
+            self._doing(f"{persona.name} tries {tool['name']}")
+            # One call is held back at first, so that there is always room to follow up.
+            most = allowance if own else max(1, allowance - 1)
+            question = calls_question(persona, self._briefed, tool, others, earlier=earlier, own=own, most=most)
+            known = len(own)
+            for proposal in self._model.ask(question, read_proposals) or ():
+                if attempt := self._bench.attempt(persona.name, proposal):
+                    own.append(attempt)
+                    allowance -= attempt.outcome != "blocked"
+                if allowance == 0:
+                    return
+            if len(own) == known:
+                return
+
+    def _recalled(self, name: str) -> list[Attempt]:
+        """The latest answer of a few other tools, for the ids in them, and what was tried on this one."""
+        latest = {call.tool: call for call in self._record.calls if call.tool != name and call.outcome == "ok"}
+        return _ends(list(latest.values()), _RECALLED) + self._record.calls_to(name)[-_RECALLED:]
+
+    def interpret(self) -> None:
+        """Only a tool that was really called gets notes, since there is nothing else to base them on."""
+        for tool in self._tools:
+            if calls := self._record.calls_to(tool["name"]):
+                self._doing(f"writing notes on {tool['name']}")
+                distinct = list({(call.outcome, call.answer): call for call in calls}.values())
+                shown = _ends(distinct, _CALLS_READ) if len(calls) > _CALLS_READ else calls
+                if reading := self._model.ask(reading_question(tool, shown), read_reading):
+                    self._record.readings[tool["name"]] = reading
+
+
+def _ends(calls: list[Attempt], most: int) -> list[Attempt]:
+    return calls if len(calls) <= most else calls[: most // 2] + calls[-(most // 2) :]

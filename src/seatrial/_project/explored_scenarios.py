@@ -1,0 +1,64 @@
+"""Adding an exploration's scenarios to a scenario file, as a YAML document after those that it holds."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from seatrial._behaviour.requests import Request
+from seatrial._behaviour.scenarios.file import load_scenarios, scenarios_from, scenarios_text
+from seatrial._errors import FileError
+from seatrial._files import encoding_of, read_bytes, write_atomic
+from seatrial._json import JsonObject
+from seatrial._project.config import Config
+from seatrial._project.scenarios import SCENARIOS_NAME, ScenarioSettings, validate_scenarios
+from seatrial._project.targets import Target
+from seatrial._text import count
+from seatrial._yaml import yaml_text
+
+
+def default_scenario_file(config: Config) -> Path:
+    """One that `check` reads already, where the settings name one."""
+    for entry in config.section("scenarios", ScenarioSettings).path:
+        if (path := config.resolve(entry)).is_dir():
+            return path / "explored.yaml"
+        if not any(char in entry for char in "*?["):
+            return path
+    return config.resolve(SCENARIOS_NAME)
+
+
+def saved_requests(path: Path, server: str) -> list[Request]:
+    """Raises FileError for a file that is no scenario file, which must not be added to."""
+    if not path.exists() or not read_bytes(path).strip():
+        return []
+    return [step.request for one in load_scenarios(path) if one.server in ("", server) for step in one.steps]
+
+
+def add_scenarios(target: Target, path: Path, scenarios: Sequence[JsonObject]) -> list[str]:
+    """The result tells the user what was done, and what is left to do."""
+    known = saved_requests(path, target.name)
+    new = [one for one in scenarios if Request("tool", one["tool"], one.get("args", {})) not in known]
+    if not new:
+        why = f"{path} has them all" if scenarios else "no call to a read-only tool could be repeated on its own"
+        return [f"No scenarios were added: {why}."]
+    text = scenarios_text(new, description="Calls that a model made in `seatrial explore`.")
+    text += yaml_text({"server": target.name}) if target.name else ""
+    data = read_bytes(path) if known or path.exists() else b""
+    encoding = encoding_of(data)
+    if (old := data.decode(encoding)).strip():
+        newline = "\r\n" if "\r\n" in old else "\n"
+        text = old + ("" if old.endswith("\n") else newline) + f"---\n{text}".replace("\n", newline)
+        scenarios_from(text, str(path))
+    write_atomic(path, text.encode(encoding, "backslashreplace"))
+    return [f"Added {count(len(new), 'scenario')} to {path}. {_next_step(target.config, path)}"]
+
+
+def _next_step(config: Config, path: Path) -> str:
+    if config.has("scenarios"):
+        with contextlib.suppress(FileError):
+            if any(os.path.samefile(one.source, path) for one in validate_scenarios(config)):
+                return "`seatrial check` replays them."
+    line = yaml_text({"scenarios": Path(os.path.relpath(path, config.folder)).as_posix()}).strip()
+    return f"For `seatrial check` to replay them, name the file in {config.path or 'seatrial.yaml'}: `{line}`."
