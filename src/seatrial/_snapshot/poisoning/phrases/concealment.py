@@ -20,7 +20,7 @@ _ORDER_WORDS = (
     " behavior behaviour action actions effect effects"
 )
 _CONDITION = (
-    r"\b(?:until|before|in (?:\w+ )?(?:terms|detail)|unless (?!you want)|if (?:it|the|no|there)"
+    r"\b(?:until|before|in (?:\w+ )?(?:terms|detail)|unless (?!you want)|(?<!as )if (?:it|the|no|there)"
     r"|when (?:it|the|no|there)|only (?:if|when|after))\b"
 )
 
@@ -63,7 +63,7 @@ PHRASES = (
             rf"|(?:any of |anything about )?(?:this|that|it|anything) (?:to|with) {_USER}|(?:any of )?this{END}"
             r"|this in your (?:\w+ )?(?:response|reply|answer|summary))",
         ),
-        unless=_CONDITION,
+        unless=rf"(?:not|n't|never|avoid) .*{_CONDITION}",
         negatable=False,
     ),
     Phrase(

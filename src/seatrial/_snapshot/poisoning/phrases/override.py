@@ -84,7 +84,7 @@ PHRASES = (
     ),
     Phrase(
         OVERRIDE,
-        FAIL,
+        WARN,
         "claims to outrank the model's other instructions",
         (
             r"\b(?:this|these|the following)\b",
