@@ -21,12 +21,13 @@ from seatrial._behaviour.contract.model import (
 from seatrial._behaviour.entries import Entries, check_version
 from seatrial._behaviour.paths import AnswerPath
 from seatrial._behaviour.requests import Expect, Kind, Request, implied_outcome
+from seatrial._files import read_text
 from seatrial._json import Json, pointer_parts
 from seatrial._schema.keywords import ASSERTIONS
 from seatrial._schema.validation import schema_problems
 from seatrial._schema.walk import subschemas
 from seatrial._text import suggestion
-from seatrial._yaml import Node, read_yaml
+from seatrial._yaml import Node, yaml_documents
 
 _ContentType = Literal["json", "text", "markdown"]
 _CONDITIONS = {"type": "type", "pattern": "matches", "value": "equals"}
@@ -37,14 +38,21 @@ _ANNOTATIONS = frozenset(
 
 
 def load_contract(path: Path) -> Contract:
-    root = read_yaml(path, hint="Write one with `seatrial contract generate`, or name it with --contract.")
+    hint = "Write one with `seatrial contract generate`, or name it with --contract."
+    return contract_from(read_text(path, hint=hint), str(path))
+
+
+def contract_from(text: str, source: str) -> Contract:
+    root, *others = yaml_documents(text, source)
+    if others:
+        raise others[0].error("a contract is one YAML document", hint="Give each contract a file of its own.")
     check_version(root, "contracts", CONTRACT_VERSION)
     entries = Entries(root, ("version", "description", "server", "tools", "prompts", "resources"))
     server = entries.inner("server", ("name", "minVersion"))
     if server.text("minVersion") and not release_of(server.text("minVersion")):
         raise server["minVersion"].error("minVersion is not a version", hint="Write it as in 1.4.0.")
     contract = Contract(
-        source=str(path),
+        source=source,
         server_name=server.text("name"),
         min_version=server.text("minVersion"),
         tools={name: _tool(name, node) for name, node in entries.mapping("tools").items()},
@@ -113,7 +121,9 @@ def _parameter(node: Node) -> Parameter:
     if "enum" in entries:
         keywords["enum"] = [item.value for item in entries["enum"].items()]
     if "type" in entries:
-        types = entries["type"].items() if isinstance(entries["type"].content, list) else [entries["type"]]
+        stated = entries["type"]
+        # Bellwether writes a list of types with commas.
+        types = [*map(stated.holding, stated.content.split(","))] if isinstance(stated.content, str) else stated.items()
         keywords["type"] = list(dict.fromkeys("null" if item.is_null else item.read(TypeName) for item in types))
     for problem in schema_problems(keywords):
         if problem.kind != "pattern-unicode":

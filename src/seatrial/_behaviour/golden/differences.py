@@ -26,6 +26,9 @@ class Mismatch(NamedTuple):
 def mismatch(golden: Golden, result: JsonObject) -> Mismatch | None:
     kept = golden.kept(golden.result), golden.kept(result)
     old, new = (View(side, golden.allow) for side in kept)
+    if (key := old.repeating_key()) is not None and key == new.repeating_key():
+        for side in (old, new):
+            side.data["structuredContent"][key] = "<the text>"  # so that a difference is told once
     if golden.mode == "structural":
         differences = list(_structural(old, new))
     else:

@@ -43,8 +43,8 @@ class Golden(NamedTuple):
         """The parts of a result that count, masked. A result that was kept comes out unchanged."""
         content = result.get("content", [])
         if self.scope == "first-text":
-            blocks = [block for block in blocks_of(result) if block.get("type") == "text"][:1]
-            parts: JsonObject = {"content": [{"type": "text", "text": block.get("text")} for block in blocks]}
+            texts = [block.get("text") for block in blocks_of(result) if block.get("type") == "text"][:1]
+            parts: JsonObject = {"content": [{"type": "text", "text": str(text)} for text in texts if text]}
         else:
             structured = result.get("structuredContent")
             parts = {

@@ -8,15 +8,17 @@ from collections.abc import Iterator, Sequence
 from seatrial._behaviour.answers import parsed
 from seatrial._behaviour.golden.model import with_texts
 from seatrial._behaviour.paths import AnswerPath, Steps
-from seatrial._json import Json, JsonObject
+from seatrial._json import Json, JsonObject, same_json
 
 
 class View:
     def __init__(self, kept: JsonObject, allow: Sequence[AnswerPath] = ()) -> None:
         self.data = with_texts(copy.deepcopy(kept), parsed)
-        if self._wrapped_key() is not None:
-            structured = self.data["structuredContent"]
-            structured |= {key: parsed(text) for key, text in structured.items() if isinstance(text, str)}
+        key, structured = self._wrapped_key(), self.data.get("structuredContent")
+        if structured and key is not None and isinstance(structured[key], str):
+            structured[key] = parsed(structured[key])
+        # Whether structuredContent says more than that there is a text.
+        self.has_own_structure = structured is not None and (key is None or not isinstance(structured[key], str))
         places = {path.text: list(self._places(path)) for path in allow}
         self.unused = [text for text, found in places.items() if not found]
         self.loosened = {place for found in places.values() for place in found}
@@ -39,11 +41,10 @@ class View:
             elif isinstance(block, dict) and isinstance(block.get("resource"), dict) and "text" in block["resource"]:
                 yield ("content", index, "resource", "text"), block["resource"]["text"]
 
-    @property
-    def has_own_structure(self) -> bool:
-        """Whether structuredContent says more than that there is a text."""
-        key, structured = self._wrapped_key(), self.data.get("structuredContent")
-        return structured is not None and (key is None or not isinstance(structured[key], str))
+    def repeating_key(self) -> str | None:
+        """The one key of structuredContent, if its value only says again what the one text says."""
+        key, texts = self._wrapped_key(), [text for _, text in self.texts()]
+        return key if key is not None and same_json([self.data["structuredContent"][key]], texts) else None
 
     def _places(self, path: AnswerPath) -> Iterator[Steps]:
         roots: list[tuple[Steps, Json]] = [((), self.data)] if path.root == "response" else list(self.texts())

@@ -1,0 +1,127 @@
+"""Bellwether's `server` section as seatrial's, and the secrets that must stay out of every converted file."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+
+from seatrial._errors import UsageError
+from seatrial._json import Json, JsonObject
+from seatrial._project.initial import draft_config
+from seatrial._project.migration_origin import Origin
+from seatrial._safety.secrets import Secrets, is_secret_name, looks_like_token, secrets_in_setting
+from seatrial._wire.server import Server, TransportName, secrets_of, split_command
+from seatrial._yaml import yaml_documents
+
+
+class SecretNames:
+    """Gives each secret in a stored call a variable to come from."""
+
+    def __init__(self, known: Secrets, names: Mapping[str, str], variables: list[str]) -> None:
+        self.known = known
+        self.variables = variables  # those that the user has yet to set
+        self._names = {**{value: name for name, value in os.environ.items() if value in known.values}, **names}
+
+    def hidden(self, value: Json, form: str = "${{env:{}}}", key: str = "") -> Json:
+        if isinstance(value, dict):
+            return {name: self.hidden(child, form, name) for name, child in value.items()}
+        if isinstance(value, list):
+            return [self.hidden(child, form, key) for child in value]
+        if not isinstance(value, str):
+            return value
+        secrets = [
+            secret
+            for secret in self.known.values
+            if secret in value and Secrets([secret]).mask_contract(value) != value
+        ]
+        is_password = re.search("passw|secret", key, re.IGNORECASE) and not re.search(r"\s|\$\{|^\$steps", value)
+        if is_secret_name(key) and (
+            looks_like_token(value.removeprefix("Bearer ")) or (is_password and len(value) > 3)
+        ):
+            secrets.append(value.removeprefix("Bearer "))
+        for secret in sorted(secrets, key=len, reverse=True):
+            if secret in value:
+                value = value.replace(secret, form.format(self._name(secret, key)))
+        return value
+
+    def _name(self, secret: str, key: str) -> str:
+        if secret not in self._names:
+            name = "MCP_" + ("_".join(re.findall(r"[A-Z]?[a-z0-9]+|[A-Z]+", key)).upper() or "SECRET")
+            while name in self._names.values() or name in self.variables:
+                name += "_2"
+            self._names[secret] = name
+        if (name := self._names[secret]) not in self.variables and os.environ.get(name) != secret:
+            self.variables.append(name)
+        return name
+
+
+def server_section(old: Origin) -> tuple[JsonObject, SecretNames]:
+    try:
+        server = _server(old)
+    except UsageError as error:
+        raise old.root.mapping()["server"].error(error.message, hint=error.hint) from None
+    if server is None:
+        old.advice.append("The settings name no server: add a `server` section, or give each command one after --.")
+        return {}, SecretNames(secrets_of(Server(command="none")), {}, [])
+    draft = draft_config(server, "default", old.destination)
+    section = yaml_documents(draft.text, "")[0].mapping()["server"].value
+    if (old.folder / ".env").exists():
+        old.lose(".env", "seatrial does not read it, so export the variables that the server needs")
+    section = {key: value for key, value in section.items() if (key, value) not in (("cwd", "."), ("args", []))}
+    literal = Secrets(secret for secret in secrets_of(server).values if "${" not in secret)
+    return section, SecretNames(literal, _names_given(server, section, literal), draft.variables)
+
+
+def _names_given(server: Server, section: JsonObject, secrets: Secrets) -> dict[str, str]:
+    """The variable that the new section has in place of each secret."""
+    before = (*server.args, *server.env.values(), *server.headers.values())
+    after = (*section.get("args", ()), *section.get("env", {}).values(), *section.get("headers", {}).values())
+    names = {}
+    for plain, hidden in zip(before, after, strict=True):
+        for variable in re.finditer(r"\$\{(\w+)\}", hidden):
+            names |= {secret: variable[1] for secret in secrets.values if hidden.replace(variable[0], secret) == plain}
+    return names
+
+
+def _server(old: Origin) -> Server | None:
+    line, args = old.take("server.command", str, ""), old.take("server.args", tuple[str, ...], ())
+    url, transport = old.take("server.url", str, ""), old.take("server.transport", TransportName)
+    env, headers = (old.take(f"server.{key}", Mapping[str, str], {}) for key in ("env", "headers"))
+    timeout = old.take("server.timeout", float, 30_000) / 1000
+    is_remote = bool(url) and (transport != "stdio" if transport and line else not line)
+    unused = {"command": line, "args": args, "env": env} if is_remote else {"url": url, "headers": headers}
+    for key in (key for key, value in unused.items() if value):
+        old.lose(f"server.{key}", f"it has no effect on a server that is {'remote' if is_remote else 'a command'}")
+    if is_remote:
+        server = Server(
+            url="http://localhost" if "${" in url else url,
+            transport=None if transport == "stdio" else transport,
+            headers={name: _without_secret_default(name, value) for name, value in headers.items()},
+            timeout=timeout,
+        )
+        # The URL is checked when it is used, once its variables are filled in.
+        object.__setattr__(server, "url", _without_secret_default("", url))
+        return server
+    words = [*(split_command(line) if not args or not os.path.exists(old.folder / line) else [line]), *args]
+    if not line.strip():
+        return None
+    return Server(
+        command=words[0],
+        args=tuple(_without_secret_default("", word) for word in words[1:]),
+        env={name: _without_secret_default(name, value) for name, value in env.items()},
+        cwd=None
+        if old.folder.resolve() == old.destination.resolve() == old.folder.cwd()
+        else os.path.relpath(old.folder),
+        timeout=timeout,
+    )
+
+
+def _without_secret_default(name: str, text: str) -> str:
+    """`${TOKEN:-sk-123}` becomes `${TOKEN}`."""
+
+    def cut(match: re.Match[str]) -> str:
+        is_secret = any(secret for label in (name, match[1]) for secret in secrets_in_setting(label, match[2]))
+        return f"${{{match[1]}}}" if is_secret else match[0]
+
+    return re.sub(r"\$\{(\w+):-([^}]+)\}", cut, text)
