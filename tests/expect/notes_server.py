@@ -29,6 +29,7 @@ SEARCH = schema(
 LISTS = {
     "tools": {
         "get_note": {
+            "title": "Get note",
             "description": "Fetch one note by id.",
             "inputSchema": schema("id", id=ID),
             "outputSchema": schema("id", "text", id=TEXT, text=TEXT, meta=schema(size={"type": "integer"})),

@@ -104,6 +104,16 @@ def test_a_hang_fails_even_an_optional_step_and_tags_choose_what_runs(cli, notes
     assert (found(outcome), summary(outcome)[1]) == ([("scenario.not-run:w", message)], "0 of 1 scenario passed")
 
 
+def test_a_secret_from_a_variable_is_masked_in_the_report_and_the_trace(cli, notes, tmp_path):
+    notes.configure(scenarios="tests.yaml")
+    notes.write("tests.yaml", 'tool: get_note\nargs: {id: "${env:WHO}"}')
+
+    outcome = cli("check", "--format", "json", "--trace", "trace.jsonl", env={"WHO": "sk-live-4f9a8b7c6d5e"})
+
+    assert found(outcome) == [("scenario.failed:get_note", "the call gave an error: no note ***")]
+    assert "sk-live" not in outcome.text + (tmp_path / "trace.jsonl").read_text()
+
+
 def test_bellwether_files_run_as_they_are(cli, notes):
     notes.configure(scenarios=[str(shared("peers", "samples", f"bellwether-{n}.yaml")) for n in ("tests", "workflows")])
 

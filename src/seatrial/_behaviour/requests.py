@@ -14,6 +14,7 @@ from seatrial._errors import SeatrialError, ServerError
 from seatrial._json import Json, JsonObject, map_strings, one_line, strings_in
 from seatrial._protocol.failures import evidence_for
 from seatrial._protocol.session import failure_of
+from seatrial._safety.secrets import secrets_in_setting
 from seatrial._snapshot.model import Snapshot
 from seatrial._text import shorten, suggestion
 
@@ -70,15 +71,27 @@ class Asker:
             raise NoAnswerError(failure.summary, hint=failure.hint, evidence=evidence, lost_server=not call.answered)
         return Answer(call.method, call.result, is_error(call.result))
 
+    def with_variables(self, value: Json) -> Json:
+        """`${env:NAME}` keeps a secret or a local path out of a file. Plain `${NAME}` is too common in real data."""
+
+        def value_of(match: re.Match[str]) -> str:
+            name = match[1]
+            if name not in os.environ:
+                raise NoAnswerError(f"the environment variable {name} is not set", hint="Set it.")
+            self._caller.session.connection.transport.server._secrets.extend(secrets_in_setting(name, os.environ[name]))
+            return os.environ[name]
+
+        return map_strings(value, lambda text: re.sub(_VARIABLE, value_of, text))
+
     def _params(self, request: Request) -> JsonObject:
         if request.kind == "resource":
-            return {"uri": with_variables(request.name)}
+            return {"uri": self.with_variables(request.name)}
         # An unknown name gets an error too, which would pass for an expected one.
         listed = self._snapshot.tools if request.kind == "tool" else self._snapshot.prompts
         if request.name not in listed:
             hint = suggestion(request.name, listed, f"{request.kind}s")
             raise NoAnswerError(f"the server has no {request.kind} {request.name!r}", hint=hint)
-        args = with_variables(request.args)
+        args = self.with_variables(request.args)
         if request.kind == "prompt":  # whose arguments are all text
             args = {name: value if isinstance(value, str) else one_line(value) for name, value in args.items()}
         return {"name": request.name, "arguments": args}
@@ -88,17 +101,6 @@ def variables_in(value: Json) -> dict[str, str]:
     """The value of each `${env:NAME}` that is set."""
     names = (name for _, text in strings_in(value) for name in re.findall(_VARIABLE, text))
     return {name: os.environ[name] for name in names if name in os.environ}
-
-
-def with_variables(value: Json) -> Json:
-    """`${env:NAME}` keeps a secret or a local path out of a file. Plain `${NAME}` is too common in real arguments."""
-
-    def value_of(match: re.Match[str]) -> str:
-        if match[1] not in os.environ:
-            raise NoAnswerError(f"the environment variable {match[1]} is not set", hint="Set it.")
-        return os.environ[match[1]]
-
-    return map_strings(value, lambda text: re.sub(_VARIABLE, value_of, text))
 
 
 def implied_outcome(assertions: Sequence[Assertion]) -> Expect:

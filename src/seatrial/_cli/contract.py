@@ -14,7 +14,8 @@ from seatrial._cli.options import FILE, Judging, ServerCommand, Source
 from seatrial._cli.output import Output, format_option, report_options
 from seatrial._json import Json, indented
 from seatrial._project import contracts
-from seatrial._project.comparison import concluded, exit_code
+from seatrial._project.comparison import concluded
+from seatrial._project.exit_codes import exit_code
 from seatrial._report.page import Page
 from seatrial._schema.fields import fields
 
@@ -98,7 +99,12 @@ def validate(
 @format_option()
 @options.server_options
 def show(source: Source, file: Path | None, path: Path | None, format: str) -> None:
-    """Print what the contract relies on, and start nothing."""
+    """Print what the contract relies on, and start nothing.
+
+    \b
+      seatrial contract show
+      seatrial contract show consumers/web.yaml --format json
+    """
     with Output(format, ()).reporting_errors():
         loaded = load_contract(contracts.contract_path(source.target(), file or path))
     if format == "json":

@@ -18,7 +18,8 @@ from seatrial._cli.output import Output, format_option, report_options
 from seatrial._errors import UsageError
 from seatrial._json import JsonObject, indented, one_line, parse_json
 from seatrial._project import goldens as store
-from seatrial._project.comparison import concluded, exit_code
+from seatrial._project.comparison import concluded
+from seatrial._project.exit_codes import exit_code
 from seatrial._text import count, shorten
 
 _folder_option = click.option(
@@ -126,7 +127,12 @@ def compare(
 @format_option()
 @options.server_options
 def list_goldens(source: Source, tool: str | None, folder: Path | None, format: str) -> None:
-    """List the goldens, and start nothing."""
+    """List the goldens, and start nothing.
+
+    \b
+      seatrial golden list
+      seatrial golden list --tool search --format json
+    """
     with Output(format, ()).reporting_errors():
         folder = store.goldens_folder(source.target(), folder)
         goldens = store.load_goldens(folder) if tool is None else store.chosen_goldens(folder, tool)

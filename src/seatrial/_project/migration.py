@@ -35,7 +35,13 @@ def migrate(origin: Path, config_path: Path, *, force: bool) -> list[str]:
     for path, content, _ in planned:
         write_atomic(path, content)
 
-    lines = [f"Wrote {path} from {source}." for path, _, source in (planned[-1], *planned[:-1])]
+    by_source: dict[str, list[Path]] = {}
+    for path, _, source in (planned[-1], *planned[:-1]):
+        by_source.setdefault(source, []).append(path)
+    lines = [
+        f"Wrote {f'{len(paths):,} files in {paths[0].parent}' if paths[1:] else paths[0]} from {source}."
+        for source, paths in by_source.items()
+    ]
     if secrets.variables:
         lines.append(f"Secrets were left out. Set {listing(secrets.variables, most=20)} in the environment.")
     if left := old.left_behind():

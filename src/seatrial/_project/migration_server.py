@@ -77,7 +77,7 @@ def _names_given(server: Server, section: JsonObject, secrets: Secrets) -> dict[
     """The variable that the new section has in place of each secret."""
     before = (*server.args, *server.env.values(), *server.headers.values())
     after = (*section.get("args", ()), *section.get("env", {}).values(), *section.get("headers", {}).values())
-    names = {}
+    names: dict[str, str] = {}
     for plain, hidden in zip(before, after, strict=True):
         for variable in re.finditer(r"\$\{(\w+)\}", hidden):
             names |= {secret: variable[1] for secret in secrets.values if hidden.replace(variable[0], secret) == plain}

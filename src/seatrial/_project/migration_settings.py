@@ -71,7 +71,7 @@ def _unless(value: Json, default: Json) -> Json:
 def _check(old: Origin) -> JsonObject:
     fail_on = old.take("baseline.severity.failOnSeverity", _Level, "none")
     if fail_on in ("warning", "breaking"):
-        old.advice.append(f"check.fail_on is {fail_on}, so a lesser change exits 0. Bellwether's check did not.")
+        old.advice.append(f"check.fail_on is {fail_on}, so a lesser change exits 0; Bellwether failed on any.")
     return {
         "fail_on": _unless(fail_on, "none"),
         "fail_on_drift": old.take("baseline.failOnDrift", bool) or None,

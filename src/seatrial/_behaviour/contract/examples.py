@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from seatrial._behaviour.contract import rules
 from seatrial._behaviour.contract.interface import resource_for
 from seatrial._behaviour.contract.model import Contract, Example
-from seatrial._behaviour.requests import Asker, NoAnswerError, failure_evidence, failures, with_variables
+from seatrial._behaviour.requests import Asker, NoAnswerError, failure_evidence, failures
 from seatrial._findings import Finding, Severity
 from seatrial._safety.calls import why_not_callable
 from seatrial._snapshot.model import Snapshot
@@ -39,7 +39,9 @@ def example_finding(
             message, kind=kind, name=name, key=key, evidence=place, fix=fix, severity=Severity.WARNING
         )
     try:
-        assertions = [assertion._replace(value=with_variables(assertion.value)) for assertion in example.assertions]
+        assertions = [
+            assertion._replace(value=asker.with_variables(assertion.value)) for assertion in example.assertions
+        ]
         answer = asker.ask(request)
     except NoAnswerError as error:
         evidence = f"{place}\n{error.evidence}".rstrip()

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from seatrial._behaviour.assertions import Answer
-from seatrial._behaviour.requests import Asker, NoAnswerError, failure_evidence, failures, with_variables
+from seatrial._behaviour.requests import Asker, NoAnswerError, failure_evidence, failures
 from seatrial._behaviour.scenarios.file import Scenario, Step
 from seatrial._behaviour.scenarios.references import resolved
 from seatrial._findings import Check, Finding, Report, Rule, Severity
@@ -101,7 +101,7 @@ def _take(step: Step, ids: list[str], answers: list[Answer | None], asker: Asker
         name, args = resolved([step.request.name, step.request.args], ids, answers)
         request = step.request._replace(name=str(name), args=args)
         assertions = [
-            assertion._replace(value=resolved(with_variables(assertion.value), ids, answers))
+            assertion._replace(value=resolved(asker.with_variables(assertion.value), ids, answers))
             for assertion in step.assertions
         ]
         answer = asker.ask(request)
