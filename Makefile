@@ -8,7 +8,7 @@ test: $(VENV)/.dev servers
 	$(BIN)/python -m pytest -n auto $(ARGS)
 
 # A real model through a real Ollama: slow, and it downloads the model.
-test-llm: $(VENV)/.dev servers
+test-llm: $(VENV)/.dev
 	$(BIN)/python -m pytest tests_llm
 
 lint: $(VENV)/.dev

@@ -16,6 +16,7 @@ from seatrial import _limits
 from seatrial._errors import FileError, SeatrialError
 from seatrial._files import read_text
 from seatrial._json import Json
+from seatrial._plain_yaml import compose_plain
 from seatrial._text import listing, shorten, suggestion
 
 T = TypeVar("T")
@@ -179,20 +180,23 @@ def read_yaml(path: Path, *, hint: str = "") -> Node:
 
 def yaml_documents(text: str, source: str) -> list[Node]:
     """At least one node, which is null for an empty file."""
+    plain, builder = compose_plain(text), _Builder(source)
+    nodes = [builder.build(document, "the file", 0) for document in ([plain] if plain else _compose(text, source))]
+    return [node for node in nodes if not node.is_null] or [Node("", source, 1, True)]
+
+
+def _compose(text: str, source: str) -> list[Any]:
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
     try:
-        composed = list(YAML(typ="base", pure=True).compose_all(text.rstrip("\x1a")))
+        return list(YAML(typ="base", pure=True).compose_all(text.rstrip("\x1a")))
     except YAMLError as error:
         raise _syntax_error(error, text, source) from None
     except RecursionError:
         raise _too_deep(source) from None
     except (AssertionError, ValueError, OverflowError):  # as for a %YAML directive or an escape that is out of range
         raise FileError(f"{source} is not valid YAML", hint="Check its directives and backslash escapes.") from None
-    builder = _Builder(source)
-    nodes = [builder.build(document, "the file", 0) for document in composed]
-    return [node for node in nodes if not node.is_null] or [Node("", source, 1, True)]
 
 
 def _syntax_error(error: Exception, text: str, source: str) -> FileError:

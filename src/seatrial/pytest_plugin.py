@@ -54,7 +54,7 @@ class Trials:
         __tracebackhide__ = True
         from seatrial._findings import severity_named
         from seatrial._project.check import CheckOptions, run_check
-        from seatrial._project.comparison import exit_code
+        from seatrial._project.exit_codes import exit_code
         from seatrial._project.settings import CheckSettings, overridden
 
         with _FailingOnErrors():

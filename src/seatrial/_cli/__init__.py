@@ -1,5 +1,7 @@
 """The command line: each command parses its options, calls one function, prints and exits."""
 
+import contextlib
+import gc
 import os
 import signal
 import sys
@@ -16,6 +18,7 @@ def _stop(number: int, _frame: object) -> NoReturn:
 
 
 def main() -> NoReturn:
+    gc.set_threshold(200_000)  # start-up makes objects that live to the end, so sweeping them only costs time
     stops = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
     for number in stops:
         if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:  # nohup is respected
@@ -32,8 +35,7 @@ def main() -> NoReturn:
             signal.signal(number, signal.SIG_IGN)
         if processes := sys.modules.get("seatrial._wire.processes"):
             processes.stop_everything()
-    try:
-        sys.stdout.flush()
-    except (OSError, ValueError, AttributeError):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # a closed pipe, which Python would complain of on the way out
-    sys.exit(code)
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError, ValueError, AttributeError):  # closed by its reader, or never open
+            stream.flush()
+    os._exit(code)  # all is written and ended, and taking the interpreter apart would be a tenth of a quick check

@@ -15,6 +15,7 @@ from seatrial._errors import UsageError
 from seatrial._findings import Check, Report
 from seatrial._project import comparison, state
 from seatrial._project.baseline import Saved, accept_into_baseline, capture_target, load_baseline, save_baseline
+from seatrial._project.exit_codes import EXIT_ERROR, exit_code
 from seatrial._project.fleet import Outcome
 from seatrial._project.settings import CheckSettings
 from seatrial._project.targets import Target
@@ -66,8 +67,7 @@ def save(
         def run(target: Target) -> Outcome:
             return Outcome(_saved(target, save_baseline(target, probe=probes, call=call, rate=rate, force=force)), 0)
 
-        error = comparison.EXIT_ERROR
-        report, code = run_targets(targets, fleet, run, code_for=lambda _: error, worst_first=[error])
+        report, code = run_targets(targets, fleet, run, code_for=lambda _: EXIT_ERROR, worst_first=[EXIT_ERROR])
     if format == "terminal" and report._command == "save":
         console.say(f"{report.checks[0].summary[0].upper()}{report.checks[0].summary[1:]}.", *report.notes)
     else:
@@ -115,7 +115,7 @@ def compare(source: Source, judging: Judging, output: Output, baseline: Path | N
             load_baseline(target), state.last_capture(target), target.config, settings, target.name
         )
     output.emit(report, [target], fail_on=settings.fail_on)
-    return comparison.exit_code(report, settings)
+    return exit_code(report, settings)
 
 
 @baseline.command(cls=ServerCommand, short_help="Take the last check's changes into the baseline.")
@@ -156,10 +156,11 @@ def accept(
 
 
 def _current(source: Source, target: Target) -> Snapshot:
+    baseline = load_baseline(target)
     if source.flags.words or source.flags.url:
-        return capture_target(target, prefer=load_baseline(target).protocol)
+        return capture_target(target, prefer=baseline.protocol)
     current = state.last_capture(target)
-    if state.is_superseded(target) and diff_snapshots(load_baseline(target), current).findings:
+    if state.is_superseded(target) and diff_snapshots(baseline, current).findings:
         raise UsageError("the last check is older than the baseline", hint="Run `seatrial check` again first.")
     return current
 

@@ -13,7 +13,7 @@ from seatrial._cli.options import Fleet, Judging, ServerCommand, Source
 from seatrial._cli.output import Output, report_options, run_targets
 from seatrial._errors import UsageError
 from seatrial._project.check import CheckOptions, run_check
-from seatrial._project.comparison import EXIT_ERROR, WORST_FIRST, exit_code
+from seatrial._project.exit_codes import EXIT_ERROR, WORST_FIRST, exit_code
 from seatrial._project.fleet import Outcome
 from seatrial._project.targets import Target
 from seatrial._wire.server import Server, as_server, secrets_of

@@ -16,6 +16,7 @@ from seatrial._errors import SeatrialError, UsageError
 from seatrial._files import write_atomic
 from seatrial._findings import Report
 from seatrial._project.fleet import Outcome, error_report, run_all, shard_of
+from seatrial._project.rules import all_rules
 from seatrial._project.targets import Target
 from seatrial._report.formats import FORMATS, Context, render
 from seatrial._safety.secrets import Secrets
@@ -37,6 +38,7 @@ class Output(NamedTuple):
         named = dict(zip(names, targets, strict=True))
         context = Context(
             fail_on=fail_on,
+            rules=all_rules,
             baselines={"": baseline} if baseline else {name: target.baseline_path for name, target in named.items()},
             transcripts=lambda: {name: target.transcript.records(target.secrets) for name, target in named.items()},
         )
@@ -47,7 +49,9 @@ class Output(NamedTuple):
         for name, path in self.files:
             write_atomic(path, render(name, report, context))
         if self.format == "github" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
-            _append_summary(Path(summary), render("markdown", report, context))
+            from seatrial._report.github import step_summary
+
+            _append_summary(Path(summary), step_summary(report, context))
 
     @contextlib.contextmanager
     def reporting_errors(self) -> Iterator[None]:

@@ -53,8 +53,8 @@ class _Root(click.Group):
             if ctx.resilient_parsing:
                 return None
             hint = suggestion(cmd_name, _COMMANDS, "commands")
-            if not hint.startswith("Did"):
-                hint = "To vet a server, put its command after --, as in `seatrial -- node server.js`. " + hint
+            if not hint.startswith("Did") or _is_program(cmd_name):
+                hint = "To vet a server, put its command after --, as in `seatrial -- node server.js`."
             raise UsageError(f"there is no command {cmd_name.split(' ')[0]!r}", hint=hint)
         name = cmd_name.replace("-", "_")
         command: click.Command = getattr(importlib.import_module(f"seatrial._cli.{name}"), name)
@@ -64,6 +64,12 @@ class _Root(click.Group):
         for tier, commands in TIERS.items():
             with formatter.section(tier):
                 formatter.write_dl([(name.ljust(15), summary) for name, summary in commands.items()])
+
+
+def _is_program(word: str) -> bool:
+    import shutil
+
+    return shutil.which(word) is not None
 
 
 @click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

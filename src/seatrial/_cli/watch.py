@@ -18,8 +18,8 @@ from seatrial._cli.output import Output, report_options
 from seatrial._errors import SeatrialError
 from seatrial._findings import Report
 from seatrial._project.check import CheckOptions, run_check
-from seatrial._project.comparison import exit_code
 from seatrial._project.contract_doc import docs_path
+from seatrial._project.exit_codes import exit_code
 from seatrial._project.fleet import error_report
 from seatrial._project.settings import overridden
 from seatrial._project.targets import Target

@@ -1,4 +1,4 @@
-"""Two snapshots as the project judges them, and the exit code that follows."""
+"""Two snapshots as the project judges them."""
 
 from __future__ import annotations
 
@@ -6,19 +6,13 @@ from dataclasses import replace
 
 from seatrial._drift.bump import semver_bump
 from seatrial._drift.diff import diff_snapshots
-from seatrial._findings import Check, Report, Severity, joined, showing_from, verdict_for, worst_of
+from seatrial._findings import Check, Report, joined, showing_from, verdict_for, worst_of
 from seatrial._project.config import Config
 from seatrial._project.grading import graded
 from seatrial._project.rules import kind_of
 from seatrial._project.settings import CheckSettings, Policy
 from seatrial._snapshot.model import Snapshot
 from seatrial._text import count
-
-LOW_CONFIDENCE_RULE = "latency.low-confidence"
-
-EXIT_ERROR = 4
-EXIT_LOW_CONFIDENCE = 5
-WORST_FIRST = (EXIT_ERROR, 3, 2, 1, EXIT_LOW_CONFIDENCE)
 
 
 def compare(before: Snapshot, after: Snapshot, config: Config, settings: CheckSettings, server: str = "") -> Report:
@@ -44,11 +38,3 @@ def concluded(report: Report, config: Config, settings: CheckSettings, server: s
         check = Check(id="drift", status=verdict_for(worst_of(drift)), summary=summary)
         report = replace(report, checks=(*report.checks, check), details={**report.details, "bump": semver_bump(drift)})
     return showing_from(report, settings.min_severity)
-
-
-def exit_code(report: Report, settings: CheckSettings) -> int:
-    worst = report.worst
-    if worst is not None and settings.fail_on != "never" and worst.rank >= Severity(settings.fail_on).rank:
-        return worst.rank
-    is_unsure = any(found.rule == LOW_CONFIDENCE_RULE for found in (*report.findings, *report._hidden))
-    return EXIT_LOW_CONFIDENCE if is_unsure and settings.fail_on_low_confidence else 0

@@ -33,7 +33,7 @@ SECTIONS = {
     "golden": "goldens:GoldenSettings",
     "contract": "contracts:ContractSettings",
     "scenarios": "scenarios:ScenarioSettings",
-    "docs": "contract_doc:DocsSettings",
+    "docs": "settings:DocsSettings",
     "watch": "watch_config:WatchSettings",
     "webhook": "webhook:WebhookSettings",
     "explore": "exploring:ExploreSettings",

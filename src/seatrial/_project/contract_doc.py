@@ -10,16 +10,15 @@ from seatrial._findings import Report
 from seatrial._json import JsonObject
 from seatrial._project.baseline import capture_target, capture_twice, load_baseline
 from seatrial._project.marked import text_between_markers, write_between_markers
+from seatrial._project.settings import DocsSettings
 from seatrial._project.targets import Target
+from seatrial._report.contract_page import contract_page, kept_sections, observed_sections
+from seatrial._snapshot.marks import steadied
 from seatrial._snapshot.model import Snapshot
 from seatrial._snapshot.storage import load_snapshot
+from seatrial._snapshot.unstable import settled
 
 _PART = "contract"
-
-
-class DocsSettings(NamedTuple):
-    path: str = "CONTRACT.md"
-    on_check: bool = True  # with the section present, `check` keeps the page current
 
 
 class Page(NamedTuple):
@@ -38,9 +37,6 @@ def docs_path(target: Target) -> Path:
 
 def draft_page(path: Path, snapshot: Snapshot, baseline: Snapshot | None, probe: JsonObject | None) -> Page:
     """Without `probe`, the probed sections that the file has are kept. The baseline says which values vary."""
-    from seatrial._report.contract_page import contract_page, kept_sections, observed_sections
-    from seatrial._snapshot.marks import steadied
-    from seatrial._snapshot.unstable import settled
 
     old = text_between_markers(path, _PART)
     observed = kept_sections(old or "", snapshot) if probe is None else observed_sections(probe)

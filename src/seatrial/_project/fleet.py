@@ -103,7 +103,7 @@ def _combined(outcomes: dict[str, Outcome]) -> Report:
         details={"servers": rows},
         _command="servers",
         _strict=any(report._strict for report in reports.values()),
-        _hidden=tuple(found for report in reports.values() for found in report._hidden),
+        _hidden=tuple(replace(found, target=name) for name, report in reports.items() for found in report._hidden),
     )
 
 

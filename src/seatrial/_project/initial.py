@@ -40,7 +40,7 @@ explore:
 _IGNORE = """\
 # To live with a known finding (`seatrial rules` lists the rules):
 # ignore:
-#   - rule: tool.description-changed
+#   - rule: tool.description
 #     name: search
 #     reason: The text holds today's date.
 """

@@ -1,8 +1,6 @@
 """Every rule, gathered from the modules that declare them."""
 
 import functools
-import importlib
-import pkgutil
 
 from seatrial._errors import UsageError
 from seatrial._findings import Rule
@@ -24,6 +22,9 @@ def kind_of(family: str) -> str:
 @functools.cache
 def all_rules() -> dict[str, Rule]:
     """By id, in the order of the families. This loads most of the package."""
+    import importlib
+    import pkgutil
+
     found: dict[str, Rule] = {}
     for name in _PACKAGES:
         package = importlib.import_module(f"seatrial.{name}")

@@ -75,6 +75,11 @@ class CheckSettings(NamedTuple):
     probe: bool = False
 
 
+class DocsSettings(NamedTuple):
+    path: str = "CONTRACT.md"
+    on_check: bool = True  # with the section present, `check` keeps the page current
+
+
 class VetSettings(NamedTuple):
     strict: bool = False
     no_calls: bool = False

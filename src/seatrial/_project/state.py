@@ -32,16 +32,21 @@ def forget_run(target: Target) -> None:
 def remember_run(target: Target, snapshot: Snapshot, report: Report) -> None:
     """A read-only checkout is no reason to fail a check."""
     with contextlib.suppress(FileError):
-        if not (target.state_folder / ".gitignore").exists():
-            write_atomic(target.state_folder / ".gitignore", "*\n", durable=False)
-        write_atomic(_path(target, _CAPTURE), snapshot_text(snapshot), durable=False)
-        write_atomic(_path(target, _REPORT), indented(report.to_dict()), durable=False)
+        keep_file(target, _CAPTURE, snapshot_text(snapshot))
+        keep_file(target, _REPORT, indented(report.to_dict()))
+
+
+def keep_file(target: Target, name: str, text: str) -> Path:
+    if not (target.state_folder / ".gitignore").exists():
+        write_atomic(target.state_folder / ".gitignore", "*\n", durable=False)
+    write_atomic(_path(target, name), text, durable=False)
+    return _path(target, name)
 
 
 def mark_superseded(target: Target) -> None:
     if _path(target, _CAPTURE).exists():
         with contextlib.suppress(FileError):
-            write_atomic(_path(target, _SUPERSEDED), "", durable=False)
+            keep_file(target, _SUPERSEDED, "")
 
 
 def is_superseded(target: Target) -> bool:

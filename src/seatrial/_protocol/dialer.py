@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from typing import Self
 
@@ -39,6 +40,7 @@ class Dialer:
         self.transcript = transcript or Transcript()
         self.connections: list[Connection] = []  # all that were opened, failed attempts included
         self.transport_name: TransportName = server.transport or ("stdio" if server.command else "streamable-http")
+        self._early: Connection | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -50,8 +52,17 @@ class Dialer:
         for connection in list(self.connections):
             connection.close()
 
+    def start_early(self) -> None:
+        """Let a stdio server boot while the caller gets ready. The next `open` takes this process, or fails."""
+        if self.transport_name == "stdio":
+            with contextlib.suppress(UnreachableError):
+                self._early = self.open()
+
     def open(self, *, capabilities: JsonObject | None = None, server: Server | None = None) -> Connection:
         """A new process or HTTP client, before any handshake. `server` is a variant, as with another cwd."""
+        if (early := self._early) is not None and server is None:
+            self._early, early.capabilities = None, capabilities or {}
+            return early
         transport = _transport_class(self.transport_name)(server or self.server, self.transcript)
         connection = Connection(transport)
         connection.capabilities = capabilities or {}

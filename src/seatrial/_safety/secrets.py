@@ -58,16 +58,17 @@ def looks_like_token(text: str) -> bool:
 
 def secrets_in_setting(name: str, value: str) -> Iterator[str]:
     """The secret parts of a variable, a query parameter or a flag's value."""
+    pair = re.fullmatch(r"([\w.-]+)(?:=|: ?)([^=].*)", value, re.DOTALL)
     if "://" in value:
         yield from _in_url(value)
         if is_secret_name(name):
             yield value
-    elif is_secret_name(name) or looks_like_token(value):
+    elif is_secret_name(name) or (not pair and looks_like_token(value)):
         yield from _credential(value)
     elif value.startswith("{"):
         for key, inner in re.findall(r'"([^"]+)"\s*:\s*"([^"]+)"', value):
             yield from secrets_in_setting(key, inner)
-    elif pair := re.fullmatch(r"([\w.-]+)(?:=|: ?)(.+)", value, re.DOTALL):
+    elif pair:
         for part in value.split(";") if ";" in value else ():
             yield from secrets_in_setting("", part.strip())
         yield from secrets_in_setting(pair[1], pair[2])
