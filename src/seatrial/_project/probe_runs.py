@@ -11,7 +11,7 @@ from seatrial._behaviour.caller import Caller
 from seatrial._behaviour.latency.settings import LatencySettings
 from seatrial._behaviour.latency.timings import TIMINGS_NAME, Timings, load_timings, save_timings
 from seatrial._behaviour.probe import timing
-from seatrial._behaviour.probe.plan import scratch_folder
+from seatrial._behaviour.probe.folders import scratch_folder
 from seatrial._behaviour.probe.records import checked
 from seatrial._behaviour.probe.run import Probe, judged, make_calls
 from seatrial._behaviour.probe.settings import ProbeSettings

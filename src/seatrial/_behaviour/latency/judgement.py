@@ -121,7 +121,7 @@ def _findings(row: JsonObject, demanded: bool) -> Iterator[Finding]:
         low, high = row["interval_ms"]
         evidence = (
             f"p95 is {_ms(row['p95_ms'])} (was {_ms(row['baseline_p95_ms'])})\n"
-            f"p50 rose by {_ms(low)} to {_ms(high)}, with 99% confidence, over {count(row['count'], 'call')}"
+            f"p50 rose by {_ms(low)} to {_ms(high)}, judging by {count(row['count'], 'call')}"
         )
         growth = f"{p50 / was - 1:.0%} slower" if was and p50 < 3 * was else "much slower"
         yield SLOWER.finding(f"is {growth}: {times}", kind="tool", name=name, before=was, after=p50, evidence=evidence)

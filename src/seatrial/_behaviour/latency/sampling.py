@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from seatrial._behaviour.latency.machine import pace_ms
 from seatrial._behaviour.latency.samples import Samples, median, median_interval
-from seatrial._behaviour.latency.settings import FEWEST_SAMPLES, LatencySettings
+from seatrial._behaviour.latency.settings import FEWEST_SAMPLES, FEWEST_WHEN_SLOW, LatencySettings
 from seatrial._behaviour.latency.verdict import Verdict, paired_verdict, saved_verdict
 
 _BATCH = 4  # calls between two looks at the machine, and at the verdict
@@ -33,8 +35,7 @@ class Measurement(NamedTuple):
 
 def sample(watch: Stopwatch, settings: LatencySettings) -> Measurement:
     """Just enough calls to show."""
-    calls = [times[0] for _, times in zip(range(FEWEST_SAMPLES), _turns([watch], settings), strict=False)]
-    return Measurement(Samples(calls))
+    return Measurement(Samples([ms for (ms,) in islice(_turns([watch], settings), FEWEST_SAMPLES)]))
 
 
 def sample_to_save(watch: Stopwatch, settings: LatencySettings) -> Samples:
@@ -76,37 +77,35 @@ def against_server(old: Stopwatch, new: Stopwatch, settings: LatencySettings) ->
 
 
 def _batches(watch: Stopwatch, settings: LatencySettings) -> Iterator[Samples]:
-    """All the samples so far, after each batch and at the end."""
+    """All the samples so far, after each batch."""
     calls: list[float] = []
     control: list[float] = []
     pace: list[float] = []
-    for (milliseconds,) in _turns([watch], settings):
-        calls.append(milliseconds)
-        if len(calls) % _BATCH == 0:
-            if (seconds := watch.control()) is not None:
-                control.append(seconds * 1000)
-            if median(calls) >= _WORTH_A_PACE_MS:
-                pace.append(pace_ms())
-            yield Samples(tuple(calls), tuple(control), tuple(pace))
-    if len(calls) % _BATCH:
-        yield Samples(calls, control, pace)
+    turns = _turns([watch], settings)
+    while batch := list(islice(turns, _BATCH)):
+        calls += (milliseconds for (milliseconds,) in batch)
+        if (seconds := watch.control()) is not None:
+            control.append(seconds * 1000)
+        if median(calls) >= _WORTH_A_PACE_MS:
+            pace.append(pace_ms())
+        yield Samples(tuple(calls), tuple(control), tuple(pace))
 
 
 def _turns(watches: list[Stopwatch], settings: LatencySettings) -> Iterator[list[float]]:
     """One call's milliseconds from each watch. They go first by turns, since that can be an advantage."""
     _warm_up(watches, settings)
-    started, busy = time.monotonic(), 0.0
+    started, quickest = time.monotonic(), math.inf
     for turn in range(settings.max_samples):
-        # Waiting for a rate limit alone does not keep a tool from its fewest samples.
-        spent = busy if turn < FEWEST_SAMPLES else time.monotonic() - started
-        if spent > settings.budget_seconds * len(watches):
+        # The fewest samples are given up as soon as they cannot fit, but never for a rate limit's sake.
+        needed = quickest * FEWEST_SAMPLES if turn < FEWEST_SAMPLES else time.monotonic() - started
+        if turn >= FEWEST_WHEN_SLOW and needed > settings.budget_seconds * len(watches):
             return
         times = []
         for watch in reversed(watches) if turn % 2 else watches:
             if (seconds := watch.call()) is None:
                 return
-            busy += seconds
             times.append(seconds * 1000)
+        quickest = min(quickest, sum(times) / 1000)
         yield times[::-1] if turn % 2 else times
 
 

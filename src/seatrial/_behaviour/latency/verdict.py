@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 from seatrial._behaviour.latency.samples import Samples, median, median_interval, quantile
-from seatrial._behaviour.latency.settings import FEWEST_SAMPLES, LatencySettings
+from seatrial._behaviour.latency.settings import FEWEST_SAMPLES, FEWEST_WHEN_SLOW, LatencySettings
 
 _OTHER_LOAD = 1.25  # from this change of pace on, the machine is not as it was
+_GROSS_MS = 500.0
 _TELLING_CONTROL_MS = 2.0  # the ratio of two shorter times is noise
 
 
@@ -25,7 +26,7 @@ _NOISY = "its times vary too much for the calls that the budget allows"
 def paired_verdict(old: Samples, new: Samples, settings: LatencySettings) -> Verdict:
     """For calls that took turns on one machine: whatever else went on, it touched both alike."""
     interval = median_interval([after - before for before, after in zip(old.calls, new.calls, strict=True)])
-    if interval is None:
+    if (interval := interval or _gross_change(old, new)) is None:
         return _TOO_FEW
     return _placed(interval, settings.margin(median(old.calls)))
 
@@ -35,9 +36,9 @@ def saved_verdict(saved: Samples, now: Samples, settings: LatencySettings, *, sa
     before, after = median_interval(saved.calls), median_interval(now.calls)
     if before is None:
         return Verdict("undecided", None, f"fewer than {FEWEST_SAMPLES} of its calls were saved")
-    if after is None:
+    interval = (after[0] - before[1], after[1] - before[0]) if after else _gross_change(saved, now)
+    if interval is None:
         return _TOO_FEW
-    interval = (after[0] - before[1], after[1] - before[0])
     p50 = median(saved.calls)
     margin = settings.margin(p50)
     verdict = _placed(interval, margin)
@@ -53,6 +54,13 @@ def saved_verdict(saved: Samples, now: Samples, settings: LatencySettings, *, sa
             reason = "the machine is faster than when the timings were saved, and the tool is not"
             return Verdict("undecided", interval, reason, is_final=False)
     return verdict
+
+
+def _gross_change(old: Samples, new: Samples) -> tuple[float, float] | None:
+    """A tool that has grown so slow that few calls fit in the budget must not get away with it."""
+    if len(new.calls) < FEWEST_WHEN_SLOW or min(new.calls) < max(_GROSS_MS, 2 * max(old.calls)):
+        return None
+    return min(new.calls) - max(old.calls), max(new.calls) - min(old.calls)
 
 
 def _placed(interval: tuple[float, float], margin: float) -> Verdict:

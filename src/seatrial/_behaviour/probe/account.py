@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 
+from seatrial._behaviour.probe.folders import Folders
 from seatrial._behaviour.probe.plan import Skipped
 from seatrial._behaviour.probe.records import MIRRORED
 from seatrial._behaviour.probe.replies import LOST, Observation, Reply, complaint_in
@@ -26,9 +27,9 @@ _VARYING = (
 
 
 class Account:
-    def __init__(self, secrets: Secrets, folder: str) -> None:
-        self._secrets = secrets
-        self._places = {folder: "<tmp>", os.getcwd(): ".", os.path.expanduser("~"): "~"}
+    def __init__(self, secrets: Secrets, folders: Folders) -> None:
+        self._secrets, self._folders = secrets, folders
+        self._places = {os.getcwd(): ".", os.path.expanduser("~"): "~"}
 
     def of(
         self, observations: Iterable[Observation], records: Mapping[str, JsonObject], skipped: Iterable[Skipped]
@@ -45,15 +46,14 @@ class Account:
         return map_strings(arguments, self._placeless)
 
     def _placeless(self, text: str) -> str:
+        text = self._folders.masked(text)
         for place, name in self._places.items():
             if len(place) > 3 and place in text:
                 text = re.sub(rf"{re.escape(place)}(?![\w.-])", name, text)
-        masked: str = self._secrets.mask_contract(text)
-        return masked
+        return self._secrets.mask(text)
 
     def _entry(self, seen: Observation, records: Mapping[str, JsonObject]) -> JsonObject:
-        firsts = {reply.trial.label: reply for reply in reversed(seen.valid())}
-        examples = [firsts[trial.label] for trial in seen.subject.valid if trial.label in firsts]
+        examples = [one for one in seen.firsts() if one.outcome != "error" or one.trial not in seen.subject.spare]
         errors: dict[str, JsonObject] = {}
         for reply in (*examples, *(reply for reply in seen.replies if reply.trial.wrong is not None)):
             if reply.outcome not in ("answer", *LOST):

@@ -56,8 +56,8 @@ class Alignment:
             if key not in was and not declared.names(key) and not added.names(key)
         }
         pair: _Pair = (
-            {"properties": dict(sorted(left.items())), "required": sorted(left)} if left else {},
-            {"properties": dict(sorted(right.items())), "required": sorted(right)} if right else {},
+            {"properties": dict(sorted(left.items())), "required": sorted(left)},
+            {"properties": dict(sorted(right.items())), "required": sorted(right)},
         )
         if "additionalProperties" in old and "additionalProperties" in new:
             values = old["additionalProperties"], new["additionalProperties"]

@@ -153,7 +153,10 @@ def _text_changes(name: str, old: JsonObject, new: JsonObject) -> list[Finding]:
 
 def _shape_changes(name: str, old: JsonObject, new: JsonObject, declared: Declared, added: Declared) -> list[Finding]:
     aligned = Alignment(old, new, declared, added)
-    return [_restated(found, aligned) for found in engine.schema_findings(name, "output", aligned.old, aligned.new)]
+    found = [_restated(one, aligned) for one in engine.schema_findings(name, "output", aligned.old, aligned.new)]
+    # Beside a map's entries, a field that comes or goes would also be found to have their type.
+    moved = {one.path for one in found if one.rule != RETYPED.id}
+    return [one for one in found if one.rule != RETYPED.id or one.path not in moved]
 
 
 def _restated(found: Finding, aligned: Alignment) -> Finding:

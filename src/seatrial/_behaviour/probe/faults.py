@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from seatrial._behaviour.answers import is_error
+from seatrial._behaviour.probe.folders import Folders
 from seatrial._behaviour.probe.leaks import leak_in, possible_leaks
 from seatrial._behaviour.probe.plan import Trial
 from seatrial._behaviour.probe.replies import LOST, Observation, Reply, complaint_in
@@ -17,7 +18,7 @@ from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import evidence_for, what_happened
 from seatrial._protocol.session import needs_input
 from seatrial._protocol.shapes import result_problems
-from seatrial._safety.secrets import MASK
+from seatrial._safety.secrets import MASK, Secrets
 from seatrial._text import listing, shorten, visible
 from seatrial._wire.server import Server, secrets_of
 
@@ -103,12 +104,19 @@ def describe(trial: Trial) -> str:
 class Judge:
     """Judges the answers of one server. Evidence is masked before it is cut, so that no half of a secret is left."""
 
-    def __init__(self, server: Server, folder: str) -> None:
-        self.secrets = secrets_of(server)
+    def __init__(self, server: Server, folders: Folders, given_secrets: Iterable[str] = ()) -> None:
+        self.secrets = Secrets([*secrets_of(server).values, *given_secrets])
+        self._known: dict[tuple[Observation, int, int], list[Finding]] = {}
         self._leaks = possible_leaks(server)
-        self._folder = folder
+        self._folders = folders
 
     def faults(self, seen: Observation) -> list[Finding]:
+        state = (seen, len(seen.replies), len(seen.deaths))
+        if state not in self._known:
+            self._known[state] = self._faults(seen)
+        return self._known[state]
+
+    def _faults(self, seen: Observation) -> list[Finding]:
         answered = [reply for reply in seen.replies if reply.call.answered]
         found = [*self._losses(seen), *self._accepted(seen), *self._unreadable(seen)]
         judged: set[str] = set()
@@ -126,7 +134,7 @@ class Judge:
         return "\n".join(filter(None, (self._sent(reply.trial), answer)))
 
     def line(self, text: str, limit: int = 300) -> str:
-        return visible(shorten(self.secrets.mask(text).replace(self._folder, "<tmp>"), limit))
+        return visible(shorten(self.secrets.mask(self._folders.masked(text)), limit))
 
     def _sent(self, trial: Trial) -> str:
         return f"sent: {self.line(one_line(trial.arguments))}"

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from typing import NamedTuple
 
+from seatrial._behaviour.probe.settings import ProbeSettings
+from seatrial._json import strings_in
 from seatrial._safety.secrets import Secrets, is_secret_name
 from seatrial._wire.server import Server, secrets_of
 
@@ -39,6 +41,15 @@ def possible_leaks(server: Server) -> list[Leak]:
             source, is_certain = max(holders, key=lambda holder: holder[1], default=("its settings", True))
             leaks.append(Leak(source, is_certain, Secrets([secret])))
     return sorted(leaks, key=lambda leak: not leak.is_certain)
+
+
+def secrets_given(settings: ProbeSettings) -> list[str]:
+    """Those among the user's arguments. A short `issue_key` is none."""
+    given = [dict(settings.values), *(one for tool in settings.tools.values() for one in tool.arguments)]
+    named = ((str(at[-1]), text) for at, text in strings_in(given))
+    return [
+        text for name, text in named if is_secret_name(name) and (len(text) > _LONGEST_WORD or "pass" in name.lower())
+    ]
 
 
 def leak_in(received: str, sent: str, leaks: list[Leak]) -> Leak | None:

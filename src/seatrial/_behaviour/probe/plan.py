@@ -2,30 +2,28 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
-import os
 import re
-import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
-from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
+from seatrial._behaviour.probe.folders import Folders
 from seatrial._behaviour.probe.settings import ProbeSettings, ToolSettings
 from seatrial._json import Json, JsonObject, same_json
 from seatrial._safety.calls import is_named, is_read_only, plainly_reads, why_not_callable
 from seatrial._safety.secrets import MASK
 from seatrial._schema.examples import invalid_arguments, valid_arguments
+from seatrial._schema.validation import SchemaError, is_valid
 from seatrial._schema.walk import subschemas
 from seatrial._snapshot.model import Snapshot
 from seatrial._snapshot.order import ordered_schema
 from seatrial._text import count
 
-_FILES = {"txt": "example\n", "json": '{"example": true}\n', "md": "# Example\n", "csv": "example\n1\n"}
 _REMOTE = r"(?i)(?:^|[^a-z])(?:https?|s?ftps?|wss?|ssh|smb)://|^git://|^file://(?!/|localhost/|\{)|^\{"
 _WAITS = r"(?i)timeout|duration|delay|sleep|wait|interval|seconds|(?:^|_)(?:ms|secs?)$"
+_OPTIONAL = ("?", "&", "#", ";")  # the operators whose part of a URI may be left out
 _TEMPLATE_PART = r"\{([+#./;?&]?)([^{}]*)\}"
 
 
@@ -43,6 +41,7 @@ class Subject(NamedTuple):
     item: JsonObject
     valid: tuple[Trial, ...]
     invalid: tuple[Trial, ...] = ()
+    spare: tuple[Trial, ...] = ()  # valid too, and tried only until some call is answered
     maps: tuple[str, ...] = ()
 
     @property
@@ -69,20 +68,11 @@ def is_repeatable(tool: JsonObject) -> bool:
     return is_read_only(tool) or plainly_reads({**tool, "name": f"get_{tool.get('name')}"})
 
 
-@contextlib.contextmanager
-def scratch_folder() -> Iterator[str]:
-    """Where made-up paths point. It holds a few small files, so that a tool that reads one has an answer."""
-    with tempfile.TemporaryDirectory(prefix="seatrial-", ignore_cleanup_errors=True) as folder:
-        for extension, text in _FILES.items():
-            Path(folder, f"example.{extension}").write_text(text, encoding="utf-8")
-        yield os.path.realpath(folder)
-
-
 def plan_for(
-    snapshot: Snapshot, settings: ProbeSettings, folder: str, other: Snapshot | None = None
+    snapshot: Snapshot, settings: ProbeSettings, folders: Folders, other: Snapshot | None = None
 ) -> tuple[list[Subject], list[Skipped]]:
     """`other` is a second server that must allow each call too. Tools that write come last, after all reading."""
-    planner = _Planner(settings, folder)
+    planner = _Planner(settings, folders)
     entries = [planner.tool(name, tool, other) for name, tool in sorted(snapshot.tools.items())]
     entries += [planner.prompt(name, prompt) for name, prompt in sorted(snapshot.prompts.items())]
     entries += [planner.resource(uri, resource) for uri, resource in sorted(snapshot.resources.items())]
@@ -92,8 +82,8 @@ def plan_for(
 
 
 class _Planner:
-    def __init__(self, settings: ProbeSettings, folder: str) -> None:
-        self.settings, self.folder = settings, folder
+    def __init__(self, settings: ProbeSettings, folders: Folders) -> None:
+        self.settings, self.folders, self.folder = settings, folders, folders.scratch
         self.reads_left = settings.max_resources
 
     def tool(self, name: str, tool: JsonObject, other: Snapshot | None) -> Subject | Skipped:
@@ -110,7 +100,10 @@ class _Planner:
         valid = _numbered([Trial("given", arguments) for arguments in own.arguments] or self._valid(schema))
         if not valid:
             return Skipped("tool", name, "takes no arguments that are safe to make up; give some in probe.tools")
-        return Subject("tool", name, tool, valid, self._invalid(schema), own.maps)
+        # Only a tool that says that it reads is let near a folder that is not ours.
+        moved = self.folders.elsewhere(valid[0].arguments) if is_read_only(tool) else ()
+        spare = tuple(Trial(label, arguments) for label, arguments in moved if _fits(schema, arguments))
+        return Subject("tool", name, tool, valid, self._invalid(schema), spare, own.maps)
 
     def prompt(self, name: str, prompt: JsonObject) -> Subject | Skipped:
         if reason := self._is_skipped(name):
@@ -189,7 +182,11 @@ class _Planner:
         return {**matched, **given}
 
 
-_OPTIONAL = ("?", "&", "#", ";")
+def _fits(schema: JsonObject, arguments: Json) -> bool:
+    try:
+        return is_valid(schema, arguments)
+    except SchemaError:
+        return False
 
 
 def _is_a_wait(name: str, value: Json) -> bool:

@@ -32,6 +32,9 @@ class Prober:
         seen = self.observations[subject.kind, subject.name] = Observation(subject)
         for trial in subject.valid:
             self._record(seen, trial)
+        for trial in subject.spare:
+            if not seen.valid("answer"):
+                self._record(seen, trial)
         if subject.kind == "tool" and subject.repeatable:
             for reply in seen.valid("answer")[:1] * (_FIRST_CALLS - 1):
                 self._record(seen, reply.trial)
@@ -41,8 +44,9 @@ class Prober:
 
     def confirm(self, seen: Observation) -> None:
         """Repeat the valid calls, so that what only comes and goes is not taken for a change."""
-        if seen.subject.repeatable and not seen.is_lost:
-            for trial in seen.subject.valid * max(2, _CONFIRMING_CALLS // len(seen.subject.valid)):
+        trials = [reply.trial for reply in seen.firsts()]
+        if trials and seen.subject.repeatable:
+            for trial in trials * max(2, _CONFIRMING_CALLS // len(trials)):
                 self._record(seen, trial)
 
     def seconds_for(self, seen: Observation, trial: Trial) -> float | None:
@@ -57,13 +61,15 @@ class Prober:
         """How long a request takes that makes the server do no work. A server that ignores it is asked only once."""
         if self.gone or not self._answers_control:
             return None
-        self._notice_death()
+        restarts = self.caller.restarts
         method = "server/discover" if is_modern(self.caller.session.revision) else "ping"
         try:
             call = self.caller.call(method, timeout=_CONTROL_WAIT)
         except ServerError as error:
             self.gone = error.message
             return None
+        if self.caller.restarts != restarts:
+            self._notice_death()
         if not call.answered:
             self._answers_control, self._last = False, None
         return call.seconds if call.answered else None
@@ -91,8 +97,10 @@ class Prober:
             seen.replies.append(reply)
 
     def _ask(self, seen: Observation, trial: Trial) -> Reply | None:
-        self._notice_death()
+        restarts = self.caller.restarts
         reply = self._send(seen.subject, trial)
+        if self.caller.restarts != restarts or self.gone:
+            self._notice_death()
         if reply and reply.outcome == "crash" and self._last and seen.subject.repeatable:
             # Only a second try, on a fresh start, tells this call's doing from an earlier one's.
             again = self._send(seen.subject, trial) or reply

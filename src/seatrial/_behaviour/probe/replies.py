@@ -62,6 +62,9 @@ class Observation:
     def valid(self, *outcomes: Outcome) -> list[Reply]:
         return [r for r in self.replies if r.trial.wrong is None and (not outcomes or r.outcome in outcomes)]
 
-    @property
-    def is_lost(self) -> bool:
-        return bool(self.deaths) or any(reply.outcome in LOST for reply in self.replies)
+    def firsts(self) -> list[Reply]:
+        """The first reply to each of the valid calls."""
+        firsts: dict[str, Reply] = {}
+        for reply in self.valid():
+            firsts.setdefault(reply.trial.label, reply)
+        return list(firsts.values())

@@ -11,6 +11,8 @@ from seatrial._behaviour.caller import Caller
 from seatrial._behaviour.probe import changes
 from seatrial._behaviour.probe.account import Account
 from seatrial._behaviour.probe.faults import STANDING, Judge
+from seatrial._behaviour.probe.folders import Folders
+from seatrial._behaviour.probe.leaks import secrets_given
 from seatrial._behaviour.probe.notes import notes_on, summary_of
 from seatrial._behaviour.probe.plan import Skipped, plan_for
 from seatrial._behaviour.probe.prober import Prober
@@ -31,9 +33,11 @@ class Probe:
     ) -> None:
         self.snapshot, self.settings = snapshot, settings
         self.prober = Prober(caller)
-        self.subjects, self.skipped = plan_for(snapshot, settings, folder, other)
-        self.judge = Judge(caller.session.connection.transport.server, folder)
-        self.account = Account(self.judge.secrets, folder)
+        server = caller.session.connection.transport.server
+        folders = Folders.of(server, folder)
+        self.subjects, self.skipped = plan_for(snapshot, settings, folders, other)
+        self.judge = Judge(server, folders, secrets_given(settings))
+        self.account = Account(self.judge.secrets, folders)
 
     @property
     def tools(self) -> dict[str, Observation]:

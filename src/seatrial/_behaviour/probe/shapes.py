@@ -6,7 +6,6 @@ import re
 from collections.abc import Collection, Sequence
 
 from seatrial._json import Json, JsonObject, json_type, pointer
-from seatrial._safety.secrets import looks_like_token
 from seatrial._schema.variants import Variant, variants_of
 from seatrial._schema.walk import Document
 
@@ -14,7 +13,8 @@ _DEEPEST = 16
 _MOST_VALUES = 5_000  # at one place
 _MOST_FIELDS = 50  # of one type; an object with more is a table
 _FIELD_NAME = r"[$@#]?_{0,2}[^\W\d_](?:[^\W\d]|-|\d{1,3}(?!\d))*"
-_NUMBERED = r"[-_]\d+$|^[0-9a-f]{6,}$(?<![a-f]{6})|(?:\d+\D+){2}\d"
+_LONGEST_NAME = 48
+_AN_ID = r"[-_]\d+$|^(?=.*\d)[0-9a-f]{6,}$|\d[A-Za-z]+\d"
 _NAMES_A_MAP = r"(?i)(?:^|_)(?:by|per)_|(?:^|_)(?:map|mapping|labels|tags|headers|env|environment|dependencies)$"
 
 
@@ -143,14 +143,7 @@ class _Inference:
 
 
 def _is_field_name(key: str) -> bool:
-    return (
-        len(key) <= 48 and bool(re.fullmatch(_FIELD_NAME, key)) and not re.search(_NUMBERED, key) and not _is_token(key)
-    )
-
-
-def _is_token(key: str) -> bool:
-    """A long name in camel case is none, and neither is a field called `password`."""
-    return any(map(str.isdigit, key)) and len(re.findall(r"\d+", key)) > 1 and looks_like_token(key)
+    return len(key) <= _LONGEST_NAME and bool(re.fullmatch(_FIELD_NAME, key)) and not re.search(_AN_ID, key)
 
 
 def _are_rows(objects: list[JsonObject]) -> bool:

@@ -9,7 +9,8 @@ from seatrial._json import Json, strings_in
 
 _LONGEST_SEARCH = 200_000
 _FAILURE_OPENING = (
-    r"(?i:\W{0,4}(?:(?:\w+ ){0,2}(?:error|exception)(?: -?\d+)?\]?\**:|\[error\]|error (?:\w+ing|while|in|occurred)\b"
+    r"(?i:\W{0,4}(?:(?:\w+ ){0,2}(?:error|exception)(?: -?\d+)?\]?\**:|\[error\]"
+    r"|error (?:(?!handl|logg|report|track|monitor)\w+ing|while|in|occurred)\b"
     r"|an? (?:\w+ )?error (?:has )?occurred|failed to \w|unable to \w|traceback \(most recent))"
     r"|[\w.]*[a-z](?:Error|Exception): "
 )
@@ -18,7 +19,7 @@ _FAILURE_KEYS = frozenset({"error", "errors", "message", "detail", "details", "c
 _TRACES = (
     r'Traceback \(most recent call last\):\s+(?:\| +)?File "[^"\n]+", line \d+',
     r'File "[^"\n]{1,300}", line \d+, in \S+',
-    r"\n[ \t]+at [^\n]{1,300}:\d+:\d+\)?",  # JavaScript and Rust
+    r"\n[ \t]+at [^\n]{1,300}[A-Za-z>]:\d+:\d+\)?",  # JavaScript and Rust
     r"\n[ \t]+at [\w.$/<>]{1,300}\(\w+\.(?:java|kt|scala):\d+\)",
     r"\n[ \t]+at [^\n]{1,300}\.cs:line \d+",
     r"goroutine \d+ \[running\]",
@@ -31,8 +32,9 @@ _THROTTLED = r"(?i)rate.?limit(?:ed| exceeded| reached| hit)|too many requests|(
 def reads_as_failure(result: Json) -> bool:
     """Whether a result that claims success only says that something went wrong."""
     payload, texts = payload_of(result), list(texts_of(result))
-    if isinstance(payload, dict) and len(payload) == 1 and isinstance(inner := next(iter(payload.values())), str):
-        payload = payload if "error" in payload else parsed(inner)  # as the Python SDK wraps a plain value
+    if isinstance(payload, dict) and list(payload) in (["result"], ["content"]):  # as the SDKs wrap a plain value
+        (inner,) = payload.values()
+        payload = parsed(inner) if isinstance(inner, str) else inner
     if isinstance(payload, str):
         opening = payload[:200].lstrip()
         return (
