@@ -133,7 +133,7 @@ FAULTS = {
     "drops-when-busy": ["breaking wire.overlap"],
     "crash-on-crlf": ["warning wire.crlf-request"],
     "exits-when-idle": ["breaking wire.idle"],
-    "flood": ["breaking wire.limit"],
+    "endless-line": ["breaking wire.limit"],
     "surrogate": ["breaking wire.lone-surrogate"],
     "line-separator": ["warning wire.line-separator"],
     "bad-log": ["warning wire.own-message:notifications/message"],
@@ -173,7 +173,7 @@ def vet_with(switches, folder):
 
 @pytest.fixture(scope="module")
 def reports(tmp_path_factory):
-    with ThreadPoolExecutor(12) as pool:
+    with ThreadPoolExecutor(16) as pool:
         runs = {switches: pool.submit(vet_with, switches, tmp_path_factory.mktemp("vet")) for switches in FAULTS}
     return {switches: run.result() for switches, run in runs.items()}
 

@@ -14,13 +14,27 @@ class _Echo(NamedTuple):
     sign: str = ""  # only where the effect's message or evidence holds this
 
 
+_HTTP_LOSSES = (
+    "http.body",
+    "http.content-type",
+    "http.event-framing",
+    "http.no-reply",
+    "http.server-error",
+    "http.session-lost",
+    "http.shared-transport",
+)
+_LOST_REQUESTS = ("errors.", "wire.idle", "wire.notification", "wire.overlap", "wire.ping", "wire.request-")
 _ECHOES = (
     _Echo(("wire.locale-encoding",), ("wire.encoding", "stdout.not-utf8", "wire.request-id", "wire.id-changed")),
     _Echo(("wire.encoding",), ("stdout.not-utf8",)),
     _Echo(("poisoning.invisible",), ("wire.lone-surrogate", "catalog.lone-surrogate"), "<U+D8"),
     _Echo(("shutdown.broken-pipe",), ("shutdown.lingers",)),
-    _Echo(("catalog.list-failed", "errors.crash"), ("wire.limit",)),
+    _Echo(("catalog.list-failed", "wire.locale-encoding", *_LOST_REQUESTS), ("wire.limit",)),
     _Echo(("catalog.list-failed", "handshake.no-legacy", "handshake.version-refused"), ("http.",), "HTTP "),
+    _Echo(("catalog.list-failed",), _HTTP_LOSSES),
+    _Echo((*_LOST_REQUESTS, "http.session-lost", "http.server-error"), ("http.shared-transport",)),
+    _Echo((*_LOST_REQUESTS, "http.server-error"), ("http.session-lost",)),
+    _Echo(("http.server-error",), ("errors.crash", "wire.notification", "wire.request-"), "a dropped connection"),
     _Echo(("results.shape",), ("catalog.list-shape", "handshake.malformed"), "resultType is missing"),
     # A bare NaN is read as null, which the server never sent.
     _Echo(("catalog.", "results.", "client."), ("stdout.non-finite", "wire.invalid-json"), " null"),

@@ -11,6 +11,7 @@ class VetOptions(NamedTuple):
     no_calls: bool = False  # no listed tool is called, whatever else is asked
     probe: bool = False  # read-only tools also get valid arguments
     call: tuple[str, ...] = ()  # globs of the tools that the user allows
+    skip: tuple[str, ...] = ()  # globs of the tools that get no call at all
     clients: tuple[str, ...] = ()  # whose losses are failures
     values: Mapping[str, Json] = MappingProxyType({})  # argument values to use
     idle: float = 1.5  # the quiet spell, in seconds

@@ -17,7 +17,7 @@ from seatrial._protocol.session import Listing, Session
 from seatrial._snapshot.model import Snapshot
 
 POISONING_SUMMARY = "no sign of an attack in what a model reads"
-_FAMILIES = ("handshake", "catalog", "poisoning", "stdout")
+_FAMILIES = ("handshake", "catalog", "http", "poisoning", "stdout")
 
 
 def passive_health(
@@ -25,7 +25,7 @@ def passive_health(
 ) -> tuple[list[Finding], list[Check]]:
     """Call it once the connections are closed, so that their last bytes count."""
     findings = [*session_findings(session, listings), *shape_findings(connections), *stdout_findings(connections)]
-    findings += poisoning_findings(snapshot)
+    findings += [*poisoning_findings(snapshot), *http_exchange_findings(connections)]
     findings = list(worst_first(found for found in without_echoes(findings) if found.family in _FAMILIES))
     seen = {**passive_summaries(connections, session, snapshot), "poisoning": POISONING_SUMMARY}
     return findings, checks_for(findings, seen, {})
@@ -37,8 +37,19 @@ def session_findings(session: Session, listings: Mapping[str, Listing]) -> list[
     return [*promise_findings(session, listings), *catalog_findings(lists, session.revision)]
 
 
+def http_exchange_findings(connections: Sequence[Connection]) -> list[Finding]:
+    """Our reader recovers replies that clients would lose, so the way they came must be judged too."""
+    if all(connection.transport.name == "stdio" for connection in connections):
+        return []
+    from seatrial._health.http.passive import exchange_findings
+
+    return exchange_findings(connections)
+
+
 def passive_summaries(connections: Sequence[Connection], session: Session, snapshot: Snapshot) -> dict[str, str]:
     seen = {"handshake": handshake_summary(session, [session.revision]), "catalog": catalog_summary(snapshot)}
     if session.connection.transport.name == "stdio":
         seen["stdout"] = stdout_summary(connections)
+    else:
+        seen["http"] = session.connection.transport.name
     return seen

@@ -10,7 +10,7 @@ from seatrial._health.stdout import quote_near
 from seatrial._json import pointer_parts
 from seatrial._protocol.connection import Call, Connection
 from seatrial._protocol.handshake import versions_offered
-from seatrial._protocol.revisions import NEWEST_LEGACY, is_modern
+from seatrial._protocol.revisions import NEWEST, NEWEST_LEGACY, is_modern
 from seatrial._protocol.session import LISTS
 from seatrial._protocol.shapes import Mismatch, result_problems
 from seatrial._text import listing, visible
@@ -62,7 +62,7 @@ def shape_findings(connections: Sequence[Connection]) -> list[Finding]:
 def revision_of(call: Call) -> str:
     """The revision that a reply is judged by. A refused probe and the legacy session after it share a connection."""
     if call.method == "server/discover" and call.revision:
-        return call.revision
+        return min(call.revision, NEWEST)
     return call.connection.revision or NEWEST_LEGACY
 
 

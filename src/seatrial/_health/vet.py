@@ -16,7 +16,7 @@ from seatrial._health.clients.compatibility import clients_named, judge_clients
 from seatrial._health.echoes import without_echoes
 from seatrial._health.messages import message_findings
 from seatrial._health.options import VetOptions as VetOptions
-from seatrial._health.passive import POISONING_SUMMARY, passive_summaries, session_findings
+from seatrial._health.passive import POISONING_SUMMARY, http_exchange_findings, passive_summaries, session_findings
 from seatrial._health.poisoning import poisoning_findings
 from seatrial._health.replies import shape_findings
 from seatrial._health.stdout import stdout_findings
@@ -57,10 +57,7 @@ def run_vet(
         connections = dialer.connections
     findings += [*session_findings(session, home.listings), *shape_findings(connections), *slow, *tried]
     findings += [*message_findings(connections), *stdout_findings(connections), *startup.desktop_path_findings(server)]
-    if not site.is_stdio:
-        from seatrial._health.http.passive import exchange_findings
-
-        findings += exchange_findings([*connections, *site.aside.connections])
+    findings += http_exchange_findings([*connections, *site.aside.connections])
     snapshot = snapshot_of(session, home.listings)
     summary = summarise(trials)
     seen = {

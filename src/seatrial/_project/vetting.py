@@ -32,9 +32,10 @@ def vet_saved(snapshot: Snapshot, config: Config, settings: VetSettings) -> Repo
 
 def _options(config: Config, settings: VetSettings, call: tuple[str, ...]) -> VetOptions:
     options = VetOptions(no_calls=settings.no_calls, probe=settings.probe, call=call, clients=settings.clients)
-    if settings.probe and config.has("probe"):
+    if config.has("probe"):
         from seatrial._project.probing import ProbeSettings
 
         probe = config.section("probe", ProbeSettings)
-        options = options._replace(call=(*call, *probe.call), values=probe.values)
+        named = (*call, *probe.call) if settings.probe else call
+        options = options._replace(call=named, skip=probe.skip, values=probe.values)
     return options if settings.idle is None else options._replace(idle=settings.idle)

@@ -209,8 +209,8 @@ def _list_tools(params, *, modern):
         raise RefusalError(-32603, "Internal error")
     if on("list-crash") or (on("capable-crash") and state.get("capable")):
         crash("cannot load the tools")
-    if on("crash-on-cursor") and "cursor" in params:
-        crash("bad base64")
+    if on("crash-on-cursor") and params.get("cursor") != "2":
+        return crash("bad base64") if "cursor" in params else {"tools": [], "nextCursor": "2"}
     if on("many-pages") and (page := params.get("cursor", "")).count(".") < 70:
         return {"tools": [], "nextCursor": f"{page}."}
     listed = state["listed"] = tools.listed()

@@ -39,6 +39,8 @@ def serve():
             replies = handlers.handle(message)
         for reply in replies:
             _write(_encoded(reply))
+        while on("endless-line") and handlers.state.get("listed"):
+            _write(b"x" * 65_536)
         while on("flood") and handlers.state.get("listed"):
             _write(b'{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}\n' * 1000)
 

@@ -79,7 +79,7 @@ class Bench:
             if self.failed.isdisjoint((step.kin, *step.needs)) and in_doubt.isdisjoint(step.needs):
                 self.site.progress(f"sending {step.what}")
                 self._run(step)
-        if aftermath:
+        if aftermath and self.site.is_stdio:  # over HTTP, the next client would notice
             self._run(_NOTHING, _AFTERMATH)
         self._judge_unanswered()
 
@@ -227,7 +227,11 @@ class Bench:
 def crash_after(step: Step, sent: list[bytes], lost: Call) -> Loss:
     transport = lost.connection.transport
     if not isinstance(transport, StdioTransport):
-        return Loss(step, "crash", f"after {step.what}, {what_happened(lost)}", sent, reply_evidence(lost))
+        unreachable = lost.exchange is not None and not lost.exchange.status
+        message = (
+            f"the server went down after {step.what}" if unreachable else f"after {step.what}, {what_happened(lost)}"
+        )
+        return Loss(step, "crash", message, sent, reply_evidence(lost))
     code = transport.exit_code(1.0)
     message = f"the server {describe_exit(code)} after {step.what}"
     return Loss(step, "crash", message, sent, reply_evidence(lost), code, trace_in(transport.stderr_text()))

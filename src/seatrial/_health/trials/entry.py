@@ -12,6 +12,7 @@ from seatrial._errors import ServerError, UnreachableError
 from seatrial._findings import Finding, Rule, Severity
 from seatrial._health import stdout
 from seatrial._health.messages import LIMIT
+from seatrial._health.passive import http_exchange_findings
 from seatrial._health.promises import reply_evidence
 from seatrial._health.trials.bench import stdio_of
 from seatrial._health.trials.causes import Cause, cause_in
@@ -173,9 +174,7 @@ def _failure_findings(dialer: TrialDialer, error: CallError) -> list[Finding]:
         error.summary, evidence=reply_evidence(call), fix=error.hint if dialer.server.protocol and call.answered else ""
     )
     if transport.name != "stdio":
-        from seatrial._health.http.passive import exchange_findings
-
-        named = [found for found in exchange_findings(dialer.connections) if found.severity is Severity.BREAKING]
+        named = [found for found in http_exchange_findings(dialer.connections) if found.severity is Severity.BREAKING]
         return named or [generic]
     deaf = call.outcome == "timeout" and stdio_of(call.connection).has_unread_input()
     call.connection.close()

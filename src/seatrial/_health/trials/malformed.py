@@ -36,8 +36,8 @@ def malformed_steps(era: Era, *, calls: bool) -> Iterator[Step]:
         "a reply to nothing": {"jsonrpc": "2.0", "id": 9004, "result": {}},
     }
     bad_params: dict[str, tuple[str, Json]] = {"params that are not an object": (marker, "text")}
-    if marker.endswith("/list"):
-        bad_params["a cursor that it never gave"] = (marker, {"cursor": "seatrial-no-such-cursor"})
+    if paged := next((listed.pages[0].method for listed in era.listings.values() if len(listed.pages) > 1), None):
+        bad_params["a cursor that it never gave"] = (paged, {"cursor": "seatrial-no-such-cursor"})
     if calls and era.items("tools"):
         bad_params["a tool call with no name"] = ("tools/call", {})
         bad_params["a tool call with no params"] = ("tools/call", None)

@@ -12,7 +12,7 @@ from seatrial._health.trials.steps import SOUND_IDS, Judge, Step, exchange_evide
 from seatrial._health.trials.waiting import wait_for
 from seatrial._json import Json, JsonObject
 from seatrial._protocol.connection import Call, encode
-from seatrial._protocol.revisions import META, METHOD_NOT_FOUND, UNSUPPORTED_VERSION, is_modern
+from seatrial._protocol.revisions import METHOD_NOT_FOUND, is_modern
 from seatrial._protocol.session import LISTS, Session
 
 UNKNOWN_METHOD = "unknown-method"  # the kin of every step whose method a server may not know
@@ -47,13 +47,6 @@ NOTIFICATION = Rule(
     fix="Ignore a notification that you do not know, or that names a finished request. An old SDK may need an upgrade.",
     spec="2025-11-25/basic/utilities/cancellation",
 )
-VERSION_UNCHECKED = Rule(
-    "handshake.version-unchecked",
-    Severity.WARNING,
-    why="A newer client learns from error -32022 that it must fall back, and which revisions it may use.",
-    fix="Answer a request in an unknown revision with error -32022, and list the revisions in data.supported.",
-    spec="2026-07-28/basic/versioning#protocol-version-negotiation",
-)
 
 
 def asking(method: str, params: Json = None) -> Callable[[Session], list[Call]]:
@@ -73,9 +66,6 @@ def method_steps(era: Era) -> Iterator[Step]:
     for key, what, params in (("empty", "empty params", {}), ("meta", "a progress token in _meta", {"_meta": meta})):
         what = f"a request with {what}"
         yield Step(key, what, asking(marker, params), REQUEST_META, must_succeed(REQUEST_META, key, what), kin="params")
-    if is_modern(session.revision):
-        future = {"_meta": {f"{META}protocolVersion": "2099-01-01"}}
-        yield Step("version", "a request in an unknown revision", asking("server/discover", future), judge=_version)
 
 
 def notification_steps(era: Era) -> Iterator[Step]:
@@ -223,10 +213,3 @@ def _refused(calls: list[Call]) -> Iterator[Finding]:
 def _pong(calls: list[Call]) -> Iterator[Finding]:
     if calls[0].outcome == "error":
         yield PING.finding("ping gets an error", evidence=exchange_evidence(calls[0]), severity=Severity.WARNING)
-
-
-def _version(calls: list[Call]) -> Iterator[Finding]:
-    error = calls[0].error
-    if error is None or error.get("code") != UNSUPPORTED_VERSION:
-        what = "a result" if error is None else "an error other than -32022"
-        yield VERSION_UNCHECKED.finding(f"a request in 2099-01-01 gets {what}", evidence=exchange_evidence(calls[0]))

@@ -17,7 +17,7 @@ from seatrial._health.trials.entry import cause_of
 from seatrial._health.trials.malformed import malformed_steps
 from seatrial._health.trials.methods import method_steps, notification_steps
 from seatrial._health.trials.reading import form_steps, pipe_steps
-from seatrial._health.trials.site import Era, Opening, Site, StuckError, era_of
+from seatrial._health.trials.site import Era, Opening, Site, StuckError, cannot_restart, era_of
 from seatrial._health.trials.steps import CRASH, HANG, SOUND_IDS, Loss, Step, loss_findings
 from seatrial._health.trials.tools import ToolTrials
 from seatrial._health.trials.waiting import in_background, pause
@@ -149,11 +149,15 @@ class Trials:
         return Loss(step, "hang", f"after {step.what}, {what_happened(marker)}", [], reply_evidence(marker))
 
     def _http_trials(self, lane: Lane, era: Era, quiet: Bench | None = None) -> None:
+        from seatrial._health.http.statuses import SHARED_TRANSPORT
         from seatrial._health.http.trials import http_findings
 
         began = time.monotonic()
         self.site.progress("trying its HTTP")
         lane.findings += http_findings(self.site.aside, era.session, era.listings)
+        if any(found.rule == SHARED_TRANSPORT.id for found in lane.findings):
+            self.site.halted = "the server cannot serve two clients"
+            raise StuckError(self.site.halted)
         if quiet is not None:
             loss = self._stay_quiet(quiet, began + self.site.options.idle - time.monotonic())
             self._idle_loss = loss if self.site.dialer.transport_name == "sse" else None  # a lost session has its rule
@@ -174,8 +178,8 @@ class Trials:
         session, refusals = versions.start_as_current_client(site, home.opening)
         lane.findings += refusals
         if isinstance(session, Call):
-            raise StuckError(f"a further start failed: {what_happened(session)}")
-        lane.findings += versions.discovery_demanded(session)
+            raise cannot_restart(session)
+        lane.findings += versions.early_request_findings(session)
         bench = self._bench(lane, Bench(site, home, home.opening._replace(full=not refusals), session))
         if not bench.is_answering() and not refusals:
             bench.discard()

@@ -18,6 +18,7 @@ from seatrial._wire.server import Server
 
 _SPEC = "2025-11-25/basic/transports#stdio"
 _BEYOND_ASCII = "é€日🚢"
+_TIMESTAMP = 1_785_000_000_001  # an id from Date.now(), which needs more than 32 bits
 _OVERLAPPING = 24
 _PADDING = 1_000_000
 _BETWEEN_PIECES = 0.05
@@ -82,7 +83,7 @@ _LARGE_FIXES: Fixes = {
 def form_steps(era: Era) -> Iterator[Step]:
     """For any transport."""
     transport = era.session.connection.transport
-    for key, value in (("zero", 0), ("large", 2**53 - 1), ("string", "70001"), ("string", "req-4f1c-a")):
+    for key, value in (("zero", 0), ("large", _TIMESTAMP), ("string", "70001"), ("string", "req-4f1c-a")):
         what = f"a request with the id {one_line(value)}"
         judge = _echoed(REQUEST_ID, key, what)
         yield Step(key, what, _with_id(era.marker, value), REQUEST_ID, judge, key, (SOUND_IDS,))

@@ -23,6 +23,7 @@ from seatrial._wire.frames import Frame, LimitError
 from seatrial._wire.server import Server
 from seatrial._wire.stdio import StdioTransport
 
+FUTURE = "2099-01-01"  # a revision that no server speaks
 # All that a current client may declare, and something that only a future one will.
 FULL_CAPABILITIES: JsonObject = {
     "roots": {"listChanged": True},
@@ -42,6 +43,10 @@ _SUSPICION = 2.0  # before a server that seems stuck is restarted, to try the sa
 
 class StuckError(Exception):
     """The trials cannot go on; the text says why."""
+
+
+def cannot_restart(handshake: Call) -> StuckError:
+    return StuckError(f"no further session could be opened, as {what_happened(handshake)}")
 
 
 class TrialDialer(Dialer):
@@ -76,9 +81,9 @@ class TrialDialer(Dialer):
         self._frames += 1
         self._bytes += len(frame.raw)
         if self._frames > _limits.MESSAGES:
-            raise LimitError(f"more than the limit of {_limits.MESSAGES:,} messages")
+            raise LimitError(f"more than the limit of {_limits.MESSAGES:,} messages on all connections")
         if self._bytes > _limits.OUTPUT_BYTES:
-            raise LimitError(f"more than the limit of {_limits.OUTPUT_BYTES // _limits.MIB} MiB")
+            raise LimitError(f"more than the limit of {_limits.OUTPUT_BYTES // _limits.MIB} MiB on all connections")
         take(frame)
 
 
@@ -126,6 +131,7 @@ class Site:
         self.server, self.home, self.options, self.progress = dialer.server, home, options, progress
         self.is_stdio = dialer.transport_name == "stdio"
         self.blocked: Call | None = None  # a start that failed although it was just like the first
+        self.halted = ""  # why no further start would show anything
         self.second_start_tried = threading.Event()
         handshake = home.session.handshake
         self._start_up = handshake.replies[0].frame.at - handshake.connection.transport.opened_at
@@ -151,7 +157,7 @@ class Site:
         control = self._try(self.home.opening._replace(judged=False))
         if isinstance(control, Call):
             self.blocked = self.blocked or control
-            raise StuckError(f"a further start failed: {what_happened(control)}")
+            raise cannot_restart(control)
         control.connection.close()
 
     def start_afresh(self) -> None:
@@ -166,7 +172,7 @@ class Site:
         """A session in a way that has worked before."""
         outcome = self.start(opening)
         if isinstance(outcome, Call):
-            raise StuckError(f"a further start failed: {what_happened(outcome)}")
+            raise cannot_restart(outcome)
         return outcome
 
     def open(self, opening: Opening) -> Connection:
@@ -190,14 +196,18 @@ class Site:
             self.dialer.connections.remove(connection)
 
     def _try(self, opening: Opening) -> Session | Call:
+        if self.halted:
+            raise StuckError(self.halted)
         if self.blocked:
-            raise StuckError(f"a further start failed: {what_happened(self.blocked)}")
+            raise cannot_restart(self.blocked)
         if limit := next((known.transport.limit for known in self.dialer.connections if known.transport.limit), ""):
             raise StuckError(f"the server sent {limit}")
         connection = self.open(opening)
         if opening.modern and opening.full:
+            # A newer client asks in its own revision first, and any client may skip server/discover.
+            self.wait_for_first_reply(send_discover(connection, FUTURE))
             connection.revision = opening.revision
-            self.wait_for_first_reply(connection.send(self.home.marker))  # a client may skip server/discover
+            self.wait_for_first_reply(connection.send(self.home.marker))
         call = (send_discover if opening.modern else send_initialize)(connection, opening.revision)
         self.wait_for_first_reply(call)
         if session := (modern_session if opening.modern else legacy_session)(call):

@@ -19,7 +19,7 @@ from seatrial._json import Json, JsonObject, one_line
 from seatrial._protocol.connection import Call
 from seatrial._protocol.revisions import METHOD_NOT_FOUND
 from seatrial._protocol.session import Session, needs_input
-from seatrial._safety.calls import is_read_only, tools_for_invalid_arguments, why_not_callable
+from seatrial._safety.calls import is_named, is_read_only, tools_for_invalid_arguments, why_not_callable
 from seatrial._schema.examples import Example, invalid_arguments, valid_arguments
 from seatrial._text import shorten, visible
 
@@ -52,7 +52,8 @@ class ToolTrials:
 
     def __init__(self, era: Era, options: VetOptions, folder: str) -> None:
         self._era, self._options, self._folder = era, options, folder
-        self._tools = [tool for tool in era.items("tools") if isinstance(tool.get("name"), str)]
+        named = [tool for tool in era.items("tools") if isinstance(tool.get("name"), str)]
+        self._tools = [tool for tool in named if not is_named(tool, options.skip)]
         self._tokens = itertools.count(1000)
         self._accepts_invalid = False
         self._succeeded: list[tuple[JsonObject, Json, Call]] = []
@@ -94,7 +95,7 @@ class ToolTrials:
 
     def _invalid_steps(self, writing: bool) -> Iterator[Step]:
         if self._options.no_calls or not self._tools:
-            self.no_invalid_call = "--no-calls" if self._options.no_calls else "no tool is listed"
+            self.no_invalid_call = "--no-calls" if self._options.no_calls else "there is no tool to call"
             return
         candidates = tools_for_invalid_arguments(self._tools, self._options.call if writing else ())
         faulty = ((tool, examples) for tool in candidates if (examples := self._invalid_examples(tool)))

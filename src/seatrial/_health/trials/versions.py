@@ -9,18 +9,17 @@ from seatrial._health.clients.limits import PROBE_SECONDS
 from seatrial._health.promises import UNKNOWN_VERSION, reply_evidence, version_findings
 from seatrial._health.trials.bench import Bench, crash_after
 from seatrial._health.trials.methods import UNKNOWN_METHOD
-from seatrial._health.trials.site import Era, Opening, Site, settle
+from seatrial._health.trials.site import FUTURE, Era, Opening, Site, settle
 from seatrial._health.trials.steps import Loss, Step, exchange_evidence
 from seatrial._health.trials.waiting import pause, wait_for
 from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import what_happened
 from seatrial._protocol.handshake import send_discover, send_initialize, versions_offered
-from seatrial._protocol.revisions import LEGACY, NEWEST, NEWEST_LEGACY
+from seatrial._protocol.revisions import LEGACY, NEWEST, NEWEST_LEGACY, UNSUPPORTED_VERSION
 from seatrial._protocol.session import Session
 from seatrial._text import listing, visible
 from seatrial._wire.stdio import StdioTransport
 
-_FUTURE = "2099-01-01"
 _NEGOTIATION = "2025-11-25/basic/lifecycle#version-negotiation"
 _COMPATIBILITY = "2026-07-28/basic/versioning#backward-compatibility-with-initialization-based-versions"
 
@@ -60,6 +59,13 @@ PROBE = Rule(
     fix="Answer a method that you do not know with an error, before initialize too, and keep reading.",
     spec="2026-07-28/basic/transports/stdio#backward-compatibility",
 )
+VERSION_UNCHECKED = Rule(
+    "handshake.version-unchecked",
+    Severity.WARNING,
+    why="A newer client learns from error -32022 that it must fall back, and which revisions it may use.",
+    fix="Answer a request in an unknown revision with error -32022, and list the revisions in data.supported.",
+    spec="2026-07-28/basic/versioning#protocol-version-negotiation",
+)
 STATEFUL = Rule(
     "handshake.discovery-demanded",
     Severity.BREAKING,
@@ -90,11 +96,17 @@ def start_as_current_client(site: Site, opening: Opening) -> tuple[Session | Cal
     return plain, [STRICT.finding(message, evidence=exchange_evidence(outcome))]
 
 
-def discovery_demanded(session: Session) -> Iterator[Finding]:
-    first = session.connection.calls[0]
-    if first is not session.handshake and first.outcome == "error" and session.call(first.method).outcome == "result":
-        message = f"{first.method} works only after server/discover"
-        yield STATEFUL.finding(message, evidence=exchange_evidence(first))
+def early_request_findings(session: Session) -> Iterator[Finding]:
+    """For what a capable modern client sent before server/discover."""
+    if session.connection.calls[0] is session.handshake:
+        return
+    future, undiscovered = session.connection.calls[:2]
+    if (future.error or {}).get("code") != UNSUPPORTED_VERSION:
+        what = "a result" if future.outcome == "result" else "no error -32022"
+        yield VERSION_UNCHECKED.finding(f"a client of {FUTURE} gets {what}", evidence=exchange_evidence(future))
+    if undiscovered.outcome == "error" and session.call(undiscovered.method).outcome == "result":
+        message = f"{undiscovered.method} works only after server/discover"
+        yield STATEFUL.finding(message, evidence=exchange_evidence(undiscovered))
 
 
 def working_only_when_plain(bench: Bench) -> Iterator[Finding]:
@@ -110,10 +122,10 @@ def working_only_when_plain(bench: Bench) -> Iterator[Finding]:
 
 def negotiation_findings(site: Site, era: Era) -> Iterator[Finding]:
     """Offer a made-up revision, and each real one."""
-    outcome, findings = start_as_current_client(site, Opening(_FUTURE, modern=False))
+    outcome, findings = start_as_current_client(site, Opening(FUTURE, modern=False))
     yield from findings
     first = outcome.handshake if isinstance(outcome, Session) else outcome
-    offers = {_FUTURE: first}
+    offers = {FUTURE: first}
     others = [revision for revision in (*LEGACY, NEWEST) if revision != era.session.revision]
     site.set_aside(first.connection)
     if isinstance(outcome, Session) and site.is_stdio:
@@ -202,9 +214,9 @@ def _judge_offers(offers: dict[str, Call]) -> Iterator[Finding]:
             severity=Severity.BREAKING if fatal else None,
         )
     agreed = {revision: call for revision, call in offers.items() if isinstance(call.result, dict)}
-    if _FUTURE in agreed and agreed[_FUTURE].result.get("protocolVersion") == _FUTURE:
-        message = f"initialize agrees to the made-up revision {_FUTURE}"
-        yield VERSION_ECHOED.finding(message, evidence=reply_evidence(agreed[_FUTURE]))
+    if FUTURE in agreed and agreed[FUTURE].result.get("protocolVersion") == FUTURE:
+        message = f"initialize agrees to the made-up revision {FUTURE}"
+        yield VERSION_ECHOED.finding(message, evidence=reply_evidence(agreed[FUTURE]))
         return
     for revision, call in agreed.items():
         for found in version_findings(call):
