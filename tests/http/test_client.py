@@ -138,6 +138,24 @@ def test_a_stream_that_closes_early_is_resumed_from_its_last_event():
     assert [seen.headers["last-event-id"] for seen in listener.log if seen.verb == "GET"] == ["first"]
 
 
+@pytest.mark.parametrize(("method", "outcome", "times"), [("tools/list", "result", 2), ("tools/call", "http", 1)])
+def test_a_kept_connection_that_closes_is_replaced_unless_a_tool_may_have_run(method, outcome, times):
+    sound, doomed = Faulty("modern"), []
+
+    def behaviour(request):
+        if request.message["method"] == method and request in doomed:
+            request.close_connection = True
+        else:
+            doomed.append(request)  # one object serves a whole connection
+            sound(request)
+
+    with connected(behaviour) as (session, listener):
+        session.handshake.exchange.done.wait(30)
+        call = session.call(method)
+
+    assert (call.outcome, [seen.method for seen in listener.log].count(method)) == (outcome, times)
+
+
 @pytest.mark.parametrize("status", [301, 302, 303, 307, 308])
 def test_nothing_follows_a_redirect_to_another_origin(status):
     with serving(Faulty()) as elsewhere:

@@ -79,8 +79,10 @@ class Listener(ThreadingHTTPServer):
 
 
 @contextlib.contextmanager
-def serving(behaviour):
+def serving(behaviour, tls=None):
     with Listener(behaviour) as listener:
+        if tls:
+            listener.socket = tls.wrap_socket(listener.socket, server_side=True)
         threading.Thread(target=listener.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield listener

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import re
 import socket
 import ssl
@@ -59,6 +60,7 @@ class Exchange:
         self.done = threading.Event()
         self.cancelled = False
         self._socket: socket.socket | None = None
+        self._has_new_socket = False
 
     @property
     def media_type(self) -> str:
@@ -130,7 +132,7 @@ class HttpTransport(Transport):
             self.standing_headers,
             own,
             # A server that refuses a request may leave its body unread, which would spoil the next request.
-            {"connection": "close" if aside else None},
+            {"connection": "close"} if aside else {},
             headers or {},
         )
         merged = {name.lower(): value for layer in layers for name, value in layer.items()}
@@ -156,7 +158,7 @@ class HttpTransport(Transport):
 
     def _run(self, exchange: Exchange, follow: bool) -> None:
         try:
-            while self._perform(exchange, follow):
+            while self._attempt(exchange, follow):
                 pass
         except LimitError as error:
             self._end(error)
@@ -168,6 +170,19 @@ class HttpTransport(Transport):
             exchange.responded.set()
             exchange.done.set()
             self._finished(exchange)
+
+    def _attempt(self, exchange: Exchange, follow: bool) -> bool:
+        """A server may close a kept connection just as it is used again. That is no fault, so try a new one."""
+        exchange._has_new_socket = False
+        try:
+            return self._perform(exchange, follow)
+        except (httpx2.RemoteProtocolError, httpx2.ReadError, httpx2.WriteError):
+            may_have_run = b'"method":"tools/call"' in (exchange.request_body or b"")
+            if exchange._has_new_socket or exchange.status or exchange.cancelled or may_have_run:
+                raise
+            # From now on no connection is kept, for the sake of the calls that cannot be repeated.
+            self.standing_headers["connection"] = exchange.request_headers["connection"] = "close"
+            return True
 
     def _perform(self, exchange: Exchange, follow: bool) -> bool:
         """Make the request; True if it must be made again at a new address."""
@@ -183,7 +198,7 @@ class HttpTransport(Transport):
                 (name.encode(), text.encode("latin-1", "replace")) for name, text in exchange.request_headers.items()
             ],
             auth=httpx2.Auth() if exchange.anonymous else self.server._auth or _login_in(self.server.url),
-            extensions={"trace": self._note_socket},
+            extensions={"trace": functools.partial(self._note_socket, exchange)},
         ) as response:
             response.headers.encoding = "latin-1"
             headers = dict(response.headers.items())
@@ -209,8 +224,9 @@ class HttpTransport(Transport):
                 exchange._socket = None  # back in the pool, it is no longer this exchange's to drop
         return False
 
-    def _note_socket(self, event: str, info: Mapping[str, Any]) -> None:
+    def _note_socket(self, exchange: Exchange, event: str, info: Mapping[str, Any]) -> None:
         if event.endswith(("connect_tcp.complete", "start_tls.complete")):
+            exchange._has_new_socket = True
             self._sockets.append(weakref.ref(info["return_value"].get_extra_info("socket")))
 
     def _read_body(self, exchange: Exchange, response: httpx2.Response) -> None:
