@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import islice
 from typing import Literal, NamedTuple
 
@@ -12,13 +13,25 @@ from seatrial._schema.harmless import HarmlessTaste
 from seatrial._schema.keywords import SAFE_INTEGER, is_number
 from seatrial._schema.natural import sort_of
 from seatrial._schema.solver.places import Place, item_place, member_place
-from seatrial._schema.solver.terms import ARRAY, NULL, NUMBER, OBJECT, STRING, Term, Terms, UndecidedError, kind_of
+from seatrial._schema.solver.terms import (
+    ARRAY,
+    NULL,
+    NUMBER,
+    OBJECT,
+    STRING,
+    TRUE,
+    Term,
+    Terms,
+    UndecidedError,
+    kind_of,
+)
 from seatrial._schema.variants import MISSING, Variant
 
 Label = Literal["minimal", "full", "boundary", "wrong-type", "missing-required", "out-of-range", "not-in-enum"]
 
 _DEEPEST_OPTIONAL = 4
 _MOST_OPTIONAL = 300
+_MOST_PLACES = 5_000
 _LONGEST_STRING = 2_000
 _LONGEST_ARRAY = 50
 _EACH_SORT = 3
@@ -67,10 +80,13 @@ def invalid_arguments(schema: Json, *, values: Mapping[str, Json] | None = None,
     names = list(dict.fromkeys([*variant.required, *variant.properties]))
     missing = (Example("missing-required", {k: v for k, v in base.items() if k != name}, name) for name in base)
     sorts = [maker.faulty(base, variant, names, label) for label in ("wrong-type", "out-of-range", "not-in-enum")]
+    is_harmless = partial(maker.side.meets, maker.overriding(maker.side.place))
     return [
         example
         for examples in (sorts[0], missing, *sorts[1:])
-        for example in islice((one for one in examples if maker.judge(one.value) is False), _EACH_SORT)
+        for example in islice(
+            (one for one in examples if is_harmless(one.value) and maker.judge(one.value) is False), _EACH_SORT
+        )
     ]
 
 
@@ -79,7 +95,7 @@ class _Maker:
         self.terms, self.taste = Terms(), HarmlessTaste(values, folder)
         self.side = Side(self.terms, schema, "input", self.taste)
         self.search, self.translator = self.side.search, self.side.translator
-        self.optional_left = _MOST_OPTIONAL
+        self.optional_left, self.places_left = _MOST_OPTIONAL, _MOST_PLACES
 
     def judge(self, arguments: Json) -> bool | None:
         try:
@@ -98,15 +114,24 @@ class _Maker:
         return next(fitting, Variant(self.side.document))
 
     def minimal(self) -> Json:
-        """A parameter whose default is an outside address is always given, so that the default is never used."""
-        place = self.side.place
-        overriding = [
-            self.terms.has(name)
-            for variant in self.search.variants(place)
-            for name in variant.properties
-            if self.taste.points_elsewhere(name, self.search.variants(member_place(variant, name)))
-        ]
-        return self.find(place, self.terms.kind(OBJECT), *overriding)
+        return self.find(self.side.place, self.terms.kind(OBJECT), self.overriding(self.side.place))
+
+    def overriding(self, place: Place, depth: int = 0) -> Term:
+        """A field whose default is an outside address is always given, so that the default is never used."""
+        terms, options = self.terms, []
+        for variant in self.search.variants(place):
+            demands = []
+            for name in variant.properties:
+                inner = member_place(variant, name)
+                if self.taste.points_elsewhere(name, self.search.variants(inner)):
+                    demands.append(terms.has(name))
+                elif name in variant.required and depth < _DEEPEST_OPTIONAL and self.places_left > 0:
+                    self.places_left -= 1
+                    demands.append(terms.member(name, self.overriding(inner, depth + 1)))
+            options.append((variant, terms.all(demands)))
+        if all(demand is TRUE for _, demand in options):
+            return TRUE
+        return terms.any([terms.all([self.translator.all(variant.choices), demand]) for variant, demand in options])
 
     def filled(self, value: Json, place: Place, depth: int) -> Json:
         """The value with each optional field that can be added, and an item in each array."""

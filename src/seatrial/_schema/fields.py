@@ -105,7 +105,7 @@ def _type_options(variant: Variant, depth: int) -> Iterator[str]:
     if variant.values is not None:
         yield from (shorten(one_line(value), 60) for value in variant.values)
         return
-    implied = "object" if variant.properties else "array" if variant.item() else "any"
+    implied = "object" if variant.properties or variant.other_values else "array" if variant.item() else "any"
     for name in (implied,) if variant.types is None else variant.types:
         if name in ("array", "object") and depth < 2:
             text = _array_text(variant, depth) if name == "array" else _object_text(variant, depth)

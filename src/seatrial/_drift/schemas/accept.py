@@ -39,22 +39,32 @@ def take_changes(
     others = {_gist(found) for found in findings} - wanted
     if not others or not wanted:
         return before if others else after
+    edits = list(_edits(before, after, ()))
     undone: list[_Edit] = []
-    pending, trials = [list(_edits(before, after, ()))], 0
-    while pending and trials < _MOST_TRIALS:
-        edits, trials = pending.pop(), trials + 1
-        if wanted <= differences(before, _applied(after, undone + edits)):
-            undone += edits
-        elif len(edits) > 1:
-            pending += [edits[len(edits) // 2 :], edits[: len(edits) // 2]]
+    trials, progress = 0, True
+    while progress:  # undoing one edit can free another
+        pending, already = [[edit for edit in edits if not any(edit is other for other in undone)]], len(undone)
+        while pending and trials < _MOST_TRIALS:
+            batch, trials = pending.pop(), trials + 1
+            if wanted <= differences(before, _applied(after, undone + batch)):
+                undone += batch
+            elif len(batch) > 1:
+                pending += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
+        progress = len(undone) > already
+
+    def leaves_the_others(merged: Json) -> bool:
+        left = differences(merged, after)
+        return wanted.isdisjoint(left) and {gist[:2] for gist in others} <= {gist[:2] for gist in left}
+
     # Some edits belong to a chosen change without showing, such as the default of a parameter that became optional.
-    shown = differences(before, _applied(after, undone))
+    merged = _applied(after, undone)
+    shown = differences(before, merged)
     for edit in undone[:_MOST_TRIALS]:
         fewer = [other for other in undone if other is not edit]
-        if wanted <= (trial := differences(before, _applied(after, fewer))) <= shown:
-            undone, shown = fewer, trial
-    merged = _applied(after, undone)
-    return merged if shown == wanted and wanted.isdisjoint(differences(merged, after)) else None
+        trial = _applied(after, fewer)
+        if wanted <= (found := differences(before, trial)) <= shown and (found != shown or leaves_the_others(trial)):
+            undone, merged, shown = fewer, trial, found
+    return merged if shown == wanted and leaves_the_others(merged) else None
 
 
 def _gist(finding: Finding) -> tuple[str, ...]:

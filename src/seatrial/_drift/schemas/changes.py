@@ -18,6 +18,7 @@ from seatrial._schema.solver.search import Answer
 from seatrial._schema.solver.terms import ARRAY, BOOLEAN, NUMBER, OBJECT, SAFE_BOUNDS, STRING, Term
 from seatrial._text import listing
 
+_LISTING = ("added", "field-added", "unlisted", "restructured", "closed")
 _ANNOTATIONS = ("description", "title", "format", "default", "metadata")
 
 
@@ -27,6 +28,8 @@ def changes_between(comparison: Comparison) -> list[Change]:
     changes = walk.with_other_uses()
     if comparison.root.terms[OLD] is not comparison.root.terms[NEW]:
         changes += _unexplained(comparison, changes)
+        if any(map(_is_about_listing, changes)) and comparison.root.is_equivalent:
+            changes = [change for change in changes if not _is_about_listing(change)]
     if sum(change.verdict.answer == "breaking" for change in changes) > 1:
         changes = list(_isolated(comparison, changes))
     return [*changes, *stray_descriptions(comparison, changes)]
@@ -56,6 +59,11 @@ def _isolated(comparison: Comparison, changes: list[Change]) -> Iterator[Change]
             if mended and (verdict := flow.judge(witness | mended)).answer == "breaking":
                 change = change._replace(verdict=verdict)
         yield change
+
+
+def _is_about_listing(change: Change) -> bool:
+    """Which fields are listed can differ between equivalent schemas. It is news only if the field has no type."""
+    return change.what in _LISTING and "any" not in (change.before, change.after)
 
 
 def _is_serious(change: Change) -> bool:

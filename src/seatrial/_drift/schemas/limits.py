@@ -12,7 +12,6 @@ from seatrial._json import Json, JsonObject
 from seatrial._schema.keywords import SAFE_INTEGER, is_number
 from seatrial._schema.solver.terms import ANY_KIND, ARRAY, NUMBER, OBJECT, STRING, Term
 from seatrial._schema.variants import Variant
-from seatrial._text import count
 
 
 class _Limit(NamedTuple):
@@ -119,19 +118,20 @@ def _stated(variant: Variant, limit: _Limit) -> tuple[Json, str]:
         return ABSENT, ""
     value, is_exclusive = max(stated)
     value = int(sign * value) if value == int(value) and abs(value) < SAFE_INTEGER else sign * value
+    if limit.unit:
+        return value, f"{value:,}"
     return value, ("below " if sign < 0 else "above ") * is_exclusive + str(value)
 
 
 def _wording(limit: _Limit, old: str, new: str) -> str:
-    old = f"{int(float(old)):,}" if old and limit.unit else old
     if limit.keywords == ("pattern",) and max(len(old), len(new)) > _LONGEST_PATTERN:
         return "has a new pattern" if old and new else "now has to match a pattern" if new else limit.dropped
     if not new:
         return f"{limit.dropped} (was {old})"
-    stated = limit.stated.format(count(int(float(new)), limit.unit) if limit.unit else new)
-    stated = stated.replace(" at above ", " above ", limit.kind == NUMBER).replace(
-        " at below ", " below ", limit.kind == NUMBER
-    )
+    if limit.unit:
+        new += f" {limit.unit}" if new == "1" else f" {limit.unit}s"
+    is_exclusive = limit.kind == NUMBER and " " in new
+    stated = (limit.stated.replace(" at ", " ") if is_exclusive else limit.stated).format(new)
     return f"{stated} (was {old})" if old else stated
 
 

@@ -29,13 +29,14 @@ class Members:
         self.spot, self.pair, self.comparison, self.terms = spot, pair, spot.comparison, spot.comparison.terms
         self.is_input = self.comparison.direction == "input"
         old, new = self.variants = pair.variants
-        self.removed = [name for name in old.properties if name not in new.declared or self._is_dropped(name)]
+        self.removed = [name for name in old.properties if self._is_dropped(name)]
         self.added = [name for name in new.properties if name not in old.properties and not self._was_known(name)]
         self.renames = find_renames(spot, pair, self.removed, self.added)
 
     def _is_dropped(self, name: str) -> bool:
         new = self.variants[NEW]
-        return name not in new.properties and name not in new.conditional.properties and name not in new.required
+        is_listed = name in new.properties or name in new.conditional.properties
+        return not is_listed and (new.is_closed or name not in new.required)
 
     def _was_known(self, name: str) -> bool:
         return name in self.variants[OLD].conditional.properties or name in self.variants[OLD].required

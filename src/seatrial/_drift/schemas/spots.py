@@ -22,6 +22,7 @@ OLD, NEW = 0, 1
 Step: TypeAlias = str | int | Literal[b"items", b"values"]
 ITEMS: Step = b"items"
 VALUES: Step = b"values"
+_MINOR = SAFE_BOUNDS | CLOSED_OBJECTS  # overlooked in the harmless direction: they have findings of their own
 BY_EXAMPLE = "values"  # the key of a change that is told by one value
 
 
@@ -65,10 +66,6 @@ class Comparison:
             return f"the {self.direction}"
         name = self.name(steps) if tuple(steps) != (VALUES,) else "* (any other key)"
         return name if self.direction == "input" else f"output {name}"
-
-
-# These have findings of their own.
-_MINOR = SAFE_BOUNDS | CLOSED_OBJECTS
 
 
 class Pair(NamedTuple):

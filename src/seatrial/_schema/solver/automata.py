@@ -55,8 +55,8 @@ class Automaton:
             state, context = self._step(state, context, ord(char)), self._context_after(ord(char))
         return self._step(state, context, _END_OF_TEXT) == _ALWAYS
 
-    def shortest(self, least: int, most: float, *, printable: bool = False) -> str | None:
-        alphabet = [(code, self._context_after(code)) for code in self._alphabet() if not printable or 32 <= code < 127]
+    def shortest(self, least: int, most: float, *, within: Ranges = ANY) -> str | None:
+        alphabet = [(code, self._context_after(code)) for code in self._alphabet() if _contains(within, code)]
         first = (self._start, _AT_START, 0)
         came_from: dict[tuple[int, int, int], Any] = {first: None}
         queue = deque([(first, 0)])

@@ -13,6 +13,7 @@ from seatrial._schema.validation import SchemaError, Validator
 from seatrial._text import shorten
 
 _GUESSES = 12
+_PRINTABLE = ((32, 126),)
 _FINAL_NEWLINE: Node = ("seq", (("set", ((10, 10),)), ("end",)))
 
 
@@ -82,6 +83,7 @@ def _most_readable(matching: Sequence[Node], avoiding: Sequence[Node], least: in
         text = automaton.shortest(1, most) or ""
     if text is None or (text.isascii() and text.isprintable()):
         return text
-    if (printable := automaton.shortest(least, most, printable=True)) is not None:
+    if (printable := automaton.shortest(least, most, within=_PRINTABLE)) is not None:
         return printable
-    return Automaton(matching, [*avoiding, _FINAL_NEWLINE]).shortest(least, most) or text
+    agreed = Automaton(matching, [*avoiding, _FINAL_NEWLINE])
+    return agreed.shortest(least, most, within=((9, 10), *_PRINTABLE)) or text
