@@ -6,7 +6,6 @@ import contextlib
 import functools
 import re
 import socket
-import ssl
 import threading
 import time
 import weakref
@@ -19,13 +18,14 @@ from seatrial._errors import SeatrialError, UnreachableError
 from seatrial._safety.secrets import MASK, is_secret_name, secrets_in_header
 from seatrial._text import duration
 from seatrial._version import __version__
-from seatrial._wire.addresses import is_local, resolved, within_origin, without_secrets
+from seatrial._wire.addresses import resolved, within_origin, without_secrets
 from seatrial._wire.events import Event, EventReader
 from seatrial._wire.frames import Frame, LimitError, Lines, check_message_size, decode_frame
 from seatrial._wire.refusals import RefusedError, refusal_of
 from seatrial._wire.server import Server, TransportName, label_of
 from seatrial._wire.transcript import Transcript
 from seatrial._wire.transport import Transport
+from seatrial._wire.web import client_for
 
 JSON = "application/json"
 EVENT_STREAM = "text/event-stream"
@@ -90,17 +90,9 @@ class HttpTransport(Transport):
         self._sockets: list[weakref.ref[socket.socket]] = []
 
     def open(self) -> None:
-        local = is_local(self.server.url)
-        never_tls = local and self.server.url.lower().startswith("http:")
         try:
-            self._client = httpx2.Client(
-                # Callers own the deadlines for replies; a stream may rightly stay quiet for long.
-                timeout=httpx2.Timeout(self.server.timeout, read=None),
-                limits=httpx2.Limits(max_connections=None),
-                trust_env=not local,
-                # Loading the system's certificates takes longer than a local server's whole handshake.
-                verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if never_tls else httpx2.create_ssl_context(),
-            )
+            # Callers own the deadlines for replies; a stream may rightly stay quiet for long.
+            self._client = client_for(self.server.url, httpx2.Timeout(self.server.timeout, read=None))
         except (OSError, ValueError, ImportError, httpx2.InvalidURL) as error:
             hint = "Check the proxy and certificate variables (HTTPS_PROXY, SSL_CERT_FILE)."
             raise UnreachableError(f"cannot set up HTTP: {error}", hint=hint) from None

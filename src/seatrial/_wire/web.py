@@ -1,17 +1,19 @@
 """One plain HTTP request, to a service that is no MCP server. Redirects are not followed."""
 
+import ssl
 import time
 from collections.abc import Mapping
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 import httpx2
 
 from seatrial._errors import SeatrialError
 from seatrial._text import duration
-from seatrial._wire.addresses import is_loopback
+from seatrial._wire.addresses import is_local
 from seatrial._wire.frames import LimitError, check_message_size
 from seatrial._wire.refusals import network_cause
+
+_CONNECT_WAIT = 10.0
 
 
 class WebError(SeatrialError):
@@ -24,11 +26,22 @@ class Answer(NamedTuple):
     body: bytes
 
 
+def client_for(url: str, timeout: httpx2.Timeout) -> httpx2.Client:
+    """It uses the environment's proxy, but never for this machine."""
+    local = is_local(url)
+    never_tls = local and url.lower().startswith("http:")
+    # Loading the system's certificates takes longer than a local server's whole handshake.
+    trusted = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if never_tls else httpx2.create_ssl_context()
+    return httpx2.Client(
+        timeout=timeout, limits=httpx2.Limits(max_connections=None), trust_env=not local, verify=trusted
+    )
+
+
 def fetch(method: str, url: str, *, headers: Mapping[str, str], content: bytes | None = None, timeout: float) -> Answer:
-    deadline = time.monotonic() + timeout
+    deadline, connect_wait = time.monotonic() + timeout, min(timeout, _CONNECT_WAIT)
     try:
         with (
-            httpx2.Client(timeout=timeout, trust_env=not is_loopback(urlsplit(url).hostname or "")) as client,
+            client_for(url, httpx2.Timeout(timeout, connect=connect_wait)) as client,
             client.stream(method, url, headers={"Accept-Encoding": "identity", **headers}, content=content) as response,
         ):
             body = bytearray()
@@ -38,8 +51,9 @@ def fetch(method: str, url: str, *, headers: Mapping[str, str], content: bytes |
                 if time.monotonic() > deadline:
                     raise httpx2.ReadTimeout("")
             return Answer(response.status_code, dict(response.headers.items()), bytes(body))
-    except httpx2.TimeoutException:
-        raise WebError(f"no answer within {duration(timeout)}") from None
+    except httpx2.TimeoutException as error:
+        waited = connect_wait if isinstance(error, httpx2.ConnectTimeout) else timeout
+        raise WebError(f"no answer within {duration(waited)}") from None
     except LimitError as error:
         raise WebError(f"it sent {error}") from None
     except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError, ImportError) as error:
