@@ -135,6 +135,16 @@ def test_bellwether_output_assertions_run_but_never_on_a_writing_tool_unasked(cl
     assert notes.called == ["search_notes", "get_note"]
 
 
+def test_the_bellwether_sample_catches_a_renamed_parameter(cli, notes):
+    renamed = {"type": "object", "properties": {"note_id": {"type": "string"}}, "required": ["note_id"]}
+    notes.change({"tools/get_note/inputSchema": renamed})
+    path = shared("peers", "samples", "contract.bellwether.yaml")
+
+    outcome = cli("contract", "validate", "--contract", path, "--format", "json")
+
+    assert (outcome.code, found(outcome)) == (3, [("contract.input:get_note:/id:renamed", {"id": "a"})])
+
+
 def test_show_lists_what_is_relied_on(cli, notes):
     notes.write("web.yaml", CONSUMER)
 

@@ -103,6 +103,7 @@ def test_no_secret_reaches_a_golden(cli, notes, tmp_path):
     [
         (("save", "--tool", "get_notes"), "the server has no tool 'get_notes'\nDid you mean 'get_note'?"),
         (("save", "--tool", "get_note", "--args", "[]"), "--args must be a JSON object"),
+        (("save", "--tool", "get_note", "--args", '{"password": "hunter2"}'), "the argument password holds a secret"),
         (("delete",), "say which goldens to delete"),
     ],
 )

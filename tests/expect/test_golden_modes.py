@@ -91,6 +91,26 @@ def test_an_allowed_path_may_vary_in_every_copy_of_the_data(differences, answer)
     ]
 
 
+def test_a_list_that_the_sdk_spreads_over_blocks_may_empty_but_not_change_shape(differences):
+    def listed(*items):
+        return said(*(items or [[]]), structuredContent={"result": list(items)})
+
+    before = listed({"n": 1}, {"n": 2})
+
+    assert differences(before, listed(), mode="structural") == []
+    assert differences(before, listed({"n": "1"}), mode="structural") == ["result[*].n is now a string (was a number)"]
+
+
+def test_a_structural_diff_shows_types_and_no_values():
+    golden = Golden("tool", {}, said({"a": 1, "b": [1, 2]}), "structural")
+
+    assert mismatch(golden, said({"a": 5, "b": [None]})).diff.splitlines()[2:5] == [
+        "  content[*].text.a: a number",
+        "- content[*].text.b[*]: a number",
+        "+ content[*].text.b[*]: null",
+    ]
+
+
 def test_masking_can_be_switched_off_and_added_to(differences):
     before, after = (wrapped(f"{ID}{n} at 2026-01-0{n}T00:00:00Z in {n}1 ms") for n in (1, 2))
 
@@ -105,7 +125,10 @@ def test_an_image_is_kept_and_compared_as_a_digest(differences, tmp_path):
     assert "AAAA" not in (tmp_path / "golden.json").read_text()
 
 
-@pytest.mark.parametrize("text", ["", "a\r\nb\n", '{ "a":1e400 }', '{"a": "\\u00e9"}', "[\n  1\n]", "\ud800\u2028\x7f"])
+@pytest.mark.parametrize(
+    "text",
+    ["", "a\r\nb\n", '{ "a":1e400 }', '{"a": "\\u00e9"}', "[\n  1\n]", "[" * 127 + "]" * 127, "\ud800\u2028\x7f"],
+)
 def test_any_text_comes_back_from_the_file_unchanged(differences, text):
     assert differences(said(text), said(text + " ")) != []
 

@@ -14,7 +14,7 @@ from seatrial._errors import SeatrialError, ServerError
 from seatrial._json import Json, JsonObject, map_strings, one_line, strings_in
 from seatrial._protocol.failures import evidence_for
 from seatrial._protocol.session import failure_of
-from seatrial._safety.secrets import secrets_in_setting
+from seatrial._safety.secrets import is_secret_name, looks_like_token, secrets_in_setting
 from seatrial._snapshot.model import Snapshot
 from seatrial._text import shorten, suggestion
 
@@ -101,6 +101,19 @@ def variables_in(value: Json) -> dict[str, str]:
     """The value of each `${env:NAME}` that is set."""
     names = (name for _, text in strings_in(value) for name in re.findall(_VARIABLE, text))
     return {name: os.environ[name] for name in names if name in os.environ}
+
+
+def secret_in_argument(name: str, text: str) -> str | None:
+    """A password or a credential that is written out. A store's `key` and a page's token are neither."""
+    value = text.removeprefix("Bearer ")
+    if (
+        not is_secret_name(name)
+        or re.search(r"(?i)^key$|page|next|cursor|contin", name)
+        or re.search(r"\$\{|^\$", value)
+    ):
+        return None
+    is_password = re.search("(?i)passw|secret", name) and re.fullmatch(r"\S{4,}", value)
+    return value if is_password or looks_like_token(value) else None
 
 
 def implied_outcome(assertions: Sequence[Assertion]) -> Expect:

@@ -9,7 +9,8 @@ from pathlib import Path
 from seatrial._behaviour.contract.file import contract_from
 from seatrial._behaviour.golden.file import file_name, golden_text
 from seatrial._behaviour.golden.json_nodes import read_json_nodes
-from seatrial._behaviour.golden.model import Golden, Mode
+from seatrial._behaviour.golden.model import Golden
+from seatrial._behaviour.golden.modes import Mode
 from seatrial._behaviour.paths import AnswerPath
 from seatrial._behaviour.scenarios.file import scenarios_from
 from seatrial._errors import FileError

@@ -6,11 +6,12 @@ import os
 import re
 from collections.abc import Mapping
 
+from seatrial._behaviour.requests import secret_in_argument
 from seatrial._errors import UsageError
 from seatrial._json import Json, JsonObject
 from seatrial._project.initial import draft_config
 from seatrial._project.migration_origin import Origin
-from seatrial._safety.secrets import Secrets, is_secret_name, looks_like_token, secrets_in_setting
+from seatrial._safety.secrets import Secrets, secrets_in_setting
 from seatrial._wire.server import Server, TransportName, secrets_of, split_command
 from seatrial._yaml import yaml_documents
 
@@ -35,11 +36,7 @@ class SecretNames:
             for secret in self.known.values
             if secret in value and Secrets([secret]).mask_contract(value) != value
         ]
-        is_password = re.search("passw|secret", key, re.IGNORECASE) and not re.search(r"\s|\$\{|^\$steps", value)
-        if is_secret_name(key) and (
-            looks_like_token(value.removeprefix("Bearer ")) or (is_password and len(value) > 3)
-        ):
-            secrets.append(value.removeprefix("Bearer "))
+        secrets += filter(None, [secret_in_argument(key, value)])
         for secret in sorted(secrets, key=len, reverse=True):
             if secret in value:
                 value = value.replace(secret, form.format(self._name(secret, key)))

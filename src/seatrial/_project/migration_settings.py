@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import Literal
 
-from seatrial._behaviour.golden.model import Mode
+from seatrial._behaviour.golden.modes import Mode
 from seatrial._json import Json, JsonObject
 from seatrial._project.contracts import ContractMode
 from seatrial._project.migration_origin import Origin

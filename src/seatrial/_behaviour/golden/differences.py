@@ -29,12 +29,14 @@ def mismatch(golden: Golden, result: JsonObject) -> Mismatch | None:
     if (key := old.repeating_key()) is not None and key == new.repeating_key():
         for side in (old, new):
             side.data["structuredContent"][key] = "<the text>"  # so that a difference is told once
-    if golden.mode == "structural":
-        differences = list(_structural(old, new))
-    else:
-        differences = list(_in_values(old.data, new.data, (), spacing=golden.mode == "exact"))
     if old.data.get("isError") != new.data.get("isError"):
         differences = ["the answer is now an error" if new.data.get("isError") else "the answer is no longer an error"]
+    elif golden.mode != "structural":
+        differences = list(_in_values(old.data, new.data, (), spacing=golden.mode == "exact"))
+    elif differences := list(dict.fromkeys(_in_structure(old, new))):
+        return Mismatch(differences, _diff(*(sorted(set(_shape_lines(side.shaped))) for side in (old, new))))
+    else:
+        differences = list(_in_prose(old, new))
     if differences:
         return Mismatch(list(dict.fromkeys(differences)), _diff(list(_lines(old.data)), list(_lines(new.data))))
     if golden.mode == "exact" and not old.loosened and not new.loosened and not same_json(*kept):
@@ -87,14 +89,17 @@ def _shared_length(old: Sequence[str], new: Sequence[str]) -> int:
     return next(parting, min(len(old), len(new)))
 
 
-def _structural(old: View, new: View) -> Iterator[str]:
+def _in_structure(old: View, new: View) -> Iterator[str]:
     kinds = [sorted({str(block.get("type")) for block in blocks_of(side.data)}) for side in (old, new)]
     # A list that is returned as one block for each item may be empty.
     if kinds[0] != kinds[1] and (all(kinds) or not old.has_own_structure):
         yield f"the content is now {listing(kinds[1]) or 'empty'} (was {listing(kinds[0]) or 'empty'})"
-        return
-    yield from _in_shapes([old.data], [new.data], ())
-    # Prose has no structure: if it is all there is, leaving it free would let every answer pass.
+    else:
+        yield from _in_shapes([old.shaped], [new.shaped], ())
+
+
+def _in_prose(old: View, new: View) -> Iterator[str]:
+    """Prose has no structure: if it is all there is, leaving it free would let every answer pass."""
     before, after = ([text for _, text in side.texts()] for side in (old, new))
     if not old.has_own_structure and all(isinstance(text, str) for text in (*before, *after)):
         yield from _in_values("\n".join(before), "\n".join(after), ("content", 0, "text"), spacing=False)
@@ -143,6 +148,14 @@ def _lines(value: Json, at: Steps = ()) -> Iterator[str]:
         yield from (f"  {line}" for line in value.split("\n"))
     else:
         yield f"{spelled(at)}: {one_line(value)}"
+
+
+def _shape_lines(value: Json, at: Steps = ()) -> Iterator[str]:
+    if isinstance(value, dict | list) and value:
+        for step, item in _by_key(value).items() if isinstance(value, dict) else (("*", item) for item in value):
+            yield from _shape_lines(item, (*at, step))
+    else:
+        yield f"{spelled(at)}: {_type(value)}"
 
 
 def _raw_lines(kept: JsonObject) -> list[str]:

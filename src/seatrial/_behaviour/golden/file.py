@@ -7,7 +7,8 @@ from pathlib import Path
 
 from seatrial._behaviour.assertions import expected_value
 from seatrial._behaviour.golden.json_nodes import read_json_nodes
-from seatrial._behaviour.golden.model import Golden, Mode, Scope, with_texts
+from seatrial._behaviour.golden.model import Golden, Scope, with_texts
+from seatrial._behaviour.golden.modes import Mode
 from seatrial._behaviour.golden.texts import LAYOUT_NAMES, folded, unfolded
 from seatrial._behaviour.paths import AnswerPath
 from seatrial._json import JsonObject, indented

@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from seatrial._behaviour.answers import parsed
-from seatrial._json import Json
+from seatrial._json import Json, is_too_deep
 
 # How servers write JSON into a text block.
 _SPACINGS: dict[str, dict[str, Any]] = {
@@ -26,7 +26,7 @@ LAYOUT_NAMES = tuple(_LAYOUTS)
 def unfolded(text: str) -> Json:
     """`{"json", "layout"}` for JSON in a known layout, a list for several lines, and else the text."""
     value = parsed(text)
-    if isinstance(value, dict | list):
+    if isinstance(value, dict | list) and not is_too_deep([[[[[[value]]]]]]):  # as deep as it lies in the file
         for name, options in _LAYOUTS.items():
             if json.dumps(value, **options) == text:
                 return {"layout": name, "json": value}

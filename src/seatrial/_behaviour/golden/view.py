@@ -41,6 +41,13 @@ class View:
             elif isinstance(block, dict) and isinstance(block.get("resource"), dict) and "text" in block["resource"]:
                 yield ("content", index, "resource", "text"), block["resource"]["text"]
 
+    @property
+    def shaped(self) -> JsonObject:
+        """Without the blocks that only spell out a wrapped list, which are one for each item or else a lone `[]`."""
+        key = self._wrapped_key()
+        is_list = key is not None and isinstance(self.data["structuredContent"][key], list)
+        return {**self.data, "content": []} if is_list else self.data
+
     def repeating_key(self) -> str | None:
         """The one key of structuredContent, if its value only says again what the one text says."""
         key, texts = self._wrapped_key(), [text for _, text in self.texts()]
