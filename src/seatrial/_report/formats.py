@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import importlib
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from seatrial._findings import Report, Rule
-from seatrial._json import JsonObject, indented
+from seatrial._json import Json, JsonObject
+from seatrial._report.page import COMMAND_OPENING
+from seatrial._snapshot.formats.writing import reviewable
 
 
 class Context(NamedTuple):
@@ -24,31 +27,20 @@ class Context(NamedTuple):
 
 def format_json(report: Report) -> str:
     """The report as JSON, in the format `seatrial-report/1`."""
-    return indented(report.to_dict())
+    return json_text(report.to_dict())
 
 
-# Each of these modules has `render(report, context) -> str`.
-_MODULES = {
-    "junit": "junit",
-    "sarif": "sarif",
-    "github": "github",
-    "compact": "compact",
-    "mcpdiff": "mcpdiff",
-    "html": "html",
-}
-FORMATS = ("terminal", "markdown", "json", *_MODULES)
+def json_text(value: Json) -> str:
+    """JSON that is safe to print: what a terminal or a CI runner would obey is written as an escape."""
+    return re.sub(COMMAND_OPENING, r"#\\u0023", reviewable(value, sort_keys=False))
+
+
+FORMATS = ("terminal", "markdown", "json", "junit", "sarif", "github", "compact", "mcpdiff", "html")
 
 
 def render(name: str, report: Report, context: Context) -> str:
+    """Each format but JSON is the module of its name, which has `render(report, context)`."""
     if name == "json":
         return format_json(report)
-    if name == "terminal":
-        from seatrial._report.terminal import format_terminal
-
-        return format_terminal(report, color=context.color, width=context.width) + "\n"
-    if name == "markdown":
-        from seatrial._report.markdown import format_markdown
-
-        return format_markdown(report)
-    text: str = importlib.import_module(f"seatrial._report.{_MODULES[name]}").render(report, context)
+    text: str = importlib.import_module(f"seatrial._report.{name}").render(report, context)
     return text

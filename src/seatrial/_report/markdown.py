@@ -2,69 +2,89 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from seatrial._findings import Finding, Report, Severity
-from seatrial._report.figures import figures_for
+from seatrial._findings import Report
+from seatrial._report.figures import figures_for, notes_beside_figures
+from seatrial._report.groups import Group, grouped
 from seatrial._report.markup import block, code, escaped, table
-from seatrial._report.outline import Group, bump_line, findings_of, grouped, server_line, tally, witness_line
+from seatrial._report.outline import by_server, closing_lines, sections, server_line, tally
 from seatrial._report.page import inert
-from seatrial._report.words import Piece
+from seatrial._report.words import Piece, split_space
 
-_HEADINGS = {Severity.BREAKING: "Breaking", Severity.WARNING: "Warnings", Severity.INFO: "Info"}
+if TYPE_CHECKING:
+    from seatrial._report.formats import Context
+
+_Block = list[str]
 
 
 def format_markdown(report: Report) -> str:
     """The report as GitHub-flavoured Markdown."""
+    return _text(report, None)
+
+
+def render(report: Report, context: Context) -> str:
+    return _text(report, context.fail_on)
+
+
+def _text(report: Report, fail_on: str | None) -> str:
     summary = ": ".join(filter(None, (server_line(report), tally(report) or "nothing found")))
-    blocks = [[f"## seatrial: {report.verdict}"], [f"{escaped(summary)}."]]
+    blocks = [[f"## seatrial: {report.verdict}"], [f"{escaped(summary)}.", *closing_lines(report, fail_on)]]
     if report.checks:
         rows = [(escaped(check.id), check.status, escaped(check.summary)) for check in report.checks]
         blocks.append(table(("Server" if report._command == "servers" else "Check", "Status", "Summary"), rows))
-    if report._command == "servers":
-        for check in report.checks:
-            if findings := findings_of(report, check.id):
-                blocks += [[f"### {escaped(check.id)}"], *_sections(findings, "####")]
-    else:
-        blocks += _sections(report.findings, "###")
-    for figure in (figure for check in report.checks for figure in figures_for(report, check.id)):
-        blocks += [[f"### {figure.title}"], *([escaped(line)] for line in figure.lines)]
-        if figure.rows:
-            blocks.append(table(figure.rows[0], ([escaped(cell) for cell in row] for row in figure.rows[1:])))
-    if report.notes:
-        blocks += [["### Notes"], [f"- {escaped(note)}" for note in report.notes]]
-    if bump := bump_line(report):
-        blocks.append([bump])
+    for name, own in by_server(report).items():
+        if body := list(_body(own, "####" if name else "###")):
+            blocks += [[f"### {escaped(name)}"], *body] if name else body
     return "\n\n".join("\n".join(map(inert, lines)) for lines in blocks) + "\n"
 
 
-def _sections(findings: Iterable[Finding], level: str) -> Iterator[list[str]]:
-    groups = grouped(findings)
-    for severity, heading in _HEADINGS.items():
-        if chosen := [group for group in groups if group.first.severity is severity]:
-            yield [f"{level} {heading}"]
-            yield [line for group in chosen for line in _item(group)]
+def _body(report: Report, level: str) -> Iterator[_Block]:
+    for heading, findings in sections(report):
+        fixes: set[str] = set()
+        yield [f"{level} {heading}"]
+        yield [line for group in grouped(findings) for line in _item(group, fixes)]
+    for figure in (figure for check in report.checks for figure in figures_for(report, check.id)):
+        yield [f"{level} {figure.title}"]
+        if figure.rows:
+            header, *rows = figure.rows
+            cells = ([escaped(cell) for cell in row] for row in rows)
+            yield table(header, cells, figure.numeric)
+        if figure.lines:
+            yield [f"- {escaped(line[0].upper() + line[1:])}" for line in figure.lines]
+    if notes := notes_beside_figures(report):
+        yield [f"{level} Notes"]
+        yield [f"- {escaped(note)}" for note in notes]
 
 
-def _item(group: Group) -> Iterator[str]:
-    found = group.first
-    subject = f"**{group.subject}**" if group.members else code(group.subject)
-    yield f"- {subject}{': ' if subject else ''}{escaped(found.message)}"
+def _item(group: Group, fixes: set[str]) -> Iterator[str]:
+    """A fix is said once: `fixes` holds those that were."""
+    subject = f"**{group.subject}**" if group.is_fold else code(group.subject)
+    source = f" ({code(group.proof_from)})" if group.is_fold else ""
+    yield f"- {subject}{': ' if subject else ''}{escaped(group.first.message)}"
     if group.members:
-        yield f"  - In: {escaped(group.members)}"
-    if group.words:
-        yield f"  - Text: {''.join(map(_piece, group.words))}".rstrip()
-    if witness := witness_line(found):
-        yield f"  - {witness[0].capitalize()}: {code(witness[1])}"
-    if found.evidence:
-        yield "  - Evidence:"
-        yield from (f"    {line}" for line in block(found.evidence, "text"))
-    if found.fix and found.severity is not Severity.INFO:
-        yield f"  - Fix: {escaped(found.fix)}"
+        yield f"  - In: {', '.join(map(code, group.members))}{group.more_members}"
+    for name, pieces in group.texts:
+        yield f"  - {code(name) or 'Text'}: {''.join(map(_piece, pieces))}".rstrip()
+    if witness := group.witness:
+        yield f"  - {witness[0].capitalize()}{source}: {code(witness[1])}"
+    if group.evidence:
+        yield f"  - Evidence{source}:"
+        yield from (f"    {line}" for line in block("\n".join(group.evidence), "text"))
+    if group.fix and group.fix not in fixes:
+        fixes.add(group.fix)
+        yield f"  - Fix: {escaped(group.fix)}"
     yield f"  - Id: {code(group.id)}"
 
 
 def _piece(piece: Piece) -> str:
-    words = escaped(piece.text.rstrip(" ") or piece.text)
-    # The space keeps pieces of code, and halves of an address, from joining up.
-    return {"same": f"{words} ", "removed": f"<del>{words}</del> ", "added": f"<ins>{words}</ins> "}[piece.change]
+    if piece.change == "same":
+        return _lines(piece.text)
+    words, space = split_space(piece.text)
+    tag = "del" if piece.change == "removed" else "ins"
+    return f"<{tag}>{_lines(words) if words.strip() else code(words)}</{tag}>{_lines(space)}"
+
+
+def _lines(text: str) -> str:
+    return "<br>".join(map(escaped, text.split("\n")))

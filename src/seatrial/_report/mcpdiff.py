@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 
 from seatrial._findings import Finding, Report, Severity
-from seatrial._json import JsonObject, indented
-from seatrial._report.formats import Context
+from seatrial._json import JsonObject
+from seatrial._report.formats import Context, json_text
 from seatrial._snapshot.content_hash import compute_content_hash
 from seatrial._snapshot.model import Snapshot
 
@@ -15,7 +15,7 @@ _ITEM_FAMILIES = ("tool", "prompt", "resource")
 
 
 def render(report: Report, context: Context) -> str:
-    return indented(as_mcpdiff(report))
+    return json_text(as_mcpdiff(report))
 
 
 def timestamp() -> str:

@@ -1,98 +1,93 @@
-"""What the formats for people have in common: the same groups, labels and closing lines."""
+"""What the formats have in common: a report's parts, which findings fail the run, and the closing lines."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterator
 
-from seatrial._findings import Finding, Report, Severity
-from seatrial._json import one_line
-from seatrial._report.words import Piece, text_change
-from seatrial._text import count, listing, shorten
+from seatrial._findings import Check, Finding, Report, Severity
+from seatrial._text import count, shorten
 
-_FOLD_FROM = 3
+_ERROR_RULE = "run.error"
+_NOT_HEALTH = ("response", "latency")  # of the families with advisory findings, those that --strict need not count
 
 
-class Group(NamedTuple):
-    """One finding, or the same one in many tools."""
-
-    findings: list[Finding]
-    words: list[Piece]
-
-    @property
-    def first(self) -> Finding:
-        return self.findings[0]
-
-    @property
-    def subject(self) -> str:
-        return self.first.name if len(self.findings) == 1 else count(len(self.findings), self.first.kind)
-
-    @property
-    def members(self) -> str:
-        return listing((found.name for found in self.findings), most=6) if len(self.findings) > 1 else ""
-
-    @property
-    def id(self) -> str:
-        """For a fold, a pattern that `baseline accept` and `ignore` take."""
-        first = self.first
-        return first.id if len(self.findings) == 1 else first.id.replace(f":{first.name}", ":*", 1)
+def is_error(found: Finding) -> bool:
+    """It stands for a run that could not finish."""
+    return found.rule == _ERROR_RULE
 
 
-def grouped(findings: Iterable[Finding]) -> list[Group]:
-    """A library upgrade changes many tools in one way, and reads better once."""
-    alike: dict[object, list[tuple[int, Finding, list[Piece]]]] = {}
-    for index, found in enumerate(findings):
-        words = text_change(found)
-        edits = tuple(piece for piece in words if piece.change != "same")
-        # Each tool that comes or goes is a change of its own.
-        is_own = not found.name or (found.family in ("tool", "prompt") and found.rule.endswith(("added", "removed")))
-        key = (found.target, found.rule, found.severity, found.advisory, found.kind, found.path, found.message, edits)
-        alike.setdefault(index if is_own else key, []).append((index, found, words))
-    placed = []
-    for entries in alike.values():
-        if len(entries) >= _FOLD_FROM:
-            placed.append((entries[0][0], Group([found for _, found, _ in entries], entries[0][2])))
-        else:
-            placed += [(index, Group([found], words)) for index, found, words in entries]
-    return [group for _, group in sorted(placed, key=lambda entry: entry[0])]
+def fails(found: Finding, fail_on: str) -> bool:
+    counts = not found.advisory and fail_on != "never" and found.severity.rank >= Severity(fail_on).rank
+    return counts or is_error(found)
 
 
-def witness_line(found: Finding) -> tuple[str, str] | None:
-    """A label, and the value that proves the finding."""
-    if found.witness is None and "witness" not in found._nulls:
-        return None
-    labels = {"input": "worked before", "contract": "refused now", "output": "possible now", "response": "seen now"}
-    label = labels.get(found.family, "example") if found.severity is Severity.BREAKING else "example"
-    return label, shorten(one_line(found.witness), 600)
+def label_of(found: Finding) -> str:
+    return "error" if is_error(found) else found.severity.value
+
+
+def by_server(report: Report) -> dict[str, Report]:
+    """Each server's own report, by its configured name. A lone server's name is empty."""
+    if report._command != "servers":
+        return {"": report}
+    return {
+        row["target"]: Report(
+            findings=tuple(found for found in report.findings if found.target == row["target"]),
+            checks=tuple(Check(**check) for check in row["checks"]),
+            server=row["server"],
+            notes=tuple(row["notes"]),
+            details=row,
+            _strict=report._strict,
+            _hidden=tuple(found for found in report._hidden if found.target == row["target"]),
+        )
+        for row in report.details["servers"]
+    }
+
+
+def sections(report: Report) -> Iterator[tuple[str, list[Finding]]]:
+    """The findings under headings, worst first."""
+    headings = {"error": "Errors", "breaking": "Breaking", "warning": "Warnings", "info": "Info", "": "Advisory"}
+    if report._command == "vet":
+        headings["breaking"] = "Failures"
+    for label, heading in headings.items():
+        if chosen := [found for found in report.findings if ("" if found.advisory else label_of(found)) == label]:
+            yield heading, chosen
 
 
 def server_line(report: Report) -> str:
+    if report._command == "servers":
+        return count(len(report.checks), "server")
     server = report.server
     name = shorten(" ".join(server[key] for key in ("name", "version") if server.get(key)), 120)
-    return ", ".join(filter(None, (name, server.get("protocol") and f"protocol {server['protocol']}")))
+    return ", ".join(filter(None, (name, server.get("protocol") and f"protocol {shorten(server['protocol'], 40)}")))
 
 
 def tally(report: Report) -> str:
     """As in "1 breaking, 2 warnings"; empty when there is nothing to count."""
-    counted = [found.severity for found in report.findings if not found.advisory]
-    breaking, warnings, infos = (counted.count(severity) for severity in reversed(Severity))
-    advisory = len(report.findings) - len(counted)
+    counted = [label_of(found) for found in report.findings if not found.advisory]
+    errors, breaking, warnings, infos = map(counted.count, ("error", "breaking", "warning", "info"))
+    advisory = [found.family not in _NOT_HEALTH for found in report.findings if found.advisory]
+    under_strict = "" if not any(advisory) else f", {'' if all(advisory) else 'some '}counted under --strict"
     parts = (
+        (errors, count(errors, "error")),
         (breaking, count(breaking, "failure") if report._command == "vet" else f"{breaking:,} breaking"),
         (warnings, count(warnings, "warning") + (", fatal under --strict" if report._strict else "")),
         (infos, f"{infos:,} info"),
-        (advisory, count(advisory, "health note") + " that only --strict counts"),
         (len(report._hidden), f"{len(report._hidden):,} below --min-severity"),
+        (len(advisory), f"{len(advisory):,} advisory{under_strict}"),
     )
     return ", ".join(text for number, text in parts if number)
 
 
-def bump_line(report: Report) -> str:
-    bump = report.details.get("bump", "none")
-    return "" if bump == "none" else f"These changes call for a {bump} version bump."
+def verdict_line(report: Report) -> str:
+    counts = tally(report)
+    return f"Verdict: {report.verdict}{f' ({counts})' if counts else ''}"
 
 
-def findings_of(report: Report, check_id: str) -> list[Finding]:
-    """Those that a check sums up: a family's or, over several servers, one server's."""
-    by_server = report._command == "servers"
-    return [found for found in report.findings if (found.target if by_server else found.family) == check_id]
+def closing_lines(report: Report, fail_on: str | None) -> Iterator[str]:
+    """What follows the verdict: why the exit code differs from it, if it does, and the version bump."""
+    if fail_on is not None:
+        is_failed = any(fails(found, fail_on) for found in (*report.findings, *report._hidden))
+        if is_failed != (report.verdict == "fail"):
+            yield f"The run {'fails' if is_failed else 'passes'}, since --fail-on is {fail_on}."
+    if (bump := report.details.get("bump", "none")) != "none":
+        yield f"These changes call for a {bump} version bump."

@@ -21,11 +21,13 @@ _CODES = {
     "added": "32",
 }
 _NARROWEST_COLUMN = 24
+COMMAND_OPENING = r"##(?=\w{0,12}\[)"  # GitHub's ##[name], Azure's ##vso[name] and TeamCity's ##teamcity[name]
 
 
 def inert(line: str) -> str:
     """CI runners obey `::command::` at the start of a log line, and `##[command]` anywhere in it."""
-    line = line.replace("##[", "## [").replace("##vso[", "## vso[")
+    if "##" in line:
+        line = re.sub(COMMAND_OPENING, "## ", line)
     return line.replace("::", ": :", 1) if line.lstrip().startswith("::") else line
 
 

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from seatrial._findings import Check, Finding, Report, Severity
-from seatrial._report.figures import figures_for
-from seatrial._report.outline import Group, bump_line, findings_of, grouped, server_line, tally, witness_line
+from seatrial._report.figures import Figure, figures_for, notes_beside_figures
+from seatrial._report.groups import Group, grouped
+from seatrial._report.outline import by_server, closing_lines, label_of, server_line, tally
 from seatrial._report.page import Page, Span, Style
-from seatrial._report.words import marked
-from seatrial._text import count, shorten
+from seatrial._report.words import Piece, marked
+from seatrial._text import count, visible
+
+if TYPE_CHECKING:
+    from seatrial._report.formats import Context
 
 _STATUS: dict[str, tuple[str, Style]] = {
     "pass": ("[ok]", "green"),
@@ -18,15 +23,22 @@ _STATUS: dict[str, tuple[str, Style]] = {
     "skipped": ("[skip]", "dim"),
 }
 _SEVERITY_STYLE: dict[Severity, Style] = {Severity.BREAKING: "red", Severity.WARNING: "yellow", Severity.INFO: "cyan"}
+_CHANGE_STYLE: dict[str, Style] = {"same": "", "removed": "removed", "added": "added"}
 _VET_LABEL = {Severity.BREAKING: "fail", Severity.WARNING: "warn", Severity.INFO: "info"}
 _STATUS_WIDTH = 7
-_MOST_EVIDENCE_LINES = 40
 _MOST_OF_ONE_RULE = 10  # under a vet check
 
 
 def format_terminal(report: Report, *, color: bool = False, width: int | None = None) -> str:
     """The report as plain text, or with colour, and wrapped to `width` columns if that is given."""
-    page = Page(color=color, width=width)
+    return _text(report, Page(color=color, width=width), None)
+
+
+def render(report: Report, context: Context) -> str:
+    return _text(report, Page(color=context.color, width=context.width), context.fail_on) + "\n"
+
+
+def _text(report: Report, page: Page, fail_on: str | None) -> str:
     if heading := server_line(report):
         page.add((heading, "bold"))
         page.gap()
@@ -37,108 +49,118 @@ def format_terminal(report: Report, *, color: bool = False, width: int | None = 
     else:
         _by_finding(page, report)
     page.gap()
-    for note in report.notes:
+    for note in notes_beside_figures(report):
         page.add(("note: ", "dim"), note, hang=6)
     page.gap()
     counts = tally(report)
     page.add("Verdict: ", (report.verdict, _STATUS[report.verdict][1]), f" ({counts})" if counts else "")
-    if bump := bump_line(report):
-        page.add(bump)
+    for line in closing_lines(report, fail_on):
+        page.add(line)
     return page.text()
 
 
 def _by_check(page: Page, report: Report) -> None:
     known = {check.id for check in report.checks}
     for check in report.checks:
-        _check_line(page, check, report.checks)
-        _figures(page, report, check.id)
-        _vet_details(page, findings_of(report, check.id))
+        _check(page, report, check)
+        _vet_details(page, [found for found in report.findings if found.family == check.id])
     _vet_details(page, [found for found in report.findings if found.family not in known])
 
 
 def _vet_details(page: Page, findings: list[Finding]) -> None:
     shown: dict[str, int] = {}
+    left_out: dict[str, int] = {}
     fixes: set[str] = set()
     for group in grouped(findings):
-        shown[group.first.rule] = shown.get(group.first.rule, 0) + 1
-        if shown[group.first.rule] <= _MOST_OF_ONE_RULE:
+        rule = group.first.rule
+        shown[rule] = shown.get(rule, 0) + 1
+        if shown[rule] <= _MOST_OF_ONE_RULE:
             _group(page, group, _VET_LABEL[group.first.severity], _STATUS_WIDTH, fixes)
-    for rule, number in shown.items():
-        if number > _MOST_OF_ONE_RULE:
-            more = count(number - _MOST_OF_ONE_RULE, "more finding")
-            page.add((f"and {more} of {rule}; --format json has them all", "dim"), indent=_STATUS_WIDTH)
+        else:
+            left_out[rule] = left_out.get(rule, 0) + len(group.findings)
+    for rule, number in left_out.items():
+        more = count(number, "more finding")
+        page.add((f"and {more} of {rule}; --format json has them all", "dim"), indent=_STATUS_WIDTH)
 
 
 def _by_finding(page: Page, report: Report) -> None:
     add_findings(page, report.findings)
     page.gap()
     for check in report.checks:
-        _check_line(page, check, report.checks)
-        _figures(page, report, check.id)
+        _check(page, report, check)
 
 
 def _by_server(page: Page, report: Report) -> None:
-    for check in report.checks:
-        if findings := findings_of(report, check.id):
-            page.add((check.id, "bold"))
-            add_findings(page, findings, indent=2)
+    for name, own in by_server(report).items():
+        if own.findings:
+            page.add((name, "bold"))
+            add_findings(page, own.findings, indent=2)
             page.gap()
     for check in report.checks:
-        _check_line(page, check, report.checks)
+        _check(page, report, check, with_figures=False)
 
 
 def add_findings(page: Page, findings: Iterable[Finding], indent: int = 0) -> None:
     fixes: set[str] = set()
-    for group in grouped(findings):
-        _group(page, group, f"{group.first.severity:<8}", indent, fixes)
+    for group in grouped(sorted(findings, key=lambda found: found.advisory)):
+        _group(page, group, f"{label_of(group.first):<8}", indent, fixes)
 
 
-def _check_line(page: Page, check: Check, checks: Iterable[Check]) -> None:
+def _check(page: Page, report: Report, check: Check, *, with_figures: bool = True) -> None:
     label, style = _STATUS[check.status]
-    width = min(32, max(len(other.id) for other in checks)) + 2
-    page.add(
-        (label, style),
-        " " * (_STATUS_WIDTH - len(label)),
-        f"{check.id}  ".ljust(width),
-        check.summary,
-        hang=_STATUS_WIDTH + width,
-    )
+    width = min(32, max(len(visible(other.id)) for other in report.checks)) + 2
+    name = f"{visible(check.id)}  ".ljust(width)
+    page.add((label, style), " " * (_STATUS_WIDTH - len(label)), name, check.summary, hang=_STATUS_WIDTH + width)
+    for figure in figures_for(report, check.id) if with_figures else ():
+        _figure(page, figure)
 
 
-def _figures(page: Page, report: Report, check_id: str) -> None:
-    for figure in figures_for(report, check_id):
-        for line in figure.lines:
-            page.add((line, "dim"), indent=_STATUS_WIDTH, hang=_STATUS_WIDTH + 2)
-        widths = [max(map(len, column)) for column in zip(*figure.rows, strict=True)]
-        for row in figure.rows:
-            cells = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
-            page.add((cells, "dim"), indent=_STATUS_WIDTH, hang=_STATUS_WIDTH + sum(widths[:-1]) + 2 * len(widths[:-1]))
+def _figure(page: Page, figure: Figure) -> None:
+    rows = [[visible(cell) for cell in row] for row in figure.rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (
+            cell.rjust(widths[column]) if column in figure.numeric else cell.ljust(widths[column])
+            for column, cell in enumerate(row)
+        )
+        hang = _STATUS_WIDTH + sum(width + 2 for width in widths[:-1])
+        page.add(("  ".join(cells).rstrip(), "dim"), indent=_STATUS_WIDTH, hang=hang, wrap=not figure.numeric)
+    for line in figure.lines:
+        page.add((line, "dim"), indent=_STATUS_WIDTH, hang=_STATUS_WIDTH + 2)
 
 
 def _group(page: Page, group: Group, label: str, indent: int, fixes: set[str]) -> None:
     """A fix is said once: `fixes` holds those that were."""
     found, inner = group.first, indent + len(label) + 2
-    subject: list[Span] = [(shorten(group.subject, 200), "bold"), "  "] if group.subject else []
-    page.add((label, _SEVERITY_STYLE[found.severity]), "  ", *subject, found.message, indent=indent, hang=inner)
+    subject: list[Span] = [(group.subject, "bold"), "  "] if group.subject else []
+    advisory: Span = (" (advisory)" if found.advisory else "", "dim")
+    style = "dim" if found.advisory else _SEVERITY_STYLE[found.severity]
+    page.add((label, style), "  ", *subject, found.message, advisory, indent=indent, hang=inner)
     if group.members:
-        page.add(("in: ", "dim"), group.members, indent=inner)
-    if group.words:
-        styles: dict[str, Style] = {"same": "", "removed": "removed", "added": "added"}
-        spans: list[Span] = [(marked(piece), styles[piece.change]) for piece in group.words]
-        page.add(("text: ", "dim"), *spans, indent=inner)
-    if witness := witness_line(found):
-        page.add(
-            (f"{witness[0]}{f' ({found.name})' if group.members else ''}: ", "dim"),
-            witness[1],
-            indent=inner,
-            wrap=False,
-        )
-    lines = found.evidence.split("\n") if found.evidence else []
-    for line in lines[:_MOST_EVIDENCE_LINES]:
-        page.add(("| ", "dim"), shorten(line, 500), indent=inner, wrap=False)
-    if len(lines) > _MOST_EVIDENCE_LINES:
-        page.add((f"| and {count(len(lines) - _MOST_EVIDENCE_LINES, 'more line')}", "dim"), indent=inner)
-    if found.fix and found.severity is not Severity.INFO and found.fix not in fixes:
-        fixes.add(found.fix)
-        page.add(("fix: ", "dim"), found.fix, indent=inner, hang=inner + 5)
+        page.add(("in: ", "dim"), ", ".join(group.members), group.more_members, indent=inner, hang=inner + 4)
+    for name, pieces in group.texts:
+        _word_diff(page, name or "text", pieces, inner)
+    source = f" ({group.proof_from})" if group.is_fold else ""
+    if witness := group.witness:
+        page.add((f"{witness[0]}{source}: ", "dim"), witness[1], indent=inner, wrap=False)
+    if group.evidence and source:
+        page.add((f"evidence{source}:", "dim"), indent=inner)
+    for line in group.evidence:
+        page.add(("| ", "dim"), line, indent=inner, wrap=False)
+    if group.fix and group.fix not in fixes:
+        fixes.add(group.fix)
+        page.add(("fix: ", "dim"), group.fix, indent=inner, hang=inner + 5)
     page.add((f"id: {group.id}", "dim"), indent=inner, wrap=False)
+
+
+def _word_diff(page: Page, label: str, pieces: list[Piece], indent: int) -> None:
+    """The text's own lines stay lines, behind a bar, so that none can pass for a line of the report."""
+    lines: list[list[Span]] = [[(f"{label}: ", "dim")]]
+    for piece in pieces:
+        text, style = marked(piece), _CHANGE_STYLE[piece.change]
+        first, *others = text.split("\n") if piece.text.strip() or piece.change == "same" else [text]
+        lines[-1].append((first, style))
+        lines += [[("    | ", "dim"), (line, style)] for line in others]
+    for spans in lines:
+        if any(span[0].strip() for span in spans[1:]):
+            page.add(*spans, indent=indent, hang=indent + 6)

@@ -4,10 +4,17 @@ import re
 from typing import Literal, NamedTuple
 
 from seatrial._findings import Finding
+from seatrial._text import shorten
 
 _CONTEXT_WORDS = 6
 _MOST_COMPARISONS = 1_000_000  # matching is quadratic; past this, the middle is shown as replaced whole
+_LONGEST_PIECE = 4000  # characters
 _TEXT_RULES = ("description", "title", "instructions")
+# Punctuation after a word is a word of its own, and so is each character of scripts that have no spaces.
+_LETTER = r"[^\s.,;:!?\u0e00-\u0eff\u3001-\u30ff\u3400-\u9fff\uff01-\uff60]"
+_WORD = rf"(?:{_LETTER}++(?:[.,;:!?]++{_LETTER}++)*+|\S)\s*+|\s++"
+
+_Step = tuple[str, int, int, int, int]  # one of difflib's opcodes
 
 
 class Piece(NamedTuple):
@@ -25,28 +32,35 @@ def text_change(found: Finding) -> list[Piece]:
 def word_diff(before: str, after: str) -> list[Piece]:
     import difflib
 
-    old, new = (re.findall(r"\S+\s*|\s+", text) for text in (before, after))
     # Words are matched without the space after them, unless that space is all that changed.
-    exact = before.split() == after.split()
+    exact = "".join(before.split()) == "".join(after.split())
+    old, new = (re.findall(r"\S+|\s+" if exact else _WORD, text) for text in (before, after))
     old_keys, new_keys = ([word if exact else word.rstrip(" \n") for word in words] for words in (old, new))
     start = _shared(old_keys, new_keys)
     end = _shared(old_keys[start:][::-1], new_keys[start:][::-1])
     old_keys, new_keys = old_keys[start : len(old) - end], new_keys[start : len(new) - end]
-    steps = [("replace", 0, len(old_keys), 0, len(new_keys))]
+    steps: list[_Step] = [("replace", 0, len(old_keys), 0, len(new_keys))]
     if len(old_keys) * len(new_keys) <= _MOST_COMPARISONS:
         steps = list(difflib.SequenceMatcher(None, old_keys, new_keys, autojunk=False).get_opcodes())
     pieces = [Piece("same", _joined(new[:start], old[:start]))]
     removed = added = ""
     for index, (step, old_from, old_to, new_from, new_to) in enumerate(steps):
         went, came = old[start + old_from : start + old_to], new[start + new_from : start + new_to]
-        # One common word between two changes is chance, and keeping it only chops the sentences up.
-        if step == "equal" and (len(came) > 1 or index in (0, len(steps) - 1)):
+        if step == "equal" and (exact or not _is_chance(steps, index)):
             pieces += [Piece("removed", removed), Piece("added", added), Piece("same", _joined(came, went))]
             removed = added = ""
         else:
             removed, added = removed + "".join(went), added + "".join(came)
     pieces += [Piece("removed", removed), Piece("added", added), Piece("same", "".join(new[len(new) - end :]))]
     return [piece for piece in pieces if piece.text]
+
+
+def _is_chance(steps: list[_Step], index: int) -> bool:
+    """A common word between two changes, or a few between two larger ones, would only chop the sentences up."""
+    if index in (0, len(steps) - 1):
+        return False
+    before, common, after = (max(b - a, d - c) for _, a, b, c, d in steps[index - 1 : index + 2])
+    return common == 1 or (common <= 3 and min(before, after) > 2 * common)
 
 
 def _joined(new: list[str], old: list[str]) -> str:
@@ -62,11 +76,15 @@ def _shared(left: list[str], right: list[str]) -> int:
 def _trimmed(pieces: list[Piece]) -> list[Piece]:
     shown = []
     for index, piece in enumerate(pieces):
-        words = re.findall(r"\S+\s*", piece.text) if piece.change == "same" else []
+        if piece.change != "same" and len(piece.text) > _LONGEST_PIECE:
+            piece = Piece(piece.change, f"{shorten(piece.text, _LONGEST_PIECE)} (the JSON report has all of it) ")
+        words = re.findall(_WORD, piece.text) if piece.change == "same" else []
+        words = [shorten(word, 300) for word in words]
         head = words[:_CONTEXT_WORDS] if index > 0 else []
         tail = words[-_CONTEXT_WORDS:] if index < len(pieces) - 1 else []
         is_long = len(words) > len(head) + len(tail) + _CONTEXT_WORDS
-        shown.append(Piece("same", "".join([*head, "... ", *tail])) if is_long else piece)
+        kept = [*head, " " if head and not head[-1][-1].isspace() else "", "... ", *tail] if is_long else words
+        shown.append(Piece("same", "".join(kept)) if words else piece)
     return shown
 
 
@@ -74,6 +92,12 @@ def marked(piece: Piece) -> str:
     """As `git diff --word-diff` writes it, with the space after the words outside the marks."""
     if piece.change == "same":
         return piece.text
-    words = piece.text.rstrip(" ") or piece.text
+    words, space = split_space(piece.text)
     opening, closing = ("[-", "-]") if piece.change == "removed" else ("{+", "+}")
-    return f"{opening}{words}{closing}{piece.text[len(words) :]}"
+    return f"{opening}{words}{closing}{space}"
+
+
+def split_space(text: str) -> tuple[str, str]:
+    """The words, and the space after them. Space alone counts as words."""
+    words = text.rstrip(" \n") or text
+    return words, text[len(words) :]

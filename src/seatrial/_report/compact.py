@@ -1,0 +1,23 @@
+"""A report as one line for each finding, for grep and for hooks."""
+
+from __future__ import annotations
+
+from seatrial._findings import Report
+from seatrial._report.formats import Context
+from seatrial._report.groups import alone
+from seatrial._report.outline import by_server, closing_lines, label_of, verdict_line
+from seatrial._report.page import Page
+
+
+def render(report: Report, context: Context) -> str:
+    page = Page()
+    for name, own in by_server(report).items():
+        server = f"[{name}] " if name else ""
+        for found in own.findings:
+            label = "advisory" if found.advisory else label_of(found)
+            page.add(f"{label} {found.rule} {server}{alone(found).headline}")
+        for check in own.checks:
+            if check.status == "skipped":
+                page.add(f"skipped {check.id} {server}{check.summary}")
+    page.add(" ".join((f"{verdict_line(report)}.", *closing_lines(report, context.fail_on))))
+    return page.text() + "\n"

@@ -1,0 +1,97 @@
+"""As much of a wire transcript as a page can hold: the start and the end of each connection."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from seatrial._json import Json, JsonObject, one_line, parse_json
+from seatrial._text import shorten
+
+_LONGEST_ENTRY = 4000  # characters
+_ENTRY_WEIGHT = 300  # the markup around one
+_LONGEST_PARSED = 1_000_000
+_MOST_CONNECTIONS = 60
+
+
+class Line(NamedTuple):
+    ms: float
+    channel: str
+    gist: str
+    text: str
+    cut: int  # characters left out of `text`
+
+
+class Excerpt(NamedTuple):
+    """One connection."""
+
+    number: int
+    entries: int
+    opening: str  # what its first request was
+    head: list[Line]
+    tail: list[Line]
+
+    @property
+    def left_out(self) -> int:
+        return self.entries - len(self.head) - len(self.tail)
+
+
+def excerpts(records: list[JsonObject], room: int) -> tuple[list[Excerpt], int]:
+    """The connections within about `room` characters, and how many more there were."""
+    connections: dict[int, list[JsonObject]] = {}
+    for record in records:
+        connections.setdefault(record["connection"], []).append(record)
+    shown = sorted(connections)[:_MOST_CONNECTIONS]
+    found = []
+    # The shortest go first, and leave what they do not need to the others.
+    for done, number in enumerate(sorted(shown, key=lambda number: len(connections[number]))):
+        entries, share = connections[number], room // (len(shown) - done)
+        head = _first(entries, share * 2 // 3)
+        tail = _first(entries[len(head) :][::-1], share - _weight(head))[::-1]
+        room -= _weight(head) + _weight(tail)
+        opening = next((line.gist for line in head if line.channel in ("stdin", "request")), "")
+        found.append(Excerpt(number, len(entries), opening, head, tail))
+    return sorted(found), len(connections) - len(shown)
+
+
+def _first(records: list[JsonObject], room: int) -> list[Line]:
+    lines = []
+    for record in records:
+        if (room := room - _weight([line := _line(record)])) < 0:
+            break
+        lines.append(line)
+    return lines
+
+
+def _weight(lines: list[Line]) -> int:
+    return sum(len(line.text) + len(line.gist) + _ENTRY_WEIGHT for line in lines)
+
+
+def _line(record: JsonObject) -> Line:
+    data = record["data"].removesuffix("\n")
+    # A byte that is not UTF-8 reads best as \xNN.
+    text = data[:_LONGEST_ENTRY].encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
+    gist = _gist(data) if record["channel"] != "stderr" and len(data) <= _LONGEST_PARSED else ""
+    first_line = text.strip().partition("\n")[0].removesuffix("\r")
+    return Line(record["ms"], record["channel"], shorten(gist or first_line, 140), text, len(data[_LONGEST_ENTRY:]))
+
+
+def _gist(data: str) -> str:
+    """What a JSON-RPC message is, also in an HTTP body or an event; empty for anything else."""
+    try:
+        message = parse_json(data.strip().rpartition("\n")[2].removeprefix("data:"))
+    except ValueError:
+        return ""
+    if not isinstance(message, dict):
+        return ""
+    number = f"#{one_line(message['id'])} " if "id" in message else ""
+    if "method" in message:
+        return f"{number}{message['method']} {_field(message.get('params'), 'name')}".rstrip()
+    if "error" in message:
+        return f"{number}error {_field(message['error'], 'code')} {_field(message['error'], 'message')}".rstrip()
+    return (
+        f"{number}result{' (isError)' * (_field(message['result'], 'isError') is True)}" if "result" in message else ""
+    )
+
+
+def _field(parent: Json, key: str) -> Json:
+    return parent.get(key, "") if isinstance(parent, dict) else ""

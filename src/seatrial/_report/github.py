@@ -1,0 +1,53 @@
+"""For GitHub Actions: an annotation for each finding, and the job's summary."""
+
+from __future__ import annotations
+
+from seatrial._findings import Report, Severity
+from seatrial._report import markdown
+from seatrial._report.formats import Context
+from seatrial._report.groups import Group, grouped
+from seatrial._report.outline import by_server, closing_lines, verdict_line
+from seatrial._report.page import inert
+from seatrial._report.places import Places
+from seatrial._text import visible
+
+_LEVELS = {Severity.BREAKING: "error", Severity.WARNING: "warning", Severity.INFO: "notice"}
+_SUMMARY_BYTES = 1_000_000  # GitHub drops a summary of more than 1 MiB whole
+
+
+def render(report: Report, context: Context) -> str:
+    places = Places(report, context)
+    # GitHub shows only a step's first ten annotations of each level, so those that count come first.
+    groups = sorted(grouped(report.findings), key=lambda group: group.first.advisory)
+    lines = [_annotation(group, places) for group in groups]
+    for name, own in by_server(report).items():
+        server = f"[{name}] " if name else ""
+        plain = [f"skipped: {server}{check.id}: {check.summary}" for check in own.checks if check.status == "skipped"]
+        lines += [inert(visible(line)) for line in (*plain, *(f"note: {server}{note}" for note in own.notes))]
+    return "\n".join((*lines, verdict_line(report), *closing_lines(report, context.fail_on))) + "\n"
+
+
+def step_summary(report: Report, context: Context) -> str:
+    text = markdown.render(report, context)
+    if len(data := text.encode()) <= _SUMMARY_BYTES:
+        return text
+    kept = data[:_SUMMARY_BYTES].decode(errors="ignore").rpartition("\n- ")[0]
+    return f"{kept}\n\nThe rest does not fit in a job summary. The JSON and HTML reports have it.\n"
+
+
+def _annotation(group: Group, places: Places) -> str:
+    found = group.first
+    place = places.of(found) if places.has_file(found) else None
+    title = f"{found.rule}{f' in {found.target}' if found.target else ''}{' (advisory)' if found.advisory else ''}"
+    properties = {**({"file": place.file, "line": str(place.line)} if place else {}), "title": f"seatrial: {title}"}
+    settings = ",".join(f"{key}={_property(value)}" for key, value in properties.items())
+    message = "%0A".join(map(_data, (group.headline, *group.plain_lines())))
+    return f"::{'notice' if found.advisory else _LEVELS[found.severity]} {settings}::{message}"
+
+
+def _data(text: str) -> str:
+    return inert(visible(text)).replace("%", "%25")
+
+
+def _property(text: str) -> str:
+    return _data(text).replace(":", "%3A").replace(",", "%2C")

@@ -1,0 +1,162 @@
+"""Findings as people read them: one change that many tools share is one entry."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from seatrial._drift.bump import DRIFT_FAMILIES
+from seatrial._findings import Finding, Severity
+from seatrial._json import one_line
+from seatrial._report.words import Piece, marked, text_change
+from seatrial._text import count, shorten
+
+_FOLD_FROM = 3
+_NAMES_ROOM = 600  # characters for the names in a fold
+_MOST_EVIDENCE_LINES = 40
+_WITNESS_LABELS = {
+    "input": "worked before",
+    "output": "possible now",
+    "response": "seen now",
+    "contract.input": "refused now",
+    "contract.output": "possible now",
+}
+
+
+class Group(NamedTuple):
+    """One finding, or the same one in many tools. A fold shows the proof of its first."""
+
+    findings: list[Finding]
+    id: str  # for a fold, a pattern that `baseline accept` and `ignore` take, or else the ids' form with NAME
+    texts: list[tuple[str, list[Piece]]]  # word diffs: one that all share and has no name, or each one's own
+
+    @property
+    def first(self) -> Finding:
+        return self.findings[0]
+
+    @property
+    def is_fold(self) -> bool:
+        return len(self.findings) > 1
+
+    @property
+    def subject(self) -> str:
+        return count(len(self.findings), self.first.kind) if self.is_fold else shorten(self.first.name, 200)
+
+    @property
+    def headline(self) -> str:
+        return ": ".join(filter(None, (self.subject, self.first.message)))
+
+    @property
+    def members(self) -> list[str]:
+        """The names in a fold, as far as there is room; none where the texts name them."""
+        if not self.is_fold or len(self.texts) > 1:
+            return []
+        names, room = [], _NAMES_ROOM
+        for found in self.findings:
+            names.append(shorten(found.name, 200))
+            if (room := room - len(names[-1])) < 0:
+                break
+        return names
+
+    @property
+    def more_members(self) -> str:
+        rest = len(self.findings) - len(self.members)
+        return f" and {rest:,} more" if rest and self.members else ""
+
+    @property
+    def witness(self) -> tuple[str, str] | None:
+        """A label, and the value that proves the finding."""
+        found = self.first
+        if found.witness is None and "witness" not in found._nulls:
+            return None
+        label = _WITNESS_LABELS.get(found.rule) or _WITNESS_LABELS.get(found.family)
+        return label if label and found.severity is Severity.BREAKING else "example", _cut(one_line(found.witness), 600)
+
+    @property
+    def evidence(self) -> list[str]:
+        lines = self.first.evidence.split("\n") if self.first.evidence else []
+        rest = len(lines) - _MOST_EVIDENCE_LINES
+        more = [f"and {count(rest, 'more line')}"] if rest > 0 else []
+        return [*(shorten(line, 500) for line in lines[:_MOST_EVIDENCE_LINES]), *more]
+
+    @property
+    def proof_from(self) -> str:
+        """Whose witness and evidence a fold shows."""
+        return shorten(self.first.name, 80) if self.is_fold else ""
+
+    @property
+    def fix(self) -> str:
+        """A harmless change needs none."""
+        found = self.first
+        return "" if found.severity is Severity.INFO and found.family in DRIFT_FAMILIES else found.fix
+
+    def plain_lines(self) -> Iterator[str]:
+        """All but the headline, for formats without styles. The text is still raw."""
+        source = f" ({self.proof_from})" if self.is_fold else ""
+        if self.members:
+            yield f"in: {', '.join(self.members)}{self.more_members}"
+        for name, pieces in self.texts:
+            yield f"{name or 'text'}: {''.join(map(marked, pieces))}"
+        if witness := self.witness:
+            yield f"{witness[0]}{source}: {witness[1]}"
+        if self.evidence and source:
+            yield f"evidence{source}:"
+        yield from (f"| {line}" for line in self.evidence)
+        if self.fix:
+            yield f"fix: {self.fix}"
+        yield f"id: {self.id}"
+
+
+def _cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{shorten(text, limit)} (the JSON report has all of it)"
+
+
+def alone(found: Finding) -> Group:
+    words = text_change(found)
+    return Group([found], found.id, [("", words)] if words else [])
+
+
+def grouped(findings: Iterable[Finding]) -> list[Group]:
+    """A library upgrade changes many tools in one way, and reads better once."""
+    singles = [alone(found) for found in findings]
+    alike: dict[object, list[int]] = {}
+    for index, single in enumerate(singles):
+        alike.setdefault(_likeness(single) or index, []).append(index)
+    ids: dict[tuple[str, str], list[str]] = {}
+    for found in (single.first for single in singles):
+        ids.setdefault((found.target, found.rule), []).append(found.id)
+    placed: dict[int, Group] = {}
+    for indexes in alike.values():
+        if len(indexes) >= _FOLD_FROM:
+            first = singles[indexes[0]].first
+            placed[indexes[0]] = _fold([singles[index] for index in indexes], ids[first.target, first.rule])
+        else:
+            placed.update((index, singles[index]) for index in indexes)
+    return [placed[index] for index in sorted(placed)]
+
+
+def _likeness(single: Group) -> tuple[object, ...] | None:
+    found = single.first
+    # Each tool that comes or goes is a change of its own.
+    if not found.name or found.rule in ("tool.added", "tool.removed", "prompt.added", "prompt.removed"):
+        return None
+    # Titles mostly change all at once, each in its own way, and are short enough to list.
+    edits = None if found.rule.endswith(".title") else _edits(single)
+    place = (found.target, found.kind, found.path, found.id.partition(f":{found.name}")[2])
+    return (found.rule, found.severity, found.advisory, found.message, found.fix, place, edits)
+
+
+def _edits(single: Group) -> tuple[Piece, ...]:
+    return tuple(piece for _, pieces in single.texts for piece in pieces if piece.change != "same")
+
+
+def _fold(singles: list[Group], ids_of_rule: list[str]) -> Group:
+    findings = [single.first for single in singles]
+    head, _, tail = findings[0].id.partition(f":{findings[0].name}")
+    # A pattern that also took findings outside the fold would accept changes that nobody has read.
+    ending = tail.rpartition("*")[2]
+    is_exact = sum(id.endswith(ending) and tail.partition("*")[0] in id for id in ids_of_rule) == len(findings)
+    texts = singles[0].texts
+    if len(set(map(_edits, singles))) > 1:
+        texts = [(single.subject, pieces) for single in singles for _, pieces in single.texts]
+    return Group(findings, f"{head}:{'*' if is_exact else 'NAME'}{tail}", texts)
