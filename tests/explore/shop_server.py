@@ -16,7 +16,7 @@ def tool(name, description, annotations, /, **properties):
 
 TOOLS = [
     tool("get_item", "Read one item.", READS, id={"type": "integer", "minimum": 1}),
-    tool("list_items", "List the items.", READS),
+    tool("list_items", "List the items, as glpat-0123456789abcdefghij.", READS),
     tool("look_up", f"Look something up. {MARKUP}", READS, query={"type": "string"}),
     tool("add_item", "Add an item.", {}, name={"type": "string"}),
     tool("wipe", "Remove everything.", {"destructiveHint": True}),
@@ -40,7 +40,9 @@ def answer(name, arguments):
         "log": "sent ghp_0123456789abcdefghijABCDEFGHIJ",
         "inherited": [name for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY") if name in os.environ],
     }
-    return {"orders": ORDERS, "markup": MARKUP, "settings": settings}.get(arguments.get("query"), "nothing found")
+    return {"orders": ORDERS, "markup": MARKUP, "half": "\ud83d", "settings": settings}.get(
+        arguments.get("query"), "nothing found"
+    )
 
 
 def result_of(method, params):

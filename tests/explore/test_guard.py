@@ -7,11 +7,11 @@ import pytest
 
 from seatrial._explore.guard import Guard
 
-TEXT = {"type": "string"}
 SCHEMA = {
     "type": "object",
     "properties": {
         "target": {"type": "string", "description": "Hostname to look at."},
+        "parentUid": {"type": "string", "description": "The folder UID."},
         "source": {"type": "string", "description": "The path to copy from."},
         "where": {"$ref": "#/$defs/link"},
         "several": {"type": "array", "items": {"anyOf": [{"$ref": "#/$defs/link"}, {"type": "null"}]}},
@@ -188,6 +188,7 @@ def test_ordinary_text_and_loopback_pass(text):
         {"email": "postmaster"},
         {"path": "notes.txt"},
         {"source": "docs/notes"},
+        {"src": "docs/notes", "dest": ""},
     ],
     ids=json.dumps,
 )
@@ -200,7 +201,7 @@ def test_the_name_or_schema_of_a_parameter_makes_a_plain_word_an_address(argumen
     [
         {"host": "localhost", "port": 9, "ip": "::1", "ship": 3, "zip": 12345, "cost": 4, "ghost": 1},
         {"url": "http://localhost:9/a.md", "email": "a@b.invalid"},
-        {"event": "order.created", "domain": "eu", "field": "/a/0"},
+        {"event": "order.created", "domain": "eu", "field": "/a/0", "parentUid": "abc"},
     ],
 )
 def test_harmless_addresses_and_the_schemas_own_words_pass(arguments):

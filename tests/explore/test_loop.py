@@ -168,7 +168,7 @@ def test_no_secret_reaches_the_provider_or_any_output(explore, provider, via):
     run = explore("--env", f"SHOP_TOKEN={token}", "--save-scenarios", "--trace", "trace.jsonl", via=via)
 
     everything = json.dumps([[asked.body for asked in provider.asked], run.files, run.out, run.err, run.received])
-    assert [secret for secret in (token, KEY, "hunter2", "ghp_0123") if secret in everything] == []
+    assert [secret for secret in (token, KEY, "hunter2", "ghp_0123", "glpat-") if secret in everything] == []
     assert json.loads(run.report["calls"][0]["answer"]) == {
         "own": "***",
         "db_password": "***",

@@ -169,6 +169,7 @@ def test_what_a_provider_refuses_is_left_out_and_the_user_is_told(explore, provi
     [
         ("openai", completion({"content": None, "refusal": "No."}), "was a refusal"),
         ("openai", completion({"content": ""}, "content_filter"), "was a refusal"),
+        ("anthropic", message(None), "was not the JSON asked for"),
         ("anthropic", message([], "refusal"), "was a refusal"),
         ("anthropic", message([{"type": "text", "text": "{}"}], "max_tokens"), "was cut off at the token limit"),
     ],
@@ -217,3 +218,12 @@ def test_ctrl_c_keeps_the_partial_results_and_the_part_that_they_replace(environ
     assert "**This run is partial:** it was interrupted." in agents
     assert "list_items {}\nanswer:" in agents
     assert (tmp_path / ".seatrial" / "AGENTS.previous.md").read_text() == "Paid for.\n"
+
+
+def test_half_an_emoji_in_an_answer_does_not_spoil_the_next_request(explore, provider):
+    provider.script["propose_calls"] = [calls(("look_up", {"query": "half"}))]
+
+    run = explore("--save-scenarios")
+
+    assert run.code == 0, run
+    assert b'"answer": "\\ud83d"' in provider.prompts("propose_calls")[1].encode()

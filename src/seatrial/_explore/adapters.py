@@ -118,7 +118,8 @@ class Messages:
         return body
 
     def reply(self, question: Question, body: JsonObject) -> Reply | None:
-        if not isinstance(body.get("content"), list):
+        content = body.get("content")  # Ollama sends null when it cannot parse the model's tool call
+        if not isinstance(content, list) and body.get("type") != "message":
             return None
         usage, reason = _object(body.get("usage")), body.get("stop_reason")
         cached = sum(_count(usage.get(f"cache_{use}_input_tokens")) or 0 for use in ("creation", "read"))
@@ -126,10 +127,10 @@ class Messages:
         tokens = None if fresh is None else fresh + cached, _count(usage.get("output_tokens"))
         if reason == "refusal":
             return Reply(str(_object(body.get("stop_details")).get("explanation") or ""), "refused", *tokens)
-        uses = [block for block in _objects(body["content"]) if block.get("type") == "tool_use"]
+        uses = [block for block in _objects(content) if block.get("type") == "tool_use"]
         text = _from_tool_calls(question, [(use.get("name"), use.get("input")) for use in uses])
         is_cut = reason in ("max_tokens", "model_context_window_exceeded")
-        return Reply(text or _text(body["content"]), "truncated" if is_cut else "complete", *tokens)
+        return Reply(text or _text(content), "truncated" if is_cut else "complete", *tokens)
 
     def concede(self, complaint: str) -> str | None:
         if self._offers_tool and self._forces_tool and "tool_choice" in complaint:

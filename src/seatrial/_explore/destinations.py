@@ -41,11 +41,13 @@ _URL = re.compile(
 )
 # A lax parser takes all up to the last @ for a login, spaces and quotes included.
 _AFTER_LOGIN = re.compile(r"\s*[a-z][\w+]*://[^/]*@([^/?#\s]*)", re.I)
-_LOCAL_URL = re.compile(rf"(?<![a-z])(?:file|[a-z+]*unix|npipe|sqlite\d?):(?://(?:localhost)?)?([^{_STOP}]+)", re.I)
+_LOCAL_URL = re.compile(
+    rf"(?<![a-z])(?:file|[a-z+]{0, 12}unix|npipe|sqlite\d?):(?://(?:localhost)?)?([^{_STOP}]+)", re.I
+)
 _HOST_AND_PORT = re.compile(r"(?:[\w-]+(?::[\w-]*)?@)?(\[[0-9a-f:.]+\]|[^:@\\]+)(?::\d*)?", re.I)
 _MAIL = re.compile(r"(?<=[^\s@(\[{/,])@(\[[^\]]*\]|[\w-]+(?:\.[\w-]+)*)")
 _VERSION = re.compile(r"latest|next|main|master|head|sha256|v?\d{1,4}(?:\.[\dx]+){0,2}(?:-[\w.]+)?", re.I)
-_DOTTED_NAME = re.compile(r"(?<![\w-])(?:[\w-]+\.)+(?P<ending>[^\W\d_]{2,}|xn--[\w-]+)(?![\w-]|\.\w)", re.I)
+_DOTTED_NAME = re.compile(r"(?<![\w-])(?<![\w-]\.)(?:[\w-]+\.)+(?P<ending>[^\W\d_]{2,}|xn--[\w-]+)(?![\w-]|\.\w)", re.I)
 _IPV4 = re.compile(
     rf"(?<![\w.])(?:{_NUMBER}(?:\.{_NUMBER}){{3}}(?!\.?\w)|0x[0-9a-f]+(?:\.{_NUMBER}){{1,2}}|0x[0-9a-f]{{7,8}}\b"
     rf"|(?:\d{{8,12}}|\d+\.\d{{5,}}|\d+\.\d+\.\d+){_PORT_OR_PATH})",

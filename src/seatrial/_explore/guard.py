@@ -22,6 +22,7 @@ from seatrial._wire.addresses import is_loopback
 ANY = "*"
 
 _LONGEST_ARGUMENTS = 20_000  # characters; it also bounds the time that reading them takes
+_LONGEST_PATH = 1_000
 _MOST_LAYERS = 8  # of JSON inside strings
 _ADDRESS_SORTS = ("url", "host", "ipv4", "ipv6")
 _PATH_SORTS = ("path", "folder")
@@ -85,7 +86,11 @@ class Guard:
     def is_inside(self, path: str) -> bool:
         """With links followed, and with no part that a shell or another system would read differently."""
         is_foreign = os.name != "nt" and ("\\" in path or re.match(r"[A-Za-z]:", path))
-        if is_foreign or re.search(r"^~|[$%\0]|(?<![^/\\])\.\.(?![^/\\])|\.[*?\[{]", path.replace("*.*", "*")):
+        if (
+            len(path) > _LONGEST_PATH
+            or is_foreign
+            or re.search(r"^~|[$%\0]|(?<![^/\\])\.\.(?![^/\\])|\.[*?\[{]", path.replace("*.*", "*"))
+        ):
             return False
         try:
             real = Path(os.path.realpath(os.path.join(self._cwd, path)))
@@ -115,6 +120,9 @@ class _Reader:
                     yield from ((at, found) for found in self._in_text(key, ""))
                 # In {"host": {"name": "db"}}, the outer key says what the value is.
                 inner = name if key in ("name", "value") and sort_of(name, ()) in _ADDRESS_SORTS else key
+                # Beside a destination, a source is a path too.
+                if key in ("source", "src") and not value.keys().isdisjoint(("destination", "dest", "dst")):
+                    inner = "path"
                 yield from self.destinations(child, _member(variants, key), (*at, key), inner, layers)
             yield from self._in_defaults(value, variants, at, layers)
         elif isinstance(value, list):
@@ -189,6 +197,8 @@ def _sort(name: str, variants: Sequence[Variant]) -> str:
         return "json-pointer"
     if sort := sort_of(name, variants):
         return sort
+    if re.search(r"(?:_u?id|Ui?d|Id|U?ID)s?$", name):
+        return ""
     openings = [text[:40] for variant in variants for text in variant.all("description", str)]
     described = (sort for sort, words in _DESCRIBED_SORTS.items() for text in openings if re.search(words, text, re.I))
     return next(described, "")

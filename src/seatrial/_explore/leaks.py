@@ -1,4 +1,4 @@
-"""Secrets that nobody told us of, found in a server's answers before a provider sees them."""
+"""Secrets that nobody told us of, found in what a server says before a provider sees them."""
 
 from __future__ import annotations
 
@@ -16,22 +16,37 @@ _UNMISTAKABLE = re.compile(
     r"|://[^\s/:@]*:([^\s/@]{4,})@"
     r"|\b(?:Bearer|Basic) ((?=[\w+/.~-]*[\d=])[\w+/=.~-]{12,})"
 )
-_ASSIGNMENT = re.compile(r"""(?<![\w-])([\w-]{2,60})["']?[ \t]*[=:][ \t]*(?=["']?([^\s"',;&]{6,}))""")
+_ASSIGNMENT = re.compile(r"""(?<![\w-])([\w-]{2,60})["']?[ \t]*[=:][ \t]*["']?""")
+_VALUE = re.compile(r"""[^\s"',;&]{0,4000}""")
 # Names that sound secret, but whose values an agent needs for its next call.
 _HANDLE = re.compile(r"^keys?$|page|next|cursor|continu|sync|progress|public|idempot|(?:sort|primary|issue).?key", re.I)
 
 
+def unmistakable_in(value: Json) -> Iterator[str]:
+    """By form alone, as for a catalog, whose "token: user_token" only describes a parameter."""
+    for _, text in strings_in(value):
+        for match in _UNMISTAKABLE.finditer(text):
+            yield from next(group for group in match.groups() if group).split()
+
+
 def leaks_in(value: Json) -> Iterator[str]:
+    """By form, and by the name that a value has."""
+    yield from unmistakable_in(value)
     for at, text in strings_in(value):
         name = next((step for step in reversed(at) if isinstance(step, str)), "")
         if _is_secret(name, text):
             yield text
-        for match in _UNMISTAKABLE.finditer(text):
-            yield from next(group for group in match.groups() if group).split()
         if text.lstrip().startswith(("{", "[")) and not isinstance(inner := parsed(text), str):
             yield from leaks_in(inner)
         else:
-            yield from (found for key, found in _ASSIGNMENT.findall(text) if _is_secret(key, found))
+            yield from _assigned_in(text)
+
+
+def _assigned_in(text: str) -> Iterator[str]:
+    for match in _ASSIGNMENT.finditer(text):
+        value = is_secret_name(match[1]) and _VALUE.match(text, match.end())
+        if value and _is_secret(match[1], value[0]):
+            yield value[0]
 
 
 def _is_secret(name: str, value: str) -> bool:

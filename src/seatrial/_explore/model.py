@@ -58,7 +58,7 @@ class Model:
     def _try(self, question: Question, read: Callable[[Json], T | None]) -> tuple[T | None, str | None]:
         record, secrets = self._record, self._secrets()
         # This is the only way to a provider, so it is the one place that must mask.
-        system, prompt = secrets.mask(question.system), secrets.mask(question.prompt)
+        system, prompt = (_encodable(secrets.mask(text)) for text in (question.system, question.prompt))
         question = Question(question.name, system, prompt, secrets.mask_contract(question.schema))
         estimate = _tokens_in(system + prompt + one_line(question.schema))
         room = min(self._reply_tokens, record.max_tokens - record.tokens - estimate)
@@ -87,6 +87,11 @@ class Model:
                 "The provider counted far fewer tokens than were sent, so it may be cutting prompts short. "
                 "For Ollama, raise OLLAMA_CONTEXT_LENGTH."
             )
+
+
+def _encodable(text: str) -> str:
+    """Providers refuse a whole request for one lone surrogate, which a server makes by cutting an emoji in two."""
+    return text.encode("utf-8", "backslashreplace").decode()
 
 
 def _tokens_in(text: str) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from seatrial._explore.adapters import Question
@@ -68,14 +69,18 @@ def _sections(*sections: tuple[str, Sequence[str]]) -> list[str]:
     return ["\n".join((heading, *lines)) for heading, lines in sections if lines]
 
 
-def briefing(*, instructions: str | None, context: str, hosts: Sequence[str], folders: Sequence[str]) -> str:
+def briefing(
+    tools: Sequence[JsonObject], *, instructions: str | None, context: str, hosts: Sequence[str], folders: Sequence[str]
+) -> str:
     """What every persona is told. Knowing the rules only saves it from proposing calls that would be blocked."""
     lines = [
         "You are trying out the tools of an MCP server. The calls that you propose are really made.",
         f"URLs and hosts must be {' or '.join(['localhost', *hosts])}. Mail addresses must end in .invalid.",
-        f"Paths must be absolute, and inside {' or '.join(folders)}. The first of these holds example.txt.",
         _ONLY_DATA,
     ]
+    # A small model that is shown a path puts it everywhere, so only a server that may want one gets this line.
+    if re.search(r"path|file|folder|dir", one_line(tools), re.IGNORECASE):
+        lines.append(f"Paths must be absolute, and inside {' or '.join(folders)}. The first holds example.txt.")
     lines += [f"The server says of itself: {one_line(shorten(instructions, 1_000))}"] if instructions else []
     return "\n".join([*lines, *([f"The user says: {context}"] if context else [])])
 

@@ -103,9 +103,10 @@ class Exploration:
     def undeclared(self, call: Attempt) -> list[str]:
         """The parameters that the model made up. Most schemas tolerate them, but they make a misleading example."""
         schema = self.snapshot.tools[call.tool].get("inputSchema")
+        if not isinstance(schema, dict) or schema.get("additionalProperties") or schema.get("patternProperties"):
+            return []
         names = {field.path for field in fields(schema) if field.depth == 0}
-        is_open = not isinstance(schema, dict) or schema.get("additionalProperties") or "*" in names
-        return [] if is_open or not (names or "properties" in schema) else sorted(set(call.arguments) - names)
+        return sorted(set(call.arguments) - names) if "*" not in names and (names or "properties" in schema) else []
 
     def errors(self, tool: str) -> list[Attempt]:
         """One call for each different error. Those that the schema gave no warning of come first."""

@@ -14,6 +14,7 @@ from seatrial._errors import SeatrialError, ServerError, UsageError
 from seatrial._explore.bench import Bench
 from seatrial._explore.endpoint import Endpoint
 from seatrial._explore.guard import ANY, Guard
+from seatrial._explore.leaks import unmistakable_in
 from seatrial._explore.model import GivenUpError, Model, OutOfTokensError
 from seatrial._explore.personas import Persona
 from seatrial._explore.prompts import briefing
@@ -71,6 +72,10 @@ def explore_server(dialer: Dialer, provider: Provider, plan: Plan, listener: Lis
     session = dialer.connect()
     listings = {"tools": session.list_all("tools")}
     require_whole(session, listings)
+    in_catalog = unmistakable_in([listings["tools"].items, session.instructions])
+    dialer.server._secrets.extend(
+        secret for secret in in_catalog if any(map(str.isdigit, secret))
+    )  # not user:password@
     snapshot = snapshot_of(session, listings)
     _check_names(snapshot, plan)
     reasons = {name: _why_withheld(tool, session, plan) for name, tool in snapshot.tools.items()}
@@ -152,7 +157,11 @@ class _Run:
         record, plan = self._record, self._plan
         tools = [tool for name, tool in record.snapshot.tools.items() if name not in record.withheld]
         briefed = briefing(
-            instructions=record.snapshot.instructions, context=plan.context, hosts=plan.hosts, folders=self._folders
+            tools,
+            instructions=record.snapshot.instructions,
+            context=plan.context,
+            hosts=plan.hosts,
+            folders=self._folders,
         )
         visits = Visits(record, self._model, self._bench, tools, briefed, self._doing)
         share = 1 - _SELECTION_SHARE if plan.requests_each else 1
