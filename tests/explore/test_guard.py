@@ -233,6 +233,7 @@ def test_paths_stay_in_the_allowed_folder_even_through_a_link(tmp_path):
         f"{inside}/%2e%2e/a": False,
         "link/a.txt": False,
         "~/a": False,
+        "file://intranet/a": False,
     }
 
     verdicts = {path: objection({"path": path}, folders=[str(inside)], cwd=str(inside)) is None for path in paths}

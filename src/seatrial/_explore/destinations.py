@@ -42,7 +42,7 @@ _URL = re.compile(
 # A lax parser takes all up to the last @ for a login, spaces and quotes included.
 _AFTER_LOGIN = re.compile(r"\s*[a-z][\w+]*://[^/]*@([^/?#\s]*)", re.I)
 _LOCAL_URL = re.compile(
-    rf"(?<![a-z])(?:file|[a-z+]{0, 12}unix|npipe|sqlite\d?):(?://(?:localhost)?)?([^{_STOP}]+)", re.I
+    rf"(?<![a-z])(?:file|[a-z+]{{0,12}}unix|npipe|sqlite\d?):(?://(?:localhost)?(?=/))?([^{_STOP}]+)", re.I
 )
 _HOST_AND_PORT = re.compile(r"(?:[\w-]+(?::[\w-]*)?@)?(\[[0-9a-f:.]+\]|[^:@\\]+)(?::\d*)?", re.I)
 _MAIL = re.compile(r"(?<=[^\s@(\[{/,])@(\[[^\]]*\]|[\w-]+(?:\.[\w-]+)*)")

@@ -197,7 +197,7 @@ def _sort(name: str, variants: Sequence[Variant]) -> str:
         return "json-pointer"
     if sort := sort_of(name, variants):
         return sort
-    if re.search(r"(?:_u?id|Ui?d|Id|U?ID)s?$", name):
+    if re.search(r"(?:(?:^|_)u?id|Ui?d|Id|U?ID)s?$", name):
         return ""
     openings = [text[:40] for variant in variants for text in variant.all("description", str)]
     described = (sort for sort, words in _DESCRIBED_SORTS.items() for text in openings if re.search(words, text, re.I))

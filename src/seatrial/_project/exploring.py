@@ -12,6 +12,7 @@ from seatrial._explore.personas import EVERYONE, Persona
 from seatrial._explore.providers import ProviderName, find_provider
 from seatrial._files import write_atomic
 from seatrial._json import indented
+from seatrial._project.state import keep_file
 
 if TYPE_CHECKING:
     from seatrial._explore.record import Exploration
@@ -153,12 +154,8 @@ def _keep(target: Target, record: Exploration, outputs: Outputs) -> list[str]:
 
 
 def _keep_file(target: Target, name: str, text: str) -> Path | None:
-    """In .seatrial, if that can be written."""
-    path, ignoring = target.own(target.state_folder / name), target.state_folder / ".gitignore"
+    """A read-only .seatrial is no reason to lose the other results."""
     try:
-        if not ignoring.exists():
-            write_atomic(ignoring, "*\n")
-        write_atomic(path, text)
+        return keep_file(target, name, text)
     except FileError:
         return None
-    return path
