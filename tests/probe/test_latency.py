@@ -101,7 +101,7 @@ def test_sampling_stops_once_it_has_decided_or_its_budget_ends():
         return len(sampling.against_server(watch(20), new, LatencySettings(**settings)).now.calls)
 
     assert [calls(watch(30)), calls(watch(10, 40)), calls(watch(10, 40), max_samples=12)] == [8, 60, 12]
-    assert calls(watch(9_000)) == 3
+    assert [calls(watch(9_000)), calls(watch(10, 40)._replace(answer_bytes=10**7))] == [3, 8]
 
 
 @pytest.mark.parametrize(("second", "expected"), [(30, ["latency.slower"]), (20, [])])

@@ -16,6 +16,7 @@ from seatrial._behaviour.latency.verdict import Verdict, paired_verdict, saved_v
 _BATCH = 4  # calls between two looks at the machine, and at the verdict
 _FEWEST_SAVED = 20  # so that p95 means something
 _WORTH_A_PACE_MS = 1.0  # no change of pace takes a shorter call past the floor
+_MOST_BYTES = 16 * 1024 * 1024  # of answers in one measurement, since the run keeps them all
 _CLOCK_TICK = 0.01  # the step in which a system counts processor time
 
 
@@ -25,6 +26,7 @@ class Stopwatch(NamedTuple):
     call: Callable[[], float | None]
     control: Callable[[], float | None]
     cpu: Callable[[], float | None]  # what the server has used so far
+    answer_bytes: int = 0
 
 
 class Measurement(NamedTuple):
@@ -95,7 +97,8 @@ def _turns(watches: list[Stopwatch], settings: LatencySettings) -> Iterator[list
     """One call's milliseconds from each watch. They go first by turns, since that can be an advantage."""
     _warm_up(watches, settings)
     started, quickest = time.monotonic(), math.inf
-    for turn in range(settings.max_samples):
+    affordable = max(FEWEST_SAMPLES, _MOST_BYTES // max(1, *(watch.answer_bytes for watch in watches)))
+    for turn in range(min(settings.max_samples, affordable)):
         # The fewest samples are given up as soon as they cannot fit, but never for a rate limit's sake.
         needed = quickest * FEWEST_SAMPLES if turn < FEWEST_SAMPLES else time.monotonic() - started
         if turn >= FEWEST_WHEN_SLOW and needed > settings.budget_seconds * len(watches):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from seatrial._behaviour.probe.alignment import Alignment
-from seatrial._behaviour.probe.faults import STANDING
+from seatrial._behaviour.probe.faults import ERROR_AS_SUCCESS, INVALID_ACCEPTED, STACK_TRACE, STANDING
 from seatrial._behaviour.probe.plan import is_repeatable
 from seatrial._behaviour.probe.records import MIRRORED, checked, text_shape
 from seatrial._behaviour.probe.shapes import Declared, types_of
@@ -18,7 +18,7 @@ from seatrial._snapshot.model import Snapshot
 from seatrial._snapshot.order import ordered_schema
 from seatrial._text import listing
 
-_RECORD = "If it is intended, record it with `seatrial baseline save --probe`."
+_RECORD = "If it is intended, run `seatrial baseline accept`."
 
 FIELD_REMOVED = Rule(
     "response.field-removed",
@@ -59,6 +59,11 @@ NOW_FAILS = Rule(
     fix=f"Look at the error, and at whether the data that the call needs is still there. {_RECORD}",
 )
 
+_NEW_FAULTS = {
+    INVALID_ACCEPTED.id: "now succeeds on invalid arguments",
+    ERROR_AS_SUCCESS.id: "now reports a failure without isError",
+    STACK_TRACE.id: "now replies with a stack trace",
+}
 _OF_ENGINE = {
     engine.OUTPUT_FIELD_REMOVED.id: FIELD_REMOVED,
     engine.OUTPUT_RENAMED.id: RENAMED,
@@ -96,7 +101,7 @@ def tool_changes(before: Snapshot, tool: JsonObject, now: JsonObject) -> list[Fi
     was, old_tool = checked(name, before._shapes[name]), before.tools[name]
     failures = list(_failures(old_tool, tool, was, now))
     new_faults = [
-        STANDING[rule].finding("has this fault anew", kind="tool", name=name)
+        STANDING[rule].finding(_NEW_FAULTS[rule], kind="tool", name=name)
         for rule in now.get("faults", ())
         if rule in STANDING and rule not in was.get("faults", ())
     ]

@@ -31,8 +31,9 @@ def notes_on(
     notes = [*_not_called(account, snapshot), *_unknown_names(snapshot, settings)]
     if failing := [entry for entry in _tools(account) if {one["outcome"] for one in entry["examples"]} == {"error"}]:
         said = visible(shorten(failing[0]["errors"][0]["message"], 120))
+        example = f', such as "{said}"' if said else ""
         notes.append(
-            f'No answer was seen from {_names(failing)}: each valid call got an error, such as "{said}". '
+            f"No answer was seen from {_names(failing)}: each valid call got an error{example}. "
             "Give real arguments in probe.values or probe.tools."
         )
     if before and (new := [e for e in _tools(account) if "shape" in e and not _has_shape(before, e["name"])]):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 
+from seatrial import _limits
 from seatrial._behaviour.caller import Caller
 from seatrial._behaviour.probe.plan import Subject, Trial
 from seatrial._behaviour.probe.replies import Observation, Reply, reply_of
@@ -97,6 +98,9 @@ class Prober:
             seen.replies.append(reply)
 
     def _ask(self, seen: Observation, trial: Trial) -> Reply | None:
+        # Our own repeated calls must not take a sound server past the limit of one connection.
+        if not self.gone and self.caller.session.connection.transport.bytes_received > _limits.OUTPUT_BYTES / 2:
+            self.restart()
         restarts = self.caller.restarts
         reply = self._send(seen.subject, trial)
         if self.caller.restarts != restarts or self.gone:

@@ -94,7 +94,10 @@ def _watches(probe: Probe, settings: LatencySettings) -> _Watches:
         else:
             found.by_tool[name] = {
                 _digest(probe.account.arguments(reply.trial.arguments)): sampling.Stopwatch(
-                    partial(prober.seconds_for, seen, reply.trial), prober.control_seconds, cpu
+                    partial(prober.seconds_for, seen, reply.trial),
+                    prober.control_seconds,
+                    cpu,
+                    len(reply.call.replies[0].frame.raw),
                 )
                 for reply in seen.valid("answer")
             }
