@@ -82,6 +82,13 @@ def test_malformed_output_is_asked_for_again_and_the_run_goes_on(explore, provid
     assert "3 replies could not be used." in run.out
 
 
+def test_a_tool_call_that_is_written_out_as_text_is_read(explore, provider):
+    written = json.dumps({"name": "propose_calls", "arguments": calls(LIST)})
+    provider.script["propose_calls"] = [f"<tool_call>{written}</tool_call>"]
+
+    assert explore(via="anthropic").outcomes == [("list_items", "ok")]
+
+
 def test_a_model_that_never_gives_json_is_an_error_and_nothing_is_written(explore, provider):
     provider.script["propose_calls"] = lambda asked: "As a gardener, I recommend a spade."
 

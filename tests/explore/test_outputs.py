@@ -172,3 +172,18 @@ def test_a_mistake_is_found_before_any_token_is_spent(explore, provider, tmp_pat
 )
 def test_secrets_are_told_from_the_ids_that_an_agent_needs(answer, leaks):
     assert set(leaks_in(answer)) == leaks
+
+
+def test_each_server_of_a_list_has_its_own_part_and_scenarios(provider, cli, environment, tmp_path):
+    shop = {"command": SHOP[0], "args": SHOP[1:]}
+    settings = {"servers": {"one": shop, "two": shop}, "explore": {"provider": "ollama", "selection": False}}
+    (tmp_path / "seatrial.yaml").write_text(json.dumps(settings))
+    provider.script["propose_calls"] = lambda _: calls(LIST)
+
+    for name in settings["servers"]:
+        assert cli("explore", "--save-scenarios", "--server", name, "--max-calls", 1, env=environment).code == 0
+
+    markers = [line for line in (tmp_path / "AGENTS.md").read_text().splitlines() if line.endswith("begin -->")]
+    saved = yaml_documents((tmp_path / "seatrial-scenarios.yaml").read_text(), "")
+    assert markers == ["<!-- seatrial:explore.one:begin -->", "<!-- seatrial:explore.two:begin -->"]
+    assert [document.value["server"] for document in saved] == ["one", "two"]

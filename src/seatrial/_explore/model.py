@@ -69,7 +69,10 @@ class Model:
         except PromptTooLongError as error:
             record.note(f"A question was left out, as it does not fit the model's context: {error.message}")
             return None, "did not fit the model's context"
-        answer = None if reply.ending != "complete" else read(secrets.mask_contract(json_in(reply.text)))
+        value = secrets.mask_contract(json_in(reply.text))
+        if isinstance(value, dict) and value.get("name") == question.name:  # a call of our tool, written out as text
+            value = value.get("arguments")
+        answer = read(value) if reply.ending == "complete" else None
         problem = {"truncated": _TRUNCATED, "refused": _REFUSED, "complete": _MALFORMED}[reply.ending]
         self._count(question, reply, estimate, problem if answer is None else None)
         return answer, problem if answer is None else None

@@ -67,7 +67,7 @@ def _listed(title: str, items: list[str]) -> Iterator[str]:
 
 
 def _parameters(tool: JsonObject) -> Iterator[str]:
-    listed = [field for field in fields(tool.get("inputSchema")) if field.depth == 0 or field.limits]
+    listed = [field for field in fields(tool.get("inputSchema")) if field.depth <= 1 or field.limits]
     for field in listed[:_MOST_PARAMETERS]:
         facts = [code(shorten(field.type, 120)), "required" if field.required else "optional"]
         facts += [code(shorten(field.limits, 120))] if field.limits else []
@@ -123,7 +123,7 @@ def _selection(record: Exploration) -> Iterator[str]:
     rows = [
         (
             code(meant),
-            "no tool" if chosen is None else code(chosen),
+            "no tool" if chosen is None else code(chosen) + " (made up)" * (chosen not in record.snapshot.tools),
             f"{len(requests)} of {record.score(meant)[1]}",
             escaped(shorten(requests[0])),
         )

@@ -55,7 +55,8 @@ def _add_selection(record: Exploration, page: Page) -> None:
     if asked:
         page.add(("Tool choice: ", "bold"), f"right for {right:,} of {count(asked, 'request')} ({right / asked:.0%})")
     for meant, chosen, requests in record.confusions()[:_MOST_CONFUSIONS]:
-        pair = f"{chosen or 'no tool'} instead of {meant}, {len(requests)} of {record.score(meant)[1]}: "
+        picked = "no tool" if chosen is None else chosen + " (made up)" * (chosen not in record.snapshot.tools)
+        pair = f"{picked} instead of {meant}, {len(requests)} of {record.score(meant)[1]}: "
         page.add(pair, (shorten(one_line(requests[0]), 100), "dim"), indent=2, hang=4)
 
 
