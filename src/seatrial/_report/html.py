@@ -38,7 +38,8 @@ def render(report: Report, context: Context) -> str:
         style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
         version=__version__,
     )
-    return re.sub(COMMAND_OPENING, "#&#35;", text) + "\n"
+    # The page may be printed to a CI log.
+    return re.sub(r"(?m)^( *)::", r"\1&#58;:", re.sub(COMMAND_OPENING, "#&#35;", text)) + "\n"
 
 
 def _environment() -> jinja2.Environment:

@@ -125,7 +125,7 @@ def _spot(root: _Spot, found: Finding, alias: str | None) -> _Spot:
         return item.toward(("input", *steps) if found.rule == "contract.input" else ())
     if found.rule.endswith(".annotations") and isinstance(found.after, dict):
         return item.toward(("annotations", *found.after))
-    return item.toward(steps or field)
+    return item.toward((*steps, *field))
 
 
 def _item(root: _Spot, found: Finding, alias: str | None) -> tuple[_Spot, _Spot | None]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from seatrial._findings import Finding, Report, Rule, Severity
-from seatrial._json import JsonObject
+from seatrial._json import JsonObject, map_strings
 from seatrial._report.formats import Context, json_text
 from seatrial._report.groups import alone
 from seatrial._report.outline import by_server, is_error
@@ -30,7 +30,7 @@ def render(report: Report, context: Context) -> str:
         "tool": {"driver": {"name": "seatrial", "version": __version__, "rules": list(map(_rule, rules.values()))}},
         "invocations": [_invocation(report)],
         "results": [_result(found, indexes[found.rule], places.of(found)) for found in report.findings],
-        "properties": {"verdict": report.verdict, "server": dict(report.server)},
+        "properties": {"verdict": report.verdict, "server": map_strings(dict(report.server), visible)},
     }
     return json_text({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
