@@ -47,7 +47,7 @@ def what_happened(call: Call) -> str:
 def evidence_for(call: Call) -> str:
     """What the server left behind instead of a reply: the end of its stderr, other output, or an HTTP body."""
     transport = call.connection.transport
-    if call.answered:
+    if call.answered or transport.limit:  # past a limit, all that it leaves is its complaint that we stopped reading
         return ""
     if isinstance(transport, StdioTransport):
         noise = [frame.raw for frame in transport.frames if frame.message is None and frame.raw.strip()]

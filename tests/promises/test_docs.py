@@ -1,0 +1,112 @@
+"""The manual's examples run, its links lead somewhere, and its rule reference is current."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import click
+import pytest
+
+from seatrial._cli.root import seatrial
+from seatrial._project.config import SECTIONS, load_config
+from seatrial._project.grading import check_rule_names
+from seatrial._yaml import yaml_documents
+from support import ROOT, clean_env
+
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture
+def examples(tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
+
+
+@pytest.mark.usefixtures("examples")
+def test_the_workflows_run_as_written(cli):
+    lines = [line for block in blocks(ROOT / "docs" / "workflows.md", "sh") for line in block.splitlines()]
+
+    assert len(lines) > 10
+    for line in lines:
+        words = [sys.executable if word == "python" else word for word in shlex.split(line, comments=True)[1:]]
+        result = cli(*words)
+        assert result.code == int(line.partition("# exit ")[2] or 0), (line, result)
+
+
+@pytest.mark.usefixtures("examples")
+def test_the_librarys_examples_run(cli, tmp_path):
+    *program, suite = blocks(ROOT / "docs" / "library.md", "python")
+    (tmp_path / "program.py").write_text("\n".join(program))
+    (tmp_path / "test_server.py").write_text(suite)
+    cli("init", "--", sys.executable, "notes_v1.py")
+    cli("baseline", "save")
+
+    for command in (["program.py"], ["-m", "pytest", "-p", "no:hypothesispytest"]):
+        run = subprocess.run([sys.executable, *command], cwd=tmp_path, env=clean_env(), capture_output=True, text=True)
+        assert run.returncode == 0, run.stdout + run.stderr
+    assert "3 passed" in run.stdout
+
+
+@each_page
+def test_every_command_and_flag_in_an_example_exists(page):
+    unknown = []
+    for line in re.findall(r"(?:^|`|\$ )seatrial ([a-z][^`\n#|]*)", page.read_text(), re.MULTILINE):
+        name, *words = line.partition(" -- ")[0].split()
+        if name not in seatrial.list_commands(None):
+            continue  # prose
+        command = seatrial.get_command(None, name)
+        if isinstance(command, click.Group) and words:
+            command = command.commands[words[0]]
+        flags = {"--help", *(flag for option in command.params for flag in option.opts + option.secondary_opts)}
+        unknown += [(line, word) for word in words if re.fullmatch(r"--[\w-]+", word) and word not in flags]
+
+    assert unknown == []
+
+
+def test_every_settings_example_is_valid(tmp_path):
+    examples = [block for page in PAGES for block in blocks(page, "yaml")]
+    settings = [
+        text
+        for text in examples
+        if set(yaml_documents(text, "example")[0].value) & {*SECTIONS} - {"scenarios", "server"}
+    ]
+
+    assert len(settings) >= 3
+    for text in settings:
+        if "jobs:" not in text and "script:" not in text:
+            (tmp_path / "seatrial.yaml").write_text(text)
+            check_rule_names(load_config(tmp_path / "seatrial.yaml"))
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    broken = []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)(?:#([^)]*))?\)", page.read_text()):
+        target = page.parent / path if path else page
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor and target.exists() else []
+        if not target.exists() or (
+            anchor and anchor not in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+        ):
+            broken.append(f"{path}#{anchor}")
+
+    assert broken == []
+
+
+def test_the_rule_reference_is_current(cli):
+    assert (ROOT / "docs" / "rules.md").read_text() == cli("rules", "--format", "markdown").out
+
+
+def test_every_declared_rule_is_listed_once_and_explained(cli):
+    source = "".join(path.read_text() for path in (ROOT / "src").rglob("*.py"))
+    declared = re.findall(r'\bRule\(\s*"([\w.-]+)"', source)
+    listed = {rule["id"]: rule for rule in cli("rules", "--format", "json").json}
+
+    assert sorted(declared) == sorted(set(declared) & listed.keys())
+    assert all(rule["why"] and rule["fix"] for rule in listed.values())
+    assert listed["stdout.bom"]["fix"] in cli("rules", "stdout.bom").out
