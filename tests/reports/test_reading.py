@@ -67,6 +67,21 @@ def test_only_the_same_change_is_folded(old, new, expected):
     assert [group.id for group in grouped(drift(old, new).findings)] == expected
 
 
+def test_one_change_to_many_different_parameters_is_folded_too():
+    def tools(type):
+        names = {"a": "pq", "b": "rs", "c": "t"}
+        return [tool(name, **{field: {"type": type} for field in fields}) for name, fields in names.items()]
+
+    lines = format_terminal(drift(tools(["string", "null"]), tools("string"))).splitlines()
+
+    assert [*lines[2:5], lines[6]] == [
+        "breaking  5 parameters  each no longer accepts null",
+        "          in: a (p, q), b (r, s), c (t)",
+        '          worked before (a): {"p": null}',
+        "          id: input.narrowed:NAME:PATH",
+    ]
+
+
 def test_titles_are_folded_and_each_is_still_shown():
     old = [tool(name) for name in "abc"]
 
@@ -84,7 +99,7 @@ def test_titles_are_folded_and_each_is_still_shown():
 def test_a_huge_fold_names_as_many_as_there_is_room_for():
     report = Report(findings=tuple(finding("catalog.name", name=f"tool{number:06}") for number in range(1000)))
 
-    assert format_terminal(report).splitlines()[1].endswith("tool000059, tool000060 and 939 more")
+    assert format_terminal(report).splitlines()[1].endswith("tool000199, tool000200 and 799 more")
 
 
 def test_a_text_of_several_lines_keeps_them_behind_a_bar():

@@ -121,23 +121,24 @@ def test_markdown_shows_the_text_as_it_is(kind):
     assert "".join(token.content for token in tokens).partition("Notes")[2] == visible(HOSTILE[kind])
 
 
+@pytest.fixture(scope="module")
+def plain_pages():
+    return [page_tree(output) for output in rendered("html", PLAIN)]
+
+
 @hostile
-def test_page_keeps_its_structure(text):
-    def structure(output):
-        tree = page_tree(output)
+def test_page_keeps_its_structure(text, plain_pages):
+    def structure(tree):
         for transcript in tree.iterfind(".//details[@class='connection']"):
             assert {element.tag for element in transcript.iter()} <= TRANSCRIPT_TAGS
             transcript.clear()
         return [(element.tag, element.attrib) for element in tree.iter() if element.tag != "br"]
 
-    for output, plain in zip(rendered("html", text), PLAIN_PAGES, strict=True):
+    for output, plain in zip(rendered("html", text), plain_pages, strict=True):
         assert_inert(output)
-        assert structure(output) == structure(plain)
-        remarks = ["".join(item.itertext()) for item in page_tree(output).iterfind(".//ul[@class='remarks']/li")]
+        assert structure(tree := page_tree(output)) == structure(plain)
+        remarks = ["".join(item.itertext()) for item in tree.iterfind(".//ul[@class='remarks']/li")]
         assert visible(text) in remarks
-
-
-PLAIN_PAGES = rendered("html", PLAIN)
 
 
 @hostile

@@ -7,12 +7,16 @@ from typing import NamedTuple
 
 from seatrial._drift.bump import DRIFT_FAMILIES
 from seatrial._findings import Finding, Severity
-from seatrial._json import one_line
+from seatrial._json import one_line, pointer_parts
 from seatrial._report.words import Piece, marked, text_change
 from seatrial._text import count, shorten
 
 _FOLD_FROM = 3
-_NAMES_ROOM = 600  # characters for the names in a fold
+_FOLD_FIELDS_FROM = 5
+# A field that comes or goes is a change of its own; these are what a new schema library does to all at once.
+_SWEEPING = ("narrowed", "widened", "default", "format", "safe-bounds", "required-with-default")
+_NAMES_ROOM = 2000  # characters for the names of tools in a fold
+_URIS_ROOM = 300  # resources may be live data
 _MOST_EVIDENCE_LINES = 40
 _WITNESS_LABELS = {
     "input": "worked before",
@@ -27,8 +31,9 @@ class Group(NamedTuple):
     """One finding, or the same one in many tools. A fold shows the proof of its first."""
 
     findings: list[Finding]
-    id: str  # for a fold, a pattern that `baseline accept` and `ignore` take, or else the ids' form with NAME
+    id: str  # for a fold, a pattern that `baseline accept` and `ignore` take, or else the ids' form, with NAME
     texts: list[tuple[str, list[Piece]]]  # word diffs: one that all share and has no name, or each one's own
+    spans_fields: bool = False  # the change is the same, but in fields of different names
 
     @property
     def first(self) -> Finding:
@@ -40,28 +45,42 @@ class Group(NamedTuple):
 
     @property
     def subject(self) -> str:
+        if self.spans_fields:
+            return count(len(self.findings), "parameter" if self.first.family == "input" else "output field")
         return count(len(self.findings), self.first.kind) if self.is_fold else shorten(self.first.name, 200)
 
     @property
+    def message(self) -> str:
+        return f"each {_about_field(self.first)[1]}" if self.spans_fields else self.first.message
+
+    @property
     def headline(self) -> str:
-        return ": ".join(filter(None, (self.subject, self.first.message)))
+        return ": ".join(filter(None, (self.subject, self.message)))
+
+    @property
+    def all_members(self) -> list[str]:
+        """The names in a fold; none where its texts name them."""
+        if not self.is_fold or len(self.texts) > 1:
+            return []
+        fields: dict[str, list[str]] = {}
+        for found in self.findings:
+            fields.setdefault(shorten(found.name, 200), []).append(shorten(_about_field(found)[0], 200))
+        return [f"{name} ({', '.join(own)})" if self.spans_fields else name for name, own in fields.items()]
 
     @property
     def members(self) -> list[str]:
-        """The names in a fold, as far as there is room; none where the texts name them."""
-        if not self.is_fold or len(self.texts) > 1:
-            return []
-        names, room = [], _NAMES_ROOM
-        for found in self.findings:
-            names.append(shorten(found.name, 200))
-            if (room := room - len(names[-1])) < 0:
+        """As many as there is room for."""
+        names, room = [], _NAMES_ROOM if self.first.kind in ("tool", "prompt") else _URIS_ROOM
+        for name in self.all_members:
+            names.append(name)
+            if (room := room - len(name)) < 0:
                 break
         return names
 
     @property
     def more_members(self) -> str:
-        rest = len(self.findings) - len(self.members)
-        return f" and {rest:,} more" if rest and self.members else ""
+        rest = len(self.all_members) - len(self.members)
+        return f" and {rest:,} more" if rest else ""
 
     @property
     def witness(self) -> tuple[str, str] | None:
@@ -120,12 +139,18 @@ def grouped(findings: Iterable[Finding]) -> list[Group]:
     """A library upgrade changes many tools in one way, and reads better once."""
     singles = [alone(found) for found in findings]
     alike: dict[object, list[int]] = {}
+    sweeps = _sweeps(singles)
+    swept = {index for indexes in sweeps for index in indexes}
     for index, single in enumerate(singles):
-        alike.setdefault(_likeness(single) or index, []).append(index)
+        if index not in swept:
+            alike.setdefault(_likeness(single) or index, []).append(index)
     ids: dict[tuple[str, str], list[str]] = {}
     for found in (single.first for single in singles):
         ids.setdefault((found.target, found.rule), []).append(found.id)
     placed: dict[int, Group] = {}
+    for indexes in sweeps:
+        swept_findings = [singles[index].first for index in indexes]
+        placed[indexes[0]] = Group(swept_findings, f"{swept_findings[0].rule}:NAME:PATH", [], spans_fields=True)
     for indexes in alike.values():
         if len(indexes) >= _FOLD_FROM:
             first = singles[indexes[0]].first
@@ -133,6 +158,29 @@ def grouped(findings: Iterable[Finding]) -> list[Group]:
         else:
             placed.update((index, singles[index]) for index in indexes)
     return [placed[index] for index in sorted(placed)]
+
+
+def _sweeps(singles: list[Group]) -> list[list[int]]:
+    """The indexes of findings that say one thing about many different fields of many tools."""
+    alike: dict[object, dict[int, Finding]] = {}
+    for index, found in enumerate(single.first for single in singles):
+        field, change = _about_field(found)
+        if field and found.rule.partition(".")[2] in _SWEEPING:
+            alike.setdefault((found.target, found.rule, found.severity, found.advisory, change), {})[index] = found
+    return [
+        list(sweep)
+        for sweep in alike.values()
+        if len({found.name for found in sweep.values()}) >= _FOLD_FROM
+        and len({found.path for found in sweep.values()}) >= _FOLD_FIELDS_FROM
+    ]
+
+
+def _about_field(found: Finding) -> tuple[str, str]:
+    """The field that a schema change's message begins with, and the rest; both empty for any other message."""
+    field, _, rest = found.message.partition(" ")
+    steps = [step for step in pointer_parts(found.path) if step != "*"]
+    is_named = found.family in ("input", "output") and steps and steps[-1] in field
+    return (field, rest) if is_named else ("", "")
 
 
 def _likeness(single: Group) -> tuple[object, ...] | None:

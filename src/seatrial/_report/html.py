@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import functools
 import hashlib
 import re
 from importlib.resources import files
@@ -42,6 +43,7 @@ def render(report: Report, context: Context) -> str:
     return re.sub(r"(?m)^( *)::", r"\1&#58;:", re.sub(COMMAND_OPENING, "#&#35;", text)) + "\n"
 
 
+@functools.cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),

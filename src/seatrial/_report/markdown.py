@@ -62,7 +62,7 @@ def _item(group: Group, fixes: set[str]) -> Iterator[str]:
     """A fix is said once: `fixes` holds those that were."""
     subject = f"**{group.subject}**" if group.is_fold else code(group.subject)
     source = f" ({code(group.proof_from)})" if group.is_fold else ""
-    yield f"- {subject}{': ' if subject else ''}{escaped(group.first.message)}"
+    yield f"- {subject}{': ' if subject else ''}{escaped(group.message)}"
     if group.members:
         yield f"  - In: {', '.join(map(code, group.members))}{group.more_members}"
     for name, pieces in group.texts:

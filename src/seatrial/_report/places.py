@@ -157,7 +157,7 @@ def _in_schema(schema: _Spot, steps: list[str], found: Finding) -> _Spot:
     if what in _ANNOTATIONS:
         return next((keyword for keyword in keywords if keyword.path[-1] == what), spot)
     # A finding names no keyword, but it holds the keyword's old and new values.
-    for value in (found.before, found.after):
+    for value in (found.before, found.after) if what in ("narrowed", "widened") else ():
         same = [one for one in keywords if one.path[-1] in ASSERTIONS and same_json(one.value, value)]
         if value is not None and len(same) == 1:
             return same[0]

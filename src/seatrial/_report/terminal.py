@@ -135,7 +135,7 @@ def _group(page: Page, group: Group, label: str, indent: int, fixes: set[str]) -
     subject: list[Span] = [(group.subject, "bold"), "  "] if group.subject else []
     advisory: Span = (" (advisory)" if found.advisory else "", "dim")
     style = "dim" if found.advisory else _SEVERITY_STYLE[found.severity]
-    page.add((label, style), "  ", *subject, found.message, advisory, indent=indent, hang=inner)
+    page.add((label, style), "  ", *subject, group.message, advisory, indent=indent, hang=inner)
     if group.members:
         page.add(("in: ", "dim"), ", ".join(group.members), group.more_members, indent=inner, hang=inner + 4)
     for name, pieces in group.texts:

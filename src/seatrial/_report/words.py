@@ -52,6 +52,20 @@ def word_diff(before: str, after: str) -> list[Piece]:
         else:
             removed, added = removed + "".join(went), added + "".join(came)
     pieces += [Piece("removed", removed), Piece("added", added), Piece("same", "".join(new[len(new) - end :]))]
+    return _slid([piece for piece in pieces if piece.text])
+
+
+def _slid(pieces: list[Piece]) -> list[Piece]:
+    """`one{+. Two+}.` says the same as `one. {+Two.+}`, which reads better."""
+    for index in range(1, len(pieces) - 1):
+        before, edit, after = pieces[index - 1 : index + 2]
+        opening = re.match(r"([.,;:!?])\s+(?=\S)", edit.text)
+        if opening and before.change == after.change == "same" and after.text.startswith(opening[1]):
+            pieces[index - 1 : index + 2] = (
+                Piece("same", before.text + opening[0]),
+                Piece(edit.change, edit.text[opening.end() :] + opening[1]),
+                Piece("same", after.text[1:]),
+            )
     return [piece for piece in pieces if piece.text]
 
 
