@@ -80,7 +80,11 @@ def login(source: Source, no_browser: bool, **flags: str | None) -> None:
 @auth.command(cls=ServerCommand)
 @server_options
 def logout(source: Source) -> None:
-    """Forget the login to a server, and revoke its tokens."""
+    """Forget the login to a server, and revoke its tokens.
+
+    \b
+      seatrial auth logout --url https://example.com/mcp
+    """
     server = _remote_server(source)
     console.say(_log_out(server.url, server._auth and server._auth.settings))
 
@@ -105,14 +109,22 @@ def add(words: tuple[str, ...]) -> None:
 @auth.command(context_settings=_ANY_WORDS)
 @_provider_argument
 def remove(words: tuple[str, ...]) -> None:
-    """Remove a provider's key from the keyring."""
+    """Remove a provider's key from the keyring.
+
+    \b
+      seatrial auth remove openai
+    """
     provider = _provider(words, "remove")
     console.say(f"Removed the {provider} key." if _keyring.remove_secret(provider) else f"No {provider} key is stored.")
 
 
 @auth.command()
 def clear() -> None:
-    """Remove every key and every login that seatrial has stored."""
+    """Remove every key and every login that seatrial has stored.
+
+    \b
+      seatrial auth clear
+    """
     lines = [f"Removed the {provider} key." for provider in _VARIABLES if _keyring.remove_secret(provider)]
     lines += [_log_out(url, None) for url in login_urls()]
     console.say(*lines or ["Nothing is stored."])
@@ -121,7 +133,11 @@ def clear() -> None:
 @auth.command()
 @format_option()
 def status(format: str) -> None:
-    """Show where each key comes from, and list the logins. It shows no secret."""
+    """Show where each key comes from, and list the logins. It shows no secret.
+
+    \b
+      seatrial auth status --format json
+    """
     try:
         stored = [provider for provider in _VARIABLES if _keyring.read_secret(provider)]
         logins, trouble = [label_of(Server(url=without_secrets(url))) for url in login_urls()], ""

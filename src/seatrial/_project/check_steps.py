@@ -83,7 +83,7 @@ def _behaviour(
     if target.config.has("scenarios"):
         from seatrial._project.scenarios import scenarios_for_check
 
-        parts.append(scenarios_for_check(target, dialer, session, snapshot))
+        parts.append(scenarios_for_check(target, dialer, session, snapshot, options.rate))
     return snapshot, parts
 
 

@@ -8,16 +8,17 @@ from typing import Self
 
 from seatrial._findings import Report
 from seatrial._json import Json, JsonObject
+from seatrial._project.oauth import with_credentials
 from seatrial._protocol.dialer import Dialer
 from seatrial._protocol.session import Session
 from seatrial._snapshot.capture import capture_session
 from seatrial._snapshot.model import Snapshot
-from seatrial._wire.server import ServerLike, as_server, secrets_of
+from seatrial._wire.server import Server, ServerLike, as_server, secrets_of
 
 
 def capture(server: ServerLike) -> Snapshot:
     """The server's contract. `server` is a Server, a URL, a command line or a list of words. No tool is called."""
-    with Dialer(as_server(server)) as dialer:
+    with Dialer(_reached(server)) as dialer:
         return capture_session(dialer.connect())
 
 
@@ -34,11 +35,17 @@ def vet(
     from seatrial._health.options import VetOptions
     from seatrial._health.vet import run_vet
 
-    target, named = as_server(server), _names(call)
+    target, named = _reached(server), _names(call)
     makes_calls = not no_calls and (probe or bool(named))
     options = VetOptions(no_calls=no_calls, probe=makes_calls, call=named, clients=_names(clients))
     report = run_vet(target, options)
     return secrets_of(target).mask_report(replace(report, _strict=strict))
+
+
+def _reached(server: ServerLike) -> Server:
+    """With the login that `seatrial auth login` stored, unless it signs in already."""
+    given = as_server(server)
+    return given if given._auth else with_credentials(given)
 
 
 def _names(names: Iterable[str]) -> tuple[str, ...]:
@@ -48,7 +55,7 @@ def _names(names: Iterable[str]) -> tuple[str, ...]:
 
 def connect(server: ServerLike) -> Client:
     """A client that has shaken hands. Use it in a `with` block, which ends the server."""
-    dialer = Dialer(as_server(server))
+    dialer = Dialer(_reached(server))
     try:
         return Client(dialer, dialer.connect())
     except BaseException:

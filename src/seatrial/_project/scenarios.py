@@ -48,7 +48,9 @@ def _one_or_more(node: Node) -> tuple[str, ...]:
     return (node.text(),) if isinstance(node.content, str) and not node.is_null else node.read(tuple[str, ...])
 
 
-def scenarios_for_check(target: Target, dialer: Dialer, session: Session, snapshot: Snapshot) -> Report:
+def scenarios_for_check(
+    target: Target, dialer: Dialer, session: Session, snapshot: Snapshot, rate: float | None
+) -> Report:
     from seatrial._behaviour.caller import Caller
     from seatrial._behaviour.requests import Asker
     from seatrial._behaviour.scenarios.run import run_scenarios
@@ -57,7 +59,7 @@ def scenarios_for_check(target: Target, dialer: Dialer, session: Session, snapsh
     if not scenarios:
         return Report(checks=(Check(id="scenario", status="skipped", summary="none is for this server"),))
     timeout = target.config.section("scenarios", ScenarioSettings).timeout
-    return run_scenarios(scenarios, Asker(Caller(dialer, session), snapshot, timeout))
+    return run_scenarios(scenarios, Asker(Caller(dialer, session, rate=rate), snapshot, timeout))
 
 
 def validate_scenarios(config: Config) -> list[Scenario]:
