@@ -1,6 +1,7 @@
 """The formats that people read: folding, figures and the closing lines."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -230,6 +231,7 @@ def test_wrapping_keeps_to_the_width_and_loses_no_word():
     wrapped = format_terminal(report, width=50)
 
     assert max(map(len, wrapped.splitlines())) <= 50
+    assert re.sub(r"\x1b\[[\d;]+m", "", format_terminal(report, color=True, width=50)) == wrapped
     assert wrapped.split() == format_terminal(report).split()
 
 

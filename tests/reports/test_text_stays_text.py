@@ -136,7 +136,8 @@ def test_page_keeps_its_structure(text, plain_pages):
 
     for output, plain in zip(rendered("html", text), plain_pages, strict=True):
         assert_inert(output)
-        assert structure(tree := page_tree(output)) == structure(plain)
+        tree = page_tree(output)
+        assert structure(tree) == structure(plain)
         remarks = ["".join(item.itertext()) for item in tree.iterfind(".//ul[@class='remarks']/li")]
         assert visible(text) in remarks
 

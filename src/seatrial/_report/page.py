@@ -45,10 +45,13 @@ class Page:
         row: list[tuple[str, str]] = [(" " * indent, ""), *((visible(text), style) for text, style in styled)]
         rows = self._wrapped(row, indent if hang is None else hang) if wrap else [row]
         for parts in rows:
+            while parts and not parts[-1][0].strip():
+                parts.pop()
+            parts[-1:] = [(text.rstrip(), style) for text, style in parts[-1:]]
             plain = "".join(text for text, _ in parts)
             # A line that would be a command goes without colour, which a log may strip.
             line = safe if (safe := inert(plain)) != plain else "".join(self._painted(*part) for part in parts)
-            self._lines.append(line.rstrip())
+            self._lines.append(line)
 
     def gap(self) -> None:
         if self._lines and self._lines[-1]:
