@@ -12,6 +12,7 @@ from seatrial._project.baseline import capture_target, load_against, load_baseli
 from seatrial._project.check import CheckOptions
 from seatrial._project.comparison import concluded
 from seatrial._project.config import in_ci
+from seatrial._project.contract_doc import refresh_docs
 from seatrial._project.rules import kind_of
 from seatrial._project.targets import Target
 from seatrial._protocol.dialer import Dialer
@@ -23,9 +24,6 @@ from seatrial._snapshot.model import Snapshot, identity_of
 def check_with(dialer: Dialer, target: Target, options: CheckOptions) -> Report:
     state.forget_run(target)
     before = _reference(target, options)
-    writes_docs = options.write_docs and not (options.against or options.old_server or in_ci())
-    if writes_docs := writes_docs and target.config.has("docs"):
-        from seatrial._project.contract_doc import refresh_docs
     session = dialer.connect(prefer=before.protocol if before else None)
     listings = list_everything(session, resources=target.settings.resources)
     require_whole(session, listings)
@@ -35,15 +33,7 @@ def check_with(dialer: Dialer, target: Target, options: CheckOptions) -> Report:
     health = Report(findings=tuple(findings), checks=tuple(checks))
     drift = diff_snapshots(before, snapshot, policy=options.settings.policy) if before else _no_baseline(target)
     report = replace(joined(drift, health, *behaviour), server=identity_of(snapshot), _after=snapshot, _command="check")
-    if (
-        options.write_docs
-        and options.against is None
-        and options.old_server is None
-        and target.config.has("docs")
-        and not in_ci()
-    ):
-        from seatrial._project.contract_doc import refresh_docs
-
+    if options.write_docs and target.config.has("docs") and not (options.against or options.old_server or in_ci()):
         report = joined(report, refresh_docs(target, snapshot, report))
     report = concluded(report, target.config, options.settings, target.name)
     if not options.settings.strict:

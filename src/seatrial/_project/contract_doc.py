@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
 from typing import NamedTuple
 
 from seatrial._errors import FileError, UsageError
 from seatrial._findings import Report
 from seatrial._json import JsonObject
+from seatrial._project import state
 from seatrial._project.baseline import capture_target, capture_twice, load_baseline
 from seatrial._project.marked import text_between_markers, write_between_markers
 from seatrial._project.settings import DocsSettings
 from seatrial._project.targets import Target
-from seatrial._report.contract_page import contract_page, kept_sections, observed_sections
-from seatrial._snapshot.marks import steadied
+from seatrial._snapshot.formats.baseline import stored_form
 from seatrial._snapshot.model import Snapshot
 from seatrial._snapshot.storage import load_snapshot
-from seatrial._snapshot.unstable import settled
+from seatrial._version import __version__
 
 _PART = "contract"
+_SOURCES = "docs.json"  # in .seatrial: all that the page was last made from, and the page
 
 
 class Page(NamedTuple):
@@ -37,6 +39,9 @@ def docs_path(target: Target) -> Path:
 
 def draft_page(path: Path, snapshot: Snapshot, baseline: Snapshot | None, probe: JsonObject | None) -> Page:
     """Without `probe`, the probed sections that the file has are kept. The baseline says which values vary."""
+    from seatrial._report.contract_page import contract_page, kept_sections, observed_sections
+    from seatrial._snapshot.marks import steadied
+    from seatrial._snapshot.unstable import settled
 
     old = text_between_markers(path, _PART)
     observed = kept_sections(old or "", snapshot) if probe is None else observed_sections(probe)
@@ -68,9 +73,19 @@ def refresh_docs(target: Target, snapshot: Snapshot, report: Report) -> Report:
     if not target.config.section("docs", DocsSettings).on_check:
         return Report()
     observed = target.secrets.mask_json(report.details["probe"]) if "probe" in report.details else None
+    path = docs_path(target)
+    stored = [stored_form(side) for side in (snapshot, report._before) if side]
+
+    def sources() -> str:
+        return json.dumps([__version__, stored, observed, text_between_markers(path, _PART)])
+
     try:
-        page = draft_page(docs_path(target), snapshot, report._before, observed)
+        # Drawing the page up would be a tenth of a quick check, and most checks change nothing.
+        if state.holds(target, _SOURCES, sources()):
+            return Report()
+        page = draft_page(path, snapshot, report._before, observed)
         page.write()
+        state.keep_file(target, _SOURCES, sources())
     except FileError as error:
-        return Report(notes=(f"The docs were not updated: {error.message}. {error.hint}",))
-    return Report(notes=(f"Updated {page.path}.",) if page.is_stale else ())
+        return Report(notes=(f"The docs may not be current: {error.message}. {error.hint}",))
+    return Report(notes=(f"Updated {path}.",) if page.is_stale else ())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 from pathlib import Path
 
@@ -11,8 +12,9 @@ from seatrial._files import write_atomic
 from seatrial._findings import Report
 from seatrial._json import indented
 from seatrial._project.targets import Target
+from seatrial._snapshot.formats.baseline import stored_form
 from seatrial._snapshot.model import Snapshot
-from seatrial._snapshot.storage import load_snapshot, snapshot_text
+from seatrial._snapshot.storage import load_snapshot
 
 _CAPTURE, _REPORT = "capture.json", "report.json"
 _SUPERSEDED = "superseded"  # present when the baseline was saved after the capture
@@ -32,7 +34,7 @@ def forget_run(target: Target) -> None:
 def remember_run(target: Target, snapshot: Snapshot, report: Report) -> None:
     """A read-only checkout is no reason to fail a check."""
     with contextlib.suppress(FileError):
-        keep_file(target, _CAPTURE, snapshot_text(snapshot))
+        keep_file(target, _CAPTURE, json.dumps(stored_form(snapshot)))  # on one line, which is many times quicker
         keep_file(target, _REPORT, indented(report.to_dict()))
 
 
@@ -41,6 +43,13 @@ def keep_file(target: Target, name: str, text: str) -> Path:
         write_atomic(target.state_folder / ".gitignore", "*\n", durable=False)
     write_atomic(_path(target, name), text, durable=False)
     return _path(target, name)
+
+
+def holds(target: Target, name: str, text: str) -> bool:
+    try:
+        return _path(target, name).read_bytes() == text.encode()
+    except OSError:
+        return False
 
 
 def mark_superseded(target: Target) -> None:

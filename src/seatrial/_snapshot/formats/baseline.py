@@ -21,19 +21,22 @@ VERSION = 1
 
 
 def text_of(snapshot: Snapshot) -> str:
+    return reviewable(stored_form(snapshot), sort_keys=True)
+
+
+def stored_form(snapshot: Snapshot) -> JsonObject:
     marks = {
         "accepted": dict(snapshot._accepted),
         "shapes": dict(snapshot._shapes),
         "unknown": sorted(snapshot._unknown),
         "unstable": sorted(set(snapshot._unstable)),
     }
-    document = {
+    return {
         "format": f"{FAMILY}/{VERSION}",
         **document_of(snapshot),
         **{key: value for key, value in marks.items() if value},
         **{section.key: _without_identities(snapshot, section) for section in SECTIONS},
     }
-    return reviewable(document, sort_keys=True)
 
 
 def _without_identities(snapshot: Snapshot, section: Section) -> JsonObject:
