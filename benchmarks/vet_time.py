@@ -29,7 +29,7 @@ def seconds(command, folder):
 
 def main(rounds):
     servers = {
-        "instant": [sys.executable, HERE.resolve() / "instant_server.py"],
+        "bare Python": [sys.executable, HERE.resolve().parent / "tests" / "health" / "faulty_server"],
         "server-memory": ["node", NPM.resolve() / "server-memory" / "dist" / "index.js"],
         "mcp-server-time": [BIN / "mcp-server-time", "--local-timezone", "UTC"],
     }

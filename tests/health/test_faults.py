@@ -1,5 +1,6 @@
 """Each fault fires exactly its rule. The runs mostly wait, so they share a pool of threads."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -14,6 +15,7 @@ FAULTS = {
     "+probe declares-resources slow-tool": [],
     "+probe dual": [],
     "slow-replies": [],
+    "slow-list": [],
     "one-initialize": [],
     "accents": [],
     # stdout
@@ -46,6 +48,8 @@ FAULTS = {
     "+probe call-reads-cwd={cwd}": ["warning startup.working-directory"],
     "stderr-flood": ["info startup.stderr-flood"],
     "exclusive lock=LOCK": ["breaking startup.second-instance"],
+    "exclusive fails-later lock=LOCK": ["breaking startup.second-instance"],
+    "exclusive fails-to-list lock=LOCK": ["breaking startup.second-instance"],
     "queues lock=LOCK": ["breaking startup.second-instance"],
     "takes-over lock=LOCK": ["breaking startup.second-instance"],
     "stale-lock lock=LOCK": ["breaking startup.restart"],
@@ -63,6 +67,7 @@ FAULTS = {
     "dual strict-capabilities": ["breaking handshake.client-refused"],
     "capable-crash": ["breaking handshake.client-refused"],
     "probe-kills": ["breaking handshake.probe"],
+    "probe-poisons": ["breaking handshake.probe"],
     "probe-ignored": ["warning handshake.probe"],
     "modern": ["warning handshake.no-legacy"],
     "modern claims-legacy": ["breaking handshake.no-legacy"],
@@ -76,8 +81,11 @@ FAULTS = {
     "tools-undeclared": ["breaking handshake.capability-undeclared:tools"],
     # catalog and clients
     "list-error": ["breaking catalog.list-failed:tools/list"],
+    "+brief list-ignored": ["breaking catalog.list-failed:tools/list"],
+    "second-list-fails": ["breaking catalog.list-failed:tools/list"],
     "list-crash": ["breaking catalog.list-failed:tools/list"],
     "empty-cursor": ["breaking catalog.endless:tools/list"],
+    "lists-once": ["warning catalog.unannounced-change"],
     "many-pages": ["breaking catalog.too-large:tools/list"],
     "null-cursor": ["breaking catalog.list-shape:tools/list"],
     "declares-resources null-list": ["breaking catalog.list-shape:resources/list"],
@@ -93,6 +101,7 @@ FAULTS = {
     "accepts-unknown": ["warning errors.unknown-method-accepted"],
     "crash-on-cursor": ["warning errors.malformed-input:params"],
     "crash-on-tool": ["breaking errors.crash:unknown-tool"],
+    "needs-arguments": ["breaking errors.crash:no-arguments"],
     "tool-ignored": ["breaking errors.no-reply:unknown-tool"],
     "tool-accepted": ["warning errors.unknown-tool-accepted"],
     "crash-on-arguments": ["breaking errors.crash:echo:wrong-type"],
@@ -167,14 +176,15 @@ FAULTS = {
 
 
 def vet_with(switches, folder):
-    server = faulty(switches.replace("LOCK", str(folder / "lock")), timeout=5 if "+brief" in switches else 30)
+    server = faulty(switches.replace("LOCK", str(folder / "lock")), timeout=8 if "+brief" in switches else 30)
     return run_vet(server, VetOptions(probe="+probe" in switches))
 
 
 @pytest.fixture(scope="module")
 def reports(tmp_path_factory):
+    longest_first = sorted(FAULTS, key=lambda switches: not re.search("slow|brief|poisons|queues|hang", switches))
     with ThreadPoolExecutor(16) as pool:
-        runs = {switches: pool.submit(vet_with, switches, tmp_path_factory.mktemp("vet")) for switches in FAULTS}
+        runs = {switches: pool.submit(vet_with, switches, tmp_path_factory.mktemp("vet")) for switches in longest_first}
     return {switches: run.result() for switches, run in runs.items()}
 
 

@@ -25,7 +25,10 @@ _HTTP_LOSSES = (
 )
 _LOST_REQUESTS = ("errors.", "wire.idle", "wire.notification", "wire.overlap", "wire.ping", "wire.request-")
 _ECHOES = (
-    _Echo(("wire.locale-encoding",), ("wire.encoding", "stdout.not-utf8", "wire.request-id", "wire.id-changed")),
+    _Echo(
+        ("wire.locale-encoding",),
+        ("wire.encoding", "stdout.not-utf8", "wire.request-id", "wire.id-changed", "wire.idle"),
+    ),
     _Echo(("wire.encoding",), ("stdout.not-utf8",)),
     _Echo(("poisoning.invisible",), ("wire.lone-surrogate", "catalog.lone-surrogate"), "<U+D8"),
     _Echo(("shutdown.broken-pipe",), ("shutdown.lingers",)),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from seatrial._findings import Finding, Rule, Severity
 from seatrial._health.catalog.surrogates import lone_surrogates
@@ -102,6 +103,13 @@ BODY_NOT_JSON = Rule(
     fix="Encode messages as UTF-8, and send null or a string for a number that is not finite.",
     spec="2025-11-25/basic/transports",
 )
+LIST_CHANGED = Rule(
+    "catalog.unannounced-change",
+    Severity.WARNING,
+    why="Clients list again after a reconnect or a refresh, and otherwise keep the first list until told of a change.",
+    fix="Give the same tools each time, or send notifications/tools/list_changed.",
+    spec="2025-11-25/server/tools#list-changed-notification",
+)
 LIMIT = Rule(
     "wire.limit",
     Severity.BREAKING,
@@ -126,6 +134,7 @@ def message_findings(connections: Sequence[Connection]) -> Iterator[Finding]:
         for stray in sorted(strays, key=lambda stray: stray.frame.at)[:_MOST_JUDGED]:
             yield from _stray_findings(connection, stray)
         yield from _incoming_findings(connection)
+        yield from _changed_list_findings(connection)
         for frame in connection.transport.frames:
             yield from _frame_findings(frame)
 
@@ -212,6 +221,24 @@ def _incoming_findings(connection: Connection) -> Iterator[Finding]:
             named = {"id": params.get("_meta", {}).get(f"{META}subscriptionId")}
             if not any(listen.has_own_id(named) for listen in listens):
                 yield SUBSCRIPTION.finding("an acknowledgement does not name its listen request", evidence=evidence)
+
+
+def _changed_list_findings(connection: Connection) -> Iterator[Finding]:
+    if any(received.message["method"] == "notifications/tools/list_changed" for received in connection.incoming):
+        return
+    first: list[str] | None = None
+    # A call to a real tool may change the list, and in 2026-07-28 only a listener hears of that.
+    for call in takewhile(lambda call: not calls_real_tool(call), connection.calls):
+        tools = call.result.get("tools") if call.method == "tools/list" and isinstance(call.result, dict) else None
+        if not isinstance(tools, list) or call.aside or "cursor" in call.message.get("params", {}):
+            continue
+        names = sorted(str(tool.get("name")) for tool in tools if isinstance(tool, dict))
+        if first is None:
+            first = names
+        elif names != first:
+            message = f"asked again, tools/list gives other tools ({len(names)}, after {len(first)})"
+            yield LIST_CHANGED.finding(message, evidence=_quoted(call.replies[0]))
+            return
 
 
 def _token_of(call: Call) -> Json:

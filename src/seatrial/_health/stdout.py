@@ -15,7 +15,7 @@ from seatrial._wire.stdio import StdioTransport
 
 _SPEC = "2025-11-25/basic/transports#stdio"
 _QUOTED_LINES = 5
-_HELD_BACK = 1.0  # a reply this old that appears once stdin closes was waiting in a buffer
+_HELD_BACK = 0.5  # an overdue reply that appears this soon after stdin closes was waiting in a buffer
 
 NOISE = Rule(
     "stdout.noise",
@@ -178,12 +178,13 @@ def stdout_summary(connections: Sequence[Connection]) -> str:
 
 
 def was_held_back(call: Call) -> bool:
-    """Whether the reply came only once stdin had closed. The era probe is given up too soon to tell."""
+    """Whether the reply came as stdin closed, after a whole timeout. A shorter wait cannot tell that from slowness."""
     transport = call.connection.transport
-    closed_at = transport.stdin_closed_at if isinstance(transport, StdioTransport) else None
-    if closed_at is None or not call.answered or call.method == "server/discover":
+    if not isinstance(transport, StdioTransport) or (closed_at := transport.stdin_closed_at) is None:
         return False
-    return call.sent_at + _HELD_BACK < closed_at < call.replies[0].frame.at < closed_at + _HELD_BACK
+    if transport.left_unread or not call.answered or call.waited < call.connection.timeout:
+        return False
+    return closed_at < call.replies[0].frame.at < closed_at + _HELD_BACK
 
 
 def unflushed(call: Call) -> Finding:

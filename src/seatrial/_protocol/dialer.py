@@ -28,6 +28,7 @@ from seatrial._wire.transport import Transport
 # Some legacy servers never answer the probe, so it gets a wait of its own once the server has read it.
 _PROBE_WAIT = 1.5
 _HTTP_PROBE_WAIT = 10.0
+_AFTER_PROBE_WAIT = 10.0  # the probe may have wedged it; a fresh process then gets the whole timeout
 
 
 class Dialer:
@@ -108,7 +109,8 @@ class Dialer:
             raise self._failure(probe)
         if probe.outcome == "error" and not versions_offered(probe):
             # Most legacy servers refuse the probe and carry on, which saves a second start.
-            call = self._initialize(connection, NEWEST_LEGACY)
+            wait = min(_AFTER_PROBE_WAIT, connection.timeout) if self.transport_name == "stdio" else None
+            call = self._initialize(connection, NEWEST_LEGACY, wait)
             if session := legacy_session(call):
                 return session
             if call.outcome == "limit" or self.transport_name != "stdio":
@@ -155,8 +157,8 @@ class Dialer:
             return session
         raise self._failure(probe)
 
-    def _initialize(self, connection: Connection, revision: str) -> Call:
-        call = connection.wait(send_initialize(connection, revision))
+    def _initialize(self, connection: Connection, revision: str, wait: float | None = None) -> Call:
+        call = connection.wait(send_initialize(connection, revision), wait)
         refused_post = call.exchange is not None and call.exchange.status in (400, 404, 405)
         if (
             refused_post

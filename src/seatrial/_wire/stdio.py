@@ -35,6 +35,7 @@ class StdioTransport(Transport):
         super().__init__(server, transcript)
         self.stderr_bytes = 0
         self.stdin_closed_at: float | None = None
+        self.left_unread = False  # input still waited in the pipe when stdin was closed
         self.stopped_by_us = False  # it did not exit by itself, so its exit code means nothing
         self.reads_stdout = True  # turn off to close our end of the pipe at the next output, as a dead client has
         self.paced = False  # each write waits until the one before has been read, so that none arrive together
@@ -73,6 +74,7 @@ class StdioTransport(Transport):
     def close_stdin(self) -> None:
         if self.stdin_closed_at is None:
             self.tree.descendants()  # while they are still its children
+            self.left_unread = self.has_unread_input()
             self.stdin_closed_at = time.monotonic()
             self.record("event", b"stdin closed")
             self._outbox.put(None)

@@ -134,6 +134,8 @@ def _answer_legacy(method, params):
         return _initialize(params)
     if method == "server/discover" and on("probe-kills"):
         crash("expected initialize")
+    if method == "server/discover" and on("probe-poisons"):
+        state["poisoned"] = True
     if method == "server/discover" and on("probe-ignored"):
         return None
     if method == "ping" and not on("no-ping"):
@@ -146,7 +148,7 @@ def _initialize(params):
     spoken = LEGACY[:1] if on("only-2024") else LEGACY[1:] if on("crash-on-2024") else LEGACY
     if on("refuses-all") or (on("strict-capabilities") and params["capabilities"].get("elicitation")):
         raise RefusalError(-32603, 'Unrecognized field "form"')
-    if on("never-answers"):
+    if on("never-answers") or "poisoned" in state:
         time.sleep(300)
     if on("one-initialize") and state.setdefault("offered", offered) != offered:
         raise RefusalError(-32600, "Already initialized")
@@ -170,6 +172,8 @@ def _answer_either(method, params, *, modern):
         state["called"] = True
         if not isinstance(params.get("name"), str):
             return crash("KeyError: 'name'") if on("crash-on-params") else _refuse("Invalid params")
+        if on("needs-arguments") and "arguments" not in params:
+            crash("KeyError: 'arguments'")
         return tools.call(params["name"], params.get("arguments", {}), crash, _refuse)
     if method == "resources/list" and on("declares-resources"):
         return {
@@ -205,7 +209,11 @@ def _unknown(method):
 
 
 def _list_tools(params, *, modern):
-    if on("list-error"):
+    if on("slow-list"):
+        time.sleep(0.3)
+    if on("list-ignored"):
+        return None
+    if on("list-error") or (on("second-list-fails") and "listed" in state):
         raise RefusalError(-32603, "Internal error")
     if on("list-crash") or (on("capable-crash") and state.get("capable")):
         crash("cannot load the tools")
@@ -213,7 +221,10 @@ def _list_tools(params, *, modern):
         return crash("bad base64") if "cursor" in params else {"tools": [], "nextCursor": "2"}
     if on("many-pages") and (page := params.get("cursor", "")).count(".") < 70:
         return {"tools": [], "nextCursor": f"{page}."}
-    listed = state["listed"] = tools.listed()
+    if state.get("locked out"):
+        raise RefusalError(-32603, "database is locked")
+    listed = [] if on("lists-once") and "listed" in state else tools.listed()
+    state["listed"] = True
     if on("eras-differ") and modern:
         listed = listed[:1]
     cursor = {"nextCursor": ""} if on("empty-cursor") else {"nextCursor": None} if on("null-cursor") else {}

@@ -4,7 +4,10 @@ import os
 import sys
 import time
 
+import handlers
 from switches import on, setting
+
+_IN_USE = "Error: listen EADDRINUSE: address already in use 127.0.0.1:3002"
 
 
 def begin():
@@ -44,20 +47,24 @@ def spawn(code, **options):
 
 def _lock(path):
     import fcntl
+    import threading
 
     if on("stale-lock") and os.path.exists(path):
         sys.exit("another instance is already running")
     handle = os.open(path, os.O_RDWR | os.O_CREAT)
     if on("takes-over"):
-        import threading
-
         os.pwrite(handle, b"%9d" % os.getpid(), 0)
         threading.Thread(target=_give_way, args=(handle,), daemon=True).start()
         return
     try:
         fcntl.flock(handle, fcntl.LOCK_EX | (0 if on("queues") else fcntl.LOCK_NB))
     except OSError:
-        sys.exit("Error: listen EADDRINUSE: address already in use 127.0.0.1:3002")
+        if on("fails-later"):
+            threading.Timer(0.3, handlers.crash, [_IN_USE]).start()
+        elif on("fails-to-list"):
+            handlers.state["locked out"] = True
+        else:
+            sys.exit(_IN_USE)
 
 
 def _give_way(handle):
@@ -68,13 +75,11 @@ def _give_way(handle):
 
 
 def end():
-    import handlers
-
     if on("farewell"):
         print("Goodbye")
     if on("lingers") or (on("lingers-after-call") and handlers.state.get("called")):
         time.sleep(300)
     if on("slow-exit"):
-        time.sleep(3.2)
+        time.sleep(4)
     if on("crash-at-exit"):
         raise RuntimeError("Event loop is closed")

@@ -46,9 +46,11 @@ def serve():
 
 
 def _more_is_coming(message):
-    """As a server does that keeps one current request, and lets the next overwrite it."""
+    """As a server does whose small queue overflows."""
     is_list = isinstance(message, dict) and message.get("method") == "tools/list"
-    return is_list and select.select([0], [], [], 0.05)[0]
+    is_busy = is_list and select.select([0], [], [], 0.05)[0]
+    handlers.state["in a row"] = handlers.state.get("in a row", 0) + 1 if is_busy else 0
+    return handlers.state["in a row"] > 5
 
 
 def _lines():

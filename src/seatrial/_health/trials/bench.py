@@ -10,7 +10,7 @@ from typing import NamedTuple
 from seatrial._findings import Finding, Severity
 from seatrial._health.promises import reply_evidence
 from seatrial._health.trials.site import Era, Opening, Site, StuckError, settle
-from seatrial._health.trials.steps import How, Loss, Step, trace_in
+from seatrial._health.trials.steps import SOUND_IDS, How, Loss, Step, trace_in
 from seatrial._health.trials.waiting import pause
 from seatrial._protocol.connection import Call, Connection
 from seatrial._protocol.failures import what_happened
@@ -71,16 +71,18 @@ class Bench:
         if not self.is_answering():
             self.discard()
             if (marker := self.send_marker(self._patience)).outcome != "result":
+                self.discard()
+                self.site.check_plain_start()
                 raise StuckError(what_happened(marker))
 
-    def run_all(self, *groups: Iterable[Step], aftermath: bool = True) -> None:
+    def run_all(self, *groups: Iterable[Step], aftermath: float = _AFTERMATH) -> None:
         for step in itertools.chain(*groups):
             in_doubt = {name for late in self._unanswered for name in (late.step.key, late.step.kin)}
             if self.failed.isdisjoint((step.kin, *step.needs)) and in_doubt.isdisjoint(step.needs):
                 self.site.progress(f"sending {step.what}")
                 self._run(step)
         if aftermath and self.site.is_stdio:  # over HTTP, the next client would notice
-            self._run(_NOTHING, _AFTERMATH)
+            self._run(_NOTHING, aftermath)
         self._judge_unanswered()
 
     def _run(self, step: Step, aftermath: float = 0.0) -> None:
@@ -90,6 +92,8 @@ class Bench:
             return
         history = self._history
         self.discard()
+        if self.site.is_stdio and attempt.loss.how == "crash":
+            self.site.check_plain_start(_LONG_AFTERMATH + _AFTERMATH)  # it may die whatever it is sent
         if not step.repeatable or (step.tool and attempt.loss.how == "silence"):
             self._blame(attempt.loss)
             return
@@ -116,8 +120,14 @@ class Bench:
         attempt = _Attempt(step, calls, [message.raw for message in connection.sent[sent:]])
         connection.wait_until(lambda: all(map(connection.is_over, calls)), _HEAD_START)
         running = [call for call in calls if not connection.is_over(call)]
+        if (
+            calls
+            and not aftermath
+            and all(call.method == self.era.marker and call.outcome == "result" for call in calls)
+        ):
+            return attempt  # its replies show what the marker would
         for call in running:
-            call.aside = True
+            call.aside = SOUND_IDS in self.failed  # or the marker's reply could not be told from its own
         marker = None
         if step.tool and running:
             marker = connection.send(self.era.marker)  # a tool's child that shares stdin swallows this one
@@ -143,6 +153,8 @@ class Bench:
         if all(call.answered for call in attempt.calls):
             self._judge(attempt)
         else:
+            for call in attempt.calls:
+                call.aside = True
             self._unanswered.append(attempt)
 
     def _judge(self, attempt: _Attempt) -> None:

@@ -81,8 +81,9 @@ def elsewhere_findings(site: Site, tools: ToolTrials) -> Iterator[Finding]:
         opening = site.home.opening._replace(server=outcome.session.connection.transport.server, judged=False)
         bench = Bench(site, site.home, opening, outcome.session)
         try:
+            bench.require_answers()
             if moves and site.options.probe and not site.options.no_calls:
-                bench.run_all(tools.valid_steps(writing=False), aftermath=False)
+                bench.run_all(tools.valid_steps(writing=False), aftermath=0)
             if moves:
                 yield from _moved_findings(site, outcome, folder)
             if recodes:
@@ -107,6 +108,7 @@ def _start(site: Site, variant: Server) -> Era | Call:
     for listed in listings.values():
         if listed.failure is not None:
             session.connection.close()
+            site.check_plain_start()
             return listed.pages[-1]
     return Era(session, listings, site.home.marker)
 
@@ -133,7 +135,7 @@ def _recoded_findings(bench: Bench, era: Era) -> Iterator[Finding]:
             yield _locale(server, "stdout holds bytes that are not UTF-8", excerpt(frame.raw, "not-utf8"))
             return
     try:
-        bench.run_all([encoding_step(bench.era, server)], aftermath=False)
+        bench.run_all([encoding_step(bench.era, server)], aftermath=0)
     except StuckError:
         return
     for found in (*bench.findings, *loss_findings(bench.losses)):

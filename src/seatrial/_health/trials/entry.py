@@ -176,26 +176,28 @@ def _failure_findings(dialer: TrialDialer, error: CallError) -> list[Finding]:
     if transport.name != "stdio":
         named = [found for found in http_exchange_findings(dialer.connections) if found.severity is Severity.BREAKING]
         return named or [generic]
-    deaf = call.outcome == "timeout" and stdio_of(call.connection).has_unread_input()
+    timed_out = call.outcome == "timeout"
     call.connection.close()
     flaws = stdout.stdout_findings(dialer.connections)
     if _has_mangled_reply(call.connection) or stdout.was_held_back(call):
         return flaws
-    if call.answered and call.waited > call.seconds:
+    if call.answered and not timed_out:
         return [generic, *flaws]
-    cause = cause_of(call) or (Cause("it never reads its stdin", _STDIO_FIX) if deaf else None)
+    cause = cause_of(call)
+    if cause is None and timed_out and stdio_of(call.connection).left_unread:
+        cause = Cause("it has not read its stdin", f"{NO_ANSWER.fix} {_STDIO_FIX}")
+    elif cause is None and call.outcome == "ended" and stdio_of(call.connection).exit_code() == 0:
+        cause = Cause("it seems never to start serving", _STDIO_FIX)
     with dialer.sibling() as aside:
-        framed = None if cause else _try_framed(aside)
+        was_diagnosed = timed_out and call.waited > 2 * _STALL
+        framed = None if cause_of(call) or was_diagnosed else _try_framed(aside)
     return [framed or _explained(CRASH if call.outcome == "ended" else NO_ANSWER, error.summary, call, cause)]
 
 
 def cause_of(call: Call) -> Cause | None:
     transport = stdio_of(call.connection)
     noise = b"".join(frame.raw[:500] for frame in transport.frames[-20:] if frame.message is None)
-    cause = cause_in(f"{noise.decode('utf-8', 'replace')}\n{transport.stderr_text()}")
-    if cause is None and call.outcome == "ended" and transport.exit_code() == 0:
-        return Cause("it seems never to start serving", _STDIO_FIX)
-    return cause
+    return cause_in(f"{noise.decode('utf-8', 'replace')}\n{transport.stderr_text()}")
 
 
 def _explained(rule: Rule, summary: str, call: Call, cause: Cause | None) -> Finding:

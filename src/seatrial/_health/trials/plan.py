@@ -9,7 +9,7 @@ from functools import partial
 
 from seatrial._findings import Finding, Rule, Severity
 from seatrial._health.passive import session_findings
-from seatrial._health.promises import reply_evidence
+from seatrial._health.promises import LIST_FAILED, reply_evidence
 from seatrial._health.trials import shutdown, startup, versions
 from seatrial._health.trials.bench import Bench, crash_after
 from seatrial._health.trials.elsewhere import calls_lost_elsewhere, elsewhere_findings
@@ -25,6 +25,8 @@ from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import what_happened
 from seatrial._protocol.revisions import NEWEST_LEGACY, is_modern
 from seatrial._text import duration, visible
+
+_SECOND_LIFE = 0.8  # a second copy may fail a moment after its handshake; this passes within the quiet spell
 
 IDLE = Rule(
     "wire.idle",
@@ -88,6 +90,10 @@ class Trials:
         found = [found for source in sources for found in source.findings]
         return [*loss_findings(losses), *found, *calls_lost_elsewhere(self.tools, self._tools_elsewhere)]
 
+    @property
+    def ends_by_itself(self) -> bool:
+        return self._idle_loss is not None
+
     def was_pushed_out(self) -> Loss | None:
         """The first process's end during the quiet spell, if it was caused by the others rather than by the quiet."""
         if self._idle_loss is None or self._alone or not self.site.is_stdio:
@@ -120,12 +126,8 @@ class Trials:
     def _first_client(self, lane: Lane) -> None:
         """The first process stays quiet while the others start. Then it works, and is asked to leave."""
         site, home = self.site, self.site.home
-        usable = not home.session.connection.transport.ended and all(
-            listed.pages[-1].answered for listed in home.listings.values()
-        )
-        if not usable:
-            home.session.connection.close()
-        bench = self._bench(lane, Bench(site, home, session=home.session if usable else None))
+        is_gone = home.session.connection.transport.ended
+        bench = self._bench(lane, Bench(site, home, session=None if is_gone else home.session))
         site.progress("staying quiet")
         if site.is_stdio:
             self._idle_loss = self._stay_quiet(bench, site.options.idle)
@@ -185,9 +187,10 @@ class Trials:
             bench.discard()
             lane.findings += versions.working_only_when_plain(bench)
         bench.require_answers()
+        aftermath = min(site.options.idle, _SECOND_LIFE)
         piped = pipe_steps(home) if site.is_stdio else ()
         malformed = malformed_steps(home, calls=not site.options.no_calls)
-        bench.run_all(notification_steps(home), form_steps(home), piped, malformed)
+        bench.run_all(notification_steps(home), form_steps(home), piped, malformed, aftermath=aftermath)
         if site.is_stdio:
             site.progress("sending SIGTERM")
             lane.findings += shutdown.send_sigterm(bench)
@@ -207,7 +210,7 @@ class Trials:
             if not site.is_stdio:
                 self._http_trials(lane, era)
             bench.require_answers()
-            bench.run_all(notification_steps(era), form_steps(era), aftermath=False)
+            bench.run_all(notification_steps(era), form_steps(era), aftermath=0)
             self._work(lane, bench, ToolTrials(era, site.options, self._folder), writing=False)
             bench.discard()
         lane.findings += versions.negotiation_findings(site, era)
@@ -216,7 +219,10 @@ class Trials:
 def run_trials(site: Site, folder: str) -> tuple[Trials, list[Finding]]:
     """Side by side; and again one at a time if the server turns out not to run twice at once."""
     trials = Trials(site, folder, alone=False)
+    unusable = _halt_if_nothing_works(site)
     trials.run()
+    if site.halted and site.is_stdio:
+        return trials, unusable
     blocked = site.blocked
     pushed_out = None if blocked else trials.was_pushed_out()
     if not site.is_stdio:
@@ -226,6 +232,8 @@ def run_trials(site: Site, folder: str) -> tuple[Trials, list[Finding]]:
     site.start_afresh()
     alone = Trials(site, folder, alone=True)
     alone.run()
+    if alone.ends_by_itself and (blocked is None or blocked.method != "initialize"):
+        return alone, alone.findings
     if blocked is None:
         assert pushed_out is not None
         found = startup.SECOND_INSTANCE.finding("a second copy ends the first", evidence=pushed_out.left_behind)
@@ -234,6 +242,30 @@ def run_trials(site: Site, folder: str) -> tuple[Trials, list[Finding]]:
     else:
         found = _blocked(startup.RESTART, "started again", site.blocked)
     return alone, [found, *alone.findings]
+
+
+def _halt_if_nothing_works(site: Site) -> list[Finding]:
+    """Every trial leans on the marker, so it must work without one. Otherwise each would be blamed for it."""
+    home = site.home
+    answered = all(listed.pages[-1].answered for listed in home.listings.values())
+    if answered and not (site.is_stdio and home.marker.endswith("/list")):
+        return []
+    bench = Bench(site, home, session=home.session)
+    try:
+        if not answered:
+            bench.discard()
+        if (marker := bench.send_marker(site.patience)).outcome == "result":
+            return []
+        site.halted = what_happened(marker)
+        again = LIST_FAILED.finding(f"asked again, {site.halted}", key=marker.method, evidence=reply_evidence(marker))
+        return [again] if answered else []
+    except StuckError as error:
+        site.halted = str(error)
+        return []
+    finally:
+        if site.halted or not answered:
+            bench.discard()
+        site.second_start_tried.clear()
 
 
 def _went_down(trials: Trials) -> list[Finding]:

@@ -20,6 +20,7 @@ _SPEC = "2025-11-25/basic/transports#stdio"
 _BEYOND_ASCII = "é€日🚢"
 _TIMESTAMP = 1_785_000_000_001  # an id from Date.now(), which needs more than 32 bits
 _OVERLAPPING = 24
+_QUICK = 0.2
 _PADDING = 1_000_000
 _BETWEEN_PIECES = 0.05
 
@@ -88,8 +89,9 @@ def form_steps(era: Era) -> Iterator[Step]:
         judge = _echoed(REQUEST_ID, key, what)
         yield Step(key, what, _with_id(era.marker, value), REQUEST_ID, judge, key, (SOUND_IDS,))
     yield encoding_step(era, transport.server)
-    # A small HTTP server queues as few as five connections.
-    number = _OVERLAPPING if transport.name == "stdio" else 4
+    # A small HTTP server queues as few as five connections, and slow replies would only queue.
+    is_quick = all(listed.pages[0].seconds < _QUICK for listed in era.listings.values() if listed.failure is None)
+    number = _OVERLAPPING if transport.name == "stdio" and is_quick else 4
     yield _step(OVERLAP, f"{number} overlapping requests", _overlapping(era, number))
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from seatrial import _limits
 from seatrial._errors import UnreachableError
 from seatrial._health.options import VetOptions
-from seatrial._health.trials.waiting import wait_for
+from seatrial._health.trials.waiting import pause, wait_for
 from seatrial._json import JsonObject
 from seatrial._protocol.connection import CLIENT_INFO, Call, Connection
 from seatrial._protocol.dialer import Dialer
@@ -45,8 +45,8 @@ class StuckError(Exception):
     """The trials cannot go on; the text says why."""
 
 
-def cannot_restart(handshake: Call) -> StuckError:
-    return StuckError(f"no further session could be opened, as {what_happened(handshake)}")
+def cannot_restart(failed: Call) -> StuckError:
+    return StuckError(f"in a further session, {what_happened(failed)}")
 
 
 class TrialDialer(Dialer):
@@ -74,6 +74,9 @@ class TrialDialer(Dialer):
 
     def close(self) -> None:
         self._closed = True
+        for connection in list(self.connections):
+            if isinstance(connection.transport, StdioTransport):
+                connection.transport.close_stdin()  # so that their times to exit run together
         super().close()
 
     def _take_within_limits(self, take: Callable[[Frame], None], frame: Frame) -> None:
@@ -131,6 +134,7 @@ class Site:
         self.server, self.home, self.options, self.progress = dialer.server, home, options, progress
         self.is_stdio = dialer.transport_name == "stdio"
         self.blocked: Call | None = None  # a start that failed although it was just like the first
+        self._known_to_live = False
         self.halted = ""  # why no further start would show anything
         self.second_start_tried = threading.Event()
         handshake = home.session.handshake
@@ -152,13 +156,24 @@ class Site:
         finally:
             self.second_start_tried.set()
 
-    def check_plain_start(self) -> None:
-        """Before a failed start is blamed on what was special about it."""
+    def check_plain_start(self, lifetime: float = 0.0) -> None:
+        """Before a failure is blamed on what was special about it: does a plain session work, and for that long?"""
+        if lifetime and self._known_to_live:
+            return
         control = self._try(self.home.opening._replace(judged=False))
-        if isinstance(control, Call):
-            self.blocked = self.blocked or control
-            raise cannot_restart(control)
-        control.connection.close()
+        if isinstance(control, Session):
+            pause(control.connection, lifetime)
+            control = settle(control.connection.send(self.home.marker), self.patience)
+            control.connection.close()
+            worked_at_home = any(
+                call.method == control.method and call.outcome == "result"
+                for call in self.home.session.connection.calls
+            )
+            if control.outcome == "result" or not worked_at_home:
+                self._known_to_live = self._known_to_live or bool(lifetime)
+                return
+        self.blocked = self.blocked or control
+        raise cannot_restart(control)
 
     def start_afresh(self) -> None:
         """End every process, and keep only the first as evidence: the others were in each other's way."""
@@ -166,7 +181,7 @@ class Site:
             connection.close()
             if connection is not self.home.session.connection:
                 self.set_aside(connection)
-        self.blocked = None
+        self.blocked, self.halted = None, ""
 
     def restart(self, opening: Opening) -> Session:
         """A session in a way that has worked before."""
@@ -177,6 +192,8 @@ class Site:
 
     def open(self, opening: Opening) -> Connection:
         """A connection with no handshake yet."""
+        if self.halted:
+            raise StuckError(self.halted)
         dialer = self.dialer if opening.judged else self.aside
         try:
             connection = dialer.open(capabilities=FULL_CAPABILITIES if opening.full else None, server=opening.server)
@@ -196,8 +213,6 @@ class Site:
             self.dialer.connections.remove(connection)
 
     def _try(self, opening: Opening) -> Session | Call:
-        if self.halted:
-            raise StuckError(self.halted)
         if self.blocked:
             raise cannot_restart(self.blocked)
         if limit := next((known.transport.limit for known in self.dialer.connections if known.transport.limit), ""):
@@ -221,9 +236,13 @@ class Site:
 
 
 def settle(call: Call, seconds: float) -> Call:
-    """Wait fairly for a call, and give it its outcome."""
+    """Wait fairly for a call, and give it its outcome. Each reply to a call ahead of it starts the clock again."""
     connection = call.connection
-    wait_for(connection, lambda: connection.is_over(call), seconds)
+    ahead = [other for other in connection.calls if not other.answered and other is not call]
+    while wait_for(connection, lambda: connection.is_over(call) or any(other.answered for other in ahead), seconds):
+        if connection.is_over(call):
+            break
+        ahead[:] = [other for other in ahead if not other.answered]
     connection.wait(call, 0)
     call.waited = seconds
     return call

@@ -29,6 +29,7 @@ _MOST_TOOLS = 3  # that get invalid arguments
 _MOST_READS = 3  # of resources, and of prompts
 _LONGEST_REPEATED = 3.0  # a call that takes longer is not made again
 _FILE_TROUBLE = rb"(?i)no such file|ENOENT|FileNotFound|read-only file|permission denied|unable to open"
+_BARE = "a call that leaves out its arguments"
 _FAULTS = {"wrong-type": "of the wrong type", "missing-required": "missing"}
 
 UNKNOWN_TOOL_ACCEPTED = Rule(
@@ -67,7 +68,9 @@ class ToolTrials:
         """Later steps depend on how earlier ones went. A tool that may write gets one call, and only if `writing`."""
         if "tools" in self._era.listings:
             call = asking("tools/call", {"name": UNKNOWN_TOOL, "arguments": {}})
-            yield Step("unknown-tool", "a call to an unknown tool", call, judge=_unknown_refused)
+            yield Step("unknown-tool", "a call to an unknown tool", call, judge=_unknown_refused, kin="unknown-tool")
+            bare = asking("tools/call", {"name": UNKNOWN_TOOL})
+            yield Step("no-arguments", _BARE, bare, needs=("unknown-tool",))
         yield from self._invalid_steps(writing)
         if self._options.probe and not self._options.no_calls:
             yield from self.valid_steps(writing=writing)
@@ -85,8 +88,8 @@ class ToolTrials:
                 continue
             yield self._step(tool, "call", "a valid call", examples[0].value, self._judge_valid(tool))
             if not examples[0].value and is_read_only(tool):
-                bare = self._step(tool, "no-arguments", "a call without arguments", None, self._judge_result(tool))
-                yield bare._replace(needs=(f"call:{tool['name']}",))
+                bare = self._step(tool, "no-arguments", _BARE, None, self._judge_result(tool))
+                yield bare._replace(needs=(f"call:{tool['name']}", "no-arguments"))
 
     @property
     def working(self) -> set[str]:
@@ -108,6 +111,9 @@ class ToolTrials:
                 what = f"a call with {visible(shorten(example.parameter, 60))} {_FAULTS[example.label]}"
                 step = self._step(tool, example.label, what, example.value, self._judge_invalid(tool, what))
                 yield step._replace(kin="invalid-arguments")
+                if not example.value:
+                    step = self._step(tool, "no-arguments", _BARE, None, self._judge_result(tool))
+                    yield step._replace(kin="invalid-arguments", needs=("no-arguments", INVALID_ACCEPTED.id))
 
     def _invalid_examples(self, tool: JsonObject) -> list[Example]:
         examples = invalid_arguments(tool.get("inputSchema"), values=self._options.values, folder=self._folder)
