@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import subprocess
 import sys
 
@@ -44,6 +45,10 @@ def test_a_usage_error_says_what_to_do(cli, args, code, advice):
     result = cli(*args)
 
     assert (result.code, result.out, advice in result.err) == (code, "", True), result
+
+
+def test_a_quoted_command_line_may_end_in_a_json_file(cli, scripted):
+    assert cli("check", shlex.join(scripted())).code == 0
 
 
 def test_vets_exit_codes(cli, scripted, tmp_path):

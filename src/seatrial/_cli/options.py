@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,7 +23,7 @@ from seatrial._wire.server import TRANSPORTS, is_url, split_command
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 FILE = click.Path(dir_okay=False, path_type=Path)
-_WORDS = "seatrial.words"
+_WORDS, _SOURCE = "seatrial.words", "seatrial.source"
 
 
 class ServerCommand(click.Command):
@@ -119,7 +120,7 @@ class Source(NamedTuple):
     def snapshot_word(self) -> str | None:
         """A lone word that names a snapshot rather than a server."""
         words = self.flags.words
-        return words[0] if len(words) == 1 and words[0].lower().endswith(".json") else None
+        return words[0] if len(words) == 1 and _names_a_snapshot(words[0]) else None
 
     def _watched(self, targets: list[Target]) -> list[Target]:
         """From here on their secrets are masked on stderr, and their traces saved however the command ends."""
@@ -138,6 +139,17 @@ class Source(NamedTuple):
         return text
 
 
+def _names_a_snapshot(word: str) -> bool:
+    """As against a quoted command line whose last argument is a JSON file."""
+    return word.lower().endswith(".json") and (" " not in word or os.path.isfile(word))
+
+
+def current_targets() -> list[Target]:
+    """Those of the command that is running, once it has asked for them."""
+    source: Source | None = click.get_current_context().meta.get(_SOURCE)
+    return source.latest if source else []
+
+
 def _pairs(texts: Sequence[str], separator: str, flag: str, form: str) -> dict[str, str]:
     pairs = [text.partition(separator) for text in texts]
     if not all(name.strip() and found for name, found, _ in pairs):
@@ -149,7 +161,7 @@ def _source(config: Path | None, trace: Path | None, header: Sequence[str], env:
     words = click.get_current_context().meta.get(_WORDS, [])
     if len(words) == 1 and is_url(words[0]) and not rest["url"]:
         rest["url"], words = words[0], []
-    elif len(words) == 1 and not words[0].lower().endswith(".json"):
+    elif len(words) == 1 and not _names_a_snapshot(words[0]):
         words = split_command(words[0]) or words
     flags = ServerFlags(
         words=tuple(words),
@@ -157,7 +169,7 @@ def _source(config: Path | None, trace: Path | None, header: Sequence[str], env:
         env=_pairs(env, "=", "--env", "NAME=VALUE"),
         **rest,
     )
-    source = Source(flags, config, trace, [])
+    source = click.get_current_context().meta[_SOURCE] = Source(flags, config, trace, [])
     click.get_current_context().call_on_close(source.save_traces)
     console.maskers.append(source.mask)
     return source

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import click
 
 from seatrial._cli import console
-from seatrial._cli.options import FILE, Decorator, Fleet, bundle
+from seatrial._cli.options import FILE, Decorator, Fleet, bundle, current_targets
 from seatrial._errors import SeatrialError, UsageError
 from seatrial._files import write_atomic
 from seatrial._findings import Report
@@ -62,7 +62,7 @@ class Output(NamedTuple):
             masked = SeatrialError(console.masked(error.message), hint=console.masked(error.hint))
             with contextlib.suppress(SeatrialError):
                 quiet = self._replace(to_stdout=self.to_stdout and self.format not in _FOR_PEOPLE)
-                quiet.emit(error_report(masked, Secrets()))
+                quiet.emit(error_report(masked, Secrets()), current_targets())
             raise
 
 
