@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 .PHONY: test test-llm lint demo servers clean
 
 test: $(VENV)/.dev servers
-	$(BIN)/python -m pytest -n auto $(ARGS)
+	$(BIN)/python -m pytest -n 3 --dist loadfile $(ARGS)
 
 # A real model through a real Ollama: slow, and it downloads the model.
 test-llm: $(VENV)/.dev
