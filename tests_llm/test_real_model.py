@@ -14,8 +14,9 @@ SETTINGS = {
     "explore": {
         "model": "smol",
         "personas": ["technical-writer"],
-        "max_calls": 2,
-        "max_tokens": 12_000,
+        "context": "Note 1 is about rope.",
+        "max_calls": 4,
+        "max_tokens": 20_000,
         "reply_tokens": 256,
         "requests_per_tool": 1,
         "requests": {"search_notes": ["Search my notes for rope"], "get_note": ["Read note 2"]},

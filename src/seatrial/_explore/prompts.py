@@ -73,14 +73,15 @@ def briefing(
     tools: Sequence[JsonObject], *, instructions: str | None, context: str, hosts: Sequence[str], folders: Sequence[str]
 ) -> str:
     """What every persona is told. Knowing the rules only saves it from proposing calls that would be blocked."""
-    lines = [
-        "You are trying out the tools of an MCP server. The calls that you propose are really made.",
-        f"URLs and hosts must be {' or '.join(['localhost', *hosts])}. Mail addresses must end in .invalid.",
-        _ONLY_DATA,
-    ]
-    # A small model that is shown a path puts it everywhere, so only a server that may want one gets this line.
-    if re.search(r"path|file|folder|dir", one_line(tools), re.IGNORECASE):
-        lines.append(f"Paths must be absolute, and inside {' or '.join(folders)}. The first holds example.txt.")
+    rules = {
+        r"ur[li]|host|link|domain|address": f"URLs and hosts must be {' or '.join(['localhost', *hosts])}.",
+        r"mail|recipient": "Mail addresses must end in .invalid.",
+        r"path|file|folder|dir": f"Paths must be absolute, inside {' or '.join(folders)}. The first holds example.txt.",
+    }
+    # A small model that is shown a path or a domain puts it everywhere, so it hears only the rules that may apply.
+    catalog = one_line(tools).lower()
+    lines = ["You are trying out the tools of an MCP server. The calls that you propose are really made.", _ONLY_DATA]
+    lines += [rule for signs, rule in rules.items() if re.search(signs, catalog)]
     lines += [f"The server says of itself: {one_line(shorten(instructions, 1_000))}"] if instructions else []
     return "\n".join([*lines, *([f"The user says: {context}"] if context else [])])
 
