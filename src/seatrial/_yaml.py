@@ -84,7 +84,9 @@ class Node:
         """`lenient` takes a number or a boolean as it was typed."""
         if isinstance(self.content, str) and (lenient or isinstance(self.value, str)):
             return self.content
-        raise self._wrong_type("text", "Put it in quotes." if isinstance(self.content, str) else "Give one value.")
+        raise self._wrong_type(
+            "text", "Put it in quotes." if isinstance(self.content, str) else "Write it as one line of text."
+        )
 
     def read(self, kind: type[T] | Any) -> T:
         """The node as `kind`.
@@ -144,7 +146,10 @@ class Node:
             except FileError:
                 raise
             except SeatrialError as error:
-                raise self.error(error.message, hint=error.hint) from None
+                named = [
+                    node for name, node in entries.items() if re.search(rf"\b{name}\b", error.message, re.IGNORECASE)
+                ]
+                raise [self, *named][-1].error(error.message, hint=error.hint) from None
         return record
 
     def map_scalars(self, change: Callable[[Node], str]) -> Node:

@@ -98,7 +98,9 @@ def test_breaking_health_counts_and_lesser_health_only_under_strict(cli, scripte
     assert cli("check", "--strict", "--", *undescribed).code == 2
 
 
-@pytest.mark.parametrize(("flags", "env"), [(["--fail-on-drift"], {}), ([], {"CI": "true"})])
+@pytest.mark.parametrize(
+    ("flags", "env"), [(["--fail-on-drift"], {}), ([], {"CI": "true"}), (["--baseline", "seatrial-baseline.json"], {})]
+)
 def test_a_missing_baseline_is_an_error_when_one_is_expected(cli, scripted, flags, env):
     result = cli("check", *flags, "--", *scripted(), env=env)
 
@@ -176,6 +178,16 @@ def test_accept_will_not_undo_a_later_save(cli, scripted, saved):
     cli("baseline", "save")
 
     assert "older than the baseline" in cli("baseline", "accept").err
+    assert "older than the baseline" in cli("baseline", "compare").out
+
+
+def test_no_other_output_can_replace_the_baseline_or_the_settings(cli, saved, tmp_path):
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    attempts = (["check", "--json", saved], ["snapshot", "-o", saved], ["check", "--trace", "seatrial.yaml"])
+
+    assert [cli(*args).code for args in attempts] == [4, 4, 4]
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    assert (cli("baseline", "save", "other.json").code, (tmp_path / "other.json").read_bytes()) == (0, before[saved])
 
 
 def test_a_value_that_differs_at_each_start_is_said_and_raises_no_drift(cli, scripted, saved):

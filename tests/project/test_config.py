@@ -21,13 +21,13 @@ def server_from(tmp_path, text, **flags):
         ("server:\n  comand: node\n", ":2: unknown setting 'comand'\nDid you mean 'command'?"),
         ("servr:\n  command: node\n", ":1: unknown setting 'servr'\nDid you mean 'server'?"),
         ("server:\n  command: node\n  timeout: 30s\n", ":3: timeout must be a number, but is text"),
-        ("server:\n  command: node\n  timeout: 0\n", "the timeout must be above 0"),
+        ("server:\n  command: node\n  timeout: 0\n", ":3: the timeout must be above 0"),
         ("server:\n  command: node\n  args: server.js\n", ":3: args must be a list, but is text"),
         ("server:\n  command: ${NOT_SET_ANYWHERE}\n", ":2: the environment variable NOT_SET_ANYWHERE is not set"),
         ("server:\n  command: ${oops\n", ":2: command has a malformed variable"),
         ("server:\n  command: a\n  command: b\n", ":3: 'command' is set twice"),
         ("server:\n\tcommand: node\n", "indented with spaces, not tabs"),
-        ("server:\n  command: a\n  url: http://127.0.0.1\n", "both a command and a url"),
+        ("server:\n  command: a\n  url: http://127.0.0.1\n", ":3: the server has both a command and a url"),
         ("server:\n  command: a\n  protocol: 2025-01-01\n", "unknown protocol revision '2025-01-01'"),
         ("check:\n  fail_on: error\n", ":2: fail_on cannot be 'error'"),
         ("check:\n  strict: yes\n", ":2: strict must be true or false"),
@@ -126,12 +126,17 @@ def test_each_preset_is_valid_and_never_replaced_unasked(cli, tmp_path, preset):
     assert ("provider: ollama" in (tmp_path / "seatrial.yaml").read_text()) == (preset == "local")
 
 
+def test_init_needs_no_server(cli, scripted):
+    assert cli("init", "--preset", "ci", "--yes", "--format", "json").json["config"] == "seatrial.yaml"
+    assert "there is no baseline" in cli("check", "--", *scripted()).err
+
+
 def test_init_writes_variables_in_place_of_secrets(cli, tmp_path, monkeypatch):
     args = ["--token", "tok-1234", "postgres://app:pa55@db/x", "${literal", "é: #1"]
     result = cli("init", "--env", "API_KEY=key-1234", "--env", "MODE=${MODE:-on}", "--", "node", *args)
 
-    assert "Set TOKEN, MCP_SECRET and API_KEY in the environment" in result.out
-    for name, value in {"TOKEN": "tok-1234", "MCP_SECRET": "pa55", "API_KEY": "key-1234"}.items():
+    assert "Set TOKEN, URL_PASSWORD and API_KEY in the environment" in result.out
+    for name, value in {"TOKEN": "tok-1234", "URL_PASSWORD": "pa55", "API_KEY": "key-1234"}.items():
         assert value not in (tmp_path / "seatrial.yaml").read_text()
         monkeypatch.setenv(name, value)
     server = one_target(load_config(tmp_path / "seatrial.yaml"), ServerFlags()).server

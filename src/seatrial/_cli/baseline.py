@@ -12,7 +12,7 @@ from seatrial._cli.options import Fleet, Judging, ServerCommand, Source
 from seatrial._cli.output import Output, format_option, report_options, run_targets
 from seatrial._drift.diff import diff_snapshots
 from seatrial._errors import UsageError
-from seatrial._findings import Check, Report
+from seatrial._findings import Check, Report, joined
 from seatrial._project import comparison, state
 from seatrial._project.baseline import Saved, accept_into_baseline, capture_target, load_baseline, save_baseline
 from seatrial._project.exit_codes import EXIT_ERROR, exit_code
@@ -25,6 +25,8 @@ from seatrial._report.outline import tally
 from seatrial._report.terminal import add_findings
 from seatrial._snapshot.model import Snapshot, identity_of
 from seatrial._text import count
+
+_CHECK_AGAIN = "Run `seatrial check` again first."
 
 
 @click.group()
@@ -61,6 +63,7 @@ def save(
     """
     output = Output(format, ())
     with output.reporting_errors():
+        source, baseline = _with_file_word(source, baseline)
         targets = source.targets(baseline)
         probes = targets[0].config.section("check", CheckSettings).probe if probe is None else probe
 
@@ -109,11 +112,14 @@ def compare(source: Source, judging: Judging, output: Output, baseline: Path | N
     Exit codes are those of `check`.
     """
     with output.reporting_errors():
+        source, baseline = _with_file_word(source, baseline)
         target = source.target(baseline)
         settings = judging.settings(target.config)
         report = comparison.compare(
             load_baseline(target), state.last_capture(target), target.config, settings, target.name
         )
+        if state.is_superseded(target) and report.findings:
+            report = joined(report, Report(notes=(f"The last check is older than the baseline. {_CHECK_AGAIN}",)))
     output.emit(report, [target], fail_on=settings.fail_on)
     return exit_code(report, settings)
 
@@ -161,7 +167,7 @@ def _current(source: Source, target: Target) -> Snapshot:
         return capture_target(target, prefer=baseline.protocol)
     current = state.last_capture(target)
     if state.is_superseded(target) and diff_snapshots(baseline, current).findings:
-        raise UsageError("the last check is older than the baseline", hint="Run `seatrial check` again first.")
+        raise UsageError("the last check is older than the baseline", hint=_CHECK_AGAIN)
     return current
 
 
@@ -177,5 +183,12 @@ def show(source: Source, baseline: Path | None, tool: str | None, format: str) -
       seatrial baseline show
       seatrial baseline show --tool search
     """
-    word = source.snapshot_word()
-    show_snapshot(load_baseline(source.target(Path(word) if word else baseline)), tool, format)
+    source, baseline = _with_file_word(source, baseline)
+    show_snapshot(load_baseline(source.target(baseline)), tool, format)
+
+
+def _with_file_word(source: Source, baseline: Path | None) -> tuple[Source, Path | None]:
+    """`baseline save other.json` names the baseline, not a server."""
+    if (word := source.snapshot_word()) is None:
+        return source, baseline
+    return source._replace(flags=source.flags._replace(words=())), Path(word)

@@ -64,6 +64,8 @@ def check(
                 "--against-server compares one server with one other",
                 hint="Leave out --against, or pick a server with --server.",
             )
+        if baseline is not None:  # the user named a file to compare with
+            flags["fail_on_drift"] = True
         settings = judging.settings(targets[0].config, **flags)
 
         def run(target: Target) -> Outcome:

@@ -8,8 +8,10 @@ import click
 
 from seatrial._cli import console
 from seatrial._cli.options import FILE, ServerCommand, Source, server_options
-from seatrial._errors import FileError, UsageError
+from seatrial._cli.output import format_option
+from seatrial._errors import FileError
 from seatrial._files import write_atomic
+from seatrial._json import indented
 from seatrial._project.config import CONFIG_NAMES, Config, find_config
 from seatrial._project.initial import draft_config
 from seatrial._project.targets import one_target
@@ -25,8 +27,10 @@ from seatrial._text import listing
 )
 @click.option("--from", "origin", type=FILE, help="Convert Bellwether's bellwether.yaml, and the files beside it.")
 @click.option("-f", "--force", is_flag=True, help="Replace the settings file if there is one.")
+@click.option("-y", "--yes", is_flag=True, hidden=True, expose_value=False)  # nothing is ever asked
+@format_option()
 @server_options
-def init(source: Source, preset: str, origin: Path | None, force: bool) -> None:
+def init(source: Source, preset: str, origin: Path | None, force: bool, format: str) -> None:
     """Write seatrial.yaml, so that other commands need no server on their command line.
 
     Secrets are written as ${VARIABLES}, never as they are.
@@ -41,16 +45,27 @@ def init(source: Source, preset: str, origin: Path | None, force: bool) -> None:
     if origin is not None:
         from seatrial._project.migration import migrate
 
-        console.say(*migrate(origin, path, force=force))
-        return
-    if not source.flags.names_a_server:
-        raise UsageError(
-            "init needs the server", hint="Name it, as in `seatrial init -- node server.js`, or use --url."
-        )
-    draft = draft_config(one_target(Config(), source.flags).server, preset, path.parent)
+        lines = migrate(origin, path, force=force)
+    else:
+        lines = _write_new(source, preset, path)
+    if format == "json":
+        console.write(indented({"config": str(path), "notes": lines}), exact=True)
+    else:
+        console.say(*lines)
+
+
+def _write_new(source: Source, preset: str, path: Path) -> list[str]:
+    server = one_target(Config(), source.flags).server if source.flags.names_a_server else None
+    draft = draft_config(server, preset, path.parent)
     write_atomic(path, draft.text)
     lines = [f"Wrote {path}."]
+    if server is None:
+        lines.append("It names no server: add one there, or give it on each command line.")
     if draft.variables:
-        lines.append(f"Secrets were left out of it. Set {listing(draft.variables, most=20)} in the environment.")
-    first = "`seatrial baseline save` records the contract, and `seatrial check` compares the server with it."
-    console.say(*lines, f"Next: {first}")
+        lines.append(
+            f"It has variables in place of secrets. Set {listing(draft.variables, most=20)} in the environment."
+        )
+    return [
+        *lines,
+        "Next: `seatrial baseline save` records the contract, and `seatrial check` compares the server with it.",
+    ]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,10 +13,10 @@ from typing import Any, NamedTuple
 import click
 
 from seatrial._cli import console
-from seatrial._errors import UsageError
-from seatrial._files import write_atomic
+from seatrial._errors import FileError, UsageError
+from seatrial._files import read_bytes, write_atomic
 from seatrial._findings import Severity
-from seatrial._project.config import Config, load_config
+from seatrial._project.config import CONFIG_NAMES, Config, load_config
 from seatrial._project.settings import CheckSettings, overridden
 from seatrial._project.targets import ServerFlags, Target, one_target, targets_for
 from seatrial._protocol.revisions import REVISIONS
@@ -144,6 +146,17 @@ def _names_a_snapshot(word: str) -> bool:
     return word.lower().endswith(".json") and (" " not in word or os.path.isfile(word))
 
 
+def refuse_to_replace(path: Path | None) -> None:
+    """A report or a trace must not take the place of a baseline or the settings, as `--json FILE` might be misread."""
+    if path is None or not path.is_file():
+        return
+    with contextlib.suppress(FileError):
+        is_baseline = re.search(rb'^  "format": "seatrial-baseline/', read_bytes(path), re.MULTILINE)
+        if is_baseline or path.name in CONFIG_NAMES:
+            what = "a baseline" if is_baseline else "the settings"
+            raise UsageError(f"{path} holds {what}, which this output would replace", hint="Name another file.")
+
+
 def current_targets() -> list[Target]:
     """Those of the command that is running, once it has asked for them."""
     source: Source | None = click.get_current_context().meta.get(_SOURCE)
@@ -158,6 +171,7 @@ def _pairs(texts: Sequence[str], separator: str, flag: str, form: str) -> dict[s
 
 
 def _source(config: Path | None, trace: Path | None, header: Sequence[str], env: Sequence[str], **rest: Any) -> Source:
+    refuse_to_replace(trace)
     words = click.get_current_context().meta.get(_WORDS, [])
     if len(words) == 1 and is_url(words[0]) and not rest["url"]:
         rest["url"], words = words[0], []

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import click
 
 from seatrial._cli import console
-from seatrial._cli.options import FILE, Decorator, Fleet, bundle, current_targets
+from seatrial._cli.options import FILE, Decorator, Fleet, bundle, current_targets, refuse_to_replace
 from seatrial._errors import SeatrialError, UsageError
 from seatrial._files import write_atomic
 from seatrial._findings import Report
@@ -85,7 +85,10 @@ def _output(format: str, json: Path | None, report: Sequence[str], output: Path 
         files.append((name, Path(path)))
     if any(str(path) == "-" for _, path in files):
         raise UsageError("a report file cannot be -", hint="To print a format, name it with --format.")
-    return Output(format, (*files, *([(format, output)] if output else [])), to_stdout=output is None)
+    files += [(format, output)] if output else []
+    for _, file in files:
+        refuse_to_replace(file)
+    return Output(format, tuple(files), to_stdout=output is None)
 
 
 report_options = bundle(

@@ -9,6 +9,7 @@ import click
 from seatrial._cli import console
 from seatrial._cli.options import FILE, ServerCommand, Source, server_options
 from seatrial._cli.output import format_option
+from seatrial._errors import UsageError
 from seatrial._json import indented
 from seatrial._project.baseline import capture_target
 from seatrial._report.catalog import contents_line
@@ -28,8 +29,10 @@ def snapshot(source: Source, output: Path | None, format: str) -> None:
       seatrial snapshot -o v1.json -- node server.js
       seatrial snapshot -o notes.mcpc.json seatrial-baseline.json
     """
-    saved = source.snapshot_word()
-    captured = load_snapshot(saved) if saved else capture_target(source.target())
+    saved, target = source.snapshot_word(), source.target()
+    if output and output.exists() and output.resolve() == target.baseline_path.resolve():
+        raise UsageError(f"{output} is the baseline", hint="Write it with `seatrial baseline save`.")
+    captured = load_snapshot(saved) if saved else capture_target(target)
     if output is None or str(output) == "-":
         console.write(snapshot_text(captured), exact=True)
         return

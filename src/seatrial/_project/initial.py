@@ -17,6 +17,10 @@ _HEAD = f"""\
 # Settings for seatrial. ${{VAR}} and ${{VAR:-default}} come from the environment.
 version: {CONFIG_VERSION}
 """
+_NO_SERVER = """\
+# server:
+#   command: node server.js   # or url: http://localhost:8000/mcp
+"""
 _CHECK = {
     "default": """\
 check:
@@ -51,14 +55,14 @@ class Draft(NamedTuple):
     variables: list[str]  # those that stand in for secrets, and that the user has yet to set
 
 
-def draft_config(server: Server, preset: str, folder: Path = Path()) -> Draft:
+def draft_config(server: Server | None, preset: str, folder: Path = Path()) -> Draft:
     """The text of a file in `folder`, from which the server starts where it would from here."""
-    if server.command and folder.resolve() != Path.cwd() and not os.path.isabs(server.cwd or "."):
+    if server and server.command and folder.resolve() != Path.cwd() and not os.path.isabs(server.cwd or "."):
         server = replace(server, cwd=os.path.relpath(server.cwd or ".", folder))
     variables = _Variables()
     sections = [
         _HEAD,
-        "server:\n" + "".join(f"  {line}\n" for line in _server_lines(server, variables)),
+        "server:\n" + "".join(f"  {line}\n" for line in _server_lines(server, variables)) if server else _NO_SERVER,
         _CHECK.get(preset, _CHECK["default"]),
         _DOCS,
         *([_EXPLORE] if preset == "local" else []),
@@ -99,6 +103,14 @@ def _label(previous: str, word: str) -> str:
     return named[1] if named else ""
 
 
+def _label_at(secret: re.Match[str]) -> str:
+    """What a URL calls the secret inside it."""
+    before, after = secret.string[: secret.start()], secret.string[secret.end() :]
+    if named := re.search(r"[?&]([A-Za-z][\w-]*)=$", before):
+        return named[1]
+    return "URL_PASSWORD" if "://" in before and after.startswith("@") else ""
+
+
 def _scalar(text: str) -> str:
     is_plain = re.fullmatch(r"[A-Za-z_/][\w./-]*", text, re.ASCII) and text.lower() not in ("true", "false", "null")
     return text if is_plain else json.dumps(text, ensure_ascii=not text.isprintable())
@@ -118,7 +130,7 @@ class _Variables:
             piece = pieces[index].replace("${", "$${")
             if literal:
                 pattern = "|".join(rf"(?<![A-Za-z0-9]){re.escape(secret)}(?![A-Za-z0-9])" for secret in literal)
-                piece = re.sub(pattern, lambda match: f"${{{self._name(match[0], label)}}}", piece)
+                piece = re.sub(pattern, lambda match: f"${{{self._name(match[0], _label_at(match) or label)}}}", piece)
             pieces[index] = piece
         return _scalar("".join(pieces))
 
@@ -128,9 +140,8 @@ class _Variables:
             wanted = label.strip("-").replace("-", "_").upper() if is_name else "MCP_SECRET"
             exported = [name for name, value in os.environ.items() if value == secret and name.isidentifier()]
             name = wanted if wanted in exported or not exported or len(secret) < 8 else exported[0]
-            while name in self._names.values():
-                name += "_2"
-            self._names[secret] = name
+            choices = (name, *(f"{name}_{number}" for number in range(2, len(self._names) + 2)))
+            self._names[secret] = next(choice for choice in choices if choice not in self._names.values())
         return self._names[secret]
 
     def unset(self) -> list[str]:
