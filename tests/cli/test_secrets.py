@@ -71,6 +71,8 @@ def test_the_trace_holds_the_raw_bytes_of_a_run_that_failed(cli, scripted, tmp_p
         (["--header", "Authorization: Bearer abc123"], {}, "abc123"),
         (["-e", "SLACK_BOT_TOKEN=abc123"], {}, "abc123"),
         (["-c", "exec server --password abc123"], {}, "abc123"),
+        (["canary-8f3a2b71"], {}, "canary-8f3a2b71"),
+        (["https://host.invalid/mcp?k=plainvalue1"], {}, "plainvalue1"),
         (["ghp_abcdefghijklmnop"], {}, "ghp_abcdefghijklmnop"),
         (["https://host.invalid/s/9f8e7d6c5b4a39281706/mcp"], {}, "9f8e7d6c5b4a39281706"),
         ([], {"ANYTHING": "4f9c2ab7e01d4c5b"}, "4f9c2ab7e01d4c5b"),

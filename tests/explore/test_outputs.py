@@ -139,7 +139,7 @@ def test_scenarios_are_added_once_after_the_users_own(explore, provider, tmp_pat
         ({"AGENTS.md": "<!-- seatrial:explore:begin -->\n"}, [], "markers missing"),
         ({"a.yaml": "name: other"}, ["--save-scenarios", "a.yaml"], "a.yaml:1: unknown setting 'name'"),
         ({"file": ""}, ["-o", "file/AGENTS.md"], "cannot write file"),
-        ({"seatrial.yaml": "explore:\n  max_calls: 0"}, [], "seatrial.yaml:1: max_calls must be above 0"),
+        ({"seatrial.yaml": "explore:\n  max_calls: 0"}, [], "seatrial.yaml:2: max_calls must be above 0"),
         ({"seatrial.yaml": "explore:\n  personas:\n    - novise"}, [], "seatrial.yaml:3: there is no persona 'novise'"),
         ({}, ["--call", "add_iten"], "--call add_iten names no tool\nDid you mean 'add_item'?"),
         ({}, ["--skip", "lookup"], "--skip lookup names no tool\nDid you mean 'look_up'?"),

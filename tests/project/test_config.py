@@ -6,6 +6,7 @@ import pytest
 
 from seatrial import SeatrialError
 from seatrial._project.config import load_config
+from seatrial._project.grading import matches
 from seatrial._project.targets import ServerFlags, one_target
 
 
@@ -99,6 +100,20 @@ def test_validate_config_also_knows_the_rules(cli, tmp_path):
         4,
         "error: seatrial.yaml:3: there is no rule 'input.narowed'\nDid you mean 'input.narrowed'?\n",
     )
+
+
+@pytest.mark.parametrize(
+    ("pattern", "id", "expected"),
+    [
+        ("input.narrowed:*:/tags/*", "input.narrowed:search:/tags/*", True),
+        ("input.narrowed:*:/tags/*", "input.narrowed:search:/tags/*/name", False),
+        ("input.*:search:/tags*", "input.narrowed:search:/tags/*/name", True),
+        ("resource.added:log://*", "resource.added:log://today", True),
+        ("tool.added:a[0]?", "tool.added:a[0]?", True),
+    ],
+)
+def test_an_id_copied_from_a_report_names_only_its_own_finding(pattern, id, expected):
+    assert matches(pattern, id) is expected
 
 
 WORDS = ["python", "-m", "my server", "--port", "80"]

@@ -1,6 +1,8 @@
 import hmac
 import json
+import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -46,7 +48,7 @@ def test_retries_are_bounded_and_a_failure_only_warns(cli, scripted, statuses, w
 
     assert (result.code, len(receiver.requests), "was not delivered" in result.err) == (0, len(statuses), warns)
     assert "private" not in result.text
-    assert json.loads(receiver.requests[0].body)["source"]["serverSource"].endswith("--token ***")
+    assert json.loads(receiver.requests[0].body)["source"]["serverSource"] == Path(sys.executable).name
 
 
 def test_a_receiver_that_never_answers_is_given_up_on(cli, samples, tmp_path):

@@ -15,7 +15,7 @@ from seatrial._findings import Report
 from seatrial._project.config import Config, in_ci
 from seatrial._project.settings import overridden
 from seatrial._project.targets import Target
-from seatrial._wire.server import check_url, label_of
+from seatrial._wire.server import Server, check_url
 
 if TYPE_CHECKING:
     from seatrial._project.webhook import WebhookSettings
@@ -44,7 +44,7 @@ class Notifier(NamedTuple):
         source = WebhookSource(
             trigger="watch" if watching else "ci" if in_ci() else "cli",
             baseline_path=baseline or (str(lone.baseline_path) if lone else None),
-            server_source=label_of(lone.server) if lone else None,
+            server_source=_without_arguments(lone.server) if lone else None,
         )
         try:
             if (settings := self._settings(config)).url:
@@ -57,6 +57,16 @@ class Notifier(NamedTuple):
 
         settings = config.section("webhook", WebhookSettings)
         return overridden(settings, url=self.url, secret=os.environ.get(SECRET_VARIABLE) or None)
+
+
+def _without_arguments(server: Server) -> str:
+    """A payload leaves the machine, so it holds nothing in which an unrecognised secret could hide."""
+    if server.command:
+        return os.path.basename(server.command)
+    from urllib.parse import urlsplit
+
+    parts = urlsplit(server.url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
 
 
 def _notifier(webhook: str | None) -> Notifier:

@@ -177,6 +177,8 @@ def _source(config: Path | None, trace: Path | None, header: Sequence[str], env:
         rest["url"], words = words[0], []
     elif len(words) == 1 and not _names_a_snapshot(words[0]):
         words = split_command(words[0]) or words
+    if rest["transport"] == "http":  # as hosts call it
+        rest["transport"] = "streamable-http"
     flags = ServerFlags(
         words=tuple(words),
         headers=_pairs(header, ":", "-H", "'Name: value'"),
@@ -202,7 +204,7 @@ server_options = bundle(
     click.Option(["--url"], metavar="URL", help="A remote server's endpoint."),
     click.Option(
         ["--transport"],
-        type=click.Choice(TRANSPORTS),
+        type=click.Choice((*TRANSPORTS, "http")),
         metavar="NAME",
         help="streamable-http or sse. [default: detected]",
     ),

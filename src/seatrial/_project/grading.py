@@ -14,10 +14,15 @@ _Grade = Literal["info", "safe", "warning", "breaking", "off"]
 
 
 def matches(pattern: str, text: str) -> bool:
-    """Only `*` is special, since ids hold brackets and question marks of their own."""
+    """`*` stands for any text, except as a step of an id's path, where it means an array's items, as in `:/tags/*`."""
     if "*" not in pattern:
         return pattern == text
-    return re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), text, re.DOTALL) is not None
+    head, *path = re.split(r"(?=:/[^/])", pattern, maxsplit=1)
+    pieces = head.split("*")
+    if path:
+        first, *rest = re.split(r"(?<!/)\*", path[0])
+        pieces = [*pieces[:-1], pieces[-1] + first, *rest]
+    return re.fullmatch(".*".join(map(re.escape, pieces)), text, re.DOTALL) is not None
 
 
 def _covers(pattern: str, rule: str) -> bool:

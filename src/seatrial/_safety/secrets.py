@@ -56,6 +56,15 @@ def looks_like_token(text: str) -> bool:
     return len(text) >= 16 and sum(len(re.findall(r"\d+", run)) for run in mixed) >= 4
 
 
+def _may_be_token(text: str) -> bool:
+    """In a server's settings a doubtful value is masked too, which in a tool's data would hide ordinary ids."""
+    if looks_like_token(text):
+        return True
+    if not re.fullmatch(r"(?=.*[A-Za-z]{2})\w[\w-]{8,}", text, re.ASCII) or os.path.exists(text):
+        return False
+    return sum(map(str.isdigit, text)) >= (1 if "tok" in text.lower() else 4)
+
+
 def secrets_in_setting(name: str, value: str) -> Iterator[str]:
     """The secret parts of a variable, a query parameter or a flag's value."""
     pair = re.fullmatch(r"([\w.-]+)(?:=|: ?)([^=].*)", value, re.DOTALL)
@@ -63,7 +72,7 @@ def secrets_in_setting(name: str, value: str) -> Iterator[str]:
         yield from _in_url(value)
         if is_secret_name(name):
             yield value
-    elif is_secret_name(name) or (not pair and looks_like_token(value)):
+    elif is_secret_name(name) or (not pair and _may_be_token(value)):
         yield from _credential(value)
     elif value.startswith("{"):
         for key, inner in re.findall(r'"([^"]+)"\s*:\s*"([^"]+)"', value):
@@ -116,9 +125,9 @@ def _in_url(url: str) -> Iterator[str]:
     address, *query = re.split(r"[?#&]", url.partition("://")[2])
     authority, *segments = address.split("/")
     user, has_password, password = authority.rpartition("@")[0].partition(":")
-    found = [password if has_password else user, *filter(looks_like_token, [user, *segments])]
+    found = [password if has_password else user, *filter(_may_be_token, [user, *segments])]
     for name, _, value in (pair.partition("=") for pair in query):
-        if any(secrets_in_setting(name, unquote_plus(value or name))):
+        if len(value) >= 8 or any(secrets_in_setting(name, unquote_plus(value or name))):
             found.append(value or name)
     for secret in found:
         yield from (secret, unquote(secret), unquote_plus(secret))
