@@ -197,7 +197,7 @@ def test_the_account_is_the_same_from_run_to_run(check, server):
 @pytest.mark.parametrize(
     ("setting", "message"),
     [
-        ("probe:\n  rate: 0", "seatrial.yaml:1: rate must be above 0"),
+        ("probe:\n  rate: 0", "seatrial.yaml:2: rate must be above 0"),
         ("probe:\n  tools:\n    a:\n      arguments: text", "seatrial.yaml:4: arguments must be a mapping"),
         ("latency:\n  threshold: 5", "seatrial.yaml:2: unknown setting 'threshold'"),
     ],
