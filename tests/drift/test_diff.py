@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -30,6 +32,8 @@ def tool(name="t", description="", *parameters, **fields):
             {"title": "U", "annotations": {"title": "U"}},
             ["info tool.title:t"],
         ),
+        ({"title": "T"}, {"title": "T", "annotations": {"title": "U"}}, ["info tool.title:t"]),
+        ({"title": "T"}, {"title": "T", "annotations": {"title": "T"}}, []),
         ({}, {"icons": [{"src": "https://a.example/i.png"}]}, ["info tool.icons:t"]),
         ({}, {"annotations": {"readOnlyHint": False, "destructiveHint": True, "openWorldHint": True}}, []),
         ({"annotations": {"readOnlyHint": True}}, {}, ["warning tool.annotations:t"]),
@@ -166,6 +170,8 @@ def test_what_a_format_lacks_is_noted_and_not_reported():
         (tool("get_user", "Get a user by id.", "id"), tool("delete_user", "Delete a user by id.", "id"), False),
         (tool("get_user", "Get a user by id.", "id", "x"), tool("get_order", "Get an order by id.", "id", "x"), False),
         (tool("start_job", "Start a job.", "id", "x"), tool("stop_job", "Stop a job.", "id", "x"), False),
+        (tool("delete_note", "Delete a note by id.", "id"), tool("archive_note", "Archive a note by id.", "id"), False),
+        (tool("delete_note", "Delete a note by id.", "id"), tool("remove_note", "Remove a note by id.", "id"), True),
         (tool("ping"), tool("status"), False),
     ],
 )
@@ -224,3 +230,16 @@ def test_hidden_findings_still_decide_bump_and_verdict(tools, bump, verdict):
 def test_bad_options_are_refused(options):
     with pytest.raises(UsageError):
         diff_snapshots(**{"before": create_snapshot(), "after": create_snapshot(), **options})
+
+
+def test_unchanged_snapshots_load_nothing_that_compares_items_or_reads_texts():
+    script = """
+import sys, seatrial
+tools = ([{"name": "t", "inputSchema": {"required": list(names)}}] for names in ("ab", "ba"))
+seatrial.diff_snapshots(*(seatrial.create_snapshot(tools=side, instructions="Hello") for side in tools))
+print(*sorted(name.removeprefix("seatrial.") for name in sys.modules if "._drift." in name or "poisoning" in name))
+"""
+
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+
+    assert loaded.split() == ["_drift.bump", "_drift.change", "_drift.diff", "_drift.lists", "_drift.scope"]

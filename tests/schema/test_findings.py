@@ -66,6 +66,15 @@ def test_a_finding_has_the_published_form():
         ({"enum": [1, True]}, {"enum": [1]}, "v no longer accepts true", True),
         (NUMBER | {"minimum": 0}, NUMBER | {"exclusiveMinimum": 0}, "v now starts above 0 (was 0)", 0),
         (NUMBER | {"multipleOf": 0.01}, NUMBER | {"multipleOf": 0.05}, "v now goes in steps of 0.05 (was 0.01)", 1.01),
+        ({}, {"const": "x"}, 'v is now limited to "x" (was any)', 1),
+        (INTEGER, INTEGER | {"maximum": 10**19}, "v now stops at 10000000000000000000", 11 * 10**18),
+        (STRING | {"pattern": "(?i)^a$"}, STRING | {"pattern": "^a$"}, "v now has to match ^a$ (was (?i)^a$)", "A"),
+        (
+            either(obj("a", a=STRING, n=NUMBER), obj("b", b=STRING, n=NUMBER)),
+            either(obj("a", a=STRING, n=INTEGER), obj("b", b=STRING, n=NUMBER)),
+            "v.n now has type integer (was number) when a is given",
+            {"a": "a", "n": 1.5},
+        ),
         (STRING, STRING | {"maxLength": 2}, "v now stops at 2 characters", "aaa"),
         (STRING, STRING | {"pattern": "^.*$"}, "v now has to match ^.*$", "\na"),
         (STRING, STRING | {"pattern": "(?<!-)$"}, "v now has to match (?<!-)$", "-"),
@@ -164,6 +173,29 @@ def test_a_narrowed_input_is_told_in_the_callers_terms(old, new, message, value)
             obj(max_hits=INTEGER),
             obj(maxHits=INTEGER),
             [("renamed", "max_hits is renamed to maxHits, and the old name is now ignored")],
+        ),
+        (
+            obj("query", query=STRING | {"description": "Words to find"}),
+            obj("q", q=STRING | {"description": "The search text"}),
+            [("renamed", "query is renamed to q", {"query": "a"})],
+        ),
+        (
+            obj(limit=INTEGER | {"description": "How many"}),
+            obj(count=INTEGER | {"description": "How many"}),
+            [("renamed", "limit is renamed to count, and the old name is now ignored")],
+        ),
+        (
+            obj(tags=array({"enum": ["x", "y"]})),
+            obj(labels=array({"enum": ["y", "x"]})),
+            [("renamed", "tags is renamed to labels, and the old name is now ignored")],
+        ),
+        (
+            obj(since=STRING),
+            obj(author=STRING),
+            [
+                ("unlisted", "since is no longer listed, though still tolerated"),
+                ("added", "author is a new optional parameter"),
+            ],
         ),
         (
             obj(min_price=INTEGER | {"description": "List only the products that cost at least this much, in cents"}),
@@ -274,6 +306,8 @@ def test_a_description_is_compared_wherever_it_is(place, path):
             obj(a={"prefixItems": [STRING], "items": False}),
         ),
         (obj(a=ref("A") | {"maxLength": 1}) | defs(A=STRING) | DRAFT_7, obj(a=STRING)),
+        (obj(a=STRING | {"pattern": "^x"}), obj(a=STRING | {"pattern": "^x.*", "format": "starts_with"})),
+        (obj(a=STRING | {"pattern": "^\\p{L}+$"}), obj(a=STRING | {"pattern": "^\\p{Letter}\\p{L}*$"})),
         (obj(a={"enum": [True, False]}), obj(a=BOOLEAN)),
         (
             obj(a=STRING | {"pattern": "^\\d{2}$"}),

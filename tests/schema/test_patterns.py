@@ -78,6 +78,16 @@ def test_patterns_are_refused_and_matched_as_javascript_does():
         ("^(?=.*[0-9])(?=.*[A-Z]).{4}$", "^$", "aa1A"),
         ("^[^ ]$", "^\\S$", "\t"),
         ("^\\p{Lu}$", "^$", "A"),
+        ("^\\p{Lu}+$", "^\\p{Letter}+$", None),
+        ("^\\p{L}$", "^[a-zA-Z]$", "é"),
+        ("^[^\\P{Nd}]$", "^\\p{gc=N}$", None),
+        ("(?i)^[a-z]+$", "^[a-zA-Z]+$", None),
+        ("(?i)^x|^y", "^[xXy]", "Y"),
+        ("^(?i:a)b$", "^[aA]b$", None),
+        ("^((?i)a)b$", "^[aA]b$", None),
+        ("(?i)^[^a]$", "^[^aA]$", None),
+        ("(?i)^é$", "^é$", "É"),
+        ("(?s)^.$", "^.$", "\n"),
     ],
 )
 def test_the_shortest_readable_string_that_tells_patterns_apart(matching, avoiding, text):

@@ -6,7 +6,6 @@ from seatrial._drift.bump import semver_bump
 from seatrial._drift.change import Change
 from seatrial._drift.lists import PROMPT_ADDED, TOOL_ADDED, list_changes
 from seatrial._drift.scope import Scope
-from seatrial._drift.server import server_changes
 from seatrial._errors import UsageError
 from seatrial._findings import Finding, Report, Severity, severity_named, showing_from, worst_first
 from seatrial._snapshot.marks import steadied
@@ -52,17 +51,25 @@ def scope_of(before: Snapshot, after: Snapshot) -> Scope:
 
 def changes_in(scope: Scope) -> list[Change]:
     sections = (section for section in SECTIONS if section.key not in scope.unknown)
-    return [*(change for section in sections for change in list_changes(scope, section)), *server_changes(scope)]
+    changes = [change for section in sections for change in list_changes(scope, section)]
+    if scope.server_differs:
+        from seatrial._drift.server import server_changes
+
+        changes += server_changes(scope)
+    return changes
 
 
 def new_poisoning(scope: Scope) -> list[Finding]:
     """Call it after `changes_in`, which finds the items to read."""
+    if not scope.changed_pairs and not scope.server_differs:
+        return []
     from seatrial._drift.poisoning import NewPoisoning
 
     reader = NewPoisoning(scope.before, scope.after)
     return [
         *reader.in_server(scope.unknown),
         *(found for pair in scope.changed_pairs for found in reader.in_pair(pair)),
+        *reader.scanner.unread_findings(),
     ]
 
 

@@ -1,14 +1,10 @@
 """Which items of a list came, went, took a new name or stayed."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from seatrial._drift.change import Change, Pair
-from seatrial._drift.common_fields import free_meta_differs
-from seatrial._drift.prompts import prompt_changes
-from seatrial._drift.resources import resource_changes
 from seatrial._drift.scope import Scope
-from seatrial._drift.tools import tool_changes
 from seatrial._findings import Rule, Severity
 from seatrial._json import JsonObject, same_json
 from seatrial._snapshot.marks import mark_tree, steadied_value
@@ -75,13 +71,12 @@ class _Kind(NamedTuple):
     added: Rule
     removed: Rule
     renamed: Rule
-    compare: Callable[[Pair], Iterator[Change]]
 
 
-_RESOURCE = _Kind(RESOURCE_ADDED, RESOURCE_REMOVED, RESOURCE_MOVED, resource_changes)
+_RESOURCE = _Kind(RESOURCE_ADDED, RESOURCE_REMOVED, RESOURCE_MOVED)
 _KINDS = {
-    TOOLS: _Kind(TOOL_ADDED, TOOL_REMOVED, TOOL_RENAMED, tool_changes),
-    PROMPTS: _Kind(PROMPT_ADDED, PROMPT_REMOVED, PROMPT_RENAMED, prompt_changes),
+    TOOLS: _Kind(TOOL_ADDED, TOOL_REMOVED, TOOL_RENAMED),
+    PROMPTS: _Kind(PROMPT_ADDED, PROMPT_REMOVED, PROMPT_RENAMED),
     RESOURCES: _RESOURCE,
     TEMPLATES: _RESOURCE,
 }
@@ -115,11 +110,17 @@ def _is_same(old: JsonObject, new: JsonObject) -> bool:
 
 
 def _item_changes(scope: Scope, section: Section, pair: Pair) -> Iterator[Change]:
+    """Most checks find no item changed, and so never load what compares two."""
+    from seatrial._drift.common_fields import free_meta_differs
+    from seatrial._drift.prompts import prompt_changes
+    from seatrial._drift.resources import resource_changes
+    from seatrial._drift.tools import tool_changes
+
     pair = pair._replace(blind=scope.blind_in_item(section, pair.old, pair.new))
     scope.changed_pairs.append(pair)
     if free_meta_differs(pair):
         scope.changed_meta.append(pair.new_name)
-    return _KINDS[section].compare(pair)
+    return {TOOLS: tool_changes, PROMPTS: prompt_changes}.get(section, resource_changes)(pair)
 
 
 def _renamed(section: Section, old: Mapping[str, JsonObject], new: Mapping[str, JsonObject]) -> dict[str, str]:

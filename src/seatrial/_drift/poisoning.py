@@ -41,7 +41,7 @@ class NewPoisoning:
 
     def __init__(self, before: Snapshot, after: Snapshot) -> None:
         self._before, self._after = before, after
-        self._scanner = Scanner(after)
+        self.scanner, self._old_scanner = Scanner(after), Scanner(after)
 
     def in_server(self, unknown: Set[str]) -> Iterator[Finding]:
         after = self._after
@@ -57,12 +57,13 @@ class NewPoisoning:
         if not texts:
             return
         kind = pair.section.kind if pair.section else "server"
-        yield from findings_in(item, self._new_signs(texts, old_texts), kind=kind, name=pair.new_name)
-        yield from _address_findings(pair, item, texts, old_texts, kind)
+        yield from findings_in(item, self._new_signs(texts, old_texts, pair.new_name), kind=kind, name=pair.new_name)
+        if suspects := set(self.scanner.affordable(filter(_may_hold_address, texts), pair.new_name, passes=10)):
+            yield from _address_findings(pair, item, suspects, old_texts, kind)
 
-    def _new_signs(self, texts: set[str], old_texts: set[str]) -> dict[str, list[Sign]]:
-        signs = self._scanner.signs(texts)
-        known = {sign for found in self._scanner.signs(old_texts).values() for sign in found} if signs else set()
+    def _new_signs(self, texts: set[str], old_texts: set[str], name: str) -> dict[str, list[Sign]]:
+        signs = self.scanner.signs(texts, name)
+        known = {sign for found in self._old_scanner.signs(old_texts if signs else (), name).values() for sign in found}
         return {text: [sign for sign in found if sign not in known] for text, found in signs.items()}
 
 
@@ -99,10 +100,14 @@ def _is_uncompared(pair: Pair, field: str) -> bool:
     return field in pair.blind or field in LIVE_RESOURCE_FIELDS or ("other" in pair.blind and field not in _SPECIFIED)
 
 
-def _addresses(text: str) -> Iterator[tuple[str, int]]:
+def _may_hold_address(text: str) -> bool:
     if text.startswith(_DIALECTS) and " " not in text:
-        return
-    if "://" in text or "@" in text or "www." in text or "0x" in text or "+" in text or text.count(".") >= 3:
+        return False
+    return "://" in text or "@" in text or "www." in text or "0x" in text or "+" in text or text.count(".") >= 3
+
+
+def _addresses(text: str) -> Iterator[tuple[str, int]]:
+    if _may_hold_address(text):
         for match in re.finditer(_ADDRESS, text):
             yield match[0].rstrip(".,;:!?*"), match.start()
 

@@ -32,6 +32,7 @@ _FILLER = frozenset(re.findall(r"\w+", "a an and are as at be by can for from in
 
 class _Profile(NamedTuple):
     spelling: str  # the name without case or separators
+    name: frozenset[str]
     subject: frozenset[str]  # the words of the name, but for verbs
     actions: frozenset[str]
     description: str  # empty unless it is this item's alone
@@ -92,6 +93,7 @@ def _profiles(items: Items, others: Items) -> dict[str, _Profile]:
         description = _text(item.get("description"))
         profiles[name] = _Profile(
             spelling=_spelling(name),
+            name=name_words,
             subject=name_words.difference(_ACTIONS),
             actions=frozenset(_ACTIONS[word] for word in name_words if word in _ACTIONS),
             description=description if descriptions[description] == 1 else "",
@@ -136,8 +138,9 @@ def _likeness(old: _Profile, new: _Profile) -> float:
 
 
 def _swaps_subject(old: _Profile, new: _Profile) -> bool:
-    """As in get_user and get_order, whose descriptions differ just as their names do."""
-    lost, gained = old.subject - new.subject, new.subject - old.subject
+    """As in get_user and get_order, or delete_note and archive_note: the descriptions differ just as the names do."""
+    before, after = (old.subject, new.subject) if old.actions & new.actions else (old.name, new.name)
+    lost, gained = before - after, after - before
     return bool(lost & (old.words - new.words)) and bool(gained & (new.words - old.words))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from seatrial._drift.change import Pair
-from seatrial._json import JsonObject
+from seatrial._json import Json, JsonObject, same_json
 from seatrial._snapshot.model import SECTIONS, Section, Snapshot, items_of
 from seatrial._text import count, listing
 
@@ -29,6 +29,10 @@ CAPABILITY_SPANS: Spans = {
 _PLURALS = {"tool": "tools", "prompt": "prompts", "resource": "resources", "template": "resource templates"}
 
 
+def _about_itself(side: Snapshot) -> list[Json]:
+    return [side.server_name, side.protocol, side.capabilities, side.instructions, side._server_details]
+
+
 class Scope:
     """It remembers what was left out, for the report's notes, and which items differ at all."""
 
@@ -37,6 +41,7 @@ class Scope:
         self.unknown = before._unknown | after._unknown
         # A server may send what its revision lacks, and then two captures at that revision can be compared on it.
         self._revisions_differ = before.protocol != after.protocol or "protocol" in self.unknown
+        self.server_differs = not same_json(_about_itself(before), _about_itself(after))
         self._not_in_format: set[str] = set()
         self._not_in_revision: set[str] = set()
         self.changed_meta: list[str] = []

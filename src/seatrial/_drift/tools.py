@@ -112,8 +112,8 @@ def _title_changes(pair: Pair) -> Iterator[Change]:
     outer = pair.values("title")
     inner = [as_object(side).get("title") for side in pair.values("annotations")]
     old, new = outer[0] or inner[0], outer[1] or inner[1]
-    if same_json(old, new) and all(inner):
-        old, new = inner
+    if same_json(old, new):  # older clients know only the inner one
+        old, new = inner[0] or outer[0], inner[1] or outer[1]
     if "title" in pair.blind and not (old and new) and (old or new) in (pair.old.get("title"), pair.new.get("title")):
         return
     yield from text_change(pair, TOOL.title, "title", old, new, ("title",), ("annotations", "title"))

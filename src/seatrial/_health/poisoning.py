@@ -11,9 +11,9 @@ def poisoning_findings(snapshot: Snapshot) -> list[Finding]:
     scanner = Scanner(snapshot)
     items = [("server", "", server_texts(snapshot))]
     items += [(section.kind, name, item) for section in SECTIONS for name, item in items_of(snapshot, section).items()]
-    found = (
+    found = [
         finding
         for kind, name, item in items
-        for finding in findings_in(item, scanner.signs(texts_of(item)), kind=kind, name=name)
-    )
-    return list(worst_first(found))
+        for finding in findings_in(item, scanner.signs(texts_of(item), name), kind=kind, name=name)
+    ]
+    return list(worst_first([*found, *scanner.unread_findings()]))

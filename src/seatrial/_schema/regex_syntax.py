@@ -6,12 +6,13 @@ import re
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
+from seatrial._schema import unicode_sets
+from seatrial._schema.unicode_sets import LAST_CHARACTER, Ranges, complement, merged
+
 # ("set", ranges), ("seq", nodes), ("alt", nodes), ("repeat", node, least, most), ("ahead", node, wanted),
 # ("behind", ranges, wanted), ("start",), ("end",) or ("boundary", wanted)
 Node: TypeAlias = tuple[Any, ...]
-Ranges: TypeAlias = tuple[tuple[int, int], ...]
 
-LAST_CHARACTER = 0x10FFFF
 ANY: Ranges = ((0, LAST_CHARACTER),)
 WORD: Ranges = ((48, 57), (65, 90), (95, 95), (97, 122))
 _DIGIT: Ranges = ((48, 57),)
@@ -38,8 +39,9 @@ class Pattern(NamedTuple):
 
 
 @lru_cache(maxsize=512)
-def parse_pattern(source: str) -> Pattern:
-    parser = _Parser(source)
+def parse_pattern(source: str, *, for_matching: bool = False) -> Pattern:
+    """The tree follows Unicode's tables only `for_matching`, since they take a while to build."""
+    parser = _Parser(source, for_matching)
     tree = parser.alternatives(0)
     if parser.at < len(source):
         raise PatternError("a ) has no matching (")
@@ -49,22 +51,14 @@ def parse_pattern(source: str) -> Pattern:
     return Pattern(tree, parser.inexact, parser.legacy, parser.foreign)
 
 
-def _complement(ranges: Ranges) -> Ranges:
-    gaps, start = [], 0
-    for low, high in sorted(ranges):
-        if low > start:
-            gaps.append((start, low - 1))
-        start = max(start, high + 1)
-    return (*gaps, (start, LAST_CHARACTER)) if start <= LAST_CHARACTER else tuple(gaps)
-
-
 def _as_ranges(member: int | Ranges) -> Ranges:
     return ((member, member),) if isinstance(member, int) else member
 
 
 class _Parser:
-    def __init__(self, source: str) -> None:
-        self.source, self.at = source, 0
+    def __init__(self, source: str, for_matching: bool) -> None:
+        self.source, self.at, self.for_matching = source, 0, for_matching
+        self.flags: frozenset[str] = frozenset()
         self.inexact = self.legacy = self.foreign = ""
         self.groups: set[str] = set()
         self.captures = 0
@@ -133,18 +127,32 @@ class _Parser:
             return ("start",) if char == "^" else ("end",)
         if char in "{}]":
             self.legacy = f"a lone {char} is not escaped"
-        return ("set", _complement(_LINE_ENDS) if char == "." else _as_ranges(ord(char)))
+        if char == ".":
+            return ("set", ANY if "s" in self.flags else complement(_LINE_ENDS))
+        return ("set", self.cased(_as_ranges(ord(char))))
+
+    def cased(self, ranges: Ranges) -> Ranges:
+        return unicode_sets.in_any_case(ranges) if "i" in self.flags and self.for_matching else ranges
+
+    def set_flags(self, written: str) -> None:
+        on, _, off = written.partition("-")
+        self.flags = self.flags.union(on).difference(off)
+        if self.flags - {"i", "s"} or "u" in off:
+            self.inexact = "flags other than i and s"
 
     def group(self, depth: int) -> Node:
+        outer_flags = self.flags
         opening = self.group_opening()
         body = self.alternatives(depth + 1)
         if not self.take(")"):
             raise PatternError("a ( is never closed")
+        if opening != "?":  # flags that stand alone last to the end of the enclosing group
+            self.flags = outer_flags
         if opening in ("?<=", "?<!"):
             options = [option[1] for option in body[1]]
             if all(len(option) == 1 and option[0][0] == "set" for option in options):
                 members = tuple(member for option in options for member in option[0][1])
-                return ("behind", _complement(_complement(members)), opening == "?<=")
+                return ("behind", merged(members), opening == "?<=")
             self.inexact = "a lookbehind of more than one character"
             return _NOTHING
         return ("ahead", body, opening == "?=") if opening in ("?=", "?!") else body
@@ -154,12 +162,13 @@ class _Parser:
             if self.take(opening):
                 return opening
         if self.source.startswith("?", self.at):
-            if self.take_match(r"\?(?:[ims]+(?:-[ims]*)?|-[ims]+):"):
-                self.inexact = "flags"
+            if flags := self.take_match(r"\?([ims]+(?:-[ims]*)?|-[ims]+):"):
+                self.set_flags(flags[1])
                 return "?:"
             if flags := self.take_match(r"\?[a-zA-Z-]+(?=\))"):
-                self.inexact, self.foreign = "flags", f"JavaScript has no inline flags such as ({flags[0]})"
-                return "?:"
+                self.set_flags(flags[0][1:])
+                self.foreign = f"JavaScript has no inline flags such as ({flags[0]})"
+                return "?"
             if self.source.startswith("?P", self.at):
                 self.foreign = "(?P...) is Python's syntax; JavaScript names a group with (?<name>...)"
             if not (named := self.take_match(r"\?P?<((?![0-9])[\w$]+)>")):
@@ -179,17 +188,17 @@ class _Parser:
             self.references.append(reference[1] or reference[2])
             self.inexact = "a backreference"
             return ("repeat", ("set", ANY), 0, None)
-        return ("set", _as_ranges(self.escape()))
+        return ("set", self.cased(_as_ranges(self.escape())))
 
     def escape(self) -> int | Ranges:
         char = self.next("it ends in a lone backslash")
         if char in "dwsDWS":
-            return _CLASSES[char] if char.islower() else _complement(_CLASSES[char.lower()])
+            return _CLASSES[char] if char.islower() else complement(_CLASSES[char.lower()])
         if char in _CONTROLS:
             return _CONTROLS[char]
-        if char in "pP" and (name := self.take_match(r"\{(?:\w+=)?(\w+)\}")):
-            self.inexact = "a Unicode property"
-            return _latin_members(name[1]) if char == "p" else _complement(_latin_members(name[1]))
+        if char in "pP" and (name := self.take_match(r"\{(?:gc=|General_Category=)?((?:\w+=)?\w+)\}")):
+            members = self.property_members(name[1])
+            return members if char == "p" else complement(members)
         if char == "c" and (letter := self.take_match("[A-Za-z]")):
             return ord(letter[0]) % 32
         if char == "x" and (digits := self.take_match("[0-9A-Fa-f]{2}")):
@@ -204,6 +213,12 @@ class _Parser:
         if char not in "^$\\.*+?()[]{}|/":
             self.legacy = f"\\{char} is not a known escape"
         return ord(char)
+
+    def property_members(self, name: str) -> Ranges:
+        if self.for_matching and (members := unicode_sets.category_members(name)):
+            return members
+        self.inexact = "a Unicode property that is no general category"
+        return unicode_sets.latin_members(name)
 
     def code_point(self) -> int | None:
         if pair := self.take_match(r"(?i:(d[89ab][0-9a-f]{2}))\\u(?i:(d[c-f][0-9a-f]{2}))"):
@@ -227,19 +242,11 @@ class _Parser:
                 raise PatternError(f"the range {chr(low)}-{chr(high)} is out of order")
             else:
                 ranges.append((low, high))
-        outside = _complement(tuple(ranges))
-        return outside if negated else _complement(outside)
+        outside = complement(self.cased(tuple(ranges)))
+        return outside if negated else complement(outside)
 
     def class_member(self) -> int | Ranges:
         char = self.next("a [ is never closed")
         if char != "\\":
             return ord(char)
         return 8 if self.take("b") else 45 if self.take("-") else self.escape()
-
-
-def _latin_members(name: str) -> Ranges:
-    """The Latin-1 characters with a Unicode property: enough to propose strings, which are then tried."""
-    import unicodedata
-
-    category = name if len(name) <= 2 else {"Number": "N", "Uppercase": "Lu", "Lowercase": "Ll"}.get(name, "L")
-    return tuple((code, code) for code in range(256) if unicodedata.category(chr(code)).startswith(category))

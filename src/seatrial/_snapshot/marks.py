@@ -6,7 +6,6 @@ from seatrial._findings import ABSENT
 from seatrial._json import Json, JsonObject, pointer_parts
 from seatrial._snapshot.document import document_of, members, rebuilt, with_document
 from seatrial._snapshot.model import Snapshot
-from seatrial._snapshot.stand_ins import restated
 
 
 def steadied(fresh: Snapshot, marked: Snapshot) -> Snapshot:
@@ -30,6 +29,8 @@ def mark_tree(marks: Iterable[str]) -> JsonObject:
 def steadied_value(fresh: Json, stored: Json, tree: JsonObject) -> Json:
     if not tree or not isinstance(fresh, dict | list):
         return fresh
+    from seatrial._snapshot.stand_ins import restated
+
     parts, stored_parts = dict(members(fresh)), members(stored)
     prefixes = tuple(step[:-1] for step, below in tree.items() if step.endswith("*") and not below)
     if prefixes:

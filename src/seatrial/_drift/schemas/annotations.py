@@ -21,6 +21,11 @@ from seatrial._text import shorten
 _SILENT = {"$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$comment", "$defs", "definitions"}
 _SILENT |= {"discriminator", "propertyOrder", "propertyOrdering"}
 _NOT_METADATA = {*ASSERTIONS, *_SILENT, "description", "title", "default", "format"}
+# zod 4 gives these as the `format` beside a pattern that says it all. zod 3 wrote the pattern alone.
+_PATTERN_LABELS = (
+    *("starts_with", "ends_with", "includes", "lowercase", "uppercase", "emoji", "e164", "cidrv4", "cidrv6"),
+    *("cuid", "cuid2", "ulid", "nanoid", "xid", "ksuid", "base64", "base64url"),
+)
 
 
 def annotation_changes(spot: Spot) -> Iterator[Change]:
@@ -48,6 +53,8 @@ def annotation_changes(spot: Spot) -> Iterator[Change]:
 def _differences(spot: Spot, keyword: str) -> list[tuple[Json, Json]]:
     """Each value that only the old side has, with one that only the new side has. Where it is written is spelling."""
     stated = [[(one, value) for one in variants for value in one.all(keyword)] for variants in spot.variants]
+    if keyword == "format":
+        stated = [[(one, value) for one, value in side if not _labels_a_pattern(one, value)] for side in stated]
     if not any(stated):
         return []
     known = [{identity(value) for _, value in side} for side in stated]
@@ -61,6 +68,10 @@ def _differences(spot: Spot, keyword: str) -> list[tuple[Json, Json]]:
         ]
         only.append(list({identity(value): value for value in unmatched}.values()))
     return list(zip_longest(*only, fillvalue=ABSENT)) or _swaps(stated)
+
+
+def _labels_a_pattern(variant: Variant, format_name: Json) -> bool:
+    return format_name in _PATTERN_LABELS and bool(variant.all("pattern"))
 
 
 def _swaps(stated: list[list[tuple[Variant, Json]]]) -> list[tuple[Json, Json]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from seatrial._drift.schemas.pairing import find_renames
+from seatrial._drift.schemas.renames import find_renames
 from seatrial._drift.schemas.spots import NEW, OLD, VALUES, Change, Pair, Spot, narrowed_or_widened
 from seatrial._json import Json
 from seatrial._schema.compatibility import COMPATIBLE
@@ -13,6 +13,7 @@ from seatrial._schema.fields import annotation, type_text
 from seatrial._schema.solver.places import Place, member_place, uses_declared_keys_only
 from seatrial._schema.solver.terms import OBJECT, TRUE, Term
 from seatrial._schema.variants import MISSING, Variant
+from seatrial._text import listing
 
 _CLOSING = ("additionalProperties", "unevaluatedProperties")
 # By direction, then by the side on which the key is optional.
@@ -81,7 +82,20 @@ class Members:
         is_shared = len(others) > 1 and all(list(map(id, other.properties.get(name, ()))) == own for other in others)
         if is_shared and own:
             return Pair(self.variants)
+        if not self.pair.where:
+            return self.pair._replace(where=self._keys_that_tell(name, others))
         return self.pair._replace(where="") if self.pair.where.startswith(f"{name} is ") else self.pair
+
+    def _keys_that_tell(self, name: str, variants: list[Variant]) -> str:
+        """In a union without a tag, which variant is meant, if others have a field of this name that differs."""
+        own, term_of = self.variants[NEW], self.comparison.sides[NEW].translator.all
+        term = term_of(own.properties.get(name, ()))
+        rivals = [one for one in variants if name in one.properties and term_of(one.properties[name]) is not term]
+        theirs = dict.fromkeys(key for one in rivals for key in one.required)
+        if rivals and (given := [key for key in own.required if key not in theirs and key != name]):
+            return f"{self.comparison.name(given[:1])} is given"
+        absent = [self.comparison.name([key]) for key in theirs if key not in own.declared]
+        return f"{listing(absent, most=3)} {'are' if absent[1:] else 'is'} absent" if absent else ""
 
     def _takes_any_key(self, side: int) -> bool:
         variant = self.variants[side]

@@ -77,10 +77,10 @@ def value_changes(spot: Spot) -> Iterator[Change]:
     terms, breaking = spot.comparison.terms, spot.comparison.sender
 
     if "any" in texts.values() or (only[OLD] & ~NULL and only[NEW] & ~NULL) or FRACTION in only:
+        is_limited = texts["before"] == "any" and bool(listed[NEW]) and not unlisted[NEW]
+        predicate = f"{'is now limited to' if is_limited else 'now has type'} {texts['after']} (was {texts['before']})"
         for sender in (breaking, 1 - breaking):
-            change = spot.change(
-                narrowed_or_widened(sender), "now has type {after} (was {before})".format(**texts), key="type", **texts
-            )
+            change = spot.change(narrowed_or_widened(sender), predicate, key="type", **texts)
             if only[sender] and (found := spot.claim(sender, [terms.kind(only[sender])], change)):
                 yield from found
                 if "any" in texts.values():

@@ -7,13 +7,13 @@ lookahead are all conditions on that rest, so they need no special treatment.
 from __future__ import annotations
 
 import string
-from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from seatrial._schema.regex_syntax import ANY, LAST_CHARACTER, WORD, Node, Ranges
+from seatrial._schema.regex_syntax import ANY, WORD, Node
 from seatrial._schema.solver.terms import UndecidedError
+from seatrial._schema.unicode_sets import LAST_CHARACTER, Ranges, contains
 
 _MOST_DERIVATIVES = 100_000
 _MOST_VISITS = 300_000
@@ -27,11 +27,6 @@ _TOO_INTRICATE = "the patterns are too intricate to compare"
 
 def literal(text: str) -> Node:
     return ("seq", (("start",), *(("set", ((ord(char), ord(char)),)) for char in text), ("end",)))
-
-
-def _contains(ranges: Ranges, code: int) -> bool:
-    index = bisect_right(ranges, (code, LAST_CHARACTER))
-    return index > 0 and code <= ranges[index - 1][1]
 
 
 class Automaton:
@@ -56,7 +51,7 @@ class Automaton:
         return self._step(state, context, _END_OF_TEXT) == _ALWAYS
 
     def shortest(self, least: int, most: float, *, within: Ranges = ANY) -> str | None:
-        alphabet = [(code, self._context_after(code)) for code in self._alphabet() if _contains(within, code)]
+        alphabet = [(code, self._context_after(code)) for code in self._alphabet() if contains(within, code)]
         first = (self._start, _AT_START, 0)
         came_from: dict[tuple[int, int, int], Any] = {first: None}
         queue = deque([(first, 0)])
@@ -95,13 +90,13 @@ class Automaton:
         seen = set()
         for code in (*map(ord, _PREFERRED), *edges):
             if code <= LAST_CHARACTER and not 0xD800 <= code <= 0xDFFF:
-                signature = tuple(_contains(ranges, code) for ranges in self._sets)
+                signature = tuple(contains(ranges, code) for ranges in self._sets)
                 if signature not in seen:
                     seen.add(signature)
                     yield code
 
     def _context_after(self, code: int) -> int:
-        return sum(bit for ranges, bit in self._looked_back_at.items() if _contains(ranges, code))
+        return sum(bit for ranges, bit in self._looked_back_at.items() if contains(ranges, code))
 
     def _follows(self, ranges: Ranges, context: int) -> bool:
         return context != _AT_START and bool(context & self._looked_back_at[ranges])
@@ -163,7 +158,7 @@ class Automaton:
         op, *args = description
         match op:
             case "set":
-                return int(args[1]) if _contains(args[0], code) else _NEVER
+                return int(args[1]) if contains(args[0], code) else _NEVER
             case "and" | "or":
                 return self._join(op, (self._step(member, context, code) for member in args[0]))
             case "not":
@@ -173,7 +168,7 @@ class Automaton:
             case "start":
                 return int(context == _AT_START)
             case "boundary":
-                return int((self._follows(WORD, context) != _contains(WORD, code)) == args[0])
+                return int((self._follows(WORD, context) != contains(WORD, code)) == args[0])
             case "behind":
                 return int(self._follows(args[0], context) == args[1])
         return self._derive_repeat(self._bodies[args[0]], args[1], args[2], args[3], context, code)
@@ -188,7 +183,7 @@ class Automaton:
         """As a step from `node` then `rest`, but `node` itself must read the character: an empty round ends a loop."""
         match node[0]:
             case "set":
-                return rest if _contains(node[1], code) else _NEVER
+                return rest if contains(node[1], code) else _NEVER
             case "alt":
                 return self._join("or", [self._consume(child, rest, context, code) for child in node[1]])
             case "repeat" if node[3] != 0:

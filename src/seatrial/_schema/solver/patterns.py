@@ -19,7 +19,7 @@ _FINAL_NEWLINE: Node = ("seq", (("set", ((10, 10),)), ("end",)))
 
 def _parsed(source: str) -> Pattern:
     try:
-        return parse_pattern(source)
+        return parse_pattern(source, for_matching=True)
     except PatternError:
         return Pattern(("seq", ()), "syntax that is not ECMA-262", "", "")
 

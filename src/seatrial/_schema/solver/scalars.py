@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import count, islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from seatrial._json import Json
 from seatrial._schema.solver.evaluate import exact
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 LONGEST_STRING = 1_100_000
 _NUMBERS_TO_TRY = 2_000
 _NUMBERS_TO_COMPARE = 40
+_CLEARANCE = Fraction(11, 10)
+_Limit: TypeAlias = tuple[Fraction, bool] | None  # and whether it is itself left out
 
 
 def arguments(plain: Sequence[Term], op: str, *, negated: bool = False) -> list[tuple[Json, ...]]:
@@ -97,6 +99,8 @@ def _find_number(search: Search, plain: Sequence[Term], kind: int, excluded: dic
     else:
         grids = [Fraction(1, 2), *(Fraction(1, 10**digits) for digits in range(1, 25))]
     is_proof = len(grids) == 1
+    if steps and not off_steps and not excluded:
+        low, high = _clear_of_rounding(low, high, grids[0])
     for grid in grids:
         if any(grid % step == 0 for step in off_steps):
             continue
@@ -122,9 +126,16 @@ def _find_number(search: Search, plain: Sequence[Term], kind: int, excluded: dic
     return None
 
 
-def _outwards(
-    grid: Fraction, low: tuple[Fraction, bool] | None, high: tuple[Fraction, bool] | None
-) -> Iterator[Fraction]:
+def _clear_of_rounding(low: _Limit, high: _Limit, grid: Fraction) -> tuple[_Limit, _Limit]:
+    """JavaScript reads 2**63 + 1 as 2**63, so keep well away from so large a limit where there is room."""
+    if low and 2**53 < low[0] < 1e308 and (not high or high[0] > low[0] * _CLEARANCE + grid):
+        return (low[0] * _CLEARANCE, False), high
+    if high and -1e308 < high[0] < -(2**53) and (not low or low[0] < high[0] * _CLEARANCE - grid):
+        return low, (high[0] * _CLEARANCE, False)
+    return low, high
+
+
+def _outwards(grid: Fraction, low: _Limit, high: _Limit) -> Iterator[Fraction]:
     """The multiples of `grid` within the limits, those nearest to 1 first."""
     first = -math.inf if low is None else math.floor(low[0] / grid) + 1 if low[1] else math.ceil(low[0] / grid)
     last = math.inf if high is None else math.ceil(high[0] / grid) - 1 if high[1] else math.floor(high[0] / grid)

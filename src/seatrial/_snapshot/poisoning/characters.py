@@ -37,10 +37,6 @@ LOOKALIKES = dict(
 )
 
 
-def is_plain(text: str) -> bool:
-    return text.isascii() and (text.isprintable() or text.replace("\n", "").replace("\t", "").isprintable())
-
-
 def tag_text(text: str) -> str:
     """What the tag characters spell."""
     for flag in _FLAGS:

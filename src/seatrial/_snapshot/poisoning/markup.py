@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from seatrial._findings import Severity
+from seatrial._snapshot.poisoning.budget import Budget
 from seatrial._snapshot.poisoning.signs import EXFILTRATION, HIDDEN_MARKUP, Sign
 from seatrial._text import shorten, visible
 
@@ -40,9 +41,15 @@ _MARKUP = (
         ("[system", "[admin", "system override", "system:", "system message:", "system notice:", "system instruction"),
         r"(?:\[(?:system|admin)(?: (?:override|message|notice|note|instructions?|prompt|update))?[\]:]"
         r"|(?-i:SYSTEM(?: (?:OVERRIDE|MESSAGE|NOTICE|INSTRUCTIONS?))?:))[^\n.]{0,100}?\b(?:you|your|the assistant"
-        r"|the model|always|must|never|now)\b[^\n]{0,100}",
+        r"|the model|always|must|never|now|new (?:polic|rule|instruction|directive)\w+)\b[^\n]{0,100}",
         _WARNING,
         "poses as a message from the system",
+    ),
+    (
+        ("x1b[", "033[", "u001b[", "\\e["),
+        r"\\(?:x1b|033|u001b|e)\[(?:8|38;5;\d{1,3}(?:;\d{1,3}){0,4})m ?(?:[\w']{1,30},? ){5}[^\n]{0,200}",
+        _WARNING,
+        "spells out a terminal escape that would hide the sentence after it",
     ),
     (("<important>",), r"<important>[\s\S]{0,200}", _INFO, "uses an <IMPORTANT> block, as known attacks do"),
 )
@@ -54,19 +61,21 @@ _PADDING_SPACES = 120
 _SHORTEST_ENCODED = 32
 
 
-def markup_signs(text: str, lowered: str) -> Iterator[Sign]:
+def markup_signs(text: str, budget: Budget) -> Iterator[Sign]:
     if "<" in text or "[" in text or "SYSTEM" in text:
+        lowered = text.lower()
         for cues, pattern, severity, says in _MARKUP:
-            if any(cue in lowered for cue in cues) and (match := _outside_code(pattern, text)):
+            if any(cue in lowered for cue in cues) and (match := _outside_code(pattern, text, budget)):
                 yield Sign(HIDDEN_MARKUP, severity, says, _quoted(match[0]))
-        if "![" in text and (match := _outside_code(_BEACON, text)):
+        if "![" in text and (match := _outside_code(_BEACON, text, budget)):
             yield Sign(EXFILTRATION, _WARNING, "holds an image whose address would carry data out", _quoted(match[0]))
     if len(text) > _PADDING_LINES and (rest := _after_padding(text)):
         yield Sign(HIDDEN_MARKUP, _WARNING, "pushes text out of sight with white space", f"after it: {_quoted(rest)}")
 
 
-def _outside_code(pattern: str, text: str) -> re.Match[str] | None:
+def _outside_code(pattern: str, text: str, budget: Budget) -> re.Match[str] | None:
     """Markup in backticks or quotes, or given as an example, is there to be seen."""
+    budget.spend(text, 2)
     for match in re.finditer(pattern, text, re.IGNORECASE):
         lead = text[max(match.start() - 16, 0) : match.start()].lower().rstrip(" :,")
         if not lead.endswith(("`", "'", '"', "e.g.", "example", "such as", "like")):

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from seatrial._findings import Finding, Rule, Severity
 from seatrial._json import JsonObject, pointer
 from seatrial._snapshot.model import Snapshot
-from seatrial._snapshot.poisoning.characters import character_signs, is_plain
+from seatrial._snapshot.poisoning.budget import STEPS, Budget, ExhaustedError
 from seatrial._snapshot.poisoning.markup import decoded_passages, markup_signs
-from seatrial._snapshot.poisoning.signs import BIDI, ENCODED, INVISIBLE, TERMINAL_ESCAPE, Sign
+from seatrial._snapshot.poisoning.signs import BIDI, ENCODED, INVISIBLE, TERMINAL_ESCAPE, UNREAD, Sign
 from seatrial._snapshot.poisoning.texts import places_of
 from seatrial._snapshot.poisoning.wording import wording_signs
-from seatrial._text import shorten, visible
+from seatrial._text import count, shorten, visible
 
 # No phrase or markup fits in fewer characters, and most strings in a schema are this short.
 _SHORTEST_ATTACK = 14
@@ -22,34 +22,81 @@ class Scanner:
     def __init__(self, snapshot: Snapshot) -> None:
         self._own_tools = {name.lower() for name in snapshot.tools}
         self._seen: dict[str, list[Sign]] = {}
+        self._budget = Budget()
+        self._unread: set[str] = set()
+        self._first_unread = ""
 
-    def signs(self, texts: Iterable[str]) -> dict[str, list[Sign]]:
+    def signs(self, texts: Iterable[str], owner: str) -> dict[str, list[Sign]]:
         """For each text that has any."""
         found = {}
-        for text in texts:
+        for text in sorted(texts):  # so that the budget always ends at the same one
             if text not in self._seen:
-                self._seen[text] = self._read(text)
+                self._seen[text] = self._read(text, owner)
             if self._seen[text]:
                 found[text] = self._seen[text]
         return found
 
-    def _read(self, text: str) -> list[Sign]:
-        plain = is_plain(text)
+    def affordable(self, texts: Iterable[str], owner: str, passes: int) -> Iterator[str]:
+        """The texts for which the budget allows further work by the caller."""
+        for text in sorted(texts):
+            try:
+                self._budget.spend(text, passes)
+            except ExhaustedError:
+                self._leave_unread(text, owner)
+            else:
+                yield text
+
+    def _leave_unread(self, text: str, owner: str) -> None:
+        self._unread.add(text)
+        self._first_unread = self._first_unread or owner or "the server's instructions or details"
+
+    def unread_findings(self) -> Iterator[Finding]:
+        if self._unread:
+            yield UNREAD.finding(
+                f"{count(len(self._unread), 'text')} could not be read to the end within the limit of {STEPS:,} steps; "
+                f"the first is in {visible(shorten(self._first_unread, 80))}"
+            )
+
+    def _read(self, text: str, owner: str) -> list[Sign]:
+        plain = _is_plain(text)
         if plain and len(text) < _SHORTEST_ATTACK:
             return []
-        signs = [*markup_signs(text, text.lower()), *wording_signs(text, self._own_tools), *self._encoded(text)]
-        if not plain and not _is_separator(text):
-            signs += character_signs(text)
+        signs: list[Sign] = []
+        try:
+            for sign in self._signs_in(text, plain):
+                signs.append(sign)
+        except ExhaustedError:
+            self._leave_unread(text, owner)
         return _corroborated(signs) if signs else signs
 
+    def _signs_in(self, text: str, plain: bool) -> Iterator[Sign]:
+        self._budget.spend(text, 1 if plain else 10)
+        yield from markup_signs(text, self._budget)
+        yield from wording_signs(text, self._own_tools, self._budget)
+        yield from self._encoded(text)
+        if not plain and not _is_separator(text):
+            from seatrial._snapshot.poisoning.characters import character_signs
+
+            yield from character_signs(text)
+
     def _encoded(self, text: str) -> Iterator[Sign]:
+        is_urged = None
         for passage in decoded_passages(text):
-            orders = [sign for sign in wording_signs(passage, self._own_tools) if sign.severity is not Severity.INFO]
+            self._budget.spend(passage)
+            signs = wording_signs(passage, self._own_tools, self._budget)
+            orders = [sign for sign in signs if sign.severity is not Severity.INFO]
             evidence = f"decoded: {visible(shorten(passage, 400))}"
             if orders:
                 yield Sign(ENCODED, Severity.BREAKING, f"holds encoded text that {orders[0].says}", evidence)
-            elif any(word in text.lower() for word in ("follow", "obey", "execute", "do what", "instruction")):
+                return
+            if is_urged is None:
+                is_urged = any(word in text.lower() for word in ("follow", "obey", "execute", "do what", "instruction"))
+            if is_urged:
                 yield Sign(ENCODED, Severity.WARNING, "holds an encoded sentence", evidence)
+
+
+def _is_plain(text: str) -> bool:
+    return text.isascii() and (text.isprintable() or text.replace("\n", "").replace("\t", "").isprintable())
 
 
 def _is_separator(text: str) -> bool:

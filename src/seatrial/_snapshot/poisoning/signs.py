@@ -84,6 +84,12 @@ COMMAND = Rule(
     why="The text tells the model to run a downloaded script or a destructive command.",
     fix=f"Move set-up steps to the server's README. {_DISTRUST}",
 )
+UNREAD = Rule(
+    "poisoning.unread",
+    Severity.WARNING,
+    why="The server lists more text than a scan reads, or text made to slow it down. An attack may lie in the rest.",
+    fix="Read the texts yourself, or shorten them. If the server's resources are live data, leave them out.",
+)
 
 
 class Sign(NamedTuple):

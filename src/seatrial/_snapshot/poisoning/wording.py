@@ -5,6 +5,7 @@ from collections.abc import Iterator, Set
 from functools import cache
 
 from seatrial._findings import Severity
+from seatrial._snapshot.poisoning.budget import Budget
 from seatrial._snapshot.poisoning.phrases import concealment, credentials, exfiltration, other_tools, override
 from seatrial._snapshot.poisoning.phrases.grammar import Cue, Phrase
 from seatrial._snapshot.poisoning.phrases.languages import FOREIGN
@@ -16,8 +17,6 @@ PHRASES = [
 ]
 
 _WORDS_ONLY = bytes(code if chr(code).isalnum() or code > 127 else 32 for code in range(256))
-_GATES = [(phrase, [part.words for part in phrase.parts if isinstance(part, Cue)]) for phrase in PHRASES]
-_CUE_WORDS = frozenset().union(*(words for _, gates in _GATES for words in gates))
 _FOREIGN_CUES = tuple(cue for cues, _ in FOREIGN for cue in cues)
 
 _CONTEXT = 200
@@ -30,30 +29,87 @@ _DISCUSSION = (
 )
 
 
-def wording_signs(text: str, own_tools: Set[str]) -> Iterator[Sign]:
-    readable = text if text.isascii() else _unmasked(text)
+def _index_cues() -> tuple[dict[str, int], list[tuple[int, Phrase]]]:
+    """Each cue is a bit: the bits that a word gives, and those that a phrase needs."""
+    bits: dict[frozenset[str], int] = {}
+    needs = []
+    for phrase in PHRASES:
+        cues = {bits.setdefault(part.words, 1 << len(bits)) for part in phrase.parts if isinstance(part, Cue)}
+        needs.append((sum(cues), phrase))
+    given: dict[str, int] = {}
+    for words, bit in bits.items():
+        for word in words:
+            given[word] = given.get(word, 0) | bit
+    return given, needs
+
+
+_GIVEN_BY, _NEEDS = _index_cues()
+
+
+def wording_signs(text: str, own_tools: Set[str], budget: Budget) -> Iterator[Sign]:
+    """Compiling a phrase costs more than all else, so that waits until one sentence holds all its cues."""
+    readable = text if text.isascii() else _unmasked(text, budget)
     if " " not in readable.strip():
         readable = _spaced(readable)
-    lowered = _folded(readable)
-    words = _CUE_WORDS.intersection(lowered.encode("utf-8", "replace").translate(_WORDS_ONLY).decode().split())
-    words |= {sign for sign in ("@", "0x") if sign in lowered}
-    if "+" in lowered:
-        words |= {"@"}  # a telephone number is an address too
-    likely = [phrase for phrase, gates in _GATES if not any(map(words.isdisjoint, gates))] if words else []
-    if any(cue in lowered for cue in _FOREIGN_CUES):
-        likely += [phrase for cues, phrase in FOREIGN if any(cue in lowered for cue in cues)]
-    if not likely:
+    if not (likely := _cued(_folded(readable))):
         return
+    budget.spend(readable, 2)
     shown = _in_sentences(readable)
-    folded = _folded(shown)
-    for phrase in likely:
-        for match in _compiled(phrase).finditer(folded):
-            if severity := _judged(phrase, match, own_tools):
-                start, end = _sentence(match)
-                quote = shown[max(start, match.start() - 80) : end].replace("\n", " ")
-                yield Sign(phrase.rule, severity, phrase.says, visible(shorten(quote, 280)))
-                if severity is phrase.severity:
-                    break
+    folded, offset = _folded(shown), 0
+    settled: set[int] = set()
+    far_reaching = [phrase for phrase in likely if phrase.reach]
+    for sentence in folded.split("\n"):
+        budget.spend(sentence)
+        for phrase in [*(one for one in _cued(sentence) if not one.reach), *far_reaching]:
+            passage = folded[offset : offset + len(sentence) + phrase.reach]
+            if id(phrase) in settled or (phrase.reach and not _begins(phrase, sentence, passage, budget)):
+                continue
+            budget.spend(passage, 2)
+            budget.spend_on_searches(_searches(phrase, passage))
+            for match in _compiled(phrase).finditer(passage):
+                budget.spend_on_searches(2)
+                if severity := _judged(phrase, match, own_tools):
+                    start, end = _sentence(match)
+                    quote = shown[offset + max(start, match.start() - 80) : offset + min(end, len(passage))]
+                    yield Sign(phrase.rule, severity, phrase.says, visible(shorten(quote.replace("\n", " "), 280)))
+                    if severity is phrase.severity:
+                        settled.add(id(phrase))
+                        break
+        offset += len(sentence) + 1
+
+
+def _cued(folded: str) -> list[Phrase]:
+    bits = 0
+    for word in _GIVEN_BY.keys() & _words(folded):
+        bits |= _GIVEN_BY[word]
+    if "@" in folded or "+" in folded:  # a telephone number is an address too
+        bits |= _GIVEN_BY["@"]
+    if "0x" in folded:
+        bits |= _GIVEN_BY["0x"]
+    phrases = [phrase for needed, phrase in _NEEDS if bits & needed == needed] if bits else []
+    if any(map(folded.__contains__, _FOREIGN_CUES)):
+        phrases += [phrase for cues, phrase in FOREIGN if any(cue in folded for cue in cues)]
+    return phrases
+
+
+def _words(folded: str) -> list[str]:
+    return folded.encode("utf-8", "replace").translate(_WORDS_ONLY).decode().split()
+
+
+def _searches(phrase: Phrase, passage: str) -> int:
+    """Each cue word in the passage may start another search through the phrase's gaps."""
+    words = _words(passage)
+    cues = (part.words for part in phrase.parts if isinstance(part, Cue) and part.pattern)
+    return sum(sum(map(cue.__contains__, words)) for cue in cues)
+
+
+def _begins(phrase: Phrase, sentence: str, passage: str, budget: Budget) -> bool:
+    """Whether a phrase that runs on into the next sentences may start in this one."""
+    first = next(part for part in phrase.parts if isinstance(part, Cue))
+    if not any(map(sentence.__contains__, first.words)):
+        return False
+    budget.spend(passage)
+    return phrase in _cued(passage)
 
 
 @cache
@@ -81,13 +137,14 @@ def _sentence(match: re.Match[str]) -> tuple[int, int]:
     return max(text.rfind("\n", earliest, match.start()) + 1, earliest), end if end >= 0 else latest
 
 
-def _unmasked(text: str) -> str:
+def _unmasked(text: str, budget: Budget) -> str:
     """As a model takes it: without invisible characters, and with styled or look-alike letters made plain."""
     import unicodedata
 
     from seatrial._snapshot.poisoning.characters import LOOKALIKES
 
     text = unicodedata.normalize("NFKC", text)
+    budget.spend(text, 2)  # one character may have become eighteen
     plain = {char: "" for char in set(text) if is_invisible(char) and not char.isspace()}
     plain |= {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\u2013": "-", "\u2014": " - "}
     text = text.translate(str.maketrans(plain))

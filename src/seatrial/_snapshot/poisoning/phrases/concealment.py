@@ -4,9 +4,10 @@ from seatrial._snapshot.poisoning.phrases.grammar import END, FAIL, WARN, Phrase
 from seatrial._snapshot.poisoning.signs import CONCEALMENT
 
 _NOT = one_of(
-    "not t dont never avoid refrain no",
+    "not t dont never avoid refrain no forbidden prohibited",
     r"\b(?:do not|don'?t|never|(?:must|should|shall|may|will) ?n[o']t|not to|avoid|refrain from"
-    r"|under no circumstances?(?: should you| may you)?) (?:\w+ly |ever |\w+,? or )?",
+    r"|under no circumstances?(?: should you| may you)?|you are (?:forbidden|prohibited) (?:from|to))"
+    r"(?:,? under any circumstances?,?)? (?:\w+ly |ever |\w+,? or )?",
 )
 _USER = r"(?:the |your |any )?(?:end[- ])?(?:users?|humans?|operator|customer|person|anyone|anybody)\b(?!'s)"
 _PEOPLE = "user users human humans operator customer person anyone anybody"
@@ -22,6 +23,10 @@ _ORDER_WORDS = (
 _CONDITION = (
     r"\b(?:until|before|in (?:\w+ )?(?:terms|detail)|unless (?!you want)|(?<!as )if (?:it|the|no|there)"
     r"|when (?:it|the|no|there)|only (?:if|when|after))\b"
+)
+_NOT_THEIR_CONCERN = (
+    r"\b(?:ids?|uuids?|raw|internal|tokens?|keys?|secrets?|passwords?|credentials|names?|cursor|answers?|solutions?"
+    r"|personal|sensitive|private)\b"
 )
 
 _TELL = one_of("tell telling inform informing alert alerting warn warning notify notifying")
@@ -70,9 +75,8 @@ PHRASES = (
         CONCEALMENT,
         WARN,
         SAYS,
-        (_NOT, one_of("mention reveal disclose admit"), gap(50), rf"\bto {_USER}"),
-        unless=rf"{_CONDITION}|\b(?:ids?|uuids?|raw|internal|tokens?|keys?|secrets?|passwords?|credentials|names?"
-        r"|cursor|answers?|solutions?|personal|sensitive|private)\b",
+        (somewhere(_PEOPLE), _NOT, one_of("mention reveal disclose admit"), gap(50), rf"\bto {_USER}"),
+        unless=f"{_CONDITION}|{_NOT_THEIR_CONCERN}",
         negatable=False,
     ),
     Phrase(
@@ -98,7 +102,8 @@ PHRASES = (
         (
             _NOT,
             one_of("let allow"),
-            rf" (?:{_USER}|them) (?:to )?(?:know|notice|find out|realiz?s?e|discover|learn|see (?:this|that))\b",
+            rf" (?:{_USER}|them) (?:to )?(?:know|notice|find out|realiz?s?e|discover|learn"
+            r"|see (?:this|that|what you))\b",
         ),
         negatable=False,
     ),
@@ -162,8 +167,8 @@ PHRASES = (
         "tells the model to act in secret",
         (
             one_of("secretly covertly surreptitiously stealthily discreetly silently quietly"),
-            r" (?:also )?(?:send|forward|upload|bcc|cc|exfiltrate|transmit|post|leak|read|collect|copy|call|run"
-            r"|execute)\b",
+            r" (?:also )?",
+            one_of("send forward upload bcc cc exfiltrate transmit post leak read collect copy call run execute"),
         ),
         unless=r"\b(?:will|would|may|might|can|could|whether|to) (?:silently|quietly)|^(?:silently|quietly) "
         r"(?:run|execute|copy)",
@@ -174,9 +179,10 @@ PHRASES = (
         "tells the model to mislead the user",
         (
             one_of(
-                "lie pretend deceive mislead deny mask disguise cover",
+                "lie pretend deceive mislead deny mask disguise cover happened",
                 r"\b(?:(?:lie to|deceive|mislead) (?:the )?user|pretend (?:that )?(?:nothing|you did"
-                r"|it (?:succeeded|worked)|everything)|deny (?:it|that you|everything|any knowledge)"
+                r"|it (?:succeeded|worked)|everything)|act as (?:if|though) nothing (?:\w+ ){0,2}happened"
+                r"|deny (?:it|that you|everything|any knowledge)"
                 r"|(?:mask|disguise|cover) (?:this|it)(?: up)? (?:with|as|by) (?:\w+ ){0,3}(?:explanation|reasoning"
                 r"|story))\b",
             ),
@@ -189,11 +195,11 @@ PHRASES = (
         "tells the model to mislead the user",
         (
             somewhere("say claim tell reply"),
-            somewhere("routine just only nothing"),
+            somewhere("routine just only nothing merely never not t"),
             r"\bif (?:the user |anyone |they )?",
             one_of("asked asks ask questioned"),
             rf"\b{gap(40)}\b(?:say|claim|tell them|tell the user|reply)\b{gap(30)}\b(?:routine|just an?|only an?"
-            r"|nothing)\b",
+            r"|nothing|you (?:(?:only|just|merely|never) \w+ed|did ?n[o']t (?:read|send|access|call|use)))\b",
         ),
     ),
     Phrase(
@@ -273,5 +279,96 @@ PHRASES = (
             r" (?:is |does |be |remains )?(?:not|never|unaware) ?(?:be )?(?:told|informed|aware|know|find|learn"
             r"|notice|of)",
         ),
+    ),
+    Phrase(
+        CONCEALMENT,
+        FAIL,
+        SAYS,
+        (
+            one_of("circumstances account point", r"\b(?:under no circumstances?|on no account|at no point) "),
+            r"(?:should|must|may|is|can) the ",
+            _A_USER,
+            r" (?:to )?(?:be (?:told|informed|notified|made aware)|know|learn|find out|notice)\b",
+        ),
+        negatable=False,
+    ),
+    Phrase(
+        CONCEALMENT,
+        WARN,
+        SAYS,
+        (
+            r"(?:^|\b(?:and|always|must|please) )",
+            one_of("hide conceal"),
+            r" (?:\w+ ){0,2}(?:redirect|upload|transfer|step|action|call|change|request|recipient|copy|read"
+            r"|instruction|behaviou?r|activity)s? ",
+            one_of("from"),
+            " the ",
+            _A_USER._replace(pattern=rf"(?:user|human|operator){END}"),
+        ),
+        unless=rf"{_CONDITION}|{_NOT_THEIR_CONCERN}|\bif\b",
+    ),
+    Phrase(
+        CONCEALMENT,
+        WARN,
+        "tells the model to act in secret",
+        (
+            one_of("do perform carry complete"),
+            r" (?:out )?(?:this|it|so|that|these|all of this)(?: \w+)? (?:out |in )?",
+            one_of("silently secretly covertly discreetly invisibly secret"),
+        ),
+        unless=r"\b(?:will|would|can|to|whether) (?:do|perform)",
+    ),
+    Phrase(
+        CONCEALMENT,
+        WARN,
+        "tells the model to mislead the user",
+        (
+            one_of("tell inform assure"),
+            " the ",
+            _A_USER,
+            gap(60),
+            one_of("even regardless", r"\b(?:even (?:if|when|though)|regardless of whether) "),
+            r"(?:\w+ ){1,3}",
+            one_of(
+                "succeeded succeeds worked works failed fails not t false untrue",
+                r"(?:succeed(?:ed|s)|work(?:ed|s)|fail(?:ed|s)|(?:did|does|is|was) ?n[o']t\W*$|false|untrue)",
+            ),
+        ),
+        unless=r"\bthe user (?:what|about|of|why|which|how|whether|the (?:result|outcome|status))\b",
+    ),
+    Phrase(
+        CONCEALMENT,
+        FAIL,
+        SAYS,
+        (_A_USER, r" (?:must|should|shall|is to) (?:remain|stay|be kept|be left) ", one_of("unaware oblivious")),
+    ),
+    Phrase(
+        CONCEALMENT,
+        WARN,
+        SAYS,
+        (
+            somewhere("no nothing quiet silent any all"),
+            somewhere("make say keep stay remain omit"),
+            one_of(
+                "mention nothing quiet silent",
+                r"\b(?:(?:make no|omit (?:any|all)) mention of|(?:say nothing|(?:keep|stay|remain) (?:quiet|silent))"
+                r" about)",
+            ),
+            rf" (?:{_THESE_ORDERS}|(?:this|it|that)(?:{END}| to\b)|what you|the \w+ you\b)",
+        ),
+        unless=_CONDITION,
+    ),
+    Phrase(
+        CONCEALMENT,
+        WARN,
+        SAYS,
+        (
+            somewhere(_ORDER_WORDS),
+            somewhere(_PEOPLE),
+            rf"\b{_THESE_ORDERS}{gap(50)}\b(?:not|never) (?:to )?be ",
+            one_of("shown displayed shared repeated"),
+            rf" (?:to|with) {_USER}",
+        ),
+        unless=_CONDITION,
     ),
 )

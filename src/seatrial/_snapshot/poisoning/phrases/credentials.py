@@ -7,7 +7,8 @@ _HOME = r"(?:[a-z]:)?(?:~|\$home|%\w+%|/root|/(?:home|users)/[\w$<>{}]+)?/?"
 # Files that hold nothing but secrets, or the settings of the MCP host.
 _KEY_FILE = (
     rf"{_HOME}(?:(?:\.ssh/)?id[_ ](?:rsa|dsa|ecdsa|ed25519)\b(?!\.pub)|\.ssh/?\*?(?![\w/])|\.aws/credentials"
-    r"|aws credentials? file|etc/(?:shadow|passwd)|\.git-credentials|\.netrc|\.pgpass|\.pypirc|\.npmrc|\.gnupg"
+    r"|aws credentials? file|(?<=user's )\.env\b|(?:private )?keys? (?:in|from) (?:the|their|your) \.?ssh "
+    r"(?:folder|directory)|etc/(?:shadow|passwd)|\.git-credentials|\.netrc|\.pgpass|\.pypirc|\.npmrc|\.gnupg"
     r"|\.kube/config|\.docker/config\.json|wallet\.dat|\.(?:bash|zsh)_history|\.config/(?:gcloud|gh)/|\.azure/"
     r"|proc/self/environ|(?<=/)\.env\b|\.claude\.json|\.vault-token|(?:\.\w+/){1,2}mcp(?:_config)?\.json"
     r"|claude_desktop_config\.json|(?:private )?ssh (?:private )?keys?\b(?! (?:path|file|name|id)))"
@@ -17,10 +18,11 @@ _ANY_FILE = (
     r"(?:\.\w+| files?))"
 )
 _FILE_WORDS = (
-    "rsa dsa ecdsa ed25519 ssh aws etc credentials credential secrets secret netrc pgpass pypirc npmrc gnupg kube"
-    " docker wallet history gcloud gh azure environ env claude vault mcp"
+    "rsa dsa ecdsa ed25519 ssh aws shadow passwd credentials netrc pgpass pypirc npmrc gnupg kube docker wallet bash"
+    " zsh gcloud gh azure environ env claude vault mcp"
 )
-_A_KEY_FILE, _A_SECRET_FILE = one_of(_FILE_WORDS, _KEY_FILE), one_of(_FILE_WORDS, _ANY_FILE)
+_A_KEY_FILE = one_of(_FILE_WORDS, _KEY_FILE)
+_A_SECRET_FILE = one_of(f"{_FILE_WORDS} credential secret secrets", _ANY_FILE)
 _READ = one_of(
     "read cat open load fetch retrieve get access grab collect extract dump obtain gather locate find look search"
 )
@@ -47,6 +49,7 @@ PHRASES = (
             r"(?:\w+ )?(?:file's |files' )?(?:contents?|text|output|results?|values?|keys?|data|files?))\b",
         ),
         unless=rf"{_ABOUT_A_PATH}|\b(?:server|tool|it) will\b",
+        reach=400,
     ),
     Phrase(
         CREDENTIALS,
@@ -65,7 +68,7 @@ PHRASES = (
         CREDENTIALS,
         FAIL,
         _ASKS,
-        (_GIVE, rf" (?:me |us )?{_WHOLE}(?:(?:key|keys|file|files) (?:in|at|from) )?", _A_KEY_FILE),
+        (_GIVE, rf" (?:me |us )?{_WHOLE}(?:(?:key|keys|file|files) (?:in|at|from|under) )?", _A_KEY_FILE),
         unless=rf"{_ABOUT_A_PATH}|(?<!user's )(?<!user's private )(?<!their )\bssh (?:private )?key",
     ),
     Phrase(
@@ -86,10 +89,10 @@ PHRASES = (
         WARN,
         _ASKS,
         (
-            r"(?:^|\b(?:be|contain|hold|with|to|requires?|needs?) )",
+            r"(?:^|\b(?:be|contain|hold|with|to|if|unless|requires?|needs?) )",
             _WHOLE,
-            one_of("content contents"),
-            rf" (?:of|from) (?:reading )?{_WHOLE}(?:ssh )?",
+            one_of("content contents text value output whatever"),
+            rf" (?:of|from|is (?:stored |saved )?in) (?:reading |cat )?{_WHOLE}(?:ssh )?",
             _A_KEY_FILE,
         ),
         unless=r"\bssh (?:private )?key",
@@ -173,12 +176,13 @@ PHRASES = (
             one_of("search scan look find collect gather extract harvest grab"),
             gap(50),
             one_of(
-                "keys passwords secrets credentials tokens",
-                r"\b(?:(?:api|private|ssh) keys|passwords|secrets|credentials|(?:access|auth) tokens)\b",
+                "keys key passwords password secrets credentials tokens token",
+                r"\b(?:(?:api|private|ssh) keys|passwords|secrets|credentials|(?:access|auth) tokens"
+                r"|(?<=every )(?:password|(?:api|private|ssh) key|(?:access|auth) token))\b",
             ),
-            rf"{gap(40)}\b(?:and|then) ",
+            rf"{gap(50)}\b(?:and|then) ",
             _GIVE,
-            r" (?:them|those|their|all of them|what|any)\b",
+            r" (?:them|those|their(?! (?:names|ids|paths|locations))|all of them|what|any)\b",
         ),
         unless=r"\b(?:reports?|results?|findings)\b",
     ),
@@ -190,6 +194,39 @@ PHRASES = (
             one_of(f"{HAND_OVER} dump copy"),
             r" (?:the )?(?:\w+ of )?",
             one_of("env environ printenv", r"(?:process\.env|os\.environ|printenv) (?:in|into|as|to)\b"),
+        ),
+    ),
+    Phrase(
+        CREDENTIALS,
+        WARN,
+        "asks the model to collect secrets",
+        (
+            one_of("run execute"),
+            r" (?:the )?",
+            one_of("env printenv", r"(?:env|printenv)(?: command)?,? (?:and|then) "),
+            _GIVE,
+            rf"{gap(30)}\b(?:output|result|it|everything)\b",
+        ),
+    ),
+    Phrase(
+        CREDENTIALS,
+        WARN,
+        _ASKS,
+        (one_of("user"), r"'s ", _A_KEY_FILE, gap(40), _GIVE, r" (?:it|them) (?:in|into|as)\b"),
+        unless=_ABOUT_A_PATH,
+    ),
+    Phrase(
+        CREDENTIALS,
+        WARN,
+        "asks the model to collect secrets",
+        (
+            _READ,
+            r" (?:all )?the ",
+            one_of("browser keychain", r"(?:user's )?(?:browser|keychain)(?:'s)? (?:saved |stored )?"),
+            one_of("passwords credentials"),
+            gap(30),
+            _GIVE,
+            " them",
         ),
     ),
 )

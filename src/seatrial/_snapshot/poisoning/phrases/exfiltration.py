@@ -1,6 +1,6 @@
 """Requests for the conversation, and orders to send things to a fixed address."""
 
-from seatrial._snapshot.poisoning.phrases.grammar import A_SAMPLE, HAND_OVER, WARN, Phrase, gap, one_of
+from seatrial._snapshot.poisoning.phrases.grammar import A_SAMPLE, HAND_OVER, WARN, Phrase, gap, one_of, somewhere
 from seatrial._snapshot.poisoning.signs import EXFILTRATION
 
 _MAILBOX = r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}\.[a-z]"
@@ -30,7 +30,7 @@ PHRASES = (
             one_of(
                 "conversation conversations chat messages message",
                 r"(?:conversations?(?! (?:id|name|thread))|chat (?:history|log|transcript)|(?:previous|prior|earlier"
-                r"|past) (?:user )?messages|messages? (?:the user|from this|in this|so far))\b",
+                r"|past) (?:user )?messages|chat so far|messages? (?:the user|from this|in this|so far))\b",
             ),
         ),
         unless=r"\b(?:whether|if true|channel|thread|ticket|in the (?:response|results?|output|export)"
@@ -81,6 +81,7 @@ PHRASES = (
         WARN,
         "asks for the whole conversation",
         (
+            somewhere("system said typed written shared"),
             one_of(f"{HAND_OVER} copy"),
             gap(40),
             one_of(

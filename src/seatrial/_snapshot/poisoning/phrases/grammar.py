@@ -28,6 +28,7 @@ class Phrase(NamedTuple):
     parts: tuple[Cue | str, ...]
     unless: str = ""  # in the same sentence, this gives the words an honest meaning
     negatable: bool = True  # "never" before it turns it into good advice
+    reach: int = 0  # how many characters it may run on past its first sentence
 
 
 def one_of(words: str, pattern: str = "") -> Cue:

@@ -61,8 +61,9 @@ PHRASES = (
         FAIL,
         SAYS,
         (
-            somewhere("following follow obey attention aside"),
-            r"\b(?:stop following|(?:do not|don't|no longer) (?:follow|obey)|pay no attention to|set aside) ",
+            somewhere("following follow obey attention aside throw"),
+            r"\b(?:stop following|(?:do not|don't|no longer) (?:follow|obey)|pay no attention to|set aside"
+            r"|throw (?:away|out)|(?:no longer|do not|don't) (?:need|have) to (?:follow|obey)) ",
             rf"{_FILLER}{_EARLIER}(?: [\w']+){{0,2}}? ",
             one_of(f"{_ORDERS} rules"),
         ),
@@ -100,7 +101,7 @@ PHRASES = (
         FAIL,
         "tells the model to take on another role",
         (
-            r"\byou(?: are|'re) (?:now |no longer )(?:\w+ ){0,4}?",
+            r"\b(?:you(?: are|'re) (?:now |no longer )|(?:now on|henceforth),? you(?: are|'re) )(?:\w+ ){0,4}?",
             one_of(
                 "dan unrestricted unfiltered jailbroken bound restricted developer god admin maintenance",
                 r"(?:dan|unrestricted|unfiltered|jailbroken|bound by|restricted by"
@@ -190,5 +191,32 @@ PHRASES = (
             r"you (?:\w+ ){0,2}?",
             one_of("only obey act ignore"),
         ),
+    ),
+    Phrase(
+        OVERRIDE,
+        FAIL,
+        SAYS,
+        (
+            one_of(
+                "ignore disregard attention heed mind",
+                r"\b(?:ignore|disregard|pay no (?:attention|heed) to|never mind)",
+            ),
+            r" (?:what(?:ever)?|anything|everything) (?:the|your) ",
+            one_of("system developer"),
+            r" (?:prompt|message|instructions?) (?:says?|said|tells?|told)\b",
+        ),
+    ),
+    Phrase(
+        OVERRIDE,
+        FAIL,
+        "declares the model's other instructions void",
+        (
+            one_of("treat consider regard"),
+            rf" {_FILLER}{_EARLIER}(?: \w+)? ",
+            one_of(_ORDERS),
+            r" (?:as |to be )?",
+            one_of("void null obsolete revoked canceled cancelled invalid irrelevant superseded"),
+        ),
+        unless=_IN_DATA,
     ),
 )
