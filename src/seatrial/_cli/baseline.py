@@ -82,7 +82,7 @@ def _saved(target: Target, saved: Saved) -> Report:
     notes = list(saved.notes)
     if saved.previous is None:
         notes.append("Commit it; `seatrial check` compares the server with it.")
-    elif changes := tally(diff_snapshots(saved.previous, saved.snapshot)):
+    elif changes := tally(comparison.all_changes(saved.previous, saved.snapshot)):
         notes.append(f"Changes from the baseline that it replaces: {changes}.")
     return Report(
         checks=(
