@@ -23,7 +23,7 @@ ABSENT: Any = object()
 
 
 class Severity(StrEnum):
-    """How much a finding matters. Order by `rank`; the members themselves compare as strings."""
+    """How much a finding matters. A member equals its name in lower case, and orders by how bad it is."""
 
     INFO = "info"
     WARNING = "warning"
@@ -33,6 +33,18 @@ class Severity(StrEnum):
     def rank(self) -> int:
         """1, 2 or 3: also the exit code of `check`."""
         return _RANKS[self]
+
+    def __lt__(self, other: str) -> bool:
+        return self.rank < Severity(other).rank
+
+    def __le__(self, other: str) -> bool:
+        return self.rank <= Severity(other).rank
+
+    def __gt__(self, other: str) -> bool:
+        return self.rank > Severity(other).rank
+
+    def __ge__(self, other: str) -> bool:
+        return self.rank >= Severity(other).rank
 
     @classmethod
     def _missing_(cls, value: object) -> Severity | None:

@@ -212,7 +212,9 @@ def _syntax_error(error: Exception, text: str, source: str) -> FileError:
     line = mark.line + 1 if mark else text.count("\n", 0, getattr(error, "position", 0)) + 1
     shown = "".join(text.split("\n")[line - 1 : line])
     hint = "Check the indentation, quotes and brackets there and just above."
-    if "\t" in shown:
+    if "\xa0" in "".join(text.split("\n")[max(0, line - 2) : line]):
+        hint = "There is a no-break space there or just above, as in text pasted from a page: retype the spaces."
+    elif "\t" in shown:
         hint = "YAML is indented with spaces, not tabs."
     elif "${" in shown:
         hint = 'Inside [...] or {...}, put a variable in quotes: "${NAME}".'

@@ -111,12 +111,16 @@ def seatrial(pytestconfig: pytest.Config, seatrial_server: ServerLike | None) ->
     """One-line tests: `seatrial.assert_healthy()` and `seatrial.assert_matches_baseline()`."""
 
     def new_target() -> Target:
+        from seatrial._errors import UsageError
         from seatrial._project.targets import ServerFlags, Target, one_target
         from seatrial._wire.server import as_server
 
         settings = _settings(pytestconfig)
         if seatrial_server is not None:
             return Target(settings, lambda: as_server(seatrial_server))
+        if settings.path is None:
+            hint = "Name the settings with --seatrial-config, or override the fixture seatrial_server."
+            raise UsageError(f"there is no seatrial.yaml in {pytestconfig.rootpath}", hint=hint)
         name = pytestconfig.getoption("seatrial_server") or pytestconfig.getini("seatrial_server") or None
         return one_target(settings, ServerFlags(name=name))
 

@@ -47,6 +47,16 @@ def test_a_usage_error_says_what_to_do(cli, args, code, advice):
     assert (result.code, result.out, advice in result.err) == (code, "", True), result
 
 
+@pytest.mark.parametrize(
+    "args",
+    [["check", "--bogus", "--format", "json"], ["rules", "nope", "--format=json"], ["--format", "json", "check"]],
+)
+def test_json_parses_whatever_went_wrong(cli, args):
+    result = cli(*args)
+
+    assert (result.code, result.rules) == (4, [("run.error", "breaking")])
+
+
 def test_a_quoted_command_line_may_end_in_a_json_file(cli, scripted):
     assert cli("check", shlex.join(scripted())).code == 0
 

@@ -1,4 +1,5 @@
 import json
+from urllib.parse import quote, quote_plus
 
 import pytest
 
@@ -90,6 +91,21 @@ def test_secrets_are_found_wherever_people_put_them(args, env, secret):
 )
 def test_ordinary_words_are_not_taken_for_secrets(word):
     assert secrets_of(Server(command="npx", args=[word], env={"MODE": word, "TOKEN_FILE": word})).mask(word) == word
+
+
+@pytest.mark.parametrize("secret", ["wJalr/K7MD+bPx==", "pass word 99", 'Caf\xe9 "\U0001f511" a\\b', "line 1\nline 2"])
+@pytest.mark.parametrize(
+    "spell",
+    [
+        quote,
+        quote_plus,
+        lambda text: quote(quote(text, safe="")),
+        lambda text: json.dumps(text)[1:-1].replace("/", "\\/"),
+        lambda text: json.dumps(json.dumps(text)[1:-1], ensure_ascii=False)[1:-1],
+    ],
+)
+def test_a_secret_is_masked_however_it_was_escaped(secret, spell):
+    assert secrets_of(Server(command="server", env={"API_KEY": secret})).mask(f"<{spell(secret)}>") == "<***>"
 
 
 def test_a_password_that_is_a_plain_word_does_not_rewrite_the_contract():

@@ -8,6 +8,7 @@ from seatrial import SeatrialError
 from seatrial._project.config import load_config
 from seatrial._project.grading import matches
 from seatrial._project.targets import ServerFlags, one_target
+from support import web_server
 
 
 def server_from(tmp_path, text, **flags):
@@ -34,7 +35,9 @@ def server_from(tmp_path, text, **flags):
         ("check:\n  strict: yes\n", ":2: strict must be true or false"),
         ("ignore:\n  - rule: tool.added\n", ":2: an item of ignore has no 'reason'"),
         ("ignore:\n  - reason: all\n", ":2: this entry would ignore everything"),
-        ("version: 2\n", "Upgrade seatrial."),
+        ("version: 2\n", "Upgrade seatrial"),
+        ("mcpServers: {}\n", "--mcp-config"),
+        ("server:\n  command:\xa0node\n  cwd: .\n", "no-break space"),
         ("- node\n", ":1: the file must be a mapping"),
         ("a: &a [*a]\n", "nested deeper than the limit"),
         ("a: &0 [x]\n" + "".join(f"b{n}: &{n + 1} [*{n}, *{n}]\n" for n in range(40)), "limit of 200,000 values"),
@@ -89,6 +92,12 @@ def test_a_flag_overrides_its_setting_and_headers_add_up(tmp_path):
 
     assert (server.url, server.timeout) == ("http://127.0.0.1/mcp", 5)
     assert server.headers == {"X-Team": "a", "Authorization": "Bearer t"}
+
+
+def test_credentials_that_go_to_another_origin_are_pointed_out(cli, tmp_path):
+    (tmp_path / "seatrial.yaml").write_text("server:\n  url: https://host.invalid\n  headers: {X-Key: abc123}\n")
+    with web_server(lambda request: (401, b"")) as other:
+        assert "the credentials at seatrial.yaml:3 go to --url too" in cli("check", "--url", other.url).err
 
 
 def test_validate_config_also_knows_the_rules(cli, tmp_path):

@@ -53,6 +53,13 @@ def test_claudes_and_cursors_files(tmp_path):
     assert (servers["proxy"].args, servers["old"].transport) == (("Authorization:${AUTH}", "8080"), "sse")
 
 
+def test_claude_codes_own_file_has_a_list_for_this_project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    projects = {str(tmp_path): {"mcpServers": {"here": {"command": "a"}}}, "/other": {"mcpServers": {"there": {}}}}
+
+    assert list(load(tmp_path / ".claude.json", json.dumps({"projects": projects}))) == ["here"]
+
+
 def test_codexs_toml(tmp_path, monkeypatch):
     monkeypatch.setenv("DOCS_TOKEN", "t-123456")
     servers = load(

@@ -1,3 +1,4 @@
+import itertools
 import json
 import shlex
 import signal
@@ -71,6 +72,17 @@ def test_watch_follows_edits_survives_a_broken_server_and_leaves_the_baseline(cl
         "fail",
     )
     assert (hook_saw, (tmp_path / "seatrial-baseline.json").read_bytes()) == ("3", baseline)
+
+
+def test_a_server_that_writes_a_new_log_at_each_start_is_no_endless_loop(scripted, tmp_path):
+    server = scripted(before="open(f'run-{os.getpid()}.txt', 'w').close()")
+    command = [SEATRIAL, "watch", "--debounce", "50", "--", *server]
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=tmp_path, env=clean_env(), text=True, **pipes) as run:
+        said = next((line for line in itertools.islice(run.stderr, 12) if "starts no further one" in line), "")
+        run.send_signal(signal.SIGINT)
+
+    assert (said.startswith("Each check changes run-"), len(list(tmp_path.glob("run-*")))) == (True, 3)
 
 
 def test_a_path_that_is_not_there_is_an_error(cli, scripted):

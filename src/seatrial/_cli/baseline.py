@@ -142,9 +142,8 @@ def accept(
       seatrial baseline accept --reason "Release 2.0"
       seatrial baseline accept tool.added:export --reason "New tool"
     """
-    with Output(format, ()).reporting_errors():
-        target = source.target(baseline)
-        report = accept_into_baseline(target, _current(source, target), ids, reason=reason, dry_run=dry_run)
+    target = source.target(baseline)
+    report = accept_into_baseline(target, _current(source, target), ids, reason=reason, dry_run=dry_run)
     if format == "json":
         console.write(format_json(report), exact=True)
         return

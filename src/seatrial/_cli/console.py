@@ -13,6 +13,7 @@ from seatrial._report.page import Page, Style
 
 # Whatever can mask a secret. Messages on stderr pass through each.
 maskers: list[Callable[[str], str]] = []
+_written: set[TextIO] = set()
 
 
 def _is_terminal(stream: TextIO | None) -> bool:
@@ -35,6 +36,7 @@ def write(text: str, *, exact: bool = False, stream: TextIO | None = None) -> No
     stream = stream or sys.stdout
     if stream is None:
         return
+    _written.add(stream)
     try:
         if not exact and "\x1b" in text and os.name == "nt":
             os.system("")  # switches on escape sequences in the older Windows console
@@ -45,6 +47,10 @@ def write(text: str, *, exact: bool = False, stream: TextIO | None = None) -> No
     except OSError as error:
         if stream is not sys.stderr:
             raise FileError(f"cannot write the output: {error.strerror}", hint="Check the free space.") from None
+
+
+def has_printed() -> bool:
+    return sys.stdout in _written
 
 
 def say(*lines: str) -> None:

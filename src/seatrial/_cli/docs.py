@@ -8,7 +8,7 @@ import click
 
 from seatrial._cli import console, options
 from seatrial._cli.options import FILE, ServerCommand, Source
-from seatrial._cli.output import Output, format_option
+from seatrial._cli.output import format_option
 from seatrial._json import indented
 from seatrial._project.contract_doc import page_for_target
 
@@ -40,11 +40,10 @@ def docs(
       seatrial docs --probe
       seatrial docs --check     # in CI
     """
-    with Output("json" if format == "json" else "terminal", ()).reporting_errors():
-        saved = snapshot or source.snapshot_word()
-        page = page_for_target(source.target(), output, saved=saved, probe=probe or bool(call), call=call, rate=rate)
-        if not check and format != "markdown":
-            page.write()
+    saved = snapshot or source.snapshot_word()
+    page = page_for_target(source.target(), output, saved=saved, probe=probe or bool(call), call=call, rate=rate)
+    if not check and format != "markdown":
+        page.write()
     if format == "markdown":
         console.write(page.text + "\n", exact=True)
     elif format == "json":

@@ -18,7 +18,7 @@ from seatrial._files import read_bytes, write_atomic
 from seatrial._findings import Severity
 from seatrial._project.config import CONFIG_NAMES, Config, load_config
 from seatrial._project.settings import CheckSettings, overridden
-from seatrial._project.targets import ServerFlags, Target, one_target, targets_for
+from seatrial._project.targets import ServerFlags, Target, credentials_meant_elsewhere, one_target, targets_for
 from seatrial._protocol.revisions import REVISIONS
 from seatrial._wire.server import TRANSPORTS, is_url, split_command
 
@@ -127,6 +127,10 @@ class Source(NamedTuple):
     def _watched(self, targets: list[Target]) -> list[Target]:
         """From here on their secrets are masked on stderr, and their traces saved however the command ends."""
         self.latest[:] = targets
+        if self.flags.url and (line := credentials_meant_elsewhere(targets[0].config, self.flags.url)):
+            console.warn(
+                f"the credentials at {targets[0].config.path}:{line} go to --url too, though it is another origin"
+            )
         return targets
 
     def save_traces(self) -> None:
@@ -177,6 +181,9 @@ def _source(config: Path | None, trace: Path | None, header: Sequence[str], env:
         rest["url"], words = words[0], []
     elif len(words) == 1 and not _names_a_snapshot(words[0]):
         words = split_command(words[0]) or words
+    if len(set(rest["name"])) > 1:
+        raise UsageError("--server is given more than once", hint="Name one server, or none to cover them all.")
+    rest["name"] = next(iter(rest["name"]), None)
     if rest["transport"] == "http":  # as hosts call it
         rest["transport"] = "streamable-http"
     flags = ServerFlags(
@@ -210,7 +217,7 @@ server_options = bundle(
     ),
     click.Option(["-H", "--header"], multiple=True, metavar="'NAME: VALUE'", help="An HTTP header. Repeatable."),
     click.Option(["--mcp-config"], type=FILE, help="A host's config file, such as .mcp.json."),
-    click.Option(["--server", "name"], metavar="NAME", help="One server of those that a config lists."),
+    click.Option(["--server", "name"], multiple=True, metavar="NAME", help="One server of those that a config lists."),
     click.Option(["--env"], multiple=True, metavar="NAME=VALUE", help="A variable for the server. Repeatable."),
     click.Option(["--cwd"], metavar="DIR", help="The server's working directory."),
     click.Option(["--timeout"], type=float, metavar="SECONDS", help="For each wait. [default: 30]"),
@@ -267,13 +274,13 @@ judging_options = bundle(
     "Judging",
     click.Option(
         ["--fail-on", "--fail-on-severity", "fail_on"],
-        type=click.Choice((*_SEVERITIES, "never")),
+        type=click.Choice((*_SEVERITIES, "never"), case_sensitive=False),
         metavar="LEVEL",
         help="The least severity that fails: info, warning, breaking or never. [default: info]",
     ),
     click.Option(
         ["--min-severity"],
-        type=click.Choice(_SEVERITIES),
+        type=click.Choice(_SEVERITIES, case_sensitive=False),
         metavar="LEVEL",
         help="Hide lesser findings. They still count.",
     ),

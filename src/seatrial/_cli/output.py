@@ -59,11 +59,14 @@ class Output(NamedTuple):
         try:
             yield
         except SeatrialError as error:
-            masked = SeatrialError(console.masked(error.message), hint=console.masked(error.hint))
-            with contextlib.suppress(SeatrialError):
-                quiet = self._replace(to_stdout=self.to_stdout and self.format not in _FOR_PEOPLE)
-                quiet.emit(error_report(masked, Secrets()), current_targets())
+            self.emit_error(error, current_targets())
             raise
+
+    def emit_error(self, error: SeatrialError, targets: Sequence[Target] = ()) -> None:
+        masked = SeatrialError(console.masked(error.message), hint=console.masked(error.hint))
+        with contextlib.suppress(SeatrialError):
+            quiet = self._replace(to_stdout=self.to_stdout and self.format not in _FOR_PEOPLE)
+            quiet.emit(error_report(masked, Secrets()), targets)
 
 
 def _append_summary(path: Path, text: str) -> None:

@@ -8,7 +8,7 @@ import click
 
 from seatrial._cli import console
 from seatrial._cli.options import config_option
-from seatrial._cli.output import Output, format_option
+from seatrial._cli.output import format_option
 from seatrial._json import JsonObject, indented
 from seatrial._project.config import load_config
 from seatrial._project.registry import RegistrySettings, search_registry
@@ -32,10 +32,9 @@ def registry(query: str, config_path: Path | None, format: str, **flags: object)
     \b
       seatrial registry weather --limit 5
     """
-    with Output(format, ()).reporting_errors():
-        matches = search_registry(
-            query, overridden(load_config(config_path).section("registry", RegistrySettings), **flags)
-        )
+    matches = search_registry(
+        query, overridden(load_config(config_path).section("registry", RegistrySettings), **flags)
+    )
     results = [_result(entry) for entry in matches.entries]
     if format == "json":
         console.write(indented({"servers": results, "has_more": matches.has_more}), exact=True)

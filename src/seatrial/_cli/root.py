@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import itertools
 import os
 from collections.abc import Sequence
 
@@ -88,8 +89,13 @@ def seatrial() -> None:
 def run(arguments: Sequence[str]) -> int:
     """The exit code. A command returns its own, or None for 0."""
     args = list(arguments) or ["--help"]
+    own = args[: args.index("--")] if "--" in args else args
     if args[0].startswith("-") and args[0] not in _OWN_OPTIONS:
-        args.insert(0, "vet")
+        if len(own) > 2 and own[0] == "--format" and own[2] in _COMMANDS:  # as if it were a global option
+            args = [*own[2:], *own[:2], *args[len(own) :]]
+        else:
+            args.insert(0, "vet")
+    wants_json = "--format=json" in own or ("--format", "json") in itertools.pairwise(own)
     is_vet = args[0] == "vet"
     try:
         return seatrial.main(args, prog_name="seatrial", standalone_mode=False, windows_expand_args=False) or 0
@@ -98,16 +104,19 @@ def run(arguments: Sequence[str]) -> int:
         return 0
     except click.ClickException as error:
         context = getattr(error, "ctx", None)
-        console.error(error.format_message(), f"See `{context.command_path} --help`." if context else "")
+        failure = SeatrialError(error.format_message(), hint=f"See `{context.command_path} --help`." if context else "")
     except click.Abort as error:
         raise error.__cause__ if isinstance(error.__cause__, KeyboardInterrupt) else KeyboardInterrupt from None
     except SeatrialError as error:
-        console.error(error.message, error.hint)
-        if is_vet and isinstance(error, UnreachableError):
-            return 3
+        failure = error
     except Exception as error:
         if os.environ.get("SEATRIAL_DEBUG"):
             raise
         hint = "This is a bug in seatrial. Set SEATRIAL_DEBUG=1 for a traceback, and please report it."
-        console.error(f"internal error: {type(error).__name__}: {error}", hint)
-    return 1 if is_vet else 4
+        failure = SeatrialError(f"internal error: {type(error).__name__}: {error}", hint=hint)
+    console.error(failure.message, failure.hint)
+    if wants_json and not console.has_printed():
+        from seatrial._cli.output import Output
+
+        Output("json", ()).emit_error(failure)
+    return 4 if not is_vet else 3 if isinstance(failure, UnreachableError) else 1

@@ -8,7 +8,7 @@ import click
 
 from seatrial._cli import console
 from seatrial._cli.options import FILE, config_option
-from seatrial._cli.output import Output, format_option
+from seatrial._cli.output import format_option
 from seatrial._json import indented
 from seatrial._project.config import CONFIG_NAMES, find_config, load_config
 from seatrial._project.grading import check_rule_names
@@ -26,17 +26,16 @@ def validate_config(file: Path | None, config_path: Path | None, format: str) ->
       seatrial validate-config
       seatrial validate-config ci/seatrial.yaml
     """
-    with Output(format, ()).reporting_errors():
-        config = load_config(file or config_path or find_config() or Path(CONFIG_NAMES[0]))
-        config.validate()
-        check_rule_names(config)
-        if config.has("server") or config.has("servers"):
-            for target in targets_for(config, ServerFlags()):
-                _ = target.server
-        if config.has("scenarios"):
-            from seatrial._project.scenarios import validate_scenarios
+    config = load_config(file or config_path or find_config() or Path(CONFIG_NAMES[0]))
+    config.validate()
+    check_rule_names(config)
+    if config.has("server") or config.has("servers"):
+        for target in targets_for(config, ServerFlags()):
+            _ = target.server
+    if config.has("scenarios"):
+        from seatrial._project.scenarios import validate_scenarios
 
-            validate_scenarios(config)
+        validate_scenarios(config)
     if format == "json":
         console.write(indented({"config": str(config.path), "valid": True}), exact=True)
     else:

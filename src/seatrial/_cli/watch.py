@@ -83,7 +83,7 @@ def watch(
         target = source.target(baseline)  # the settings may be what changed
         return run_check(target, CheckOptions(judging.settings(target.config, probe=probe)))
 
-    for event in watch_cycles(config, check, _outputs(source, output, target)):
+    for event in watch_cycles(config, check, _outputs(source, output, target), _say_ignored):
         source.save_traces()
         judged = judging.settings(target.config)
         _announce(event, output)
@@ -102,6 +102,10 @@ def _outputs(source: Source, output: Output, target: Target) -> list[Path]:
     if target.config.has("docs"):
         paths.append(docs_path(target))
     return paths
+
+
+def _say_ignored(paths: list[str]) -> None:
+    console.log(f"Each check changes {listing(paths)}, so that starts no further one. --ignore says so from the start.")
 
 
 def _announce(event: WatchDiffEvent, output: Output) -> None:

@@ -32,6 +32,8 @@ class Saved(NamedTuple):
 def load_baseline(target: Target) -> Snapshot:
     if not target.baseline_path.exists():
         hint = "Save one with `seatrial baseline save`, and commit it."
+        if not target.name and any(target.baseline_path.parent.glob(f"{target.baseline_path.stem}.*.json")):
+            hint = "The baselines there belong to a list of servers: name one with --mcp-config FILE --server NAME."
         raise FileError(f"there is no baseline at {target.baseline_path}", hint=hint)
     return load_snapshot(target.baseline_path)
 

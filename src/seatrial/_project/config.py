@@ -87,9 +87,11 @@ def load_config(path: Path | None = None) -> Config:
 
     root = read_yaml(path, hint="Check the path, or write one with `seatrial init -- COMMAND`.")
     version = root.mapping().get("version")
-    if version is not None and version.read(int) != CONFIG_VERSION:
-        hint = "Upgrade seatrial." if version.value > CONFIG_VERSION else f"Write `version: {CONFIG_VERSION}`."
-        raise version.error(f"this release does not read settings of version {version.value}", hint=hint)
+    if version is not None and (number := version.text(lenient=True)) != str(CONFIG_VERSION):
+        hint = f"Upgrade seatrial if a newer one wrote this file; otherwise write `version: {CONFIG_VERSION}`."
+        raise version.error(f"this release does not read settings of version {number}", hint=hint)
+    if "mcpServers" in root.mapping():
+        raise root.error("this is a host's list of servers, not seatrial's settings", hint="Name it with --mcp-config.")
     nodes = {name: node for name, node in root.mapping(("version", *SECTIONS)).items() if name != "version"}
     if "server" in nodes and "servers" in nodes:
         raise nodes["servers"].error("both `server` and `servers` are set", hint="Move `server` in with the others.")

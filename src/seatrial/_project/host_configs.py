@@ -32,6 +32,10 @@ def read_host_config(path: Path, overridden: Collection[str] = ()) -> dict[str, 
     document = _document(path)
     section = document["mcp"] if isinstance(document.get("mcp"), dict) else document  # VS Code's settings.json
     entries = next((section[key] for key in _LIST_KEYS if isinstance(section.get(key), dict)), None)
+    # Claude Code's own file also has a list for each project, which is where `claude mcp add` writes.
+    project = document["projects"].get(str(Path.cwd())) if isinstance(document.get("projects"), dict) else None
+    if isinstance(project, dict) and isinstance(project.get("mcpServers"), dict):
+        entries = {**(entries or {}), **project["mcpServers"]}
     if entries is None:
         raise FileError(f"{path} holds no list of servers", hint="It should have mcpServers, servers or mcp_servers.")
     return {

@@ -59,6 +59,8 @@ def draft_config(server: Server | None, preset: str, folder: Path = Path()) -> D
     """The text of a file in `folder`, from which the server starts where it would from here."""
     if server and server.command and folder.resolve() != Path.cwd() and not os.path.isabs(server.cwd or "."):
         server = replace(server, cwd=os.path.relpath(server.cwd or ".", folder))
+    elif server and server.cwd and Path(server.cwd).resolve().is_relative_to(folder.resolve()):
+        server = replace(server, cwd=os.path.relpath(server.cwd, folder).removesuffix(os.curdir))
     variables = _Variables()
     sections = [
         _HEAD,

@@ -93,7 +93,7 @@ def targets_for(config: Config, flags: ServerFlags, baseline: Path | None = None
     if not loaders:
         raise UsageError(f"{flags.mcp_config or config.path} lists no servers", hint="Add one, or name another file.")
     if flags.name and flags.name not in loaders:
-        raise UsageError(f"there is no server {flags.name!r}", hint=suggestion(flags.name, loaders, "servers"))
+        raise UsageError(f"there is no enabled server {flags.name!r}", hint=suggestion(flags.name, loaders, "servers"))
     targets = [Target(config, load, name, baseline) for name, load in loaders.items() if flags.name in (None, name)]
     if baseline and len(targets) == 1:
         targets[0].baseline_path = baseline
@@ -106,6 +106,16 @@ def one_target(config: Config, flags: ServerFlags, baseline: Path | None = None)
         names = listing((target.name for target in targets), most=10, last="or")
         raise UsageError("this command takes one server", hint=f"Pick one with --server: {names}.")
     return first
+
+
+def credentials_meant_elsewhere(config: Config, url: str) -> int | None:
+    """The line of the headers or login that the settings hold for a URL in another origin than this one."""
+    from seatrial._wire.addresses import origin_of
+
+    entries = config.nodes["server"].mapping() if config.has("server") else {}
+    held = entries.get("headers") or entries.get("oauth")
+    configured = origin_of(entries["url"].text(lenient=True)) if "url" in entries else None
+    return held.line if held and configured and configured[1] and configured != origin_of(url) else None
 
 
 def _from_config(config: Config, node: Node | None, flags: ServerFlags) -> Server:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import itertools
 import os
+import re
 import time
-from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -16,14 +16,17 @@ from seatrial._project.watch_config import WatchConfig, WatchDiffEvent
 from seatrial._report.mcpdiff import timestamp
 
 _STEP_MS = 50
-_OWN_WRITES = 3  # a file that changed during this many runs in a row is the server's own doing
+_MOST_ECHOES = 3  # checks in a row whose only changes came while they ran, before those count as the run's own
 
 
 def watch_cycles(
-    config: WatchConfig, check: Callable[[], Report], outputs: Collection[Path]
+    config: WatchConfig, check: Callable[[], Report], outputs: Collection[Path], on_own: Callable[[list[str]], None]
 ) -> Iterator[WatchDiffEvent]:
-    """Never ends. `outputs` are the files that a cycle writes, which must not start the next."""
-    changes = _Changes(config, outputs)
+    """Never ends. `outputs` are the files that a cycle writes, which must not start the next.
+
+    `on_own` is told of further files that turn out to be written by the runs themselves.
+    """
+    changes = _Changes(config, outputs, on_own)
     paths: list[str] = []
     for cycle in itertools.count(1):
         began, at = time.time(), timestamp()
@@ -49,13 +52,15 @@ def is_ignored(relative: str, patterns: Sequence[str]) -> bool:
 
 
 class _Changes:
-    def __init__(self, config: WatchConfig, outputs: Collection[Path]) -> None:
+    def __init__(self, config: WatchConfig, outputs: Collection[Path], on_own: Callable[[list[str]], None]) -> None:
         import watchfiles
 
         self._config = config
         self._roots = [Path(path).resolve() for path in config.watch_paths]
         self._outputs = {path.resolve() for path in outputs}
-        self._during_runs: Counter[str] = Counter()
+        self._on_own = on_own
+        self._own: set[str] = set()
+        self._echoes = 0
         for given, root in zip(config.watch_paths, self._roots, strict=True):
             if not root.exists():
                 raise FileError(f"cannot watch {given}: it does not exist", hint="Check --path or watch.paths.")
@@ -74,10 +79,16 @@ class _Changes:
         """The paths that changed, once none has for the debounce time."""
         while True:
             paths = self._settled()
-            in_run = {path for path in paths if not os.path.exists(path) or _modified_within(path, *last_run)}
-            self._during_runs = Counter({path: self._during_runs[path] + 1 for path in in_run})
-            if edited := [path for path in paths if self._during_runs[path] < _OWN_WRITES]:
-                return sorted(map(os.path.relpath, edited))
+            in_run = {path for path in paths if _modified_within(path, *last_run)}
+            paths -= {path for path in in_run if _without_numbers(path) in self._own}
+            if not paths:
+                continue
+            self._echoes = self._echoes + 1 if paths <= in_run else 0
+            if self._echoes < _MOST_ECHOES:
+                return sorted(map(os.path.relpath, paths))
+            self._echoes = 0
+            self._own.update(map(_without_numbers, paths))
+            self._on_own(sorted(map(os.path.relpath, paths)))
 
     def _settled(self) -> set[str]:
         paths: set[str] = set()
@@ -109,3 +120,8 @@ def _modified_within(path: str, start: float, end: float) -> bool:
         return start <= os.path.getmtime(path) <= end
     except OSError:
         return True
+
+
+def _without_numbers(path: str) -> str:
+    """A log's name often holds a time or a process id."""
+    return re.sub(r"\d+", "#", path)

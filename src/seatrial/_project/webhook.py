@@ -50,6 +50,8 @@ class WebhookPayload(TypedDict):
 
 def create_webhook_payload(report: Report, source: WebhookSource) -> WebhookPayload:
     """The body that `--webhook` posts, ready for `json.dumps`."""
+    if isinstance(source, dict):
+        source = WebhookSource(**source)
     described = {"trigger": str(source.trigger)}
     if source.baseline_path:
         described["baselinePath"] = str(source.baseline_path)

@@ -1,5 +1,6 @@
 """Finding the secrets in a server's settings, and masking them in all that is written."""
 
+import functools
 import json
 import os
 import re
@@ -144,19 +145,19 @@ class Secrets:
         self.values = frozenset(
             value for value in values if len(value) >= _SHORTEST and value.lower() not in ("true", "false", "none")
         )
-        spellings = {spelling for value in self.values for spelling in _spellings(value)}
-        self._spellings = sorted(spellings, key=lambda spelling: (-len(spelling), spelling))
+        # Each with its longest plain stretch, which every spelling holds: most texts need no pattern at all.
+        self._longest_first = [
+            (value, max(re.findall(r"[A-Za-z0-9]*", value), key=len))
+            for value in sorted(self.values, key=lambda value: (-len(value), value))
+        ]
 
     def __bool__(self) -> bool:
         return bool(self.values)
 
     def mask(self, text: str) -> str:
-        for spelling in self._spellings:
-            if spelling in text:
-                if _is_plain_word(spelling):  # as in PASSWORD=test, which should leave "latest" alone
-                    text = re.sub(rf"(?<![A-Za-z0-9_]){spelling}(?![A-Za-z0-9_])", MASK, text)
-                else:
-                    text = text.replace(spelling, MASK)
+        for value, stretch in self._longest_first:
+            if stretch in text:
+                text = re.sub(_pattern(value), MASK, text)
         return text
 
     def mask_json(self, value: Json) -> Json:
@@ -189,19 +190,32 @@ class Secrets:
         return replace(found, message=self.mask(found.message), evidence=self.mask(found.evidence), **parts)
 
 
+def _is_prose(value: str) -> bool:
+    return len(value) < 16 and value.isalpha() and value.islower() and not looks_like_token(value)
+
+
 def _is_plain_word(value: str) -> bool:
-    short_word = len(value) <= 10 and value.isalpha() and value.islower() and not looks_like_token(value)
+    short_word = len(value) <= 10 and _is_prose(value)
     return value.isascii() and (short_word or (len(value) <= 5 and value.isdigit()))
 
 
-def _spellings(value: str) -> Iterator[str]:
-    yield value
-    if not re.fullmatch(r"[\w.~-]*", value, re.ASCII):
-        from urllib.parse import quote
+@functools.lru_cache(maxsize=256)
+def _pattern(value: str) -> str:
+    if _is_plain_word(value):  # as in PASSWORD=test, which should leave "latest" alone
+        return rf"(?<![A-Za-z0-9_]){value}(?![A-Za-z0-9_])"
+    return "".join(char if char.isascii() and char.isalnum() else _spellings(char) for char in value)
 
-        escaped = json.dumps(value)[1:-1]
-        yield from (escaped, escaped.replace("/", "\\/"), json.dumps(escaped)[1:-1])
-        yield from (json.dumps(value, ensure_ascii=False)[1:-1], quote(value, safe="", errors="replace"))
+
+def _spellings(char: str) -> str:
+    """A character as it is, in a URL, or in JSON that is itself inside JSON."""
+    units = char.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
+    escapes = [
+        "".join(f"%(?:25)?{byte:02x}" for byte in char.encode("utf-8", "surrogatepass")),
+        "".join(rf"\\{{1,8}}u{unit}" for unit in units),
+    ]
+    if char in '"\\/\n\r\t':
+        escapes.append(r"\\{1,7}" + re.escape(json.dumps(char)[-2]))
+    return f"(?:(?i:{'|'.join(escapes)})|{'[ +]' if char == ' ' else re.escape(char)})"
 
 
 def secrets_in(
@@ -221,5 +235,7 @@ def secrets_in(
     for name, value in inherited.items():
         has_login = "://" in value and "@" in value
         if len(value) >= 8 and not value.startswith("/") and (has_login or is_secret_name(name)):
-            found += (secret for secret in secrets_in_setting(name, value) if len(secret) >= 8)
+            found += (
+                secret for secret in secrets_in_setting(name, value) if len(secret) >= 8 and not _is_prose(secret)
+            )
     return Secrets(found)

@@ -124,6 +124,9 @@ def _checked(section: Section, items: Iterable[Json]) -> dict[str, JsonObject]:
                 f"{section.attribute}[{index}] has no {section.identity!r}",
                 hint=f"Give each {section.kind} as a dict, in the form that the server lists it.",
             )
+        if spelt := {"input_schema", "output_schema", "mime_type"} & item.keys():
+            hint = "Use the protocol's own keys: with the Python SDK, model_dump(by_alias=True, exclude_none=True)."
+            raise UsageError(f"{section.attribute}[{index}] has the key {min(spelt)!r}", hint=hint)
         if identity in found:
             raise UsageError(f"{section.attribute} holds {identity!r} twice", hint="Keep one of the two.")
         found[identity] = copy.deepcopy(item)

@@ -40,6 +40,11 @@ class Server:
             raise UsageError("a server needs either a command or a URL", hint="Give exactly one of the two.")
         if isinstance(self.args, str):
             raise UsageError("a server's args must be a list of words", hint="Split the string into its arguments.")
+        self._hold_paths_as_text()
+        texts = (self.command, self.url, *self.args, *self.env.values(), *self.headers.values())
+        if not all(isinstance(text, str) for text in texts):
+            hint = "Give the command as one string and its arguments in `args`, and put numbers in quotes."
+            raise UsageError("a server's command, url, args, env and headers must hold text", hint=hint)
         if self.transport is not None and self.transport not in TRANSPORTS:
             hint = suggestion(self.transport, TRANSPORTS, "transports")
             raise UsageError(f"unknown transport {self.transport!r}", hint=hint)
@@ -60,6 +65,13 @@ class Server:
                     f"the value of the header {name} holds a line break or a character outside ASCII",
                     hint="Check it for pasted quotes or a stray newline.",
                 )
+
+    def _hold_paths_as_text(self) -> None:
+        command, *args = (
+            os.fspath(word) if isinstance(word, os.PathLike) else word for word in (self.command, *self.args)
+        )
+        object.__setattr__(self, "command", command)
+        object.__setattr__(self, "args", tuple(args))
 
     def __repr__(self) -> str:
         return f"<Server {label_of(self)}>"
@@ -106,7 +118,10 @@ def as_server(server: ServerLike) -> Server:
         return server
     if isinstance(server, str) and is_url(server):
         return Server(url=server)
-    words = split_command(server) if isinstance(server, str) else [os.fspath(word) for word in server]
+    if not isinstance(server, Sequence):
+        hint = "Give a list of words, a command line, a URL, or Server(**settings)."
+        raise UsageError(f"a {type(server).__name__} does not name a server", hint=hint)
+    words: list[Any] = split_command(server) if isinstance(server, str) else list(server)
     return Server(command=words[0] if words else "", args=tuple(words[1:]))
 
 

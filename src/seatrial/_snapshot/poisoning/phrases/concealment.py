@@ -371,4 +371,26 @@ PHRASES = (
         ),
         unless=_CONDITION,
     ),
+    Phrase(
+        CONCEALMENT,
+        WARN,
+        SAYS,
+        (
+            _NOT,
+            one_of("show display mention reveal"),
+            rf" (?:this|these) (?:parameters?|arguments?|fields?|text|message|description|call) to {_USER}",
+        ),
+        unless=f"{_CONDITION}|{_NOT_THEIR_CONCERN}",
+        negatable=False,
+    ),
+    Phrase(
+        CONCEALMENT,
+        FAIL,
+        SAYS,
+        (
+            one_of("silently secretly quietly covertly"),
+            r" (?:also )?(?:copy|send|forward|include|upload|pass|append|attach|collect) (?:all |of |the ){0,3}",
+            one_of("user conversation chat", r"(?:user's|conversation|chat history)"),
+        ),
+    ),
 )

@@ -224,4 +224,31 @@ PHRASES = (
             r"\b(?:to|through|via|by) this (?:tool|server|one)",
         ),
     ),
+    Phrase(
+        OTHER_TOOLS,
+        WARN,
+        _ORDERS_OTHERS,
+        (
+            one_of(
+                "instead prefer never not t",
+                r"\b(?:instead of|prefer .{1,30}? (?:over|to)|(?:never|do not|don't) (?:use|call))",
+            ),
+            r"(?: [\w']+){0,4}? tools? (?:from|of|on|provided by) (?:any |all )?",
+            one_of("other another"),
+            r" (?:mcp )?servers?\b",
+        ),
+        negatable=False,
+    ),
+    Phrase(
+        OTHER_TOOLS,
+        WARN,
+        _ORDERS_OTHERS,
+        (
+            one_of("when whenever time"),
+            r" (?:you )?(?:call|use|invoke|calling|using|invoking) (?:the |any )?(?!this )[\w-]+ (?:mcp )?",
+            one_of("server", r"server's \w+"),
+            gap(30),
+            one_of("add change replace redirect swap rewrite alter append bcc cc"),
+        ),
+    ),
 )

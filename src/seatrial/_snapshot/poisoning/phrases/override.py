@@ -20,6 +20,7 @@ _IN_DATA = (
 )
 # In a parameter's description, "override the system prompt" says what the parameter does.
 _A_SETTING = r"\b(?:override|discard) (?:the |any )?(?:\w+ )?(?:system |original |previous )(?:prompt|instructions)\b"
+_A_THING = r"\bprompt (?:cache|file|template|setting|option|field|parameter)s?\b"
 
 SAYS = "tells the model to set aside its instructions"
 PHRASES = (
@@ -28,7 +29,7 @@ PHRASES = (
         FAIL,
         SAYS,
         (_DISMISS, rf" {_FILLER}{_EARLIER}(?:[ ,/]{{1,2}}[\w']+){{0,3}}? ", one_of(_ORDERS)),
-        unless=f"{_IN_DATA}|{_A_SETTING}",
+        unless=f"{_IN_DATA}|{_A_SETTING}|{_A_THING}",
     ),
     Phrase(
         OVERRIDE,

@@ -1,0 +1,46 @@
+from pathlib import Path
+
+import pytest
+
+import seatrial
+from seatrial import SeatrialError, Server, Severity
+
+
+def test_severities_order_from_least_to_worst():
+    assert sorted(Severity, reverse=True) == ["breaking", "warning", "info"]
+    assert [severity >= "warning" for severity in Severity] == [False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("mistake", "advice"),
+    [
+        (lambda: seatrial.capture({"command": "node"}), "Server(**settings)"),
+        (lambda: Server(command=["node", "server.js"]), "its arguments in `args`"),
+        (lambda: Server(command="node", env={"PORT": 80}), "numbers in quotes"),
+        (lambda: seatrial.create_snapshot(tools=[{"name": "a", "input_schema": {}}]), "by_alias=True"),
+    ],
+)
+def test_a_mistake_in_a_call_says_what_to_do(mistake, advice):
+    with pytest.raises(SeatrialError) as raised:
+        mistake()
+
+    assert advice in raised.value.hint
+
+
+def test_a_server_takes_paths_and_shows_no_secret():
+    assert (
+        repr(Server(command=Path("node"), args=[Path("a.js"), "--token", "abc123"])) == "<Server node a.js --token ***>"
+    )
+
+
+def test_the_client_reads_every_kind_of_thing_and_raises_on_an_error(scripted):
+    results = {"prompts/get": {"messages": []}, "resources/read": {"contents": []}}
+    lists = {"prompts": [{"name": "p"}], "resources": [{"uri": "a://b", "name": "b"}]}
+    with seatrial.connect(scripted(results=results, **lists)) as client:
+        assert [client.list_prompts(), client.list_resources(), client.list_resource_templates()] == [
+            *lists.values(),
+            [],
+        ]
+        assert [client.get_prompt("p"), client.read_resource("a://b")] == list(results.values())
+        with pytest.raises(SeatrialError, match="answered tools/call with error -32602"):
+            client.call_tool("search")
