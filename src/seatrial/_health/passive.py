@@ -23,9 +23,12 @@ _FAMILIES = ("handshake", "catalog", "http", "poisoning", "stdout")
 def passive_health(
     connections: Sequence[Connection], session: Session, listings: Mapping[str, Listing], snapshot: Snapshot
 ) -> tuple[list[Finding], list[Check]]:
-    """Call it once the connections are closed, so that their last bytes count."""
-    findings = [*session_findings(session, listings), *shape_findings(connections), *stdout_findings(connections)]
-    findings += [*poisoning_findings(snapshot), *http_exchange_findings(connections)]
+    """It closes the connections, so that their last bytes count; the catalog is judged while the server exits."""
+    findings, poisoning = session_findings(session, listings), poisoning_findings(snapshot)
+    for connection in connections:
+        connection.close()
+    findings += [*shape_findings(connections), *stdout_findings(connections)]
+    findings += [*poisoning, *http_exchange_findings(connections)]
     findings = list(worst_first(found for found in without_echoes(findings) if found.family in _FAMILIES))
     seen = {**passive_summaries(connections, session, snapshot), "poisoning": POISONING_SUMMARY}
     return findings, checks_for(findings, seen, {})

@@ -19,6 +19,7 @@ from seatrial._protocol.dialer import Dialer
 from seatrial._protocol.session import Session
 from seatrial._snapshot.capture import list_everything, require_whole, snapshot_of
 from seatrial._snapshot.model import Snapshot, identity_of
+from seatrial._wire.stdio import StdioTransport
 
 
 def check_with(dialer: Dialer, target: Target, options: CheckOptions) -> Report:
@@ -28,10 +29,11 @@ def check_with(dialer: Dialer, target: Target, options: CheckOptions) -> Report:
     listings = list_everything(session, resources=target.settings.resources)
     require_whole(session, listings)
     snapshot, behaviour = _behaviour(target, options, dialer, session, snapshot_of(session, listings), before)
-    dialer.close()
+    if isinstance(transport := session.connection.transport, StdioTransport):
+        transport.close_stdin()
+    drift = diff_snapshots(before, snapshot, policy=options.settings.policy) if before else _no_baseline(target)
     findings, checks = passive_health(dialer.connections, session, listings, snapshot)
     health = Report(findings=tuple(findings), checks=tuple(checks))
-    drift = diff_snapshots(before, snapshot, policy=options.settings.policy) if before else _no_baseline(target)
     report = replace(joined(drift, health, *behaviour), server=identity_of(snapshot), _after=snapshot, _command="check")
     if options.write_docs and target.config.has("docs") and not (options.against or options.old_server or in_ci()):
         report = joined(report, refresh_docs(target, snapshot, report))
