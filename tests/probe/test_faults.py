@@ -1,6 +1,7 @@
 """Faults in the answers themselves."""
 
 import json
+import re
 
 import pytest
 
@@ -167,3 +168,13 @@ def test_a_failure_in_disguise_is_told_from_an_answer_about_errors():
 )
 def test_a_stack_trace_is_known_in_each_language(text, is_trace):
     assert bool(stack_trace_in(as_text(text))) == is_trace
+
+
+def test_saving_names_the_lesser_faults_that_it_lets_stand(save, server):
+    said = save(*server.serving(*LESSER)).text
+
+    assert re.findall(r"Only `check --strict` will count this in (\w+) \((\S+)\)", said) == [
+        ("hiding", "response.error-as-success"),
+        ("lenient", "response.invalid-accepted"),
+        ("tracing", "response.stack-trace"),
+    ]

@@ -1,4 +1,4 @@
-"""The three runs that probe: with which settings, against what, and into which files."""
+"""The runs that probe: with which settings, against what, and into which files."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from seatrial._behaviour.caller import Caller
 from seatrial._behaviour.latency.settings import LatencySettings
 from seatrial._behaviour.latency.timings import TIMINGS_NAME, Timings, load_timings, save_timings
 from seatrial._behaviour.probe import timing
+from seatrial._behaviour.probe.after_vet import with_answers, without_answers
 from seatrial._behaviour.probe.folders import scratch_folder
 from seatrial._behaviour.probe.records import checked
 from seatrial._behaviour.probe.run import Probe, judged, make_calls
@@ -87,6 +88,8 @@ def for_baseline(
     for found in report.findings:
         if found.severity is Severity.BREAKING:
             notes.append(f"`seatrial check --probe` will fail on {found.name} ({found.rule}): {found.message}.")
+        elif found.rule in after._shapes.get(found.name, {}).get("faults", ()):
+            notes.append(f"Only `check --strict` will count this in {found.name} ({found.rule}): {found.message}.")
     shapes = {name: record for name, record in {**snapshot._shapes, **after._shapes}.items() if name in snapshot.tools}
     return replace(snapshot, _shapes=shapes), [*notes, *report.notes]
 
@@ -102,6 +105,24 @@ def for_docs(target: Target, call: tuple[str, ...], rate: float | None) -> tuple
     if probe.prober.gone:
         raise ServerError(probe.prober.gone, hint="`seatrial check --probe` names the call at fault.")
     return after, target.secrets.mask_report(report)
+
+
+def for_vet(target: Target, vetted: Report, call: tuple[str, ...]) -> Report:
+    if vetted._after is None:
+        return without_answers(vetted, "no client can connect")
+    settings = _settings(target, call, None)
+    with Dialer(target.server, target.transcript) as dialer, scratch_folder() as folder:
+        try:
+            session = dialer.connect(prefer=vetted._after.protocol)
+            snapshot = capture_session(session, resources=target.settings.resources)
+        except ServerError as error:
+            if vetted.worst is not Severity.BREAKING:
+                raise
+            return without_answers(vetted, error.message)
+        probe = Probe(Caller(dialer, session, rate=settings.rate), snapshot, settings, folder)
+        report = with_answers(vetted, probe)
+    _require_verdict(probe, report)
+    return report
 
 
 def _require_verdict(probe: Probe, report: Report) -> None:

@@ -15,7 +15,14 @@ if TYPE_CHECKING:
     from seatrial._protocol.session import Session
     from seatrial._snapshot.model import Snapshot
 
-__all__ = ["LatencySettings", "ProbeSettings", "probe_for_baseline", "probe_for_check", "probe_for_docs"]
+__all__ = [
+    "LatencySettings",
+    "ProbeSettings",
+    "probe_for_baseline",
+    "probe_for_check",
+    "probe_for_docs",
+    "probe_for_vet",
+]
 
 
 def probe_for_check(
@@ -41,3 +48,10 @@ def probe_for_docs(target: Target, *, call: tuple[str, ...], rate: float | None)
     from seatrial._project import probe_runs
 
     return probe_runs.for_docs(target, call, rate)
+
+
+def probe_for_vet(target: Target, vetted: Report, *, call: tuple[str, ...]) -> Report:
+    """Vet's report, with the `response` part added."""
+    from seatrial._project import probe_runs
+
+    return probe_runs.for_vet(target, vetted, call)

@@ -1,0 +1,55 @@
+"""Probing as the last part of `vet`, which has already made a few calls and reported on them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from seatrial._behaviour.probe.faults import CRASH, ERROR_AS_SUCCESS, HANG, INVALID_ACCEPTED, MALFORMED
+from seatrial._behaviour.probe.run import Probe, judged, make_calls
+from seatrial._findings import Check, Finding, Report, Severity, joined, verdict_for, worst_of
+from seatrial._text import count
+
+_OF_SESSIONS = ("errors", "handshake", "http", "stdout", "wire")  # the families whose failures can lose any reply
+
+
+def with_answers(vetted: Report, probe: Probe) -> Report:
+    """A tool that may write has had its one call, and one that lost a call would only cost another timeout."""
+    failures = [f for f in vetted.findings if f.severity is Severity.BREAKING and f.family in _OF_SESSIONS]
+    lost = {(found.kind, found.name) for found in failures if found.family == "errors"}
+    probe.subjects = [one for one in probe.subjects if one.repeatable and (one.kind, one.name) not in lost]
+    make_calls(probe)
+    # In vet, a warning counts only under --strict anyway.
+    _, probed = judged(probe, strict=True)
+    is_shaky = any(not found.name for found in failures)
+    fresh = [found for found in probed.findings if not _is_told(found, vetted, is_shaky)]
+    notes = tuple(note for note in vetted.notes if not note.startswith("Not called: "))
+    whole = joined(replace(vetted, notes=notes), replace(probed, findings=tuple(fresh)))
+    changed = {"response", *(found.family for found in fresh)}
+    return replace(whole, checks=tuple(_recounted(one, whole) if one.id in changed else one for one in whole.checks))
+
+
+def without_answers(vetted: Report, reason: str) -> Report:
+    return joined(vetted, Report(checks=(Check(id="response", status="skipped", summary=reason),)))
+
+
+def _is_told(found: Finding, vetted: Report, is_shaky: bool) -> bool:
+    if found.rule in (CRASH.id, HANG.id):
+        return is_shaky
+    if found.rule == MALFORMED.id:
+        method = "prompts/get" if found.kind == "prompt" else "resources/read"
+        return any(told.id == f"wire.result-shape:{method}" for told in vetted.findings)
+    same_cause = (found.rule, "errors.invalid-accepted") if _is_over_invalid_call(found) else (found.rule,)
+    return any(told.rule in same_cause and told.name == found.name for told in vetted.findings)
+
+
+def _is_over_invalid_call(found: Finding) -> bool:
+    return found.rule == INVALID_ACCEPTED.id or (
+        found.rule == ERROR_AS_SUCCESS.id and not found.message.endswith("on a valid call")
+    )
+
+
+def _recounted(check: Check, report: Report) -> Check:
+    problems = [f for f in report.findings if f.family == check.id and f.severity is not Severity.INFO]
+    if problems:
+        return replace(check, status=verdict_for(worst_of(problems)), summary=count(len(problems), "problem"))
+    return check if check.status == "skipped" else replace(check, status="pass")
