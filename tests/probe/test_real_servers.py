@@ -11,7 +11,8 @@ def contents(folder):
 
 
 def answered(outcome):
-    return [entry["name"] for entry in outcome.json["probe"]["called"] if "shape" in entry]
+    called = [entry for entry in outcome.json["probe"]["called"] if entry["kind"] == "tool"]
+    return [entry["name"] for entry in called if any(one["outcome"] == "answer" for one in entry["examples"])]
 
 
 def test_server_memory_passes_also_once_its_data_has_changed(check, save, tmp_path):

@@ -8,6 +8,7 @@ import pytest
 from probe import UNTIMED, Scripted, behaviour, finding, tool
 from seatrial._behaviour.probe.changes import accept_answers, answer_changes
 from seatrial._behaviour.probe.shapes import Declared, shape_of
+from seatrial._behaviour.probe.signs import says_nothing_was_found
 from seatrial._errors import UsageError
 from seatrial._snapshot.model import Snapshot
 
@@ -156,6 +157,8 @@ VERSIONS = {
     "narrowed": ("text('fine')", "error('too many') if arguments.get('limit') == 50 else text('fine')"),
     "lenient": ("text('fine')", "text('fine')"),
     "emptied": ("text({'id': 1})", "{'content': []}"),
+    "none_found": ("structured({'rows': [1]})", "text('No rows match your query.')"),
+    "some_found": ("text('null')", "text({'id': 1})"),
     "reworded": ("text('42')", "text('forty-two')"),
     "flaky": ("text('fine')", "error('try again') if turn < 5 else text('fine')"),
     "now_and_then": ("text({'id': 1, 'hint': 'a'})", "text({'id': 1, **({'hint': 'a'} if turn > 7 else {})})"),
@@ -211,3 +214,10 @@ def test_a_baseline_without_shapes_is_said_to_have_none_and_a_damaged_one_is_an_
     path.write_text(json.dumps(json.loads(path.read_text()) | {"shapes": {"look": {"text": {"properties": 5}}}}))
     outcome = check(*command)
     assert (outcome.code, "the baseline is damaged: shapes.look" in outcome.text) == (4, True)
+
+
+def test_an_empty_answer_is_known_in_words():
+    empty = ["", "null", "No results found.", "Found 0 notes", "Note 'a' not found", "The list is empty", "(empty)"]
+    others = ["Notes: 3", "The id is 1.", "0", "Nonesuch", '{"a": "not found"}', "No " + "more " * 50]
+
+    assert list(filter(says_nothing_was_found, [*empty, *others])) == empty

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from seatrial._behaviour.probe.settings import ProbeSettings
+from seatrial._behaviour.probe.signs import asks_to_slow_down
 from seatrial._json import JsonObject
 from seatrial._safety.calls import is_named, why_not_callable
 from seatrial._snapshot.model import Snapshot
@@ -32,9 +33,16 @@ def notes_on(
     if failing := [entry for entry in _tools(account) if {one["outcome"] for one in entry["examples"]} == {"error"}]:
         said = visible(shorten(failing[0]["errors"][0]["message"], 120))
         example = f', such as "{said}"' if said else ""
+        remedy = (
+            "Slow down with --rate or probe.rate."
+            if asks_to_slow_down(said)
+            else "Give real arguments in probe.values or probe.tools."
+        )
+        notes.append(f"No answer was seen from {_names(failing)}: each valid call got an error{example}. {remedy}")
+    if empty := [e for e in _tools(account) if "shape" not in e and "answer" in {o["outcome"] for o in e["examples"]}]:
         notes.append(
-            f"No answer was seen from {_names(failing)}: each valid call got an error{example}. "
-            "Give real arguments in probe.values or probe.tools."
+            f"No shape was seen from {_names(empty)}: each answer was empty, or said that nothing was found. "
+            "Probe a server that has data, or give real arguments in probe.values or probe.tools."
         )
     if before and (new := [e for e in _tools(account) if "shape" in e and not _has_shape(before, e["name"])]):
         remedy = "" if is_live else " `seatrial baseline save --probe` records them."

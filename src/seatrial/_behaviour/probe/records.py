@@ -8,6 +8,7 @@ from seatrial._behaviour.answers import parsed, texts_of
 from seatrial._behaviour.probe.faults import STANDING
 from seatrial._behaviour.probe.replies import LOST, Observation
 from seatrial._behaviour.probe.shapes import Declared, shape_of
+from seatrial._behaviour.probe.signs import says_nothing_was_found
 from seatrial._errors import FileError
 from seatrial._findings import Finding
 from seatrial._json import Json, JsonObject, strings_in
@@ -42,6 +43,7 @@ def _outcomes(seen: Observation) -> dict[str, str]:
 def _shapes(seen: Observation, secrets: Secrets) -> JsonObject:
     answers = seen.valid("answer")
     results = [secrets.mask_contract(reply.call.result) for reply in answers if isinstance(reply.call.result, dict)]
+    results = [result for result in results if not _is_empty(result)]
     blocks = [block for result in results if isinstance(result.get("content"), list) for block in result["content"]]
     kinds = [block.get("type") for block in blocks if isinstance(block, dict)]
     structured = [result["structuredContent"] for result in results if result.get("structuredContent") is not None]
@@ -57,6 +59,13 @@ def _shapes(seen: Observation, secrets: Secrets) -> JsonObject:
     if texts and texts == structured:
         return shapes | {"text": MIRRORED}
     return shapes | {"text": shape_of(texts, _declared_for_text(declared, structured), maps=maps, sent=sent)}
+
+
+def _is_empty(result: JsonObject) -> bool:
+    """Such an answer shows no more of a shape than an empty list does."""
+    content, texts = result.get("content"), list(texts_of(result))
+    is_one_text = isinstance(content, list) and len(content) == len(texts) == 1
+    return is_one_text and result.get("structuredContent") is None and says_nothing_was_found(texts[0])
 
 
 def _declared_for_text(declared: Declared, structured: list[Json]) -> Declared:

@@ -1,4 +1,4 @@
-"""Telling signs in a reply's text: a failure in disguise, a stack trace, a request to slow down."""
+"""Telling signs in a reply's text: a failure in disguise, an empty answer, a stack trace, a request to slow down."""
 
 from __future__ import annotations
 
@@ -26,6 +26,10 @@ _TRACES = (
     r"\.rb:\d+:in [`']",
     r"\n#\d+ [^\n]{1,300}\.php\(\d+\)",
 )
+_NOTHING_FOUND = (
+    r"(?i)\W{0,4}(?:(?:null|none|undefined|empty)?\W*$|(?:there (?:are|is|were) |found |you have )?(?:no|0|nothing)\s"
+    r"|(?:\S+ ){0,4}(?:not found|is empty|has no|returned no)\b|(?:could not|couldn't|did not|didn't) find\b)"
+)
 _THROTTLED = r"(?i)rate.?limit(?:ed| exceeded| reached| hit)|too many requests|(?:HTTP|status|code|error)\W{1,3}429\b"
 
 
@@ -47,6 +51,12 @@ def reads_as_failure(result: Json) -> bool:
     flags = (payload.get("ok") is False, payload.get("success") is False, payload.get("status") == "error")
     others = payload.keys() - _FAILURE_KEYS - {"ok", "success"}
     return (has_error and (any(flags) or not others)) or (any(flags) and "message" in payload and not others)
+
+
+def says_nothing_was_found(text: str) -> bool:
+    """Many tools that answer in JSON put an empty list or a null into words."""
+    text = text.strip()
+    return len(text) <= 200 and not text.startswith(("{", "[")) and bool(re.match(_NOTHING_FOUND, text))
 
 
 def stack_trace_in(reply: Json) -> str:
