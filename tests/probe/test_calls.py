@@ -1,6 +1,7 @@
 """What gets called, and with what."""
 
 import json
+import os
 import shlex
 from itertools import pairwise
 
@@ -11,6 +12,7 @@ from probe import UNTIMED, Scripted, behaviour, tool
 from seatrial._behaviour.probe.folders import Folders
 from seatrial._behaviour.probe.plan import plan_for
 from seatrial._behaviour.probe.settings import ProbeSettings
+from seatrial._explore.guard import Guard
 from seatrial._snapshot.model import create_snapshot
 from support import shared
 
@@ -209,7 +211,7 @@ def test_a_wrong_setting_is_an_error_with_its_line(cli, config, setting, message
     assert (outcome.code, message in outcome.text) == (4, True), outcome
 
 
-def test_nearly_every_real_tool_gets_calls_that_another_validator_agrees_with():
+def test_nearly_every_real_tool_gets_calls_that_another_validator_and_explores_guard_agree_with():
     releases = shared("corpus", "releases").glob("*/*.json")
     tools = [one for path in releases for one in json.loads(path.read_text())["tools"] or ()]
     distinct = {json.dumps(one["inputSchema"], sort_keys=True): one["inputSchema"] for one in tools}
@@ -219,8 +221,23 @@ def test_nearly_every_real_tool_gets_calls_that_another_validator_agrees_with():
             validator = jsonschema.validators.validator_for(schema)(schema)
             assert all(validator.is_valid(trial.arguments) for trial in (*subject.valid, *subject.spare)), key
             assert not any(validator.is_valid(trial.arguments) for trial in subject.invalid), key
+            guard = Guard({"any": subject.item}, {}, folders=["/scratch"])
+            assert not any(guard.objection("any", trial.arguments) for trial in subject.valid), key
             served.add(key)
 
     covered = sum(json.dumps(one["inputSchema"], sort_keys=True) in served for one in tools)
     print(f"{covered} of {len(tools)} tools")
     assert covered >= 0.99 * len(tools) > 0
+
+
+def test_a_host_or_path_that_its_name_does_not_give_away_is_harmless_too():
+    properties = {
+        "target": {"type": "string", "description": "Hostname to look at."},
+        "inputs": {"type": "array", "items": {"type": "string"}, "minItems": 1, "description": "Paths to read."},
+        "source": {"type": "string"},
+        "destination": {"type": "string"},
+    }
+    [subject], _ = planned(tools=[tool("any", schema={"properties": properties, "required": list(properties)})])
+    file = os.path.join("/scratch", "example.txt")
+
+    assert subject.valid[0].arguments == {"target": "localhost", "inputs": [file], "source": file, "destination": file}

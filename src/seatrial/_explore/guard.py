@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from seatrial._behaviour.answers import parsed
+from seatrial._behaviour.sorts import is_source_path, stands_for
 from seatrial._explore.destinations import Destination, destinations_in, host_in, readings_of
 from seatrial._json import Json, JsonObject, is_too_deep, one_line, pointer
 from seatrial._schema.natural import sort_of
@@ -26,10 +27,6 @@ _LONGEST_PATH = 1_000
 _MOST_LAYERS = 8  # of JSON inside strings
 _ADDRESS_SORTS = ("url", "host", "ipv4", "ipv6")
 _PATH_SORTS = ("path", "folder")
-_DESCRIBED_SORTS = {
-    "host": r"\b(?:host ?names?|hosts? to|IP address(?:es)?|domain names?)\b",
-    "path": r"^(?:\w+ ){0,3}(?:paths?|director(?:y|ies)|folders?|file ?names?)\b",
-}
 # An address may be one number, but `server_port` and `max_links` hold none.
 _NAMES_A_HOST = r"(?:^|[_-]|(?=[A-Z]))(?i:ip|ipv4|host|hostname|ip_?addr(?:ess)?)s?$"
 _Place = tuple[str | int, ...]
@@ -120,13 +117,12 @@ class _Reader:
                     yield from ((at, found) for found in self._in_text(key, ""))
                 # In {"host": {"name": "db"}}, the outer key says what the value is.
                 inner = name if key in ("name", "value") and sort_of(name, ()) in _ADDRESS_SORTS else key
-                # Beside a destination, a source is a path too.
-                if key in ("source", "src") and not value.keys().isdisjoint(("destination", "dest", "dst")):
+                if is_source_path(key, value):
                     inner = "path"
                 yield from self.destinations(child, _member(variants, key), (*at, key), inner, layers)
             yield from self._in_defaults(value, variants, at, layers)
         elif isinstance(value, list):
-            sort_name = name if sort_of(name, ()) else _sort(name, variants) or name
+            sort_name = name if sort_of(name, ()) else stands_for(name, variants) or name
             for index, child in enumerate(value):
                 places = [item_place(variant, index, name) for variant in variants]
                 yield from self.destinations(child, _either(places), (*at, index), sort_name, layers)
@@ -144,7 +140,7 @@ class _Reader:
             and not isinstance(inner := parsed(text), str)
         ):
             yield from self.destinations(inner, (), at, name, layers + 1)
-        sort = _sort(name, variants)
+        sort = stands_for(name, variants)
         is_listed = any(text in (variant.values or ()) for variant in variants)
         # A listed word is a choice among the server's own, as "order.created" or "eu" is.
         if is_listed and re.fullmatch(r"[\w-]+" if sort else r"[a-zA-Z][\w.-]*", text):
@@ -176,7 +172,7 @@ class _Reader:
         omitted = dict.fromkeys(key for variant in variants for key in variant.properties if key not in given)
         for key in omitted:
             options = variants_of(self._document, _member(variants, key))
-            is_address = _sort(key, options) in (*_ADDRESS_SORTS, "email")
+            is_address = stands_for(key, options) in (*_ADDRESS_SORTS, "email")
             for default in (value for variant in options for value in variant.all("default")):
                 if is_address or "://" in one_line(default):
                     found = self.destinations(default, (), (*at, key), key, layers)
@@ -190,18 +186,6 @@ def _as_addresses(text: str, guard: Guard) -> Iterator[Destination]:
             continue
         authority = re.sub(r"^[a-z][a-z0-9+]*://", "", word, flags=re.I).partition("/")[0]
         yield Destination("host", word if word == "::1" else host_in(authority) or word)
-
-
-def _sort(name: str, variants: Sequence[Variant]) -> str:
-    if any("json-pointer" in variant.all("format") for variant in variants):
-        return "json-pointer"
-    if sort := sort_of(name, variants):
-        return sort
-    if re.search(r"(?:(?:^|_)u?id|Ui?d|Id|U?ID)s?$", name):
-        return ""
-    openings = [text[:40] for variant in variants for text in variant.all("description", str)]
-    described = (sort for sort, words in _DESCRIBED_SORTS.items() for text in openings if re.search(words, text, re.I))
-    return next(described, "")
 
 
 def _member(variants: Sequence[Variant], key: str) -> list[Json]:

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import json
+import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from seatrial._behaviour.probe.folders import Folders
 from seatrial._behaviour.probe.settings import ProbeSettings, ToolSettings
+from seatrial._behaviour.sorts import is_source_path, stands_for
 from seatrial._json import Json, JsonObject, same_json
 from seatrial._safety.calls import is_named, is_read_only, plainly_reads, why_not_callable
 from seatrial._safety.secrets import MASK
+from seatrial._schema.compatibility import obstacle
 from seatrial._schema.examples import invalid_arguments, valid_arguments
+from seatrial._schema.natural import sort_of
 from seatrial._schema.validation import SchemaError, is_valid
-from seatrial._schema.walk import subschemas
+from seatrial._schema.variants import variants_of
+from seatrial._schema.walk import Document, subschemas
 from seatrial._snapshot.model import Snapshot
 from seatrial._snapshot.order import ordered_schema
 from seatrial._text import count
@@ -172,14 +177,28 @@ class _Planner:
         )
 
     def _values(self, schema: JsonObject) -> Mapping[str, Json]:
-        """The user's values for the parameters of one schema. A name wins over a pattern."""
+        """The user's values for the parameters of one schema, and harmless ones. A name wins over a pattern."""
         given = self.settings.values
-        if not given:
-            return {}
-        tables = (part["properties"] for _, part in subschemas(schema) if isinstance(part.get("properties"), dict))
+        tables = [part["properties"] for _, part in subschemas(schema) if isinstance(part.get("properties"), dict)]
         names = {name for table in tables for name in table}
         matched = {name: given[glob] for glob in reversed(list(given)) for name in names if fnmatchcase(name, glob)}
-        return {**matched, **given}
+        return {**dict(self._unnamed_places(schema, tables)), **matched, **given}
+
+    def _unnamed_places(self, schema: JsonObject, tables: list[JsonObject]) -> Iterator[tuple[str, Json]]:
+        """For a host or path that only its description or its neighbour gives away, a plain word is not harmless."""
+        if obstacle(schema):
+            return
+        document = Document(schema)
+        for table in tables:
+            for name, member in table.items():
+                variants = variants_of(document, [member])
+                sort = "path" if is_source_path(name, table) else stands_for(name, variants)
+                if sort in ("host", "path") and not sort_of(name, variants):
+                    place = "localhost" if sort == "host" else os.path.join(self.folder, "example.txt")
+                    if any(variant.allows("string") for variant in variants):
+                        yield name, place
+                    elif any(variant.allows("array") for variant in variants):
+                        yield name, [place]
 
 
 def _fits(schema: JsonObject, arguments: Json) -> bool:
