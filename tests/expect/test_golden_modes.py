@@ -121,7 +121,7 @@ def test_masking_can_be_switched_off_and_added_to(differences):
 
 
 def test_an_image_is_kept_and_compared_as_a_digest(differences, tmp_path):
-    assert differences(image("A"), image("B"))[0].startswith("content[0].data is now")
+    assert differences(image("A"), image("B")) == ["content[0].data has other bytes"]
     assert "AAAA" not in (tmp_path / "golden.json").read_text()
 
 

@@ -175,6 +175,8 @@ def test_having_nothing_to_run_is_an_error(cli, notes, command, setting, message
         ("id: w\nsteps:\n- tool: a\n  args: {x: '$steps[0].result'}", "4: $steps[0] is not an earlier step"),
         ("id: w\nsteps:\n- tool: a\n- tool: b\n  argMapping: {x: id}", "5: x does not refer to a step"),
         ("id: w\nsteps:\n- tool: a\n- tool: b\n  args: {x: '$steps[0].id'}", "5: '$steps[0].id' is not a reference"),
+        ("id: w\nsteps:\n- tool: a\n- resource: n://$steps[0].result.id", "4: 'n://$steps[0].result.id' would be sent"),
+        ("id: w\nsteps:\n- tool: a\n- resource: '${steps.a.result}'", "4: '${steps.a.result}' would be sent as it is"),
     ],
 )
 def test_a_wrong_file_is_an_error_with_its_line(text, message):

@@ -67,9 +67,15 @@ def _in_values(old: Json, new: Json, at: Steps, *, spacing: bool) -> Iterator[st
         else:
             for index, pair in enumerate(zip(old, new, strict=True)):
                 yield from _in_values(*pair, (*at, index), spacing=spacing)
+    elif old != new and _is_binary(at):
+        yield f"{_subject(at)} has other bytes"
     elif not same_json(old, new) and (spacing or not _same_words(old, new)):
         before, after = _excerpts(old, new)
         yield f"{_subject(at)} is now {after} (was {before})"
+
+
+def _is_binary(at: Steps) -> bool:
+    return at[:1] == ("content",) and at[2:] in (("data",), ("resource", "blob"))
 
 
 def _same_words(old: Json, new: Json) -> bool:

@@ -15,6 +15,7 @@ from seatrial._text import shorten
 from seatrial._yaml import Node
 
 _FORM = 'Write it as in "$steps[0].result.id", with the number or the id of an earlier step.'
+_NEAR_MISS = r"(?:\$\{?|\{\{ ?\$?)steps?(?:\[[^\]]+\]|\.[\w-]+)\.(?:result|response|text)\b"
 
 
 class Reference(NamedTuple):
@@ -43,6 +44,9 @@ def check_references(node: Node, ids: Sequence[str]) -> None:
         try:
             if reference_in(text):
                 _parsed(text, ids)
+            elif re.search(_NEAR_MISS, text):
+                message = f"{shorten(text, 80)!r} would be sent as it is, since a reference must be the whole text"
+                raise UsageError(message, hint=_FORM)
         except UsageError as error:
             raise scalar.error(error.message, hint=error.hint) from None
         return text
