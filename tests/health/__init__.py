@@ -6,7 +6,7 @@ from pathlib import Path
 
 from seatrial._wire.server import Server
 
-FAULTY = Path(__file__).parent / "faulty_server"
+FAULTY = Path(__file__).parent / "faulty_server" / "__main__.py"  # by its folder, it would start more slowly
 
 
 def faulty_command(switches):

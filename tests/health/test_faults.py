@@ -17,6 +17,8 @@ FAULTS = {
     "slow-replies": [],
     "slow-list": [],
     "one-initialize": [],
+    "asks-roots": [],
+    "pings-mid-request": [],
     "accents": [],
     # stdout
     "banner": ["breaking stdout.noise"],
@@ -24,6 +26,10 @@ FAULTS = {
     "farewell": ["breaking stdout.noise"],
     "+probe print-in-call": ["breaking stdout.noise"],
     "repr": ["breaking stdout.noise"],
+    "logs-requests": ["breaking stdout.noise"],
+    "logs-replies": ["breaking stdout.noise"],
+    "backslash-n": ["breaking stdout.noise"],
+    "nul-ended": ["breaking stdout.noise"],
     "json-log": ["breaking stdout.not-json-rpc"],
     "blank-lines": ["breaking stdout.blank-line"],
     "bom": ["breaking stdout.bom"],
@@ -33,6 +39,8 @@ FAULTS = {
     "framed-input": ["breaking stdout.content-length"],
     "unflushed": ["breaking stdout.unflushed"],
     "modern unflushed": ["breaking stdout.unflushed"],
+    "errors-unflushed": ["breaking stdout.unflushed"],
+    "results-unflushed": ["breaking stdout.unflushed"],
     "replies-on-stderr": ["breaking stdout.wrong-stream"],
     "accents cp1252-output": ["breaking stdout.not-utf8"],
     "utf-16": ["breaking stdout.not-utf8"],
@@ -66,6 +74,7 @@ FAULTS = {
     "strict-capabilities": ["breaking handshake.client-refused"],
     "dual strict-capabilities": ["breaking handshake.client-refused"],
     "capable-crash": ["breaking handshake.client-refused"],
+    "asks-roots crash-on-reply": ["breaking handshake.client-refused"],
     "probe-kills": ["breaking handshake.probe"],
     "probe-poisons": ["breaking handshake.probe"],
     "probe-ignored": ["warning handshake.probe"],
@@ -77,6 +86,8 @@ FAULTS = {
     "declares-prompts": ["breaking handshake.capability-unmet:prompts/list"],
     "declares-resources no-templates": ["warning handshake.capability-unmet:resources/templates/list"],
     "declares-resources no-read": ["warning handshake.capability-unmet:resources/read"],
+    "declares-resources no-resources": ["breaking handshake.capability-unmet:resources/list"],
+    "declares-resources declares-subscribe": ["warning handshake.capability-unmet:resources/subscribe"],
     "dual no-listen": ["breaking handshake.capability-unmet:subscriptions/listen"],
     "tools-undeclared": ["breaking handshake.capability-undeclared:tools"],
     # catalog and clients
@@ -110,14 +121,21 @@ FAULTS = {
     "crash-on-garbage": ["warning errors.malformed-input:json"],
     "hang-on-garbage": ["warning errors.malformed-input:json"],
     "crash-on-batch": ["warning errors.malformed-input:message"],
+    "crash-on-null": ["warning errors.malformed-input:message"],
+    "wears-out": ["breaking errors.crash:repeated"],
     "crash-on-params": ["warning errors.malformed-input:params"],
     # wire
     "answers-notifications": ["breaking wire.unasked-reply"],
     "acknowledges-notifications": ["breaking wire.unasked-reply"],
     "answers-cancel": ["breaking wire.unasked-reply"],
+    "asks-roots answers-replies": ["breaking wire.unasked-reply"],
+    "confirms-cancel": ["breaking wire.second-reply"],
     "double-reply": ["breaking wire.second-reply"],
     "id-to-string": ["breaking wire.id-changed"],
     "id-always-zero": ["breaking wire.id-changed"],
+    "id-counted": ["breaking wire.id-changed"],
+    "id-to-float": ["breaking wire.id-changed"],
+    "id-or-one": ["breaking wire.request-id:zero"],
     "error-without-id": ["breaking wire.id-changed"],
     "id-to-number": ["breaking wire.request-id:string"],
     "crash-on-string-id": ["breaking wire.request-id:string"],
@@ -134,10 +152,13 @@ FAULTS = {
     "crash-on-cancel": ["breaking wire.notification:cancelled"],
     "crash-on-roots": ["breaking wire.notification:roots"],
     "latin-1-input": ["breaking wire.encoding:utf-8"],
-    "locale-input": ["warning wire.locale-encoding"],
+    "locale-input": ["info wire.locale-encoding"],
+    "locale-output accents": ["warning wire.locale-encoding"],
+    "locale-output": ["warning wire.locale-encoding"],
     "one-line-per-read": ["breaking wire.joined-requests"],
     "forgets-partial-line": ["breaking wire.split-request"],
     "decodes-each-read": ["breaking wire.split-request"],
+    "parses-each-read": ["breaking wire.split-request"],
     "short-lines": ["breaking wire.large-request"],
     "drops-when-busy": ["breaking wire.overlap"],
     "crash-on-crlf": ["warning wire.crlf-request"],
@@ -150,6 +171,7 @@ FAULTS = {
     "token-changed": ["warning wire.progress:token"],
     "dual listen-without-id": ["breaking wire.subscription-id"],
     "child-shares-stdin": ["warning wire.child-shares-stdin"],
+    "child-reads-stdin": ["breaking wire.child-shares-stdin"],
     "+probe child-eats-stdin": ["breaking errors.hang:echo:call"],
     # results
     "+probe structured-missing": ["breaking results.structured-missing:echo"],
@@ -190,3 +212,23 @@ def reports(tmp_path_factory):
 
 def test_each_fault_fires_exactly_its_rule(reports):
     assert {switches: outcomes(report) for switches, report in reports.items()} == FAULTS
+
+
+@pytest.mark.parametrize(
+    ("switches", "message"),
+    [
+        ("logs-requests", "stdout holds a copy of each message that the server reads, at start-up"),
+        ("errors-unflushed", "the reply to an unknown method appeared only after a further request"),
+        ("asks-roots answers-replies", "the server answers the client's reply to its own roots/list"),
+        ("id-or-one", "the reply to a request with the id 0 has the id 1"),
+        ("locale-input", "with Windows' code page 1252, text beyond ASCII comes back garbled"),
+    ],
+)
+def test_a_finding_names_its_cause(reports, switches, message):
+    assert [found.message for found in reports[switches].findings] == [message]
+
+
+def test_a_request_that_is_lost_without_a_trace_is_quoted(reports):
+    [found] = reports["+brief list-ignored"].findings
+
+    assert re.fullmatch(r'sent: {"jsonrpc":"2.0","id":\d,"method":"tools/list"}', found.evidence)

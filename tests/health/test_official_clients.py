@@ -17,6 +17,7 @@ TIMING_OUT = {
     "id-always-zero": ALL,
 }
 TIMING_OUT_IN_TYPESCRIPT = {"infinity": TYPESCRIPT, "null-error": TYPESCRIPT, "id-zero-ignored": TYPESCRIPT}
+TIMING_OUT_IN_PYTHON = {"id-to-float": ["python"]}
 PROMPT = {
     "": [],
     "crlf": [],
@@ -37,7 +38,8 @@ def test_a_fault_is_a_failure_exactly_where_an_official_client_loses_something()
     visits = {switches: Visit(faulty_command(switches), steps, timeout=2) for switches in TIMING_OUT}
     # Where another client must succeed, the wait has to be long enough for a busy machine.
     visits |= {
-        switches: Visit(faulty_command(switches), steps, timeout=10) for switches in TIMING_OUT_IN_TYPESCRIPT | PROMPT
+        switches: Visit(faulty_command(switches), steps, timeout=10)
+        for switches in TIMING_OUT_IN_TYPESCRIPT | TIMING_OUT_IN_PYTHON | PROMPT
     }
     visits |= {switches: Visit(faulty_command(switches), timeout=10, probe=True) for switches in PROBING}
 
@@ -46,7 +48,7 @@ def test_a_fault_is_a_failure_exactly_where_an_official_client_loses_something()
         for switches, outcomes in run_clients(visits).items()
     }
 
-    assert losers == TIMING_OUT | TIMING_OUT_IN_TYPESCRIPT | PROMPT | PROBING
+    assert losers == TIMING_OUT | TIMING_OUT_IN_TYPESCRIPT | TIMING_OUT_IN_PYTHON | PROMPT | PROBING
     assert {switches: any("breaking" in found for found in FAULTS[switches]) for switches in losers} == {
         switches: bool(clients) for switches, clients in losers.items()
     }

@@ -12,6 +12,7 @@ from seatrial._health.trials.elsewhere import why_not_moved
 from seatrial._health.vet import VetOptions, run_vet, vet_snapshot
 from seatrial._snapshot.model import create_snapshot
 from seatrial._wire.server import Server, as_server
+from seatrial._wire.transcript import Transcript
 
 UNKNOWN = "seatrial_no_such_tool {}"
 INVALID = ["{'text': {'wrong': ['type']}}", "{}"]
@@ -29,7 +30,6 @@ def statuses(report):
     ("switches", "options", "expected"),
     [
         ("dual", {}, [f"echo {arguments}" for arguments in INVALID]),
-        ("dual", {"no_calls": True, "probe": True, "call": ("*",)}, []),
         ("unannotated", {"probe": True}, []),
         ("", {"probe": True, "skip": ("ec*",)}, []),
         ("", {"probe": True, "values": {"text": "hi"}}, [f"echo {a}" for a in (*INVALID, "{'text': 'hi'}")]),
@@ -48,9 +48,24 @@ def test_a_writing_tool_that_the_user_names_gets_one_valid_call_even_if_it_crash
     assert (tmp_path / "calls").read_text().splitlines().count("erase {'text': 'a'}") == 1
 
 
+def test_no_calls_sends_no_tool_call_at_all_and_says_so():
+    transcript = Transcript()
+    options = VetOptions(idle=0, no_calls=True, probe=True, call=("*",))
+
+    report = run_vet(faulty("dual crash-on-tool"), options, transcript=transcript)
+
+    assert [entry for entry in transcript.entries if b"tools/call" in entry.data] == []
+    assert (outcomes(report), statuses(report)["errors"]) == ([], "skipped")
+    assert report.notes == ("No tool was called: --no-calls skipped the unknown-tool and invalid-arguments trials.",)
+
+
+def test_without_calls_the_errors_check_still_fails_on_what_its_other_trials_find():
+    assert statuses(vet("crash-on-unknown", no_calls=True))["errors"] == "fail"
+
+
 def test_a_sound_server_passes_each_check_and_says_what_was_left_out():
     steps = []
-    report = run_vet(faulty("dual"), VetOptions(idle=0, no_calls=True), progress=steps.append)
+    report = run_vet(faulty("dual unannotated"), VetOptions(idle=0), progress=steps.append)
 
     summaries = {check.id: check.summary for check in report.checks}
     assert list(statuses(report).items()) == [
@@ -59,7 +74,8 @@ def test_a_sound_server_passes_each_check_and_says_what_was_left_out():
         *((family, "pass") for family in ("startup", "shutdown", "client", "poisoning", "stdout")),
     ]
     assert summaries["handshake"] == "faulty 1.0.0 speaks 2026-07-28 and 2025-11-25"
-    assert summaries["errors"].endswith("invalid arguments skipped: --no-calls")
+    assert summaries["errors"] == "refuses an unknown method and an unknown tool; invalid arguments skipped"
+    assert report.notes == ("The invalid-arguments trial was skipped, since no tool is marked read-only.",)
     assert (list(report.details), list(report._after.tools)) == (
         ["clients", "context", "documentation"],
         ["echo", "erase"],
@@ -112,10 +128,10 @@ def test_a_launcher_that_hands_on_stdin_is_not_taken_for_a_child():
 
 
 def test_relative_paths_still_work_in_another_folder(monkeypatch):
-    python, _, folder = faulty_command("")
-    monkeypatch.chdir(os.path.dirname(folder))
+    python, _, script = faulty_command("")
+    monkeypatch.chdir(os.path.dirname(script))
 
-    report = run_vet(as_server([python, "-S", os.path.basename(folder)]), VetOptions(idle=0))
+    report = run_vet(as_server([python, "-S", os.path.basename(script)]), VetOptions(idle=0))
 
     assert (outcomes(report), report.notes) == ([], ())
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from http_servers.faulty import TOKEN, Faulty, params_of
+from http_servers.faulty import TOKEN, Faulty
 from http_servers.plumbing import serving
 from seatrial._health.http.refusal import refusal_findings
 from seatrial._health.vet import VetOptions, run_vet
@@ -134,6 +134,9 @@ def knock(dialect, fault):
         # The endpoint's absence shows only when the time is up.
         impatient = {"timeout": 1.5, "transport": "sse"} if dialect == "sse" and fault in _SILENT else {}
         server = Server(url=listener.url, **impatient)
+        if not any(word in fault for word in ("401", "oauth", "metadata")):
+            return run_vet(server).findings
+        # Missing credentials are the user's to settle, so they end the run with an error.
         with pytest.raises(RefusedError) as refusal:
             run_vet(server)
         return refusal_findings(server, refusal.value)
@@ -183,7 +186,7 @@ def test_a_run_keeps_to_the_servers_endpoint_and_ends_its_sessions():
 
     assert faulty.sessions == {}
     assert {seen.path for seen in listener.log} == {"/mcp", "/mcp/"}
-    assert "echo" not in [params_of(seen.message).get("name") for seen in listener.log if seen.method == "tools/call"]
+    assert "tools/call" not in [seen.method for seen in listener.log]
 
 
 def test_a_rate_limit_is_said_and_is_no_fault():

@@ -1,19 +1,16 @@
 """What probing adds to a report of vet's."""
 
 from probe import tool
-from seatrial._behaviour.caller import Caller
-from seatrial._behaviour.probe.after_vet import with_answers
-from seatrial._behaviour.probe.run import Probe
+from seatrial._behaviour.probe.after_vet import probe_after_vet
 from seatrial._behaviour.probe.settings import ProbeSettings
 from seatrial._findings import Check, Report
 from seatrial._health.trials.steps import CRASH
 from seatrial._health.trials.tools import INVALID_ACCEPTED
-from seatrial._protocol.dialer import Dialer
-from seatrial._snapshot.capture import capture_session
+from seatrial._snapshot.model import Snapshot
 from seatrial._wire.server import Server
 
 
-def test_only_new_faults_are_added_and_no_lost_or_writing_call_is_made_again(server, tmp_path):
+def test_only_new_faults_are_added_and_no_lost_or_writing_call_is_made_again(server):
     _, command, *args = server.serving(
         tool("fatal", "crash()"),
         tool("at_limit", "crash() if arguments.get('limit') == 50 else text('fine')"),
@@ -26,11 +23,10 @@ def test_only_new_faults_are_added_and_no_lost_or_writing_call_is_made_again(ser
         CRASH.finding("it exited", kind="tool", name="fatal"),
         INVALID_ACCEPTED.finding("it succeeds", kind="tool", name="lenient"),
     )
-    vetted = Report(findings=told, checks=(Check(id="errors", status="fail", summary="2 problems"),))
-    with Dialer(Server(command=command, args=args, env={"API_KEY": "correct-horse-7-battery"})) as dialer:
-        session = dialer.connect()
-        probe = Probe(Caller(dialer, session), capture_session(session), ProbeSettings(call=("wipe",)), str(tmp_path))
-        report = with_answers(vetted, probe)
+    checks = (Check(id="errors", status="fail", summary="2 problems"),)
+    vetted = Report(findings=told, checks=checks, _after=Snapshot(protocol="2025-11-25"))
+    target = Server(command=command, args=args, env={"API_KEY": "correct-horse-7-battery"})
+    report = probe_after_vet(target, vetted, ProbeSettings(call=("wipe",)))
 
     assert [(found.id, found.severity) for found in report.findings if found not in told] == [
         ("response.crash:at_limit", "breaking"),

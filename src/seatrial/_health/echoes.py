@@ -9,7 +9,7 @@ from seatrial._findings import Finding, Severity
 
 
 class _Echo(NamedTuple):
-    effects: tuple[str, ...]  # the starts of rule ids
+    effects: tuple[str, ...]  # the starts of finding ids
     causes: tuple[str, ...]
     sign: str = ""  # only where the effect's message or evidence holds this
 
@@ -27,14 +27,18 @@ _LOST_REQUESTS = ("errors.", "wire.idle", "wire.notification", "wire.overlap", "
 _ECHOES = (
     _Echo(
         ("wire.locale-encoding",),
-        ("wire.encoding", "stdout.not-utf8", "wire.request-id", "wire.id-changed", "wire.idle"),
+        ("wire.encoding", "stdout.not-utf8", "stdout.bom", "wire.request-id", "wire.id-changed", "wire.idle"),
     ),
     _Echo(("wire.encoding",), ("stdout.not-utf8",)),
+    _Echo(("wire.unasked-reply",), ("wire.split-request", "wire.large-request"), "a reply to nothing"),
+    _Echo(("wire.unasked-reply",), ("wire.second-reply",), "answers notifications/cancelled"),
+    _Echo(("errors.unknown-tool-accepted",), ("wire.result-shape:tools/call",)),
+    _Echo(("handshake.capability-unmet:resources/",), ("handshake.capability-unmet:resources/list",), "templates"),
     _Echo(("poisoning.invisible",), ("wire.lone-surrogate", "catalog.lone-surrogate"), "<U+D8"),
     _Echo(("shutdown.broken-pipe",), ("shutdown.lingers",)),
     _Echo(("catalog.list-failed", "wire.locale-encoding", *_LOST_REQUESTS), ("wire.limit",)),
     _Echo(("catalog.list-failed", "handshake.no-legacy", "handshake.version-refused"), ("http.",), "HTTP "),
-    _Echo(("catalog.list-failed",), _HTTP_LOSSES),
+    _Echo(("catalog.list-failed",), (*_HTTP_LOSSES, "wire.child-shares-stdin")),
     _Echo((*_LOST_REQUESTS, "http.session-lost", "http.server-error"), ("http.shared-transport",)),
     _Echo((*_LOST_REQUESTS, "http.server-error"), ("http.session-lost",)),
     _Echo(("http.server-error",), ("errors.crash", "wire.notification", "wire.request-"), "a dropped connection"),
@@ -45,12 +49,12 @@ _ECHOES = (
 
 
 def without_echoes(findings: Sequence[Finding]) -> list[Finding]:
-    fatal = {found.rule for found in findings if found.severity is Severity.BREAKING}
-    present = [echo for echo in _ECHOES if any(rule.startswith(echo.causes) for rule in fatal)]
+    fatal = {found.id for found in findings if found.severity is Severity.BREAKING}
+    present = [echo for echo in _ECHOES if any(cause.startswith(echo.causes) for cause in fatal)]
     return [
         found
         for found in findings
         if not any(
-            found.rule.startswith(echo.effects) and echo.sign in found.message + found.evidence for echo in present
+            found.id.startswith(echo.effects) and echo.sign in found.message + found.evidence for echo in present
         )
     ]

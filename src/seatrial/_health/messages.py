@@ -146,9 +146,13 @@ def _is_refusal(received: Received) -> bool:
 
 
 def _reply_findings(call: Call, own: list[Received]) -> Iterator[Finding]:
-    if len(own) > 1:
-        evidence = "\n".join(_quoted(reply) for reply in own[:2])
-        yield SECOND_REPLY.finding(f"{call.method} gets {len(own)} replies", evidence=evidence)
+    # A log line that quotes the reply is no reply to a client, and the stdout rules report it.
+    seen = [reply for reply in own if "shares-line" not in reply.frame.flaws]
+    if len(seen) > 1 and (answered := _answer_to_answer(call.connection, seen[1])):
+        yield answered
+    elif len(seen) > 1:
+        evidence = "\n".join(_quoted(reply) for reply in seen[:2])
+        yield SECOND_REPLY.finding(f"{call.method} gets {len(seen)} replies", evidence=evidence)
     if call.aside or not call.answered:
         return
     reply = (own or call.replies)[0]
@@ -156,6 +160,10 @@ def _reply_findings(call: Call, own: list[Received]) -> Iterator[Finding]:
         changed = f"the id {visible(shorten(one_line(reply.message['id']), 60))}" if "id" in reply.message else "no id"
         message = f"the reply to {call.method}, whose id is {one_line(call.id)}, has {changed}"
         yield ID_CHANGED.finding(message, evidence=_quoted(reply))
+    elif own and isinstance(reply.message["id"], float):
+        message = f"the reply to {call.method}, whose id is {call.id}, has the id {reply.message['id']}"
+        fix = "Keep an integer id an integer: the Python SDK loses a reply whose id has a decimal point."
+        yield ID_CHANGED.finding(message, evidence=_quoted(reply), fix=fix)
     if call.method == "server/discover" and _is_refusal(reply):
         return
     whole = reply.frame.message if isinstance(reply.frame.message, list) else reply.message
@@ -186,6 +194,9 @@ def _stray_findings(connection: Connection, stray: Received) -> Iterator[Finding
         call.sent_at < at and not call.answered and call.outcome != "pending" for call in connection.calls
     ):
         return  # likely meant for a request that a trial reports as lost
+    if answered := _answer_to_answer(connection, stray):
+        yield answered
+        return
     earlier = [sent.raw for sent in connection.sent if sent.at < at and b'"id":' not in sent.raw]
     method = re.search(rb'"method":"(notifications/[^"]+)"', earlier[-1]) if earlier else None
     if method is None:
@@ -196,6 +207,20 @@ def _stray_findings(connection: Connection, stray: Received) -> Iterator[Finding
         evidence=f"sent: {quote_bytes(earlier[-1])}\nreceived: {_quoted(stray)}",
         severity=Severity.WARNING if b"seatrial" in method[1] else None,  # no real client sends that one
     )
+
+
+def _answer_to_answer(connection: Connection, surplus: Received) -> Finding | None:
+    """A server that takes every message with an id for a request also answers the client's replies."""
+    requests = [received for received in connection.incoming if "id" in received.message]
+    for request, answer in zip(requests, connection.answers, strict=False):
+        if answer.at < surplus.frame.at and request.message["id"] == surplus.message.get("id"):
+            method = visible(shorten(str(request.message["method"]), 80))
+            return UNASKED_REPLY.finding(
+                f"the server answers the client's reply to its own {method}",
+                evidence=f"sent: {quote_bytes(answer.raw)}\nreceived: {_quoted(surplus)}",
+                fix="Take a message with no method for a reply, and never answer it.",
+            )
+    return None
 
 
 def _incoming_findings(connection: Connection) -> Iterator[Finding]:

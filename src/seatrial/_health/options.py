@@ -8,7 +8,7 @@ from seatrial._json import Json
 
 
 class VetOptions(NamedTuple):
-    no_calls: bool = False  # no listed tool is called, whatever else is asked
+    no_calls: bool = False  # no tools/call is sent, whatever else is asked
     probe: bool = False  # read-only tools also get valid arguments
     call: tuple[str, ...] = ()  # globs of the tools that the user allows
     skip: tuple[str, ...] = ()  # globs of the tools that get no call at all

@@ -89,7 +89,7 @@ def list_findings(session: Session, key: str, listed: Listing) -> Iterator[Findi
         yield ENDLESS.finding(listed.failure.summary, key=method, evidence=quote_near(raw, raw.find(b'"nextCursor"')))
     else:
         page = f" (page {len(listed.pages)})" if len(listed.pages) > 1 else ""
-        yield LIST_FAILED.finding(listed.failure.summary + page, key=method, evidence=reply_evidence(last))
+        yield LIST_FAILED.finding(listed.failure.summary + page, key=method, evidence=failure_evidence(last))
 
 
 def undeclared_findings(session: Session, key: str, items: list[Json]) -> Iterator[Finding]:
@@ -116,6 +116,11 @@ def unmet(capability: str, call: Call, severity: Severity | None = None) -> Find
 def reply_evidence(call: Call) -> str:
     """The reply's bytes, or what the server left behind instead."""
     return quote_bytes(call.replies[0].frame.raw.rstrip()) if call.answered else evidence_for(call)
+
+
+def failure_evidence(call: Call) -> str:
+    """Where the server left nothing behind, the request is all the proof there is."""
+    return reply_evidence(call) or f"sent: {quote_bytes(call.raw)}"
 
 
 def _size_findings(method: str, listed: Listing) -> Iterator[Finding]:

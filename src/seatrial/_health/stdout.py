@@ -162,6 +162,10 @@ def stdout_findings(connections: Sequence[Connection]) -> list[Finding]:
     for connection in connections:
         for flaw, frame in _flaws_in(connection):
             sightings.setdefault(flaw, []).append(_Sighting(connection, frame))
+    if "copy" in sightings:
+        # It prints whatever it is sent, so our malformed input comes back too.
+        sightings["noise"] = sightings.pop("copy")
+        sightings.pop("not-json-rpc", None)
     if "noise" in sightings:
         sightings.pop("blank", None)  # part of the same banner or log
     if "noise" in sightings or "content-length" in sightings:
@@ -187,9 +191,9 @@ def was_held_back(call: Call) -> bool:
     return closed_at < call.replies[0].frame.at < closed_at + _HELD_BACK
 
 
-def unflushed(call: Call) -> Finding:
+def unflushed(call: Call, what: str = "", until: str = "stdin was closed") -> Finding:
     return UNFLUSHED.finding(
-        f"the reply to {call.method} appeared only after stdin was closed",
+        f"the reply to {what or call.method} appeared only after {until}",
         evidence=quote_bytes(call.replies[0].frame.raw.rstrip()),
         fix=fix_for(UNFLUSHED, call.connection.transport.server, _FIXES[UNFLUSHED]),
     )
@@ -223,11 +227,12 @@ def _flaws_in(connection: Connection) -> Iterator[tuple[Flaw, Frame]]:
     transport = connection.transport
     if not isinstance(transport, StdioTransport):
         return
+    is_wide = any(_is_wide(frame.raw) for frame in transport.frames if frame.message is None)
     for frame in transport.frames:
         if not frame.flaws or _was_cut_off(transport, frame):
             continue
         flaws = frame.flaws
-        if frame.message is None and _is_wide(frame.raw):
+        if frame.message is None and is_wide and b"\0" in frame.raw:
             flaws = frozenset({"not-utf8"})
         elif flaws >= {"bom", "blank"}:
             flaws -= {"blank"}
@@ -245,7 +250,7 @@ def _was_cut_off(transport: StdioTransport, frame: Frame) -> bool:
 
 def _is_wide(raw: bytes) -> bool:
     """UTF-16, as PowerShell and .NET's Encoding.Unicode write it."""
-    return raw[:200].count(0) * 3 >= len(raw[:200])
+    return raw[:200].count(0) * 3 >= max(len(raw[:200]), 12)
 
 
 def _finding(flaw: Flaw, sightings: list[_Sighting]) -> Finding:
@@ -256,14 +261,18 @@ def _finding(flaw: Flaw, sightings: list[_Sighting]) -> Finding:
     lines = [excerpt(frame.raw, flaw)]
     if flaw in ("noise", "not-json-rpc"):
         lines = _distinct_lines(sightings, flaw)
-        if b"\x1b[" in frame.raw:
+        if "copy" in frame.flaws:
+            problem = "holds a copy of each message that the server reads"
+        elif re.fullmatch(rb"(\0|[\\/]n|\\r\\n)\s*", frame.raw):
+            problem, fix = f"ends its messages with {lines[0]} rather than a plain newline", NO_NEWLINE.fix
+        elif b"\x1b[" in frame.raw:
             problem = "holds coloured log text"
         elif re.match(rb"\s*\{\W*(jsonrpc|id|result)\b", frame.raw):
             problem = "holds a message that is not valid JSON"
             fix = "Build each message with a JSON library, and write it whole, from one writer at a time."
         elif re.match(rb"> \S+@\S* \S", frame.raw):
             problem, fix = "holds the banner of a package script", "Start the server directly, or pass --silent."
-    elif flaw == "not-utf8" and _is_wide(frame.raw):
+    elif flaw == "not-utf8" and frame.message is None:
         problem = "is written in UTF-16"
     moment = "" if flaw in ("crlf", "content-length") else f", {_moment(connection, frame)}"
     return rule.finding(f"stdout {problem}{moment}", evidence="\n".join(lines), fix=fix)

@@ -11,7 +11,7 @@ from seatrial._behaviour.caller import Caller
 from seatrial._behaviour.latency.settings import LatencySettings
 from seatrial._behaviour.latency.timings import TIMINGS_NAME, Timings, load_timings, save_timings
 from seatrial._behaviour.probe import timing
-from seatrial._behaviour.probe.after_vet import with_answers, without_answers
+from seatrial._behaviour.probe.after_vet import probe_after_vet
 from seatrial._behaviour.probe.folders import scratch_folder
 from seatrial._behaviour.probe.records import checked
 from seatrial._behaviour.probe.run import Probe, judged, make_calls
@@ -108,21 +108,8 @@ def for_docs(target: Target, call: tuple[str, ...], rate: float | None) -> tuple
 
 
 def for_vet(target: Target, vetted: Report, call: tuple[str, ...]) -> Report:
-    if vetted._after is None:
-        return without_answers(vetted, "no client can connect")
     settings = _settings(target, call, None)
-    with Dialer(target.server, target.transcript) as dialer, scratch_folder() as folder:
-        try:
-            session = dialer.connect(prefer=vetted._after.protocol)
-            snapshot = capture_session(session, resources=target.settings.resources)
-        except ServerError as error:
-            if vetted.worst is not Severity.BREAKING:
-                raise
-            return without_answers(vetted, error.message)
-        probe = Probe(Caller(dialer, session, rate=settings.rate), snapshot, settings, folder)
-        report = with_answers(vetted, probe)
-    _require_verdict(probe, report)
-    return report
+    return probe_after_vet(target.server, vetted, settings, target.transcript, resources=target.settings.resources)
 
 
 def _require_verdict(probe: Probe, report: Report) -> None:

@@ -28,6 +28,7 @@ _POLL_SECONDS = 0.1
 _GARBLED_WAIT = 1.0  # for a response to what need not get one
 _MOST_ANSWERS = 1_000  # to a server's own requests; past it, the server is only flooding
 _MOST_RESUMPTIONS = 100
+_COPIES = 50  # how far back a printed copy of our own message is looked for
 
 # "ended": the process or the event stream is gone. "http": the exchange finished without a reply.
 Outcome = Literal["pending", "result", "error", "timeout", "ended", "http", "limit"]
@@ -110,11 +111,15 @@ class Connection:
         self.sent: list[Sent] = []  # all but our answers to the server's own requests
         self.notified: list[tuple[JsonObject, Exchange | None]] = []  # our notifications
         self.incoming: list[Received] = []  # the server's own notifications and requests
+        self.answers: list[Sent] = []  # ours, to the server's own requests
         self.strays: list[Received] = []  # replies to nothing that we asked
         self.garbled_at: float | None = None  # from here on, an error with no id may be a fair answer
         self._by_id: dict[str, Call] = {}
         self._ids = itertools.count(1)
-        self._answers = 0
+        self._owed: list[bytes] = []
+        self._is_mid_line = False
+        self._makes_up_ids = False  # so that only their order pairs its replies with requests
+        self._logs_requests = False  # it has printed one of our requests back
         self._changed = threading.Condition()
         transport.on_frame, transport.on_change = self._take_frame, self._wake
 
@@ -154,8 +159,11 @@ class Connection:
 
     def write(self, data: bytes) -> None:
         """Raw bytes, in one write to a stdio server."""
-        self.sent.append(Sent(time.monotonic(), data))
-        cast("StdioTransport", self.transport).write(data)
+        with self._changed:
+            self.sent.append(Sent(time.monotonic(), data))
+            cast("StdioTransport", self.transport).write(data)
+            self._is_mid_line = not data.endswith(b"\n")
+            self._send_answers()
 
     def send_garbled(self, data: bytes) -> None:
         """Bytes in the place of a message."""
@@ -171,7 +179,8 @@ class Connection:
     def adopt(self, stray: Received, call: Call) -> None:
         """Take a reply with the wrong id for the call that the caller knows it answers."""
         with self._changed:
-            self.strays.remove(stray)
+            for holder in (self.strays, *(earlier.replies for earlier in self.calls)):
+                holder[:] = [received for received in holder if received is not stray]
             self._answer(call, stray)
 
     def wait(self, call: Call, timeout: float | None = None) -> Call:
@@ -248,22 +257,41 @@ class Connection:
         if frame.message is None:
             return
         with self._changed:
+            if self._is_logged_copy(frame):
+                frame.message, frame.flaws = None, frozenset({"copy"})
+                return
             for message in frame.message if isinstance(frame.message, list) else [frame.message]:
                 self._take(Received(message, frame))
             self._changed.notify_all()
+
+    def _is_logged_copy(self, frame: Frame) -> bool:
+        """What we sent, printed to stdout for debugging. No server opens with a handshake of its own."""
+        if self.transport.name != "stdio":
+            return False
+        if not self._logs_requests:
+            self._logs_requests = bool(self.calls) and frame.message == self.calls[0].message
+            return self._logs_requests
+        copies = (encode(frame.message), frame.raw.strip())
+        return any(copy in sent.raw for sent in (*self.sent[-_COPIES:], *self.answers[-_COPIES:]) for copy in copies)
 
     def _take(self, received: Received) -> None:
         message = received.message
         is_reply = "result" in message or "error" in message
         if not is_reply and "method" in message:
             self.incoming.append(received)
-            if "id" in message and self._answers < _MOST_ANSWERS:
-                self._answers += 1
-                self.transport.send(encode(reply_to(message)), {})
+            if "id" in message and len(self.answers) + len(self._owed) < _MOST_ANSWERS:
+                self._owed.append(encode(reply_to(message)))
+                self._send_answers()
         elif (call := self._call_for(received)) is None:
             self.strays.append(received)
         else:
             self._answer(call, received)
+
+    def _send_answers(self) -> None:
+        """Not between the pieces of a request, which would garble both."""
+        while self._owed and not self._is_mid_line:
+            self.answers.append(Sent(time.monotonic(), self._owed.pop(0)))
+            self.transport.send(self.answers[-1].raw, {})
 
     def _answer(self, call: Call, received: Received) -> None:
         if not call.replies:
@@ -275,6 +303,8 @@ class Connection:
         message, exchange = received.message, received.frame.exchange
         reply_id = message.get("id")
         call = self._by_id.get(_id_key(reply_id))
+        if self._makes_up_ids and reply_id is not None and (oldest := self._oldest_open(is_error="error" in message)):
+            return oldest
         if call is not None and not call.answered:
             return call
         pending = [call for call in self.calls if not call.answered]
@@ -282,8 +312,20 @@ class Connection:
             return call or next((call for call in pending if call.exchange is exchange), None)
         if retyped := [waiting for waiting in pending if str(waiting.id) == str(reply_id)]:
             return retyped[0]
-        pending = [waiting for waiting in pending if not waiting.aside]
+        awaited = [waiting for waiting in pending if not waiting.aside]
         # An answer to a notification is an error or an empty result, and must not be taken for a request's.
-        if call is None and len(pending) == 1 and (message.get("result") or len(self.calls) == 1):
-            return pending[0]
+        is_free = call is None or not call.has_own_id(call.replies[0].message)
+        if is_free and len(awaited) == 1 and (message.get("result") or len(self.calls) == 1):
+            self._makes_up_ids = bool(message.get("result")) and reply_id is not None and not self._has_echoed_an_id()
+            return awaited[0]
         return call
+
+    def _oldest_open(self, *, is_error: bool) -> Call | None:
+        """An error is likelier for a request that was meant to fail, and a result for one that was not."""
+        waiting = [call for call in self.calls if call.outcome == "pending"]
+        if is_error and self.garbled_at:
+            return next((call for call in waiting if call.aside), None)
+        return next((call for call in waiting if is_error or not call.aside), None)
+
+    def _has_echoed_an_id(self) -> bool:
+        return any(call.answered and call.has_own_id(call.replies[0].message) for call in self.calls)

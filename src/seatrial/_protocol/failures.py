@@ -36,12 +36,21 @@ def what_happened(call: Call) -> str:
         return f"the server sent {transport.limit}"
     if call.outcome == "ended":
         gone = describe_exit(transport.exit_code(1.0)) if isinstance(transport, StdioTransport) else "closed the stream"
-        return f"the server {gone} before it answered {method}"
+        return f"the server {gone} before it answered {method}{_after_our_answer(call)}"
     if call.outcome == "http" and exchange is not None:
         if exchange.error is not None:
             return f"the connection failed before the server answered {method}: {exchange.error}"
         return f"the server answered {method} with {exchange.status_line} and no JSON-RPC reply"
     return f"the server did not answer {method} within {duration(call.waited)}"
+
+
+def _after_our_answer(call: Call) -> str:
+    """Names the server's own request, if the server has answered nothing that was sent after our reply to it."""
+    connection = call.connection
+    if not connection.answers or any(c.answered and c.sent_at > connection.answers[-1].at for c in connection.calls):
+        return ""
+    request = next(received for received in reversed(connection.incoming) if "id" in received.message)
+    return f", on getting the reply to its own {visible(shorten(str(request.message['method']), 80))}"
 
 
 def evidence_for(call: Call) -> str:

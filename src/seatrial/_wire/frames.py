@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 Flaw = Literal[
     "noise",  # text that is not JSON; the frame has no message
+    "copy",  # one of our own messages, printed back; no message
     "blank",  # an empty line; no message
     "not-json-rpc",  # JSON, but no message
     "content-length",  # a header line of LSP framing, or the message that it announces
@@ -110,6 +111,11 @@ class Lines:
         return rest
 
 
+def _may_end_message(rest: bytearray) -> bool:
+    """After the brace may come what was meant as a newline: a NUL, a comma, or a backslash and an n."""
+    return bool(re.search(rb"[}\]](\0|[,;]|[\\/]n|\\r\\n)?\s*\Z", rest[-64:]))
+
+
 def check_message_size(size: int) -> None:
     if size > _limits.MESSAGE_BYTES:
         raise LimitError(f"a message longer than the limit of {_limits.MESSAGE_BYTES // _limits.MIB} MiB")
@@ -146,12 +152,12 @@ class StdoutReader:
             return []
         return [frame]
 
-    def completes_message(self, rest: bytes) -> bool:
+    def completes_message(self, rest: bytearray) -> bool:
         """Whether an unfinished line already holds the end of a message."""
-        if not rest.rstrip().endswith((b"}", b"]")):
+        if not _may_end_message(rest):
             return False
         whole = b"".join((*self._open, rest))
-        return decode_frame(whole).message is not None or (not self._open and self._recover(rest) is not None)
+        return decode_frame(whole).message is not None or (not self._open and self._recover(whole) is not None)
 
     def finish(self) -> list[Frame]:
         """Give up on a value that never closed."""
@@ -198,6 +204,7 @@ class StdoutReader:
             if end > start:
                 frames.append(self._decode(line[start:end], "shares-line"))
             position = end
+        self.omits_newlines = self.omits_newlines or not line.endswith(b"\n")
         return frames
 
 

@@ -177,7 +177,7 @@ class StdioTransport(Transport):
 
     def _take_unfinished_message(self) -> None:
         rest = self._lines.rest
-        if rest[-64:].rstrip().endswith((b"}", b"]")) and self._reader.completes_message(bytes(rest)):
+        if self._reader.completes_message(rest):
             self._take_line(self._lines.take_rest())
 
     def _take_line(self, line: bytes) -> None:

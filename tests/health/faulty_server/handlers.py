@@ -29,13 +29,20 @@ def error(request_id, code, message, **more):
 
 
 def handle(message):
+    if message is None and on("crash-on-null"):
+        crash("Cannot destructure property 'id' of null")
     if not isinstance(message, dict):
         return crash("not an object") if on("crash-on-batch") else [error(None, -32600, "Invalid request")]
     if "method" not in message:
-        return []
+        if on("crash-on-reply") and message.get("id") == "own":
+            crash("KeyError: 'method'")
+        return [error(message.get("id"), -32601, "Method not found")] if on("answers-replies") else []
     if "id" not in message or (on("id-zero-ignored") and not message["id"]):
-        return _notified(message["method"])
+        return _notified(message["method"], message.get("params"))
     request_id, method, params = message["id"], message["method"], message.get("params", {})
+    state["requests"] = state.get("requests", 0) + 1
+    if on("wears-out") and state["requests"] > 12:
+        crash("too many open files")
     if on("crash-on-string-id") and isinstance(request_id, str):
         crash("cannot unmarshal string into int")
     try:
@@ -49,7 +56,11 @@ def handle(message):
     return [*_asides(request_id, method, params), *_mangled(replies, method)]
 
 
-def _notified(method):
+def _notified(method, params):
+    if on("asks-roots") and method == "notifications/initialized" and state["capable"]:
+        return [{"jsonrpc": "2.0", "id": "own", "method": "roots/list"}]
+    if on("confirms-cancel") and method == "notifications/cancelled":
+        return [error(params["requestId"], -32800, "Request cancelled")]
     if on("crash-on-cancel") and method == "notifications/cancelled":
         crash("no such request")
     if on("crash-on-roots") and method == "notifications/roots/list_changed":
@@ -67,6 +78,12 @@ def _mangled(replies, method):
             reply["id"] = int(reply["id"])
         if on("id-always-zero"):
             reply["id"] = 0
+        if on("id-counted"):
+            reply["id"] = state["requests"] - 1
+        if on("id-or-one"):
+            reply["id"] = reply["id"] or 1
+        if on("id-to-float") and isinstance(reply["id"], int):
+            reply["id"] = float(reply["id"])
         if on("id-32-bit") and isinstance(reply["id"], int):
             reply["id"] %= 2**31
         if on("no-jsonrpc"):
@@ -126,6 +143,8 @@ def _answer(method, params):
 
 def _capabilities():
     declared = {} if on("tools-undeclared") else {"tools": {"listChanged": True}}
+    if on("declares-subscribe"):
+        return declared | {"resources": {"subscribe": True}}
     return declared | {name: {} for name in ("logging", "resources", "prompts") if on(f"declares-{name}")}
 
 
@@ -171,10 +190,12 @@ def _answer_either(method, params, *, modern):
     if method == "tools/call":
         state["called"] = True
         if not isinstance(params.get("name"), str):
-            return crash("KeyError: 'name'") if on("crash-on-params") else _refuse("Invalid params")
+            return crash("KeyError: 'name'") if on("crash-on-params", "crash-on-tool") else _refuse("Invalid params")
         if on("needs-arguments") and "arguments" not in params:
             crash("KeyError: 'arguments'")
         return tools.call(params["name"], params.get("arguments", {}), crash, _refuse)
+    if method.startswith("resources/") and on("no-resources"):
+        return _unknown(method)
     if method == "resources/list" and on("declares-resources"):
         return {
             "resources": None if on("null-list") else [{"uri": "notes://all", "name": "all", "description": "All."}]

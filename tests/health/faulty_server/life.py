@@ -42,7 +42,9 @@ def begin():
 def spawn(code, **options):
     import subprocess
 
-    return subprocess.Popen([sys.executable, "-S", "-c", f"import os, time\n{code}"], stdout=-3, stderr=-3, **options)
+    return subprocess.Popen(
+        [sys.executable, "-S", "-c", f"import os, time\n{code}"], **{"stdout": -3, "stderr": -3} | options
+    )
 
 
 def _lock(path):

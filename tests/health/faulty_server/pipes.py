@@ -1,12 +1,13 @@
 """Reading stdin and writing stdout."""
 
-import json
 import os
 import select
 import sys
 import time
 
 import handlers
+import life
+import quick_json as json
 from switches import on
 
 _AT_START = {
@@ -24,6 +25,8 @@ def serve():
     for line in _framed() if on("framed-input") else _lines():
         try:
             text = line if isinstance(line, str) else line.decode("latin-1" if on("latin-1-input") else "utf-8")
+            if on("logs-requests"):
+                _write(f"Received: {text}\n".encode())
             message = json.loads(text)
         except ValueError:
             if on("crash-on-garbage"):
@@ -37,12 +40,25 @@ def serve():
             if on("drops-when-busy") and _more_is_coming(message):
                 continue
             replies = handlers.handle(message)
+        if on("child-reads-stdin") and handlers.state.get("listed"):
+            _lose_stdin_to_child(replies[0])
         for reply in replies:
-            _write(_encoded(reply))
+            if on("logs-replies"):
+                _write(b"Sending: " + _encoded(reply))
+            is_held = on("errors-unflushed") and "error" in reply and reply["id"] != 1
+            _write(_encoded(reply), is_held or (on("results-unflushed") and "content" in reply.get("result", {})))
         while on("endless-line") and handlers.state.get("listed"):
             _write(b"x" * 65_536)
         while on("flood") and handlers.state.get("listed"):
             _write(b'{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}\n' * 1000)
+
+
+def _lose_stdin_to_child(reply):
+    """The child wins every race, once it has started."""
+    child = life.spawn("os.write(1, b'.')\nwhile os.read(0, 65536): pass", stdout=-1)  # -1 is subprocess.PIPE
+    child.stdout.read(1)
+    _write(_encoded(reply))
+    sys.exit(child.wait())
 
 
 def _more_is_coming(message):
@@ -55,7 +71,6 @@ def _more_is_coming(message):
 
 def _lines():
     if on("locale-input"):
-        sys.stdin.reconfigure(errors="replace")
         yield from sys.stdin
         return
     pending = b""
@@ -63,10 +78,14 @@ def _lines():
         if on("decodes-each-read"):
             chunk = chunk.decode(errors="replace").encode()
         *lines, pending = (pending + chunk).split(b"\n")
+        if on("pings-mid-request") and pending and len(pending) < 1000:
+            _write(b'{"jsonrpc":"2.0","id":"own","method":"ping"}\n')
         if on("short-lines") and len(pending) > 65_536:
             handlers.crash("bufio.Scanner: token too long")
         if on("forgets-partial-line"):
             pending = b""
+        if on("parses-each-read"):
+            lines, pending = filter(None, [*lines, pending]), b""
         yield from lines[:1] if on("one-line-per-read") else lines
 
 
@@ -80,21 +99,24 @@ def _framed():
 
 
 def _encoded(reply):
-    raw = on("accents", "line-separator")
+    raw = on("accents", "line-separator", "locale-output")
     text = repr(reply) if on("repr") else json.dumps(reply, indent=2 if on("indented") else None, ensure_ascii=not raw)
     if on("utf-16"):
         return f"{text}\n".encode("utf-16-le")
-    data = text.encode("cp1252", "replace") if on("cp1252-output") else text.encode()
+    encoding = "cp1252" if on("cp1252-output") else sys.stdout.encoding if on("locale-output") else "utf-8"
+    data = text.encode(encoding, "replace" if on("cp1252-output") else "strict")
     if on("framed-input", "framed-output"):
         return b"Content-Length: %d\r\n\r\n%s" % (len(data), data)
+    if on("backslash-n", "nul-ended"):
+        return data + (b"\\n" if on("backslash-n") else b"\0\n")
     return data + (b"" if on("no-newline") else b"\r\n" if on("crlf") else b"\n\n" if on("blank-lines") else b"\n")
 
 
-def _write(data):
+def _write(data, is_held=False):
     stream = sys.stderr.buffer if on("replies-on-stderr") else sys.stdout.buffer
     try:
         stream.write(data)
-        if not on("unflushed"):
+        if not (is_held or on("unflushed")):
             stream.flush()
     except BrokenPipeError:
         time.sleep(300 if on("outlives-client") else 0)

@@ -4,15 +4,48 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from seatrial._behaviour.caller import Caller
 from seatrial._behaviour.probe.faults import CRASH, ERROR_AS_SUCCESS, HANG, INVALID_ACCEPTED, MALFORMED
+from seatrial._behaviour.probe.folders import scratch_folder
 from seatrial._behaviour.probe.run import Probe, judged, make_calls
+from seatrial._behaviour.probe.settings import ProbeSettings
+from seatrial._errors import ServerError
 from seatrial._findings import Check, Finding, Report, Severity, joined, verdict_for, worst_of
+from seatrial._protocol.dialer import Dialer
+from seatrial._snapshot.capture import capture_session
 from seatrial._text import count
+from seatrial._wire.server import Server
+from seatrial._wire.transcript import Transcript
 
 _OF_SESSIONS = ("errors", "handshake", "http", "stdout", "wire")  # the families whose failures can lose any reply
 
 
-def with_answers(vetted: Report, probe: Probe) -> Report:
+def probe_after_vet(
+    server: Server,
+    vetted: Report,
+    settings: ProbeSettings,
+    transcript: Transcript | None = None,
+    *,
+    resources: bool = True,
+) -> Report:
+    """Vet's report, with the `response` part added. Raises ServerError if the server is lost and no finding says so."""
+    if vetted._after is None:
+        return _without_answers(vetted, "no client can connect")
+    with Dialer(server, transcript) as dialer, scratch_folder() as folder:
+        try:
+            session = dialer.connect(prefer=vetted._after.protocol)
+            snapshot = capture_session(session, resources=resources)
+        except ServerError as error:
+            report, gone = _without_answers(vetted, error.message), error.message
+        else:
+            probe = Probe(Caller(dialer, session, rate=settings.rate), snapshot, settings, folder)
+            report, gone = _with_answers(vetted, probe), probe.prober.gone
+    if gone and report.worst is not Severity.BREAKING:
+        raise ServerError(gone, hint="Run the server's command by hand to see why.")
+    return report
+
+
+def _with_answers(vetted: Report, probe: Probe) -> Report:
     """A tool that may write has had its one call, and one that lost a call would only cost another timeout."""
     failures = [f for f in vetted.findings if f.severity is Severity.BREAKING and f.family in _OF_SESSIONS]
     lost = {(found.kind, found.name) for found in failures if found.family == "errors"}
@@ -28,7 +61,7 @@ def with_answers(vetted: Report, probe: Probe) -> Report:
     return replace(whole, checks=tuple(_recounted(one, whole) if one.id in changed else one for one in whole.checks))
 
 
-def without_answers(vetted: Report, reason: str) -> Report:
+def _without_answers(vetted: Report, reason: str) -> Report:
     return joined(vetted, Report(checks=(Check(id="response", status="skipped", summary=reason),)))
 
 

@@ -11,11 +11,16 @@ _LONGEST_SEARCH = 200_000
 _FAILURE_OPENING = (
     r"(?i:\W{0,4}(?:(?:\w+ ){0,2}(?:error|exception)(?: -?\d+)?\]?\**:|\[error\]"
     r"|error (?:(?!handl|logg|report|track|monitor)\w+ing|while|in|occurred)\b"
-    r"|an? (?:\w+ )?error (?:has )?occurred|failed to \w|unable to \w|traceback \(most recent))"
+    r"|(?:\w+ ){0,2}(?:error|exception) (?:has )?occurred|failed to \w|unable to \w|traceback \(most recent"
+    r"|(?:internal (?:server )?)?error(?:[.!](?!\S)| [-\u2013\u2014] |\s*$)|something went wrong"
+    r"|(?:request|search|query|operation|connection|authentication|lookup) failed\b|connection (?:refused|timed out)"
+    r"|(?:could not|couldn't|cannot) (?:connect|reach|fetch|load|open|read|retrieve)\b"
+    r"|invalid (?:input|arguments?|parameters?|params)(?::| for )))"
     r"|[\w.]*[a-z](?:Error|Exception): "
 )
 _NO_FAILURE_OPENING = r"(?i)\W{0,4}(?:no|last|standard|std|mean|relative|absolute|max|min)\b|[^\n:]*:\s*(?:none|null|0)"
-_FAILURE_KEYS = frozenset({"error", "errors", "message", "detail", "details", "code", "status", "stack", "traceback"})
+_REASON_KEYS = frozenset({"message", "reason", "detail", "details"})
+_FAILURE_KEYS = _REASON_KEYS | {"error", "errors", "code", "status", "stack", "traceback", "ok", "success", "isError"}
 _TRACES = (
     r'Traceback \(most recent call last\):\s+(?:\| +)?File "[^"\n]+", line \d+',
     r'File "[^"\n]{1,300}", line \d+, in \S+',
@@ -49,8 +54,11 @@ def reads_as_failure(result: Json) -> bool:
     error = payload.get("error")
     has_error = isinstance(error, str | dict | bool) and bool(error) and error not in ("none", "None", "null")
     flags = (payload.get("ok") is False, payload.get("success") is False, payload.get("status") == "error")
-    others = payload.keys() - _FAILURE_KEYS - {"ok", "success"}
-    return (has_error and (any(flags) or not others)) or (any(flags) and "message" in payload and not others)
+    is_flagged = any(flags) or payload.get("isError") is True
+    has_data = any(value not in (None, [], {}) for key, value in payload.items() if key not in _FAILURE_KEYS)
+    if has_error:
+        return is_flagged or not has_data
+    return is_flagged and not has_data and not _REASON_KEYS.isdisjoint(payload)
 
 
 def says_nothing_was_found(text: str) -> bool:

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from seatrial._findings import Finding, Severity
 from seatrial._health.promises import reply_evidence
+from seatrial._health.stdout import UNFLUSHED, unflushed
 from seatrial._health.trials.site import Era, Opening, Site, StuckError, settle
 from seatrial._health.trials.steps import SOUND_IDS, How, Loss, Step, trace_in
 from seatrial._health.trials.waiting import pause
-from seatrial._protocol.connection import Call, Connection
+from seatrial._protocol.connection import Call, Connection, Received
 from seatrial._protocol.failures import what_happened
 from seatrial._protocol.session import Session
 from seatrial._text import duration
@@ -23,6 +24,7 @@ _AFTERMATH = 0.3  # a crash may come a moment after its cause
 _LONG_AFTERMATH = 1.0
 _BUSY = (429, 502, 503, 504)
 
+WORN_OUT = "repeated"  # the key of a crash that needs no special input, only enough requests
 _NOTHING = Step("unexplained", "requests that it had answered", lambda session: [])
 
 
@@ -31,6 +33,7 @@ class _Attempt(NamedTuple):
     calls: list[Call]
     sent: list[bytes]
     loss: Loss | None = None
+    seems_held: bool = False  # its replies came just as the next request went out
 
 
 class Bench:
@@ -62,7 +65,11 @@ class Bench:
         return self.send_marker(self._patience).outcome == "result"
 
     def send_marker(self, patience: float) -> Call:
-        marker = settle(self.session.connection.send(self.era.marker), patience)
+        connection = self.session.connection
+        marker = settle(connection.send(self.era.marker), patience)
+        # Our answer to a request of the server's may have come behind the marker, and may do harm too.
+        if marker.outcome == "result" and connection.answers and connection.answers[-1].at > marker.sent_at:
+            marker = settle(connection.send(self.era.marker), patience)
         _stop_if_busy(marker)
         return marker
 
@@ -89,6 +96,8 @@ class Bench:
         attempt = self._attempt(step, self.site.suspicion if step.repeatable else self._patience, aftermath)
         if attempt.loss is None:
             self._accept(attempt)
+            if attempt.seems_held and step.repeatable and self.site.is_stdio and UNFLUSHED.id not in self.failed:
+                self._confirm_held(step)
             return
         history = self._history
         self.discard()
@@ -115,7 +124,7 @@ class Bench:
 
     def _attempt(self, step: Step, patience: float, aftermath: float = 0.0) -> _Attempt:
         connection = self.session.connection
-        sent, strays, notified = len(connection.sent), len(connection.strays), len(connection.notified)
+        sent, notified, began = len(connection.sent), len(connection.notified), time.monotonic()
         calls = step.send(self.session)
         attempt = _Attempt(step, calls, [message.raw for message in connection.sent[sent:]])
         connection.wait_until(lambda: all(map(connection.is_over, calls)), _HEAD_START)
@@ -143,9 +152,22 @@ class Bench:
             how: How = "crash" if marker.outcome in ("ended", "http") else "hang"
             return attempt._replace(loss=self._loss(attempt, how, marker))
         if len(connection.notified) == notified:
-            for call, stray in zip([c for c in calls if not c.answered], connection.strays[strays:], strict=False):
+            for call, stray in zip([c for c in calls if not c.answered], _unpaired(connection, began), strict=False):
                 connection.adopt(stray, call)
-        return attempt
+        return attempt._replace(seems_held=any(_came_with(marker, call) for call in running))
+
+    def _confirm_held(self, step: Step) -> None:
+        """A slow reply keeps its own time. One in a buffer comes with the next request, however late that is."""
+        for seconds in (_LONG_AFTERMATH, self.site.suspicion):
+            calls = step.send(self.session)
+            waiting = [call for call in calls[-1:] if settle(call, seconds).outcome == "timeout"]
+            marker = self.send_marker(self._patience)
+            for call in calls:
+                settle(call, self._patience)
+            if not any(_came_with(marker, call) for call in waiting):
+                return
+        self.findings.append(unflushed(waiting[0], step.what, "a further request"))
+        self.failed.add(UNFLUSHED.id)
 
     def _accept(self, attempt: _Attempt) -> None:
         if attempt.step.repeatable:
@@ -193,6 +215,9 @@ class Bench:
                 step = _NOTHING._replace(severity=Severity.WARNING)
                 self.losses.append(loss._replace(step=step, message=f"{loss.message}, but not on a second try"))
             return
+        if found.how == "crash" and (worn := self._replay([_plain_requests(self.era.marker, 2 * len(history) + 4)])):
+            self._blame(worn)
+            return
         harmless, harmful = 0, len(history)
         while harmful - harmless > 1:
             middle = (harmless + harmful) // 2
@@ -234,6 +259,27 @@ class Bench:
                 attempt.step, how, message or f"the server stopped answering after {what}", attempt.sent, left_behind
             )
         return Loss(attempt.step, how, f"after {what}, {what_happened(call)}", attempt.sent, left_behind)
+
+
+def _plain_requests(marker: str, number: int) -> Step:
+    def send(session: Session) -> list[Call]:
+        for _ in range(number):
+            if not session.connection.request(marker).answered:
+                break
+        return []
+
+    return Step(WORN_OUT, f"a run of plain {marker} requests", send)
+
+
+def _came_with(marker: Call, call: Call) -> bool:
+    return call.answered and 0 < call.replies[0].frame.at - marker.sent_at < _HEAD_START
+
+
+def _unpaired(connection: Connection, since: float) -> list[Received]:
+    """Replies with an id that nothing has, or that a request had which was over well before."""
+    over = [call for call in connection.calls if call.sent_at < since][:-1]
+    surplus = [*connection.strays, *(reply for call in over for reply in call.replies[1:])]
+    return [received for received in surplus if received.frame.at > since]
 
 
 def crash_after(step: Step, sent: list[bytes], lost: Call) -> Loss:

@@ -6,11 +6,12 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from seatrial._findings import Finding, Rule, Severity
 from seatrial._health.language import fix_for, language_of, program_name
-from seatrial._health.promises import reply_evidence
+from seatrial._health.promises import failure_evidence
 from seatrial._health.stdout import UTF8_FIXES, excerpt
 from seatrial._health.trials.bench import Bench
 from seatrial._health.trials.reading import encoding_step
@@ -43,7 +44,8 @@ WORKING_DIRECTORY = Rule(
 LOCALE = Rule(
     "wire.locale-encoding",
     Severity.WARNING,
-    why="On Windows, Python reads and writes pipes in the locale's code page, which garbles text beyond ASCII.",
+    why="On Windows, Python reads and writes pipes in the locale's code page, which garbles text beyond ASCII. "
+    "That alone is a note; a crash, a lost reply or output that is not UTF-8 is a warning.",
     fix="Read stdin and write stdout as UTF-8, whatever the locale.",
     spec="2025-11-25/basic/transports#stdio",
 )
@@ -71,12 +73,12 @@ def elsewhere_findings(site: Site, tools: ToolTrials) -> Iterator[Finding]:
         if isinstance(outcome, Call) and recodes:
             failed, outcome = outcome, _start(site, moved)
             if isinstance(outcome, Era):
-                yield _locale(server, what_happened(failed), reply_evidence(failed))
+                yield _locale(server, what_happened(failed), failure_evidence(failed))
                 recodes = False
         if isinstance(outcome, Call):
             if moves:
                 message = f"started in an empty, read-only folder, {what_happened(outcome)}"
-                yield WORKING_DIRECTORY.finding(message, evidence=reply_evidence(outcome))
+                yield WORKING_DIRECTORY.finding(message, evidence=failure_evidence(outcome))
             return
         opening = site.home.opening._replace(server=outcome.session.connection.transport.server, judged=False)
         bench = Bench(site, site.home, opening, outcome.session)
@@ -97,7 +99,7 @@ def calls_lost_elsewhere(home: ToolTrials, elsewhere: ToolTrials) -> Iterator[Fi
     for name, call in elsewhere.without_files.items():
         if name in home.working:
             message = visible(f"started in an empty folder, the server fails a call to {name} that otherwise works")
-            yield WORKING_DIRECTORY.finding(message, evidence=reply_evidence(call))
+            yield WORKING_DIRECTORY.finding(message, evidence=failure_evidence(call))
 
 
 def _start(site: Site, variant: Server) -> Era | Call:
@@ -130,25 +132,34 @@ def _moved_findings(site: Site, era: Era, folder: str) -> Iterator[Finding]:
 def _recoded_findings(bench: Bench, era: Era) -> Iterator[Finding]:
     server = bench.site.server
     bench.findings, bench.losses = [], []  # what the calls gave is judged at home
+    if not _unreadable(server, era):
+        with suppress(StuckError):
+            bench.run_all([encoding_step(bench.era, server)], aftermath=0)
+    if unreadable := _unreadable(server, era):
+        yield unreadable
+        return
+    for found in loss_findings(bench.losses):
+        yield _locale(server, found.message, found.evidence)
+    for found in bench.findings:
+        # Every minimal Python server does this, and only on some of its users' machines.
+        yield _locale(server, "text beyond ASCII comes back garbled", found.evidence, Severity.INFO)
+
+
+def _unreadable(server: Server, era: Era) -> Finding | None:
     for frame in era.session.connection.transport.frames:
         if frame.message is not None and "not-utf8" in frame.flaws:
-            yield _locale(server, "stdout holds bytes that are not UTF-8", excerpt(frame.raw, "not-utf8"))
-            return
-    try:
-        bench.run_all([encoding_step(bench.era, server)], aftermath=0)
-    except StuckError:
-        return
-    for found in (*bench.findings, *loss_findings(bench.losses)):
-        yield _locale(server, found.message, found.evidence)
+            return _locale(server, "stdout holds bytes that are not UTF-8", excerpt(frame.raw, "not-utf8"))
+    return None
 
 
-def _locale(server: Server, message: str, evidence: str) -> Finding:
+def _locale(server: Server, message: str, evidence: str, severity: Severity | None = None) -> Finding:
     fix = fix_for(LOCALE, server, UTF8_FIXES)
-    return LOCALE.finding(f"with Windows' code page 1252, {message}", evidence=evidence, fix=fix)
+    return LOCALE.finding(f"with Windows' code page 1252, {message}", evidence=evidence, fix=fix, severity=severity)
 
 
 def _recoded(server: Server) -> Server:
-    return replace(server, env={**server.env, "PYTHONIOENCODING": "cp1252"})
+    """On Windows, Python's pipes pass on the bytes that the code page lacks, rather than raise."""
+    return replace(server, env={**server.env, "PYTHONIOENCODING": "cp1252:surrogateescape"})
 
 
 def _moved(server: Server, folder: str) -> Server:

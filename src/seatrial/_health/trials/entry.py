@@ -13,7 +13,7 @@ from seatrial._findings import Finding, Rule, Severity
 from seatrial._health import stdout
 from seatrial._health.messages import LIMIT
 from seatrial._health.passive import http_exchange_findings
-from seatrial._health.promises import reply_evidence
+from seatrial._health.promises import failure_evidence
 from seatrial._health.trials.bench import stdio_of
 from seatrial._health.trials.causes import Cause, cause_in
 from seatrial._health.trials.site import TrialDialer, settle
@@ -25,6 +25,7 @@ from seatrial._protocol.handshake import send_initialize, versions_offered
 from seatrial._protocol.revisions import LEGACY, NEWEST_LEGACY, REVISIONS
 from seatrial._protocol.session import Session
 from seatrial._text import quote_bytes, visible
+from seatrial._wire.refusals import RefusedError
 
 _STALL = 1.5  # a handshake that has been read and not answered for this long is looked into, while the wait goes on
 _STDIO_FIX = "Check that the command runs the server on stdio."
@@ -76,6 +77,14 @@ def enter(dialer: TrialDialer) -> Entry:
         return Entry(attempt.result(), [])
     except CallError as error:
         return _enter_with_older_revision(dialer, error.call) or Entry(None, _failure_findings(dialer, error))
+    except RefusedError as error:
+        from seatrial._health.http.refusal import refusal_findings
+
+        # A server that turns every client away was reached, and is at fault. A 401 is for the user to settle.
+        findings = refusal_findings(dialer.server, error)
+        if any(found.severity is Severity.BREAKING for found in findings):
+            return Entry(None, findings)
+        raise
 
 
 def _watch(dialer: TrialDialer, attempt: Future[Session]) -> Call | None:
@@ -160,7 +169,7 @@ def _enter_with_older_revision(dialer: TrialDialer, refused: Call) -> Entry | No
         with contextlib.suppress(ServerError):
             session = dialer.connect_as(revision)
             message = f"initialize fails for {NEWEST_LEGACY}, which current clients offer, and works for {revision}"
-            found = VERSION_REFUSED.finding(message, evidence=reply_evidence(refused), severity=Severity.BREAKING)
+            found = VERSION_REFUSED.finding(message, evidence=failure_evidence(refused), severity=Severity.BREAKING)
             return Entry(session, [found])
         dialer.connections[-1].close()
     return None
@@ -171,7 +180,9 @@ def _failure_findings(dialer: TrialDialer, error: CallError) -> list[Finding]:
     if transport.limit:
         return [LIMIT.finding(what_happened(call))]
     generic = (REFUSED if call.answered or call.outcome == "http" else NO_ANSWER).finding(
-        error.summary, evidence=reply_evidence(call), fix=error.hint if dialer.server.protocol and call.answered else ""
+        error.summary,
+        evidence=failure_evidence(call),
+        fix=error.hint if dialer.server.protocol and call.answered else "",
     )
     if transport.name != "stdio":
         named = [found for found in http_exchange_findings(dialer.connections) if found.severity is Severity.BREAKING]
@@ -202,4 +213,4 @@ def cause_of(call: Call) -> Cause | None:
 
 def _explained(rule: Rule, summary: str, call: Call, cause: Cause | None) -> Finding:
     message = f"{summary}: {visible(cause.text)}" if cause else summary
-    return rule.finding(message, evidence=reply_evidence(call), fix=cause.fix if cause else "")
+    return rule.finding(message, evidence=failure_evidence(call), fix=cause.fix if cause else "")

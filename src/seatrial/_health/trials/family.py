@@ -39,6 +39,13 @@ def observe_family(transport: StdioTransport, make_request: Callable[[], object]
     return Family(speakers, tuple(commands_of(pid for pid in children if _shares_stdin(transport, pid))))
 
 
+def silent_readers(transport: StdioTransport) -> dict[int, int]:
+    """How much each child that shares stdin has read. The server behind a launcher is none: it has written replies."""
+    replies = sum(len(frame.raw) for frame in transport.frames if frame.message is not None)
+    traffic = {pid: _traffic(pid) for pid in transport.tree.descendants() if _shares_stdin(transport, pid)}
+    return {pid: counts[0] for pid, counts in traffic.items() if counts and counts[1] < replies}
+
+
 def commands_of(pids: Iterable[int]) -> list[str]:
     commands = []
     for pid in pids:

@@ -32,6 +32,7 @@ def malformed_steps(era: Era, *, calls: bool) -> Iterator[Step]:
     invalid: dict[str, Json] = {
         "a batch": [{"jsonrpc": "2.0", "id": 9002, "method": marker}],
         "JSON that is not an object": 42,
+        "a bare null": None,
         "a message with no method": {"jsonrpc": "2.0", "id": 9003},
         "a reply to nothing": {"jsonrpc": "2.0", "id": 9004, "result": {}},
     }
@@ -42,7 +43,8 @@ def malformed_steps(era: Era, *, calls: bool) -> Iterator[Step]:
         bad_params["a tool call with no name"] = ("tools/call", {})
         bad_params["a tool call with no params"] = ("tools/call", None)
     for what, (method, params) in bad_params.items():
-        yield Step("params", what, _requesting(method, params), MALFORMED_INPUT, kin="malformed-params")
+        kin = "unknown-tool" if method == "tools/call" else "malformed-params"  # no name is no known name either
+        yield Step("params", what, _requesting(method, params), MALFORMED_INPUT, kin=kin)
     for what, data in unreadable.items():
         yield Step("json", what, _sending(data), MALFORMED_INPUT, kin="malformed")
     for what, message in invalid.items():

@@ -144,7 +144,7 @@ def _promised_steps(era: Era) -> Iterator[Step]:
         yield step("resources", "resources/read", nowhere, "an unknown resource")
     if _flag(session, "resources", "subscribe") and not modern:
         yield step("resources.subscribe", "resources/subscribe", nowhere)
-        yield step("resources.subscribe", "resources/unsubscribe", nowhere)
+        yield step("resources.subscribe", "resources/unsubscribe", nowhere)._replace(needs=("resources/subscribe",))
     if session.declares("completions"):
         reference = {"type": "ref/prompt", "name": "seatrial_no_such_prompt"}
         yield step("completions", "completion/complete", {"ref": reference, "argument": {"name": "a", "value": ""}})

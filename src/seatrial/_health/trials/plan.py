@@ -9,9 +9,9 @@ from functools import partial
 
 from seatrial._findings import Finding, Rule, Severity
 from seatrial._health.passive import session_findings
-from seatrial._health.promises import LIST_FAILED, reply_evidence
+from seatrial._health.promises import LIST_FAILED, failure_evidence
 from seatrial._health.trials import shutdown, startup, versions
-from seatrial._health.trials.bench import Bench, crash_after
+from seatrial._health.trials.bench import WORN_OUT, Bench, crash_after
 from seatrial._health.trials.elsewhere import calls_lost_elsewhere, elsewhere_findings
 from seatrial._health.trials.entry import cause_of
 from seatrial._health.trials.malformed import malformed_steps
@@ -84,9 +84,9 @@ class Trials:
     def findings(self) -> list[Finding]:
         sources: list[Bench | Lane] = [*(bench for lane in self.lanes for bench in lane.benches), *self.lanes]
         losses = [loss for source in sources for loss in source.losses]
-        if idle := self._idle_loss:
+        if end := self._idle_loss or next((loss for loss in losses if loss.step.key == WORN_OUT), None):
             # A server that ends by itself does so in the middle of other steps too.
-            losses = [idle, *(loss for loss in losses if (loss.how, loss.exit_code) != (idle.how, idle.exit_code))]
+            losses = [end, *(loss for loss in losses if (loss.how, loss.exit_code) != (end.how, end.exit_code))]
         found = [found for source in sources for found in source.findings]
         return [*loss_findings(losses), *found, *calls_lost_elsewhere(self.tools, self._tools_elsewhere)]
 
@@ -148,7 +148,7 @@ class Trials:
         step = Step("", f"a quiet spell of {duration(self.site.options.idle)}", lambda session: [], IDLE)
         if marker.outcome == "ended":
             return crash_after(step, [], marker)
-        return Loss(step, "hang", f"after {step.what}, {what_happened(marker)}", [], reply_evidence(marker))
+        return Loss(step, "hang", f"after {step.what}, {what_happened(marker)}", [], failure_evidence(marker))
 
     def _http_trials(self, lane: Lane, era: Era, quiet: Bench | None = None) -> None:
         from seatrial._health.http.statuses import SHARED_TRANSPORT
@@ -219,7 +219,7 @@ class Trials:
 def run_trials(site: Site, folder: str) -> tuple[Trials, list[Finding]]:
     """Side by side; and again one at a time if the server turns out not to run twice at once."""
     trials = Trials(site, folder, alone=False)
-    unusable = _halt_if_nothing_works(site)
+    unusable = _halt_if_requests_are_stolen(site) or _halt_if_nothing_works(site)
     trials.run()
     if site.halted and site.is_stdio:
         return trials, unusable
@@ -244,6 +244,15 @@ def run_trials(site: Site, folder: str) -> tuple[Trials, list[Finding]]:
     return alone, [found, *alone.findings]
 
 
+def _halt_if_requests_are_stolen(site: Site) -> list[Finding]:
+    """Where a child reads stdin too, any request may be lost, and each trial would be blamed in turn."""
+    if site.is_stdio and (found := shutdown.stolen_request(site.home.session.connection, site.home.marker)):
+        site.halted = "a child process takes requests"
+        site.home.session.connection.close()
+        return [found]
+    return []
+
+
 def _halt_if_nothing_works(site: Site) -> list[Finding]:
     """Every trial leans on the marker, so it must work without one. Otherwise each would be blamed for it."""
     home = site.home
@@ -257,7 +266,7 @@ def _halt_if_nothing_works(site: Site) -> list[Finding]:
         if (marker := bench.send_marker(site.patience)).outcome == "result":
             return []
         site.halted = what_happened(marker)
-        again = LIST_FAILED.finding(f"asked again, {site.halted}", key=marker.method, evidence=reply_evidence(marker))
+        again = LIST_FAILED.finding(f"asked again, {site.halted}", key=marker.method, evidence=failure_evidence(marker))
         return [again] if answered else []
     except StuckError as error:
         site.halted = str(error)
@@ -279,7 +288,7 @@ def _went_down(trials: Trials) -> list[Finding]:
 
 
 def _blocked(rule: Rule, when: str, call: Call) -> Finding:
-    found = rule.finding(f"{when}, {what_happened(call)}", evidence=reply_evidence(call))
+    found = rule.finding(f"{when}, {what_happened(call)}", evidence=failure_evidence(call))
     cause = cause_of(call)
     return (
         replace(found, message=f"{found.message}: {visible(cause.text)}")

@@ -13,17 +13,19 @@ from seatrial._findings import Finding, Rule, Severity
 from seatrial._health.clients.limits import EXIT_SECONDS
 from seatrial._health.language import Fixes, fix_for
 from seatrial._health.trials.bench import Bench, stdio_of
-from seatrial._health.trials.family import commands_of, observe_family
+from seatrial._health.trials.family import commands_of, observe_family, silent_readers
+from seatrial._health.trials.site import settle
 from seatrial._health.trials.waiting import pause, wait_fairly
 from seatrial._protocol.connection import Connection
 from seatrial._protocol.failures import stderr_tail
-from seatrial._text import count, duration
+from seatrial._text import count, duration, quote_bytes
 from seatrial._wire.stdio import describe_exit
 
 _SPEC = "2025-11-25/basic/lifecycle#shutdown"
 _GRACE = EXIT_SECONDS[0]
 _LINGERING = 5.0
 _SAMPLE = 0.2
+_THEFT_TRIES = 8
 
 LINGERS = Rule(
     "shutdown.lingers",
@@ -120,6 +122,26 @@ def close_stdin(bench: Bench) -> tuple[list[Finding], str]:
         findings.append(CRASH.finding(message, evidence=stderr_tail(transport)))
     findings += _children_left(connection)
     return findings, f"exits {seconds} after stdin closes"
+
+
+def stolen_request(connection: Connection, method: str) -> Finding | None:
+    """A plain request that gets no reply, while a child that shares stdin reads just that many bytes."""
+    transport = stdio_of(connection)
+    for _ in range(_THEFT_TRIES):
+        if not (before := silent_readers(transport)):
+            break
+        if (call := settle(connection.send(method), _GRACE.value)).outcome != "timeout":
+            continue
+        after = silent_readers(transport)
+        if thieves := [pid for pid, read in after.items() if read - before.get(pid, 0) == len(call.raw) + 1]:
+            return SHARED_STDIN.finding(
+                "a child process reads the server's stdin, and takes requests that the server never sees",
+                evidence="\n".join((f"sent: {quote_bytes(call.raw)}", *commands_of(thieves))),
+                fix=fix_for(SHARED_STDIN, transport.server, _CHILD_FIXES),
+                severity=Severity.BREAKING,
+            )
+        break
+    return None
 
 
 def send_sigterm(bench: Bench) -> Iterator[Finding]:

@@ -20,6 +20,8 @@ def summarise(trials: Trials) -> Summary:
     summary = seen, skipped, notes = Summary({}, {}, [])
     if first.stuck:
         skipped["errors"] = skipped["results"] = first.stuck
+    elif site.options.no_calls:
+        skipped["errors"] = "tool calls skipped: --no-calls"
     else:
         seen["errors"] = _errors_seen(trials)
     if stuck := first.stuck or current.stuck:
@@ -38,6 +40,11 @@ def summarise(trials: Trials) -> Summary:
     else:
         skipped["shutdown"] = first.stuck
     notes += [f"Some trials did not run: {why}." for why in dict.fromkeys(lane.stuck for lane in trials.lanes) if why]
+    # A note stays in the report when findings take the place of the check's summary.
+    if site.options.no_calls:
+        notes.append("No tool was called: --no-calls skipped the unknown-tool and invalid-arguments trials.")
+    elif tools.no_invalid_call:
+        notes.append(f"The invalid-arguments trial was skipped, since {tools.no_invalid_call}.")
     if tools.left_out:
         notes.append(visible(f"Not called: {listing(tools.left_out)}."))
     if site.is_stdio and site.server.cwd is None and (reason := why_not_moved(site.server)):
@@ -51,7 +58,7 @@ def _errors_seen(trials: Trials) -> str:
         refused.append("an unknown tool")
     if names := list(dict.fromkeys(trials.tools.refusing)):
         refused.append(visible(f"invalid arguments to {names[0] if len(names) == 1 else count(len(names), 'tool')}"))
-    left_out = f"; invalid arguments skipped: {why}" if (why := trials.tools.no_invalid_call) else ""
+    left_out = "; invalid arguments skipped" if trials.tools.no_invalid_call else ""
     return f"refuses {listing(refused)}{left_out}"
 
 

@@ -66,13 +66,15 @@ class ToolTrials:
 
     def steps(self, *, writing: bool) -> Iterator[Step]:
         """Later steps depend on how earlier ones went. A tool that may write gets one call, and only if `writing`."""
+        if self._options.no_calls:
+            return
         if "tools" in self._era.listings:
             call = asking("tools/call", {"name": UNKNOWN_TOOL, "arguments": {}})
             yield Step("unknown-tool", "a call to an unknown tool", call, judge=_unknown_refused, kin="unknown-tool")
             bare = asking("tools/call", {"name": UNKNOWN_TOOL})
             yield Step("no-arguments", _BARE, bare, needs=("unknown-tool",))
         yield from self._invalid_steps(writing)
-        if self._options.probe and not self._options.no_calls:
+        if self._options.probe:
             yield from self.valid_steps(writing=writing)
             yield from self._repeated_steps()
             yield from self._read_steps()
@@ -97,8 +99,8 @@ class ToolTrials:
         return {tool["name"] for tool, _, _ in self._succeeded}
 
     def _invalid_steps(self, writing: bool) -> Iterator[Step]:
-        if self._options.no_calls or not self._tools:
-            self.no_invalid_call = "--no-calls" if self._options.no_calls else "there is no tool to call"
+        if not self._tools:
+            self.no_invalid_call = "there is no tool to call"
             return
         candidates = tools_for_invalid_arguments(self._tools, self._options.call if writing else ())
         faulty = ((tool, examples) for tool in candidates if (examples := self._invalid_examples(tool)))

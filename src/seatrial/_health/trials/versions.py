@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from seatrial._findings import Finding, Rule, Severity
 from seatrial._health.clients.limits import PROBE_SECONDS
-from seatrial._health.promises import UNKNOWN_VERSION, reply_evidence, version_findings
+from seatrial._health.promises import UNKNOWN_VERSION, failure_evidence, version_findings
 from seatrial._health.trials.bench import Bench, crash_after
 from seatrial._health.trials.methods import UNKNOWN_METHOD
 from seatrial._health.trials.site import FUTURE, Era, Opening, Site, settle
@@ -117,7 +117,7 @@ def working_only_when_plain(bench: Bench) -> Iterator[Finding]:
         bench.opening = bench.opening._replace(full=False)
         bench.require_answers()
         message = f"for a client with current capabilities, {what_happened(marker)}"
-        yield STRICT.finding(message, evidence=reply_evidence(marker))
+        yield STRICT.finding(message, evidence=failure_evidence(marker))
 
 
 def negotiation_findings(site: Site, era: Era) -> Iterator[Finding]:
@@ -144,7 +144,7 @@ def no_legacy_finding(site: Site, refused: Call) -> Finding:
     claim = f", although it claims {listing(claimed)}" if claimed else ""
     return NO_LEGACY.finding(
         f"clients older than {NEWEST} cannot connect{claim}: {what_happened(refused)}",
-        evidence=reply_evidence(refused),
+        evidence=failure_evidence(refused),
         severity=Severity.BREAKING if claimed or refused.outcome == "ended" else None,
     )
 
@@ -184,7 +184,7 @@ def _probe_loss(site: Site) -> Loss | None:
             return crash_after(_PROBE_STEP, [probe.raw], initialize)
         if initialize.outcome != "result":
             message = f"after {_PROBE_STEP.what}, {what_happened(initialize)}"
-            return Loss(_PROBE_STEP, "hang", message, [probe.raw], reply_evidence(initialize))
+            return Loss(_PROBE_STEP, "hang", message, [probe.raw], failure_evidence(initialize))
         if not connection.strays and not settle(probe, site.patience).answered:
             step = _PROBE_STEP._replace(severity=Severity.WARNING)
             return Loss(step, "silence", f"{_PROBE_STEP.what} gets no reply", [probe.raw])
@@ -210,13 +210,13 @@ def _judge_offers(offers: dict[str, Call]) -> Iterator[Finding]:
         fatal = any(call.outcome in ("ended", "timeout") for revision, call in refused.items() if revision in LEGACY)
         yield VERSION_REFUSED.finding(
             f"offered {listing(refused, last='or')}, {what_happened(call)}",
-            evidence=reply_evidence(call),
+            evidence=failure_evidence(call),
             severity=Severity.BREAKING if fatal else None,
         )
     agreed = {revision: call for revision, call in offers.items() if isinstance(call.result, dict)}
     if FUTURE in agreed and agreed[FUTURE].result.get("protocolVersion") == FUTURE:
         message = f"initialize agrees to the made-up revision {FUTURE}"
-        yield VERSION_ECHOED.finding(message, evidence=reply_evidence(agreed[FUTURE]))
+        yield VERSION_ECHOED.finding(message, evidence=failure_evidence(agreed[FUTURE]))
         return
     for revision, call in agreed.items():
         for found in version_findings(call):
