@@ -71,6 +71,12 @@ def test_a_hostile_server_meets_a_limit_that_is_named(scripted, tmp_path, case, 
     assert limit in result.text or timeout == 2, result
 
 
+def test_vets_threads_leave_most_of_an_address_space_cap_free(scripted, tmp_path):
+    result = capped("vet", "--", *scripted(tools=[tool("search")]), cwd=tmp_path, value=400 * 1024**2)
+
+    assert (result.code, result.err) == (0, ""), result
+
+
 @pytest.mark.parametrize(
     ("old", "new", "said"),
     [

@@ -7,6 +7,8 @@ import signal
 import sys
 from typing import NoReturn
 
+_M_ARENA_MAX = -8  # from glibc's malloc.h
+
 
 class _Stopped(KeyboardInterrupt):
     def __init__(self, number: int) -> None:
@@ -17,7 +19,21 @@ def _stop(number: int, _frame: object) -> NoReturn:
     raise _Stopped(number)
 
 
+def _spare_address_space() -> None:
+    """glibc reserves 64 MB for each thread's heap, which uses up a `ulimit -v` while little memory is in use."""
+    if sys.platform != "linux":
+        return
+    import resource
+
+    if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+        with contextlib.suppress(ImportError, AttributeError):  # a Python without ctypes, or another C library
+            import ctypes
+
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
 def main() -> NoReturn:
+    _spare_address_space()
     gc.set_threshold(200_000)  # start-up makes objects that live to the end, so sweeping them only costs time
     stops = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
     for number in stops:
