@@ -12,10 +12,10 @@ import sys
 import tempfile
 import time
 import tracemalloc
-from itertools import cycle, pairwise
+from itertools import cycle
 from pathlib import Path
 
-from common import DATA, HERE, describe_machine
+from common import HERE, describe_machine, kept_tools, release_pairs
 
 from seatrial import capture, create_snapshot, diff_snapshots
 from seatrial._health.vet import VetOptions, vet_snapshot
@@ -23,17 +23,8 @@ from seatrial._health.vet import VetOptions, vet_snapshot
 CHANGED_EVERY = 20
 
 
-def recorded_pairs():
-    """Each tool that two consecutive releases both have."""
-    for folder in sorted((DATA / "corpus" / "releases").iterdir()):
-        releases = sorted((json.loads(path.read_text()) for path in folder.glob("*.json")), key=lambda r: r["sequence"])
-        for old, new in pairwise(releases):
-            later = {tool["name"]: tool for tool in new["tools"]}
-            yield from ((tool, later[tool["name"]]) for tool in old["tools"] if tool["name"] in later)
-
-
 def catalogs(size):
-    pairs = list(recorded_pairs())
+    pairs = [pair for old, new in release_pairs() for pair in kept_tools(old, new)]
     changed = [(old, new) for old, new in pairs if old["inputSchema"] != new["inputSchema"]]
     # The same 50 changes at every size, spread over all the servers, so that sizes differ in nothing else.
     changing, steady = cycle(changed[:: len(changed) // 50][:50]), cycle((new, new) for _, new in pairs)

@@ -6,37 +6,27 @@ A start-up is floor.py's whole run: start, shake hands, list and close. The two 
 The real servers are those that `make servers` installs.
 """
 
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-HERE = Path(__file__).parent
+from common import HERE, describe_machine, memory_server, seconds
+
 BIN = Path(sys.executable).parent
-NPM = HERE.parent / ".cache" / "node" / "node_modules" / "@modelcontextprotocol"
-
-
-def seconds(command, folder):
-    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    env["MEMORY_FILE_PATH"] = str(Path(folder) / "memory.json")
-    began = time.perf_counter()
-    subprocess.run(command, cwd=folder, env=env, stdout=subprocess.DEVNULL, check=True)
-    return time.perf_counter() - began
 
 
 def main(rounds):
+    describe_machine()
     servers = {
-        "bare Python": [sys.executable, HERE.resolve().parent / "tests" / "health" / "faulty_server"],
-        "server-memory": ["node", NPM.resolve() / "server-memory" / "dist" / "index.js"],
+        "instant server": [sys.executable, HERE / "instant_server.py"],
+        "server-memory": memory_server(),
         "mcp-server-time": [BIN / "mcp-server-time", "--local-timezone", "UTC"],
     }
     print(f"{'':18}{'start-up':>10}{'vet':>8}{'budget':>8}{'used':>7}")
     with tempfile.TemporaryDirectory() as folder:
         for name, server in servers.items():
-            commands = [sys.executable, HERE.resolve() / "floor.py", *server], [BIN / "seatrial", "vet", "--", *server]
+            commands = [sys.executable, HERE / "floor.py", *server], [BIN / "seatrial", "vet", "--", *server]
             # The first round fills the caches.
             _, *pairs = ([seconds(command, folder) for command in commands] for _ in range(rounds + 1))
             start_up, vet = (statistics.median(times) for times in zip(*pairs, strict=True))

@@ -41,10 +41,9 @@ def generate(source: Source, path: Path | None, tool: tuple[str, ...], force: bo
       seatrial contract generate -- node server.js
       seatrial contract generate --tool search --tool 'get_*'
     """
-    with Output(format, ()).reporting_errors():
-        target = source.target()
-        path = contracts.contract_path(target, path)
-        notes = contracts.generate_contract(target, path, tool, force=force)
+    target = source.target()
+    path = contracts.contract_path(target, path)
+    notes = contracts.generate_contract(target, path, tool, force=force)
     if format == "json":
         console.write(indented({"contract": str(path), "notes": notes}), exact=True)
     else:
@@ -105,8 +104,7 @@ def show(source: Source, file: Path | None, path: Path | None, format: str) -> N
       seatrial contract show
       seatrial contract show consumers/web.yaml --format json
     """
-    with Output(format, ()).reporting_errors():
-        loaded = load_contract(contracts.contract_path(source.target(), file or path))
+    loaded = load_contract(contracts.contract_path(source.target(), file or path))
     if format == "json":
         console.write(indented(loaded.document), exact=True)
     else:

@@ -70,14 +70,13 @@ def save(
 
     exact compares every character, semantic every value, and structural only keys and types.
     """
-    with Output(format, ()).reporting_errors():
-        flags["allow"] = tuple(AnswerPath(text) for entry in allow for text in split_paths(entry)) if allow else None
-        flags["mask"] = tuple(_pattern(text) for text in mask if text) if mask else None
-        flags |= {"mask_timestamps": False} if no_normalize_timestamps else {}
-        flags |= {"mask_uuids": False} if no_normalize_uuids else {}
-        choices = {name: value for name, value in flags.items() if value is not None}
-        target = source.target()
-        saved = store.save_golden(target, goldens_folder(target, folder), tool, _arguments(args), choices)
+    flags["allow"] = tuple(AnswerPath(text) for entry in allow for text in split_paths(entry)) if allow else None
+    flags["mask"] = tuple(_pattern(text) for text in mask if text) if mask else None
+    flags |= {"mask_timestamps": False} if no_normalize_timestamps else {}
+    flags |= {"mask_uuids": False} if no_normalize_uuids else {}
+    choices = {name: value for name, value in flags.items() if value is not None}
+    target = source.target()
+    saved = store.save_golden(target, goldens_folder(target, folder), tool, _arguments(args), choices)
     for warning in saved.warnings:
         console.warn(warning)
     if format == "json":
@@ -135,9 +134,8 @@ def list_goldens(source: Source, tool: str | None, folder: Path | None, format: 
       seatrial golden list
       seatrial golden list --tool search --format json
     """
-    with Output(format, ()).reporting_errors():
-        folder = goldens_folder(source.target(), folder)
-        goldens = store.load_goldens(folder) if tool is None else store.chosen_goldens(folder, tool)
+    folder = goldens_folder(source.target(), folder)
+    goldens = store.load_goldens(folder) if tool is None else store.chosen_goldens(folder, tool)
     if format == "json":
         _print_json(goldens)
         return
@@ -170,12 +168,11 @@ def delete(
       seatrial golden delete --tool get_note
       seatrial golden delete --all
     """
-    with Output(format, ()).reporting_errors():
-        if tool is None and (not everything or args is not None):
-            raise UsageError("say which goldens to delete", hint="Give --tool NAME, with or without --args, or --all.")
-        folder = goldens_folder(source.target(), folder)
-        goldens = store.chosen_goldens(folder, tool, None if args is None else _arguments(args))
-        store.delete_goldens(goldens)
+    if tool is None and (not everything or args is not None):
+        raise UsageError("say which goldens to delete", hint="Give --tool NAME, with or without --args, or --all.")
+    folder = goldens_folder(source.target(), folder)
+    goldens = store.chosen_goldens(folder, tool, None if args is None else _arguments(args))
+    store.delete_goldens(goldens)
     if format == "json":
         _print_json(goldens)
     else:
