@@ -56,6 +56,8 @@ def watch(*milliseconds):
         (around(20, control=5), around(40, control=10), "undecided"),
         (around(20, cpu_share=1), around(40, pace=16), "undecided"),  # it computes, on a busier machine
         (around(20, cpu_share=1), around(80, pace=16), "slower"),
+        (around(20, cpu_share=1), around(30)._replace(pace=[8] * 7 + [16]), "slower"),  # busy for a moment
+        (around(20, cpu_share=1), around(30)._replace(pace=[8] * 5 + [16] * 3), "undecided"),
         (around(20), around(30, pace=16), "slower"),  # it waits, so the load is no excuse
         (around(40, pace=16, cpu_share=1), around(30), "undecided"),  # saved under load
         (around(40, pace=16, cpu_share=1), around(20), "faster"),

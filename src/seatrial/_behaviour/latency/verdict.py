@@ -83,10 +83,11 @@ def _excuse(saved: Samples, now: Samples, excess: float, excess_of_fastest: floa
     if delay >= excess:
         return "a control request that does no work"
     if saved.pace and now.pace:
-        stretch = max(1.0, max(now.pace) / median(saved.pace))
+        # One slow moment cannot move the median, so the worst quarter counts for less as the samples grow.
+        stretch = max(1.0, sorted(now.pace)[len(now.pace) * 3 // 4] / median(saved.pace))
+        if delay + p50 * saved.cpu_share * (stretch - 1) >= excess:
+            return "the machine"
         # A busy machine delays most calls, and the ones that wait for another process too, but seldom every call.
-        if delay + p50 * saved.cpu_share * (stretch - 1) >= excess or (
-            stretch > _OTHER_LOAD and excess_of_fastest <= 0
-        ):
+        if max(now.pace) / median(saved.pace) > _OTHER_LOAD and excess_of_fastest <= 0:
             return "the machine"
     return ""
