@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import HERE, describe_machine, memory_server, seconds
+from common import HERE, ROOT, describe_machine, memory_server, seconds
 
 BIN = Path(sys.executable).parent
 
@@ -19,7 +19,7 @@ BIN = Path(sys.executable).parent
 def main(rounds):
     describe_machine()
     servers = {
-        "instant server": [sys.executable, HERE / "instant_server.py"],
+        "bare Python": [sys.executable, ROOT / "tests/health/faulty_server"],  # with no fault switched on
         "server-memory": memory_server(),
         "mcp-server-time": [BIN / "mcp-server-time", "--local-timezone", "UTC"],
     }
