@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from seatrial._errors import FileError
-from seatrial._project.migration import migrate
+from seatrial._project.migration.convert import migrate
 from seatrial._snapshot.storage import load_snapshot
 from seatrial._yaml import read_yaml
 from support import shared

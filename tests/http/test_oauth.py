@@ -19,7 +19,7 @@ from http_servers.plumbing import serving
 from real_servers import installed, listening
 from seatrial._errors import SeatrialError, UnreachableError
 from seatrial._project.oauth import OAuthSettings, with_credentials
-from seatrial._project.oauth_bearer import oauth_client
+from seatrial._project.oauth.bearer import oauth_client
 from seatrial._protocol.dialer import Dialer
 from seatrial._wire.server import Server, secrets_of
 
@@ -129,7 +129,7 @@ def test_a_wrong_client_secret_is_named_but_not_shown(url):
 
 
 def test_a_client_secret_goes_to_another_origin_only_when_it_is_named(url, monkeypatch):
-    monkeypatch.setattr("seatrial._project.oauth_flows.is_local", lambda url: False)
+    monkeypatch.setattr("seatrial._project.oauth.flows.is_local", lambda url: False)
 
     def issuer(request):
         origin = request.server.origin
@@ -172,7 +172,7 @@ def test_a_server_without_oauth_has_no_login():
 
 
 def test_without_the_extra_it_says_what_to_install(monkeypatch):
-    monkeypatch.setitem(sys.modules, "seatrial._project.oauth_flows", None)
+    monkeypatch.setitem(sys.modules, "seatrial._project.oauth.flows", None)
 
     with serving(Faulty("json", "oauth")) as listener, pytest.raises(SeatrialError, match="its oauth extra"):
         connect(listener.url, client_id="robot", client_secret=SECRET)
@@ -181,7 +181,7 @@ def test_without_the_extra_it_says_what_to_install(monkeypatch):
 def test_a_stored_login_is_used_without_the_sdk_while_its_token_lives(ring, monkeypatch):
     monkeypatch.setenv("TEST_KEYRING", str(ring))
     monkeypatch.setattr(keyring, "get_keyring", FileKeyring)
-    monkeypatch.setitem(sys.modules, "seatrial._project.oauth_flows", None)
+    monkeypatch.setitem(sys.modules, "seatrial._project.oauth.flows", None)
     with serving(Faulty("json", "oauth")) as listener:
         # As this release writes it.
         record = {

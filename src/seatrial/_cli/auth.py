@@ -15,7 +15,7 @@ from seatrial._cli.output import format_option
 from seatrial._errors import SeatrialError, UsageError
 from seatrial._json import JsonObject, indented
 from seatrial._project.oauth import OAuthSettings
-from seatrial._project.oauth_logins import load_login, login_urls, remove_login
+from seatrial._project.oauth.logins import load_login, login_urls, remove_login
 from seatrial._project.settings import overridden
 from seatrial._text import listing
 from seatrial._wire.addresses import without_secrets
@@ -52,7 +52,7 @@ def login(source: Source, no_browser: bool, **flags: str | None) -> None:
       seatrial auth login https://example.com/mcp
       seatrial auth login                 # the server in seatrial.yaml
     """
-    from seatrial._project.oauth_bearer import oauth_client
+    from seatrial._project.oauth.bearer import oauth_client
 
     server = _remote_server(source)
     if server._auth is None:
@@ -201,7 +201,7 @@ def _remote_server(source: Source) -> Server:
 
 
 def _log_out(url: str, settings: OAuthSettings | None) -> str:
-    from seatrial._project.oauth_bearer import client_of
+    from seatrial._project.oauth.bearer import client_of
 
     where, was_stored = label_of(Server(url=url)), url.rstrip("/") in login_urls()
     try:

@@ -43,7 +43,7 @@ def init(source: Source, preset: str, origin: Path | None, force: bool, format: 
     if path.exists() and not force:
         raise FileError(f"{path} already exists", hint="Edit it, or replace it with --force.")
     if origin is not None:
-        from seatrial._project.migration import migrate
+        from seatrial._project.migration.convert import migrate
 
         lines = migrate(origin, path, force=force)
     else:

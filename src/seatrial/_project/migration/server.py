@@ -10,7 +10,7 @@ from seatrial._behaviour.requests import secret_in_argument
 from seatrial._errors import UsageError
 from seatrial._json import Json, JsonObject
 from seatrial._project.initial import draft_config
-from seatrial._project.migration_origin import Origin
+from seatrial._project.migration.origin import Origin
 from seatrial._safety.secrets import Secrets, secrets_in_setting
 from seatrial._wire.server import Server, TransportName, secrets_of, split_command
 from seatrial._yaml import yaml_documents

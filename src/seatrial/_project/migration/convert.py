@@ -1,4 +1,4 @@
-"""Moving in from Bellwether: its settings and stored files, written again as seatrial's."""
+"""Bellwether's settings and stored files, written again as seatrial's."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ from pathlib import Path
 from seatrial._errors import FileError
 from seatrial._files import write_atomic
 from seatrial._project.config import CONFIG_VERSION, Config
-from seatrial._project.migration_files import StoredFiles
-from seatrial._project.migration_origin import Origin
-from seatrial._project.migration_server import server_section
-from seatrial._project.migration_settings import other_sections
+from seatrial._project.migration.files import StoredFiles
+from seatrial._project.migration.origin import Origin
+from seatrial._project.migration.server import server_section
+from seatrial._project.migration.settings import other_sections
 from seatrial._text import listing
 from seatrial._yaml import yaml_documents, yaml_text
 

@@ -9,8 +9,8 @@ from typing import Literal
 from seatrial._behaviour.golden.modes import Mode
 from seatrial._json import Json, JsonObject
 from seatrial._project.contracts import ContractMode
-from seatrial._project.migration_origin import Origin
-from seatrial._project.migration_server import SecretNames
+from seatrial._project.migration.origin import Origin
+from seatrial._project.migration.server import SecretNames
 from seatrial._safety.secrets import secrets_in_words
 
 _Level = Literal["none", "info", "warning", "breaking"]

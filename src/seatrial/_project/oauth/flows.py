@@ -14,7 +14,7 @@ from mcp.client import oauth as sdk
 
 from seatrial._errors import SeatrialError, UnreachableError, UsageError
 from seatrial._project.oauth import OAuthSettings
-from seatrial._project.oauth_logins import Login, load_login, remove_login, save_login
+from seatrial._project.oauth.logins import Login, load_login, remove_login, save_login
 from seatrial._safety.secrets import Secrets
 from seatrial._text import shorten, visible
 from seatrial._wire.addresses import is_local, origin_of, without_secrets

@@ -40,6 +40,6 @@ def with_credentials(server: Server, settings: OAuthSettings | None = None) -> S
     has_login_in_url = "@" in server.url.partition("//")[2].partition("/")[0]
     if has_login_in_url or any(name.lower() == "authorization" for name in server.headers):
         return replace(server, _secrets=secrets)
-    from seatrial._project.oauth_bearer import Bearer
+    from seatrial._project.oauth.bearer import Bearer
 
     return replace(server, _auth=Bearer(server.url, settings, secrets), _secrets=secrets)

@@ -18,8 +18,8 @@ from seatrial._files import read_text
 from seatrial._json import JsonObject, strings_in
 from seatrial._project.contracts import CONTRACT_NAME
 from seatrial._project.goldens import GOLDENS_FOLDER
-from seatrial._project.migration_origin import Origin
-from seatrial._project.migration_server import SecretNames
+from seatrial._project.migration.origin import Origin
+from seatrial._project.migration.server import SecretNames
 from seatrial._project.scenarios import SCENARIOS_NAME
 from seatrial._project.settings import BASELINE_NAME
 from seatrial._snapshot.storage import load_snapshot, snapshot_text

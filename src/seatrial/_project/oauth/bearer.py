@@ -12,11 +12,11 @@ import httpx2
 from seatrial._errors import SeatrialError, UsageError
 from seatrial._keyring import KeyringError
 from seatrial._project.oauth import OAuthSettings
-from seatrial._project.oauth_logins import Login, load_login
+from seatrial._project.oauth.logins import Login, load_login
 from seatrial._wire.addresses import origin_of
 
 if TYPE_CHECKING:
-    from seatrial._project.oauth_flows import Client
+    from seatrial._project.oauth.flows import Client
 
 
 class Bearer(httpx2.Auth):
@@ -94,7 +94,7 @@ def client_of(login: Login, settings: OAuthSettings | None, secrets: list[str]) 
 
 def oauth_client(url: str, settings: OAuthSettings, secrets: list[str]) -> Client:
     try:
-        from seatrial._project.oauth_flows import Client
+        from seatrial._project.oauth.flows import Client
     except ImportError:
         raise UsageError(
             "signing in needs the official MCP SDK, version 2.4 or later",
