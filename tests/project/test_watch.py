@@ -4,6 +4,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -83,6 +84,34 @@ def test_a_server_that_writes_a_new_log_at_each_start_is_no_endless_loop(scripte
         run.send_signal(signal.SIGINT)
 
     assert (said.startswith("Each check changes run-"), len(list(tmp_path.glob("run-*")))) == (True, 3)
+
+
+def test_its_own_log_an_environment_and_the_hooks_file_cause_no_repeats(cli, scripted, tmp_path):
+    cli("baseline", "save", "--", *scripted(tools=[tool("gone")]))
+    (project := tmp_path / "project").mkdir()
+    (project / "env").mkdir()
+    (project / "env" / "pyvenv.cfg").write_text("")
+    (tmp_path / "package").mkdir()
+    (tmp_path / "package" / "a.py").write_text("")
+    hook = shlex.join([sys.executable, "-c", "open('project/drifts', 'a').write('x')"])
+    options = ["--path", "project", "--format", "json", "--debounce", "50", "--on-drift", hook]
+    log = project / "watch.txt"
+
+    def triggers(cycles):
+        wait_for(lambda: log.read_text().count("Ctrl-C stops") >= cycles)
+        lines = [json.loads(line) for line in log.read_text().splitlines() if line.startswith("{")]
+        return [[Path(path).name for path in line["trigger_paths"]] for line in lines]
+
+    with log.open("w") as file:
+        command = [SEATRIAL, "watch", *options, "--", *scripted()]
+        with subprocess.Popen(command, cwd=tmp_path, env=clean_env(), stdout=file, stderr=file) as run:
+            try:
+                assert (triggers(2), (project / "drifts").read_text()) == ([[], ["drifts"]], "x")
+                (project / "env" / "installed.py").write_text("")
+                (tmp_path / "package").rename(project / "package")
+                assert triggers(3)[2] == ["package"]
+            finally:
+                run.send_signal(signal.SIGINT)
 
 
 def test_a_path_that_is_not_there_is_an_error(cli, scripted):

@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -23,7 +24,7 @@ from seatrial._project.exit_codes import exit_code
 from seatrial._project.fleet import error_report
 from seatrial._project.settings import overridden
 from seatrial._project.targets import Target
-from seatrial._project.watch import watch_cycles
+from seatrial._project.watch import modified_within, watch_cycles
 from seatrial._project.watch_config import (
     DEFAULT_WATCH_IGNORE_PATTERNS,
     WatchDiffEvent,
@@ -83,6 +84,7 @@ def watch(
         target = source.target(baseline)  # the settings may be what changed
         return run_check(target, CheckOptions(judging.settings(target.config, probe=probe)))
 
+    hook = _Hook(settings.on_drift) if settings.on_drift else None
     for event in watch_cycles(config, check, _outputs(source, output, target), _say_ignored):
         source.save_traces()
         judged = judging.settings(target.config)
@@ -92,8 +94,8 @@ def watch(
         output._replace(to_stdout=output.to_stdout and is_printed).emit(report, [target], fail_on=judged.fail_on)
         if event.report is not None:
             notifier.send(report, target.config, [target], watching=True)
-            if settings.on_drift and (code := exit_code(report, judged)):
-                _run_hook(settings.on_drift, code)
+            if hook and (code := exit_code(report, judged)):
+                hook.run(report, code, event.trigger_paths)
         console.log(f"Watching {listing(config.watch_paths)} for changes. Ctrl-C stops.")
 
 
@@ -119,12 +121,31 @@ def _announce(event: WatchDiffEvent, output: Output) -> None:
         console.write(json.dumps(facts | outcome) + "\n", exact=True)
 
 
-def _run_hook(command: str, code: int) -> None:
-    try:
+class _Hook:
+    """The --on-drift command. A file that it writes starts a check, but does not run it again for the same drift."""
+
+    def __init__(self, command: str) -> None:
+        self._command = command
+        self._last_findings: list[str] = []
+        self._last_run = (0.0, 0.0)
+
+    def run(self, report: Report, code: int, changed: Sequence[str]) -> None:
+        findings = [found.id for found in report.findings]
+        if changed and findings == self._last_findings and all(self._wrote(path) for path in changed):
+            return
+        began = time.time()
+        self._start(code)
+        self._last_findings, self._last_run = findings, (began, time.time())
+
+    def _wrote(self, path: str) -> bool:
+        return os.path.exists(path) and modified_within(path, *self._last_run)
+
+    def _start(self, code: int) -> None:
         env = {**os.environ, "SEATRIAL_EXIT_CODE": str(code)}
-        status = subprocess.run(split_command(command), env=env, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode
-    except (OSError, IndexError, SeatrialError) as error:
-        console.warn(f"cannot run the --on-drift command: {getattr(error, 'strerror', error)}")
-    else:
-        if status:
-            console.warn(f"the --on-drift command exited with code {status}")
+        try:
+            ran = subprocess.run(split_command(self._command), env=env, stdin=subprocess.DEVNULL, stdout=sys.stderr)
+        except (OSError, IndexError, SeatrialError) as error:
+            console.warn(f"cannot run the --on-drift command: {getattr(error, 'strerror', error)}")
+        else:
+            if ran.returncode:
+                console.warn(f"the --on-drift command exited with code {ran.returncode}")

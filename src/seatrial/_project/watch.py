@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import os
 import re
@@ -16,6 +17,7 @@ from seatrial._project.watch_config import WatchConfig, WatchDiffEvent
 from seatrial._report.mcpdiff import timestamp
 
 _STEP_MS = 50
+_FILE_CLOCK_LAG = 0.02  # seconds by which a file's time may trail the clock
 _MOST_ECHOES = 3  # checks in a row whose only changes came while they ran, before those count as the run's own
 
 
@@ -58,6 +60,7 @@ class _Changes:
         self._config = config
         self._roots = [Path(path).resolve() for path in config.watch_paths]
         self._outputs = {path.resolve() for path in outputs}
+        self._logs = list(_redirected_streams())
         self._on_own = on_own
         self._own: set[str] = set()
         self._echoes = 0
@@ -67,7 +70,7 @@ class _Changes:
         # A file is watched through its folder, since editors save by replacing it.
         self._batches = watchfiles.watch(
             *{root if root.is_dir() else root.parent for root in self._roots},
-            watch_filter=lambda _, path: self._matters(Path(path)),
+            watch_filter=lambda change, path: self._matters(Path(path), is_new=change == watchfiles.Change.added),
             step=_STEP_MS,
             rust_timeout=_STEP_MS,
             yield_on_timeout=True,
@@ -79,7 +82,7 @@ class _Changes:
         """The paths that changed, once none has for the debounce time."""
         while True:
             paths = self._settled()
-            in_run = {path for path in paths if _modified_within(path, *last_run)}
+            in_run = {path for path in paths if modified_within(path, *last_run)}
             paths -= {path for path in in_run if _without_numbers(path) in self._own}
             if not paths:
                 continue
@@ -105,19 +108,41 @@ class _Changes:
         except (OSError, RuntimeError) as error:
             raise FileError(f"cannot watch the files: {error}", hint="Name fewer of them with --path.") from None
 
-    def _matters(self, path: Path) -> bool:
-        if path in self._outputs or path.is_dir():
+    def _matters(self, path: Path, *, is_new: bool) -> bool:
+        if path in self._outputs or not any(self._is_watched(path, root) for root in self._roots):
             return False
-        return any(
-            path == root or not is_ignored(path.relative_to(root).as_posix(), self._config.ignore_patterns)
-            for root in self._roots
-            if path.is_relative_to(root)
+        try:
+            if path.is_dir():  # one that is moved into place brings no event for its files
+                files = path.iterdir() if is_new and not path.is_symlink() else ()
+                return any(self._matters(file, is_new=True) for file in files)
+            return not any(os.path.samestat(path.stat(), log) for log in self._logs)
+        except OSError:  # it is gone
+            return True
+
+    def _is_watched(self, path: Path, root: Path) -> bool:
+        if not path.is_relative_to(root):
+            return False
+        relative = path.relative_to(root)
+        return (
+            path == root
+            or not (
+                is_ignored(relative.as_posix(), self._config.ignore_patterns)
+                # A Python environment may have any name.
+                or any(os.path.exists(root / folder / "pyvenv.cfg") for folder in relative.parents[:-1])
+            )
         )
 
 
-def _modified_within(path: str, start: float, end: float) -> bool:
+def _redirected_streams() -> Iterator[os.stat_result]:
+    """Under `watch > watch.log`, the log is one of our outputs, though nobody told us its name."""
+    for descriptor in (1, 2):
+        with contextlib.suppress(OSError):
+            yield os.fstat(descriptor)
+
+
+def modified_within(path: str, start: float, end: float) -> bool:
     try:
-        return start <= os.path.getmtime(path) <= end
+        return start - _FILE_CLOCK_LAG <= os.path.getmtime(path) <= end
     except OSError:
         return True
 
