@@ -43,6 +43,20 @@ def test_results_are_paged_up_to_the_limit(cli):
     assert (len(every.json["servers"]), every.json["has_more"]) == (5, False)
 
 
+def test_an_empty_list_may_be_null_and_the_url_may_be_the_endpoint(cli):
+    with web_server(lambda request: (200, {"servers": None, "metadata": {"count": 0}})) as registry:
+        result = cli("registry", "my", "notes", "--json", "--registry-url", f"{registry.url}/v0.1/servers")
+
+    assert [request.path for request in registry.requests] == ["/v0.1/servers?version=latest&limit=10&search=my+notes"]
+    assert result.json == {"servers": [], "has_more": False}
+
+
+def test_a_result_shows_where_its_source_is(cli):
+    server = {"name": "org.example/n", "repository": {"url": "https://example.com/n"}}
+    with web_server(lambda request: (200, {"servers": [{"server": server}]})) as registry:
+        assert "\n  https://example.com/n\n" in cli("registry", "--registry-url", registry.url).out
+
+
 @pytest.mark.parametrize(
     ("answer", "cause"),
     [

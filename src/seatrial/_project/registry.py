@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from seatrial._errors import SeatrialError, UsageError
-from seatrial._json import JsonObject, parse_json
+from seatrial._json import Json, JsonObject, parse_json
 from seatrial._version import __version__
 from seatrial._wire.server import check_url
 
@@ -41,35 +42,42 @@ def search_registry(query: str, settings: RegistrySettings) -> Matches:
 
 
 def _pages(query: str, settings: RegistrySettings) -> Iterator[tuple[list[JsonObject], bool]]:
-    parameters = {"version": "latest", "limit": str(min(settings.limit, _LARGEST_PAGE))} | (
-        {"search": query} if query else {}
-    )
+    parameters = {"version": "latest", "limit": str(min(settings.limit, _LARGEST_PAGE))}
+    if query:
+        parameters["search"] = query
     cursors: set[str] = set()
     for _ in range(_MOST_PAGES):
-        document = _get(parameters, settings)
-        metadata = document.get("metadata")
-        cursor = metadata.get("nextCursor") if isinstance(metadata, dict) else None
-        entries = [
-            item for item in document["servers"] if isinstance(item, dict) and isinstance(item.get("server"), dict)
-        ]
-        if len(entries) < len(document["servers"]):
-            raise _not_a_registry(settings)
+        entries, cursor = _page(parameters, settings)
         yield entries, bool(cursor)
         if not cursor:
             return
-        if str(cursor) in cursors:
+        if cursor in cursors:
             break
-        cursors.add(str(cursor))
-        parameters["cursor"] = str(cursor)
+        cursors.add(cursor)
+        parameters["cursor"] = cursor
     raise SeatrialError("the registry's pages never end", hint="Narrow the search, or lower --limit.")
 
 
-def _get(parameters: dict[str, str], settings: RegistrySettings) -> JsonObject:
+def _page(parameters: dict[str, str], settings: RegistrySettings) -> tuple[list[JsonObject], str]:
+    """Its entries, and the next page's cursor if there is one."""
+    match _get(parameters, settings):
+        case {"servers": list() | None as entries} as document if all(map(_is_entry, entries or ())):
+            metadata = document.get("metadata")
+            return entries or [], str(metadata.get("nextCursor") or "") if isinstance(metadata, dict) else ""
+    raise SeatrialError(f"{_host(settings)} did not answer with a list of servers", hint="Check --registry-url.")
+
+
+def _is_entry(item: Json) -> bool:
+    return isinstance(item, dict) and isinstance(item.get("server"), dict)
+
+
+def _get(parameters: dict[str, str], settings: RegistrySettings) -> Json:
     from urllib.parse import urlencode
 
     from seatrial._wire.web import WebError, fetch
 
-    url = f"{settings.url.rstrip('/').removesuffix('/v0.1')}/v0.1/servers?{urlencode(parameters, errors='replace')}"
+    base = re.sub(r"(/v0(\.1)?(/servers)?)?/*$", "", settings.url)  # people paste the endpoint as often as the base
+    url = f"{base}/v0.1/servers?{urlencode(parameters, errors='replace')}"
     headers = {"Accept": "application/json", "User-Agent": f"seatrial/{__version__}"}
     try:
         answer = fetch("GET", url, headers=headers, timeout=settings.timeout)
@@ -80,19 +88,12 @@ def _get(parameters: dict[str, str], settings: RegistrySettings) -> JsonObject:
         hint = "Try again later." if answer.status == 429 or answer.status >= 500 else "Check --registry-url."
         raise SeatrialError(f"the registry at {_host(settings)} answered HTTP {answer.status}", hint=hint)
     try:
-        document = parse_json(answer.body.decode("utf-8-sig"))
+        return parse_json(answer.body.decode("utf-8-sig"))
     except ValueError:
-        document = None
-    if not isinstance(document, dict) or not isinstance(document.get("servers"), list):
-        raise _not_a_registry(settings)
-    return document
+        return None
 
 
 def _host(settings: RegistrySettings) -> str:
     from urllib.parse import urlsplit
 
     return urlsplit(settings.url).netloc.rpartition("@")[2]
-
-
-def _not_a_registry(settings: RegistrySettings) -> SeatrialError:
-    return SeatrialError(f"{_host(settings)} did not answer with a list of servers", hint="Check --registry-url.")
