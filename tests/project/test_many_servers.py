@@ -4,9 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from seatrial import SeatrialError
+from seatrial import Report, SeatrialError
 from seatrial._json import without_comments
+from seatrial._project.config import Config
+from seatrial._project.fleet import Outcome, run_all
 from seatrial._project.host_configs import read_host_config
+from seatrial._project.targets import Target
 from support import Scripted, tool
 
 
@@ -58,6 +61,40 @@ def test_claude_codes_own_file_has_a_list_for_this_project(tmp_path, monkeypatch
     projects = {str(tmp_path): {"mcpServers": {"here": {"command": "a"}}}, "/other": {"mcpServers": {"there": {}}}}
 
     assert list(load(tmp_path / ".claude.json", json.dumps({"projects": projects}))) == ["here"]
+
+
+def test_a_plugins_file_has_no_key_around_its_servers_and_knows_its_folder(tmp_path, monkeypatch):
+    monkeypatch.delenv("CLAUDE_PLUGIN_ROOT", raising=False)
+    text = json.dumps({"db": {"command": "node", "args": ["${CLAUDE_PLUGIN_ROOT}/db.js"]}})
+
+    assert load(tmp_path / ".mcp.json", text)["db"].args == (f"{tmp_path}/db.js",)
+
+
+@pytest.mark.parametrize(("given", "timeout"), [(120, 120), (5, 30)])
+def test_codexs_start_up_time_only_lengthens_the_wait(tmp_path, given, timeout):
+    servers = load(tmp_path / "config.toml", f'[mcp_servers.a]\ncommand = "a"\nstartup_timeout_sec = {given}')
+
+    assert servers["a"].timeout == timeout
+
+
+def run_fleet(names, run):
+    targets = [Target(Config(), lambda: None, name) for name in names]
+    return run_all(targets, run, code_for=lambda _: 4, worst_first=[4])
+
+
+def test_a_bug_of_ours_on_one_server_keeps_the_others_results():
+    report, code = run_fleet("abc", lambda target: Outcome(Report(notes=("Saved.",)), {"a": 0, "c": 0}[target.name]))
+
+    assert [(check.id, check.status) for check in report.checks] == [("a", "pass"), ("b", "fail"), ("c", "pass")]
+    assert (code, report.findings[0].message, report.notes) == (
+        4,
+        "internal error: KeyError: 'b'",
+        ("a and c: Saved.",),
+    )
+
+
+def test_an_empty_shard_says_that_nothing_ran():
+    assert run_fleet([], None).report.notes == ("No server falls in this shard, so nothing was run.",)
 
 
 def test_codexs_toml(tmp_path, monkeypatch):

@@ -11,10 +11,9 @@ from typing import NamedTuple
 from seatrial._errors import SeatrialError, UsageError
 from seatrial._findings import Check, Finding, Report, Severity
 from seatrial._project.targets import Target
+from seatrial._report.outline import ERROR_RULE
 from seatrial._safety.secrets import Secrets
-from seatrial._text import count
-
-ERROR_RULE = "run.error"  # not a rule that config can ignore: there is nothing to judge
+from seatrial._text import count, listing
 
 
 class Outcome(NamedTuple):
@@ -56,17 +55,15 @@ def run_all(
 ) -> Outcome:
     """One report: each finding names its `target`, and `details["servers"]` has a row for each server."""
     outcomes: dict[str, Outcome] = {}
-    crashes: list[BaseException] = []
     waiting = iter(targets)
 
     def work() -> None:
         for target in waiting:
             try:
                 outcomes[target.name] = run(target)
-            except SeatrialError as error:
-                outcomes[target.name] = Outcome(error_report(error, target.secrets), code_for(error))
             except Exception as error:
-                crashes.append(error)
+                failure = error if isinstance(error, SeatrialError) else _our_own_fault(error)
+                outcomes[target.name] = Outcome(error_report(failure, target.secrets), code_for(failure))
 
     # Daemon threads, not a pool, which would make Ctrl-C wait for every server.
     threads = [threading.Thread(target=work, daemon=True) for _ in range(min(jobs or _default_jobs(), len(targets)))]
@@ -74,11 +71,14 @@ def run_all(
         thread.start()
     for thread in threads:
         thread.join()
-    if crashes:
-        raise crashes[0]
     codes = {outcome.code for outcome in outcomes.values()}
     report = _combined({target.name: outcomes[target.name] for target in targets})
     return Outcome(report, next((code for code in worst_first if code in codes), 0))
+
+
+def _our_own_fault(error: Exception) -> SeatrialError:
+    hint = "This is a bug in seatrial. Run with --server and SEATRIAL_DEBUG=1 for a traceback, and please report it."
+    return SeatrialError(f"internal error: {type(error).__name__}: {error}", hint=hint)
 
 
 def _default_jobs() -> int:
@@ -99,12 +99,21 @@ def _combined(outcomes: dict[str, Outcome]) -> Report:
         checks=tuple(
             Check(id=name, status=report.verdict, summary=_summary(report)) for name, report in reports.items()
         ),
-        notes=tuple(f"{name}: {note}" for name, report in reports.items() for note in report.notes),
+        notes=_notes(reports) if reports else ("No server falls in this shard, so nothing was run.",),
         details={"servers": rows},
         _command="servers",
         _strict=any(report._strict for report in reports.values()),
         _hidden=tuple(replace(found, target=name) for name, report in reports.items() for found in report._hidden),
     )
+
+
+def _notes(reports: dict[str, Report]) -> tuple[str, ...]:
+    """A note that several servers share is said once."""
+    names: dict[str, list[str]] = {}
+    for name, report in reports.items():
+        for note in report.notes:
+            names.setdefault(note, []).append(name)
+    return tuple(f"{listing(own, most=len(own))}: {note}" for note, own in names.items())
 
 
 def _summary(report: Report) -> str:

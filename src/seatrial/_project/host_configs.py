@@ -15,6 +15,7 @@ from seatrial._wire.server import Server, TransportName, split_command
 
 _LIST_KEYS = ("mcpServers", "servers", "mcp_servers", "mcp.servers")
 _PROJECT_FOLDERS = (".vscode", ".cursor", ".codex")
+_CLAUDE_FOLDERS = ("CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT")  # variables that Claude Code sets itself
 _TRANSPORTS: dict[str, TransportName | None] = {
     "": None,
     "stdio": None,
@@ -36,6 +37,8 @@ def read_host_config(path: Path, overridden: Collection[str] = ()) -> dict[str, 
     project = document["projects"].get(str(Path.cwd())) if isinstance(document.get("projects"), dict) else None
     if isinstance(project, dict) and isinstance(project.get("mcpServers"), dict):
         entries = {**(entries or {}), **project["mcpServers"]}
+    if entries is None and document and all(map(_is_entry, document.values())):
+        entries = document  # a Claude Code plugin's .mcp.json has no key around its servers
     if entries is None:
         raise FileError(f"{path} holds no list of servers", hint="It should have mcpServers, servers or mcp_servers.")
     return {
@@ -43,6 +46,10 @@ def read_host_config(path: Path, overridden: Collection[str] = ()) -> dict[str, 
         for name, entry in entries.items()
         if not (isinstance(entry, dict) and (entry.get("disabled") is True or entry.get("enabled") is False))
     }
+
+
+def _is_entry(value: Json) -> bool:
+    return isinstance(value, dict) and ("command" in value or "url" in value)
 
 
 def _document(path: Path) -> JsonObject:
@@ -120,6 +127,8 @@ class _Entry:
         if reference.startswith("input:"):
             return self._input(reference.removeprefix("input:"))
         name, has_default, default = reference.removeprefix("env:").partition(":-")
+        if name in _CLAUDE_FOLDERS:
+            return os.environ.get(name) or str(self.workspace)
         if not name.isidentifier():
             raise self.error(f"only the editor can fill in {match[0]}", "Replace it with ${env:NAME} or a value.")
         if has_default:
@@ -148,20 +157,27 @@ def _load(entry: _Entry) -> Server:
     url, command = entry.text("url", "serverUrl", "httpUrl"), entry.text("command")
     if not url and not command:
         raise entry.error("it has neither a command nor a url", "Add one of the two.")
+    common: JsonObject = {"timeout": _timeout(entry), "_secrets": entry.secrets}
     try:
         if url and (not command or transport not in ("", "stdio")):
-            return Server(url=url, transport=_TRANSPORTS[transport], headers=_headers(entry), _secrets=entry.secrets)
+            return Server(url=url, transport=_TRANSPORTS[transport], headers=_headers(entry), **common)
         args = entry.words("args")
         # Hosts differ on whether a command may be a whole command line.
         is_one_word = bool(args) and (os.path.isabs(command) or (entry.workspace / command).exists())
         program, *rest = [command] if is_one_word else split_command(command) or [""]
         cwd = entry.workspace / os.path.expanduser(entry.text("cwd"))
         env = _env_file(entry) | entry.table("env")
-        return Server(command=program, args=(*rest, *args), env=env, cwd=cwd, _secrets=entry.secrets)
+        return Server(command=program, args=(*rest, *args), env=env, cwd=cwd, **common)
     except FileError:
         raise
     except SeatrialError as error:
         raise entry.error(error.message, error.hint) from None
+
+
+def _timeout(entry: _Entry) -> float:
+    """Codex users give a slow server longer to start."""
+    seconds = entry.values.get("startup_timeout_sec")
+    return max(seconds, Server.timeout) if isinstance(seconds, int | float) else Server.timeout
 
 
 def _headers(entry: _Entry) -> dict[str, str]:

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from seatrial._findings import Check, Finding, Report, Severity
 from seatrial._text import count, shorten
 
-_ERROR_RULE = "run.error"
+ERROR_RULE = "run.error"  # not a rule that config can ignore: there is nothing to judge
 _NOT_HEALTH = ("response", "latency")  # of the families with advisory findings, those that --strict need not count
 
 
 def is_error(found: Finding) -> bool:
     """It stands for a run that could not finish."""
-    return found.rule == _ERROR_RULE
+    return found.rule == ERROR_RULE
 
 
 def fails(found: Finding, fail_on: str) -> bool:
