@@ -18,6 +18,8 @@ def test_severities_order_from_least_to_worst():
         (lambda: Server(command=["node", "server.js"]), "its arguments in `args`"),
         (lambda: Server(command="node", env={"PORT": 80}), "numbers in quotes"),
         (lambda: seatrial.create_snapshot(tools=[{"name": "a", "input_schema": {}}]), "by_alias=True"),
+        (lambda: seatrial.compute_content_hash({"tools": {}}), "load_snapshot"),
+        (lambda: seatrial.create_webhook_payload(seatrial.Report(), "ci"), "WebhookSource("),
     ],
 )
 def test_a_mistake_in_a_call_says_what_to_do(mistake, advice):
@@ -25,6 +27,13 @@ def test_a_mistake_in_a_call_says_what_to_do(mistake, advice):
         mistake()
 
     assert advice in raised.value.hint
+
+
+def test_a_webhooks_source_may_be_written_as_the_payload_has_it():
+    source = {"trigger": "ci", "baselinePath": "base.json"}
+
+    assert seatrial.create_webhook_payload(seatrial.Report(), source)["source"] == source
+    assert seatrial.WebhookSource("ci").trigger is seatrial.WebhookTrigger.CI
 
 
 def test_a_server_takes_paths_and_shows_no_secret():

@@ -59,3 +59,11 @@ def test_a_receiver_that_never_answers_is_given_up_on(cli, samples, tmp_path):
         released.set()
 
     assert (result.code, "no answer within 500 ms" in result.err) == (3, True)
+
+
+def test_each_webhook_hears_that_nothing_was_compared(cli, scripted):
+    with web_server(lambda request: (204, b"")) as receiver:
+        cli("check", "--webhook", f"{receiver.url}/a", "--webhook", f"{receiver.url}/b", "--", *scripted())
+
+    heard = {request.path: json.loads(request.body)["report"]["meta"]["notCompared"] for request in receiver.requests}
+    assert heard == {path: ["there is no baseline at seatrial-baseline.json"] for path in ("/a", "/b")}

@@ -8,11 +8,11 @@ from junitparser import JUnitXml
 from sarif_pydantic import Sarif
 
 from reports.samples import NEW, OLD, drift, failed_run, finding, fleet, shown
-from seatrial import Check, Report, Severity, diff_snapshots, load_snapshot
+from seatrial import Check, Report, Severity, create_snapshot, diff_snapshots, load_snapshot
 from seatrial._findings import showing_from
 from seatrial._report.formats import Context
 from seatrial._report.github import step_summary
-from support import Scripted, run_seatrial, shared
+from support import Scripted, run_seatrial, shared, tool
 
 
 def outcomes(xml):
@@ -169,3 +169,35 @@ def test_mcpdiff_shape_and_ids_match_mcpdiffs_own_report():
     assert {**ours["meta"], "generatedAt": ""} == {**theirs["meta"], "generatedAt": ""}
     assert (ours.keys(), ours["summary"].keys()) == (theirs.keys(), theirs["summary"].keys())
     assert whole_tools(ours) == whole_tools(theirs)
+    shared_places = set.intersection(*({(c["id"], c.get("path")) for c in r["changes"]} for r in (ours, theirs)))
+    assert shared_places >= {
+        ("tool.get_note.description", "description"),
+        ("tool.search_notes.inputSchema.properties.limit.requiredAdded", "inputSchema.properties.limit"),
+    }
+
+
+def test_mcpdiff_ids_point_into_the_definition():
+    def side(most, parameter, argument, **more):
+        rows = {"type": "array", "items": {"type": "object", "properties": {"n": {"type": "integer", "maximum": most}}}}
+        prompts = [{"name": "p", "arguments": argument}]
+        return create_snapshot(tools=[tool("t", rows=rows, **parameter)], prompts=prompts, **more)
+
+    before = side(5, {}, [{"name": "a"}], capabilities={"logging": {}})
+    report = diff_snapshots(before, side(4, {"q": {"type": "string"}}, [], capabilities={}))
+
+    assert {change["id"] for change in json.loads(shown("mcpdiff", report))["changes"]} == {
+        "tool.t.inputSchema.properties.rows.items.properties.n.narrowed",
+        "tool.t.inputSchema.q.added",
+        "prompt.p.argument.a.removed",
+        "server.capability-removed.logging",
+    }
+
+
+def test_formats_go_by_their_everyday_names_and_cannot_share_a_file(cli, scripted, tmp_path):
+    home = {"HOME": str(tmp_path), "USERPROFILE": str(tmp_path)}
+    named = cli("check", "--format", "text", "--report", "MD:~/a.md", "--", *scripted(), env=home)
+    clash = cli("check", "--report", "junit:out", "--report", "sarif:./out", "--", *scripted())
+
+    assert named.out.endswith("Verdict: pass\n")
+    assert (tmp_path / "a.md").read_text().startswith("## seatrial: pass")
+    assert (clash.code, "out is named for both junit and sarif" in clash.err) == (4, True)

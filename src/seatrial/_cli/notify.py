@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import click
 
@@ -17,14 +17,11 @@ from seatrial._project.settings import overridden
 from seatrial._project.targets import Target
 from seatrial._wire.server import Server, check_url
 
-if TYPE_CHECKING:
-    from seatrial._project.webhook import WebhookSettings
-
 SECRET_VARIABLE = "SEATRIAL_WEBHOOK_SECRET"
 
 
 class Notifier(NamedTuple):
-    url: str | None
+    urls: tuple[str, ...]
 
     def send(
         self,
@@ -36,9 +33,9 @@ class Notifier(NamedTuple):
         watching: bool = False,
     ) -> None:
         """A failed delivery only warns: the exit code stays the verdict."""
-        if not self.url and not config.has("webhook"):
+        if not self.urls and not config.has("webhook"):
             return
-        from seatrial._project.webhook import WebhookSource, create_webhook_payload, deliver
+        from seatrial._project.webhook import WebhookSettings, WebhookSource, create_webhook_payload, deliver
 
         lone = targets[0] if len(targets) == 1 else None
         source = WebhookSource(
@@ -46,17 +43,15 @@ class Notifier(NamedTuple):
             baseline_path=baseline or (str(lone.baseline_path) if lone else None),
             server_source=_without_arguments(lone.server) if lone else None,
         )
-        try:
-            if (settings := self._settings(config)).url:
-                deliver(create_webhook_payload(report, source), settings)
-        except SeatrialError as error:
-            console.warn(error.message)
-
-    def _settings(self, config: Config) -> WebhookSettings:
-        from seatrial._project.webhook import WebhookSettings
-
-        settings = config.section("webhook", WebhookSettings)
-        return overridden(settings, url=self.url, secret=os.environ.get(SECRET_VARIABLE) or None)
+        payload = create_webhook_payload(report, source)
+        for url in self.urls or [None]:
+            try:
+                settings = config.section("webhook", WebhookSettings)
+                settings = overridden(settings, url=url, secret=os.environ.get(SECRET_VARIABLE) or None)
+                if settings.url:
+                    deliver(payload, settings)
+            except SeatrialError as error:
+                console.warn(error.message)
 
 
 def _without_arguments(server: Server) -> str:
@@ -69,15 +64,21 @@ def _without_arguments(server: Server) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
 
 
-def _notifier(webhook: str | None) -> Notifier:
-    if webhook:
-        check_url(webhook, "the webhook's")
-    return Notifier(webhook or None)
+def _notifier(webhook: tuple[str, ...]) -> Notifier:
+    urls = tuple(filter(None, webhook))  # an empty one is a CI secret that is not set
+    for url in urls:
+        check_url(url, "the webhook's")
+    return Notifier(urls)
 
 
 webhook_options = bundle(
     "notifier",
     _notifier,
     "Output",
-    click.Option(["--webhook"], metavar="URL", help=f"Post the report there, signed if {SECRET_VARIABLE} is set."),
+    click.Option(
+        ["--webhook"],
+        multiple=True,
+        metavar="URL",
+        help=f"Post the report there, signed if {SECRET_VARIABLE} is set. Repeatable.",
+    ),
 )

@@ -23,6 +23,16 @@ from seatrial._safety.secrets import Secrets
 from seatrial._text import suggestion
 
 _FOR_PEOPLE = ("terminal", "compact")
+_OTHER_NAMES = {"text": "terminal", "md": "markdown"}
+
+
+def _format_named(word: str) -> str:
+    return _OTHER_NAMES.get(word.lower(), word.lower())
+
+
+class _Formats(click.Choice[str]):
+    def normalize_choice(self, choice: object, ctx: click.Context | None) -> str:
+        return _format_named(str(choice))
 
 
 class Output(NamedTuple):
@@ -78,20 +88,26 @@ def _append_summary(path: Path, text: str) -> None:
 
 
 def _output(format: str, json: Path | None, report: Sequence[str], output: Path | None) -> Output:
-    files = [("json", json)] if json else []
-    for entry in report:
-        name, _, path = entry.partition(":")
-        if not path:
-            raise UsageError(f"--report {entry} names no file", hint="Write it as FORMAT:FILE, as in junit:report.xml.")
-        if name not in FORMATS:
-            raise UsageError(f"there is no report format {name!r}", hint=suggestion(name, FORMATS, "formats"))
-        files.append((name, Path(path)))
+    files = [*([("json", json)] if json else []), *map(_report_file, report)]
     if any(str(path) == "-" for _, path in files):
         raise UsageError("a report file cannot be -", hint="To print a format, name it with --format.")
     files += [(format, output)] if output else []
-    for _, file in files:
-        refuse_to_replace(file)
+    formats: dict[str, str] = {}
+    for name, path in files:
+        refuse_to_replace(path)
+        if (first := formats.setdefault(os.path.abspath(path), name)) != name:
+            raise UsageError(f"{path} is named for both {first} and {name}", hint="Give each format its own file.")
     return Output(format, tuple(files), to_stdout=output is None)
+
+
+def _report_file(entry: str) -> tuple[str, Path]:
+    word, _, path = entry.partition(":")
+    if not path:
+        raise UsageError(f"--report {entry} names no file", hint="Write it as FORMAT:FILE, as in junit:report.xml.")
+    if (name := _format_named(word)) not in FORMATS:
+        raise UsageError(f"there is no report format {word!r}", hint=suggestion(name, FORMATS, "formats"))
+    # A shell leaves a ~ alone in the middle of a word.
+    return name, Path(os.path.expanduser(path))
 
 
 report_options = bundle(
@@ -100,7 +116,7 @@ report_options = bundle(
     "Output",
     click.Option(
         ["--format"],
-        type=click.Choice(FORMATS),
+        type=_Formats(FORMATS),
         default="terminal",
         metavar="FORMAT",
         help=f"One of: {', '.join(FORMATS)}.",
@@ -113,7 +129,7 @@ report_options = bundle(
 
 def format_option(*others: str) -> Decorator:
     """For commands whose result is not a report."""
-    choices = click.Choice(("terminal", "json", *others))
+    choices = _Formats(("terminal", "json", *others))
     return click.option("--format", type=choices, default="terminal", help="How to print the result.")
 
 

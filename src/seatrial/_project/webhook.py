@@ -18,6 +18,7 @@ from seatrial._version import __version__
 from seatrial._wire.server import check_url
 
 SIGNATURE_HEADER = "X-Seatrial-Signature-256"
+_FIELD_OF_KEY = {"baselinePath": "baseline_path", "serverSource": "server_source"}
 _FIRST_PAUSE = 0.25  # doubled after each attempt
 _LONGEST_PAUSE = 5.0
 
@@ -39,6 +40,7 @@ class WebhookSource:
     def __post_init__(self) -> None:
         if self.trigger not in list(WebhookTrigger):
             raise UsageError(f"{self.trigger!r} is not a webhook trigger", hint="Use cli, ci or watch.")
+        object.__setattr__(self, "trigger", WebhookTrigger(self.trigger))
 
 
 class WebhookPayload(TypedDict):
@@ -50,8 +52,10 @@ class WebhookPayload(TypedDict):
 
 def create_webhook_payload(report: Report, source: WebhookSource) -> WebhookPayload:
     """The body that `--webhook` posts, ready for `json.dumps`."""
-    if isinstance(source, dict):
-        source = WebhookSource(**source)
+    if isinstance(source, dict):  # with our keys, or with those of the payload
+        source = WebhookSource(**{_FIELD_OF_KEY.get(key) or str(key): value for key, value in source.items()})
+    if not isinstance(source, WebhookSource):
+        raise UsageError("the source must be a WebhookSource", hint='Write it as WebhookSource(trigger="ci").')
     described = {"trigger": str(source.trigger)}
     if source.baseline_path:
         described["baselinePath"] = str(source.baseline_path)

@@ -5,13 +5,28 @@ from __future__ import annotations
 import time
 
 from seatrial._findings import Finding, Report, Severity
-from seatrial._json import JsonObject
+from seatrial._json import JsonObject, pointer_parts
 from seatrial._report.formats import Context, json_text
+from seatrial._report.outline import by_server
 from seatrial._snapshot.content_hash import compute_content_hash
 from seatrial._snapshot.model import Snapshot
 
 _SEVERITIES = {Severity.BREAKING: "breaking", Severity.WARNING: "warning", Severity.INFO: "safe"}
 _ITEM_FAMILIES = ("tool", "prompt", "resource")
+_SCHEMA_FAMILIES = ("input", "output")
+# mcpdiff's word, where the two tools mean the same change. Any other id ends in the name of our rule.
+_FIELD_WORDS = {"description": "description", "mime-type": "mimeType"}
+_SCHEMA_WORDS = {
+    "description": "descriptionChanged",
+    "default": "defaultChanged",
+    "format": "formatChanged",
+    "required": "requiredAdded",
+    "required-with-default": "requiredAdded",
+    "closed": "additionalProperties.restricted",
+    "schema-added": "added",
+    "schema-removed": "removed",
+}
+_MEMBER_RULES = ("added", "removed", "field-added", "field-removed", "argument-added", "argument-removed")
 
 
 def render(report: Report, context: Context) -> str:
@@ -34,10 +49,17 @@ def as_mcpdiff(report: Report) -> JsonObject:
             "after": _side(report._after, now),
             "generatedAt": now,
             "tool": "mcpdiff",
+            **({"notCompared": reasons} if (reasons := _not_compared(report)) else {}),
         },
         "summary": {**summary, "total": len(changes)},
         "changes": changes,
     }
+
+
+def _not_compared(report: Report) -> list[str]:
+    """Or a run with no baseline would read as one with no changes."""
+    checks = (check for own in by_server(report).values() for check in own.checks)
+    return [check.summary for check in checks if check.id == "drift" and check.status == "skipped"]
 
 
 def _side(snapshot: Snapshot | None, now: str) -> JsonObject:
@@ -51,23 +73,39 @@ def _side(snapshot: Snapshot | None, now: str) -> JsonObject:
 
 
 def _change(found: Finding) -> JsonObject:
-    own = found.to_dict()
     category = "resource" if found.kind == "template" else found.kind
-    what = found.rule.partition(".")[2].removeprefix("template-")
-    is_whole_item = found.family in _ITEM_FAMILIES and what in ("added", "removed")
-    # mcpdiff's id where the two tools mean the same change; otherwise one of the same form.
-    if found.family in _ITEM_FAMILIES and not found.path.strip("/").count("/"):
-        suffix = {"description-changed": "description", "mime-type-changed": "mimeType"}.get(what, what)
-        suffix += "" if found.id.count(":") <= found.name.count(":") + 2 else f".{found.id.rpartition(':')[2]}"
-    else:
-        suffix = found.id.replace(f":{found.name}", "", 1) if found.name else found.id
+    what = found.rule.partition(".")[2]
+    path, suffix = _path_and_suffix(found, what)
+    # What else tells our ids apart must tell these apart too.
+    rest = found.id.removeprefix(found.rule).removeprefix(f":{found.name}" if found.name else "")
+    rest = rest.removeprefix(f":{found.path}" if found.path else "")
+    own = found.to_dict()
     return {
-        "id": ".".join(filter(None, (category, found.name, suffix))),
+        "id": ".".join(filter(None, (category, found.name, suffix))) + rest,
         "category": category,
         "name": found.name,
         "severity": _SEVERITIES[found.severity],
-        "type": what if is_whole_item else "modified",
+        "type": what if found.family in _ITEM_FAMILIES and what in ("added", "removed") else "modified",
         "message": f'{category.capitalize()} "{found.name}": {found.message}' if found.name else found.message,
-        **{key: own[key] for key in ("path", "before", "after", "witness", "target") if key in own},
+        **({"path": path} if path else {}),
+        **{key: own[key] for key in ("before", "after", "witness", "target") if key in own},
         "seatrialId": found.id,
     }
+
+
+def _path_and_suffix(found: Finding, what: str) -> tuple[str, str]:
+    """Both dotted, and into the item's definition, where our own paths point into a value."""
+    steps = pointer_parts(found.path)
+    came_or_went = what.rpartition("-")[2] if what in _MEMBER_RULES and steps else ""
+    if found.family in _SCHEMA_FAMILIES:
+        keys = [f"{found.family}Schema", *("items" if step == "*" else f"properties.{step}" for step in steps)]
+        ending = [steps[-1], came_or_went] if came_or_went else [keys[-1], _SCHEMA_WORDS.get(what, what)]
+        return ".".join(keys), ".".join([*keys[:-1], *ending])
+    path = ".".join(steps)
+    if found.family not in _ITEM_FAMILIES:
+        return path, ".".join([what if found.family == found.kind else found.rule, *steps])
+    if came_or_went:
+        return path, f"argument.{steps[-1]}.{came_or_went}"
+    if what in _FIELD_WORDS:
+        return (field := ".".join([*steps, _FIELD_WORDS[what]])), field
+    return path, ".".join([*steps, what])

@@ -2,6 +2,7 @@
 
 import json
 
+from seatrial._errors import UsageError
 from seatrial._json import Json, JsonObject
 from seatrial._snapshot.formats.parts import only
 from seatrial._snapshot.model import Snapshot
@@ -13,6 +14,9 @@ def compute_content_hash(snapshot: Snapshot) -> str:
     """`sha256:` and 64 hex digits, the same as mcpdiff gives for these tools, resources and prompts."""
     import hashlib
 
+    if not isinstance(snapshot, Snapshot):
+        hint = "Get one from load_snapshot, create_snapshot or capture."
+        raise UsageError(f"compute_content_hash takes a snapshot, not a {type(snapshot).__name__}", hint=hint)
     # A lone surrogate becomes \udXXX, which is how JavaScript writes it too.
     data = _javascript(hashed_content(snapshot)).encode("utf-8", "backslashreplace")
     return f"sha256:{hashlib.sha256(data).hexdigest()}"
