@@ -4,6 +4,10 @@ import pytest
 from markdown_it import MarkdownIt
 
 from seatrial._explore.leaks import leaks_in
+from seatrial._explore.personas import personas_in
+from seatrial._project.config import load_config
+from seatrial._project.explored_scenarios import add_scenarios
+from seatrial._project.targets import Target
 from seatrial._yaml import yaml_documents
 
 from .shop_server import MARKUP
@@ -111,12 +115,35 @@ def test_saved_scenarios_are_replayed_by_check_without_a_model(explore, provider
         {"tool": "get_item", "args": {"id": 7}, "assertions": typed(id="number", name="string"), **common},
         {"tool": "get_item", "args": {"id": 1}, "expect": "error", **common},
     ]
-    assert "`scenarios: seatrial-scenarios.yaml`" in run.out
-    (tmp_path / "seatrial.yaml").write_text("scenarios: seatrial-scenarios.yaml")
+    assert "seatrial.yaml now names the file" in run.out
     asked = len(provider.asked)
     checked = cli("check", "--format", "json", "--", *SHOP, env=environment).json["checks"]
     assert {"id": "scenario", "status": "pass", "summary": "3 of 3 scenarios passed"} in checked
     assert len(provider.asked) == asked
+
+
+@pytest.mark.parametrize(
+    ("settings", "added"),
+    [
+        ("# Mine\r\nversion: 1", "\r\n\r\nscenarios: new.yaml\r\n"),
+        ("# Only a comment\n", "\nscenarios: new.yaml\n"),
+        ("{version: 1}\n", ""),
+        ("version: 1\n...\n", ""),
+        ("scenarios: mine.yaml\n", ""),
+    ],
+)
+def test_the_settings_gain_a_line_only_where_it_fits(tmp_path, settings, added):
+    (path := tmp_path / "seatrial.yaml").write_bytes(settings.encode())
+
+    [said] = add_scenarios(Target(load_config(path), lambda: None), tmp_path / "new.yaml", [{"tool": "a"}])
+
+    assert (path.read_bytes().decode(), "name the file in" in said) == (settings + added, not added)
+
+
+def test_personas_go_by_bellwethers_names_and_in_lists():
+    chosen = personas_in(["security_tester, novice_user", "analyst: totals, by month"], ())
+
+    assert [persona.name for persona in chosen] == ["security-reviewer", "novice", "analyst"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -12,7 +12,7 @@ import click
 from seatrial._cli import console, options
 from seatrial._cli.options import FILE, ServerCommand, Source
 from seatrial._cli.output import format_option
-from seatrial._explore.personas import persona_for
+from seatrial._explore.personas import personas_in
 from seatrial._explore.providers import PROVIDERS
 from seatrial._json import indented, one_line
 from seatrial._project.explored_scenarios import default_scenario_file
@@ -42,7 +42,7 @@ class _ExploreCommand(ServerCommand):
 
 
 @click.command(cls=_ExploreCommand)
-@click.option("--provider", type=click.Choice(tuple(PROVIDERS)), help="Who runs the model.")
+@click.option("--provider", type=click.Choice(tuple(PROVIDERS), case_sensitive=False), help="Who runs the model.")
 @click.option("--model", metavar="NAME", help="The model. [default: a small one of the provider's]")
 @click.option("--model-timeout", type=float, metavar="SECONDS", help="For each of its replies. [default: 300]")
 @click.option("--persona", multiple=True, metavar="NAME", help="Who it plays, or 'NAME: PROMPT'. Repeatable.")
@@ -84,7 +84,7 @@ def explore(
     folders = [folder if folder == "*" else str(config.resolve(folder)) for folder in settings.allow_paths]
     settings = overridden(
         settings._replace(allow_paths=tuple(folders)),
-        personas=tuple(persona_for(text, settings.personas) for text in persona),
+        personas=personas_in(persona, settings.personas),
         allow_paths=tuple(map(os.path.expanduser, flags.pop("allow_paths"))),
         skip=(*settings.skip, *flags.pop("skip")),
         **flags,

@@ -27,6 +27,12 @@ BUILT_IN = {
         "date format or letter case, a missing parameter. See whether the error tells you how to recover, and try."
     ),
 }
+BELLWETHER_NAMES = {
+    "technical_writer": "technical-writer",
+    "qa_engineer": "qa-engineer",
+    "security_tester": "security-reviewer",
+    "novice_user": "novice",
+}
 
 
 class _Own(NamedTuple):
@@ -58,10 +64,16 @@ def persona_for(text: str, own: Sequence[Persona] = ()) -> Persona:
     if name and prompt:
         return Persona(name, prompt)
     known = {_plain(persona.name): persona for persona in (*EVERYONE, *own)}
-    if _plain(name) not in known:
+    key = _plain(name) if _plain(name) in known else BELLWETHER_NAMES.get(name)
+    if key is None:
         hint = suggestion(name, known, "personas") + " Write your own as 'NAME: what they want'."
         raise UsageError(f"there is no persona {name!r}", hint=hint)
-    return known[_plain(name)]
+    return known[key]
+
+
+def personas_in(texts: Sequence[str], own: Sequence[Persona]) -> tuple[Persona, ...]:
+    """Each text is one that is written out, or names with commas between them."""
+    return tuple(persona_for(one, own) for text in texts for one in ([text] if ":" in text else text.split(",")))
 
 
 def _plain(name: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from seatrial._behaviour.requests import Request
@@ -12,11 +12,11 @@ from seatrial._behaviour.scenarios.file import load_scenarios, scenarios_from, s
 from seatrial._errors import FileError
 from seatrial._files import encoding_of, read_bytes, write_atomic
 from seatrial._json import JsonObject
-from seatrial._project.config import Config
+from seatrial._project.config import CONFIG_NAMES, Config
 from seatrial._project.scenarios import SCENARIOS_NAME, ScenarioSettings, validate_scenarios
 from seatrial._project.targets import Target
 from seatrial._text import count
-from seatrial._yaml import yaml_text
+from seatrial._yaml import yaml_documents, yaml_text
 
 
 def default_scenario_file(config: Config) -> Path:
@@ -45,20 +45,36 @@ def add_scenarios(target: Target, path: Path, scenarios: Sequence[JsonObject]) -
         return [f"No scenarios were added: {why}."]
     text = scenarios_text(new, description="Calls that a model made in `seatrial explore`.")
     text += yaml_text({"server": target.name}) if target.name else ""
-    data = read_bytes(path) if known or path.exists() else b""
+    _append(path, text, separator="---\n", check=scenarios_from)
+    return [f"Added {count(len(new), 'scenario')} to {path}. {_have_replayed(target.config, path)}"]
+
+
+def _append(path: Path, text: str, *, separator: str, check: Callable[[str, str], object]) -> None:
+    """In the file's own encoding and line ends, and only if `check` still reads the whole."""
+    data = read_bytes(path) if path.exists() else b""
     encoding = encoding_of(data)
     if (old := data.decode(encoding)).strip():
         newline = "\r\n" if "\r\n" in old else "\n"
-        text = old + ("" if old.endswith("\n") else newline) + f"---\n{text}".replace("\n", newline)
-        scenarios_from(text, str(path))
+        text = old + ("" if old.endswith("\n") else newline) + (separator + text).replace("\n", newline)
+        check(text, str(path))
     write_atomic(path, text.encode(encoding, "backslashreplace"))
-    return [f"Added {count(len(new), 'scenario')} to {path}. {_next_step(target.config, path)}"]
 
 
-def _next_step(config: Config, path: Path) -> str:
-    if config.has("scenarios"):
-        with contextlib.suppress(FileError):
-            if any(os.path.samefile(one.source, path) for one in validate_scenarios(config)):
-                return "`seatrial check` replays them."
-    line = yaml_text({"scenarios": Path(os.path.relpath(path, config.folder)).as_posix()}).strip()
-    return f"For `seatrial check` to replay them, name the file in {config.path or 'seatrial.yaml'}: `{line}`."
+def _have_replayed(config: Config, path: Path) -> str:
+    """`check` runs only the files that the settings name. A `scenarios` section of the user's own is left alone."""
+    settings = config.path or config.resolve(CONFIG_NAMES[0])
+    line = yaml_text({"scenarios": Path(os.path.relpath(path, config.folder)).as_posix()})
+    with contextlib.suppress(FileError):
+        if not config.has("scenarios"):
+            _append(settings, line, separator="\n", check=_require_one_mapping)
+            return f"{settings} now names the file, so `seatrial check` replays them."
+        if any(os.path.samefile(one.source, path) for one in validate_scenarios(config)):
+            return "`seatrial check` replays them."
+    return f"For `seatrial check` to replay them, name the file in {settings}: `{line.strip()}`."
+
+
+def _require_one_mapping(text: str, source: str) -> None:
+    """A line added after `{...}` or `...` would not join the settings above it."""
+    first, *others = yaml_documents(text, source)
+    if others or "scenarios" not in first.mapping():
+        raise first.error("the settings cannot take another line")
