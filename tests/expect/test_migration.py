@@ -195,3 +195,18 @@ def test_wrong_settings_are_an_error_and_nothing_is_written(convert, tmp_path, t
         convert(text)
 
     assert (raised.value.message[: len(message)], written(tmp_path)) == (message, {})
+
+
+@pytest.mark.parametrize("name", ["notes-v1.mcpc.json", "contract.bellwether.yaml", "bellwether-baseline.notes.json"])
+def test_a_stored_file_is_not_taken_for_the_settings(convert, name):
+    with pytest.raises(FileError, match="these are not Bellwether's settings"):
+        convert(sample(name))
+
+
+def test_a_server_on_the_command_line_joins_the_old_settings(cli, tmp_path):
+    (tmp_path / "bellwether.yaml").write_text("server: {timeout: 60000, env: {LEVEL: low}}")
+
+    cli("init", "--from", "bellwether.yaml", "--", "node", "server.js")
+
+    server = read_yaml(tmp_path / "seatrial.yaml").value["server"]
+    assert server == {"command": "node", "args": ["server.js"], "env": {"LEVEL": "low"}, "timeout": 60}

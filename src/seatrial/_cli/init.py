@@ -9,13 +9,14 @@ import click
 from seatrial._cli import console
 from seatrial._cli.options import FILE, ServerCommand, Source, server_options
 from seatrial._cli.output import format_option
-from seatrial._errors import FileError
+from seatrial._errors import FileError, UsageError
 from seatrial._files import write_atomic
 from seatrial._json import indented
 from seatrial._project.config import CONFIG_NAMES, Config, find_config
 from seatrial._project.initial import draft_config
 from seatrial._project.targets import one_target
 from seatrial._text import listing
+from seatrial._wire.server import Server
 
 
 @click.command(cls=ServerCommand)
@@ -42,20 +43,22 @@ def init(source: Source, preset: str, origin: Path | None, force: bool, format: 
     path = source.config_path or find_config() or Path(CONFIG_NAMES[0])
     if path.exists() and not force:
         raise FileError(f"{path} already exists", hint="Edit it, or replace it with --force.")
+    if origin is not None and preset != "default":
+        raise UsageError("--from takes its settings from Bellwether's, not from a preset", hint="Leave --preset out.")
+    server = one_target(Config(), source.flags).server if source.flags.names_a_server else None
     if origin is not None:
         from seatrial._project.migration.convert import migrate
 
-        lines = migrate(origin, path, force=force)
+        lines = migrate(origin, path, force=force, given=server)
     else:
-        lines = _write_new(source, preset, path)
+        lines = _write_new(server, preset, path)
     if format == "json":
         console.write(indented({"config": str(path), "notes": lines}), exact=True)
     else:
         console.say(*lines)
 
 
-def _write_new(source: Source, preset: str, path: Path) -> list[str]:
-    server = one_target(Config(), source.flags).server if source.flags.names_a_server else None
+def _write_new(server: Server | None, preset: str, path: Path) -> list[str]:
     draft = draft_config(server, preset, path.parent)
     write_atomic(path, draft.text)
     lines = [f"Wrote {path}."]

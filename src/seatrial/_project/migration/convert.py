@@ -12,17 +12,21 @@ from seatrial._project.migration.origin import Origin
 from seatrial._project.migration.server import server_section
 from seatrial._project.migration.settings import other_sections
 from seatrial._text import listing
+from seatrial._wire.server import Server
 from seatrial._yaml import yaml_documents, yaml_text
 
 _HEAD = "# Settings for seatrial. ${VAR} and ${VAR:-default} come from the environment.\n"
 
 
-def migrate(origin: Path, config_path: Path, *, force: bool) -> list[str]:
-    """Lines for the user. Nothing is written unless all of it can be, and Bellwether's files stay as they are."""
+def migrate(origin: Path, config_path: Path, *, force: bool, given: Server | None = None) -> list[str]:
+    """Lines for the user. Nothing is written unless all of it can be, and Bellwether's files stay as they are.
+
+    `given` is a server from the command line, where Bellwether's users often name theirs.
+    """
     if origin.resolve() == config_path.resolve():
         raise FileError(f"{origin} would be replaced by its own conversion", hint="Name another file with --config.")
     old = Origin(origin, config_path.parent)
-    server, secrets = server_section(old)
+    server, secrets = server_section(old, given)
     files = StoredFiles(old, secrets)
     files.convert()
     sections = {"version": CONFIG_VERSION, "server": server, **other_sections(old, secrets), **files.sections}

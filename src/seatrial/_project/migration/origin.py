@@ -113,7 +113,8 @@ class Origin:
         self.folder, self.destination = path.parent, destination
         self.root = read_yaml(path, hint="Name Bellwether's settings file, which is usually bellwether.yaml.")
         names = self.root.mapping().keys()
-        if names and names.isdisjoint((*_SECTIONS, *(key.partition(".")[0] for key in _KNOWN))):
+        is_unknown = names and names.isdisjoint((*_SECTIONS, *(key.partition(".")[0] for key in _KNOWN)))
+        if is_unknown or not names.isdisjoint(("tools", "capabilities")):  # a snapshot or a contract has a `server` too
             raise self.root.error("these are not Bellwether's settings", hint="Name its bellwether.yaml.")
         self.advice: list[str] = []
         self._taken: set[str] = set()

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
 
 from seatrial._behaviour.requests import secret_in_argument
 from seatrial._errors import UsageError
@@ -53,9 +55,9 @@ class SecretNames:
         return name
 
 
-def server_section(old: Origin) -> tuple[JsonObject, SecretNames]:
+def server_section(old: Origin, given: Server | None) -> tuple[JsonObject, SecretNames]:
     try:
-        server = _server(old)
+        server = _server(old, given)
     except UsageError as error:
         raise old.root.mapping()["server"].error(error.message, hint=error.hint) from None
     if server is None:
@@ -81,11 +83,19 @@ def _names_given(server: Server, section: JsonObject, secrets: Secrets) -> dict[
     return names
 
 
-def _server(old: Origin) -> Server | None:
+def _server(old: Origin, given: Server | None) -> Server | None:
     line, args = old.take("server.command", str, ""), old.take("server.args", tuple[str, ...], ())
     url, transport = old.take("server.url", str, ""), old.take("server.transport", TransportName)
-    env, headers = (old.take(f"server.{key}", Mapping[str, str], {}) for key in ("env", "headers"))
+    env, headers = (
+        {name: _without_secret_default(name, value) for name, value in old.take(key, Mapping[str, str], {}).items()}
+        for key in ("server.env", "server.headers")
+    )
     timeout = old.take("server.timeout", float, 30_000) / 1000
+    if given is not None:
+        given = replace(given, timeout=timeout) if given.timeout == Server.timeout else given
+        if given.url:
+            return replace(given, headers={**headers, **given.headers})
+        return replace(given, env={**env, **given.env})
     is_remote = bool(url) and (transport != "stdio" if transport and line else not line)
     unused = {"command": line, "args": args, "env": env} if is_remote else {"url": url, "headers": headers}
     for key in (key for key, value in unused.items() if value):
@@ -94,7 +104,7 @@ def _server(old: Origin) -> Server | None:
         server = Server(
             url="http://localhost" if "${" in url else url,
             transport=None if transport == "stdio" else transport,
-            headers={name: _without_secret_default(name, value) for name, value in headers.items()},
+            headers=headers,
             timeout=timeout,
         )
         # The URL is checked when it is used, once its variables are filled in.
@@ -103,13 +113,12 @@ def _server(old: Origin) -> Server | None:
     words = [*(split_command(line) if not args or not os.path.exists(old.folder / line) else [line]), *args]
     if not line.strip():
         return None
+    is_here = old.folder.resolve() == old.destination.resolve() == Path.cwd()
     return Server(
         command=words[0],
         args=tuple(_without_secret_default("", word) for word in words[1:]),
-        env={name: _without_secret_default(name, value) for name, value in env.items()},
-        cwd=None
-        if old.folder.resolve() == old.destination.resolve() == old.folder.cwd()
-        else os.path.relpath(old.folder),
+        env=env,
+        cwd=None if is_here else os.path.relpath(old.folder),
         timeout=timeout,
     )
 

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from typing import Literal
 
 from seatrial._behaviour.golden.modes import Mode
+from seatrial._explore.personas import BELLWETHER_NAMES
+from seatrial._explore.providers import ProviderName
 from seatrial._json import Json, JsonObject
 from seatrial._project.contracts import ContractMode
 from seatrial._project.migration.origin import Origin
@@ -14,15 +16,8 @@ from seatrial._project.migration.server import SecretNames
 from seatrial._safety.secrets import secrets_in_words
 
 _Level = Literal["none", "info", "warning", "breaking"]
-_Provider = Literal["ollama", "openai", "anthropic"]
 _Output = Literal["both", "json", "docs", "markdown", "agents.md"]
 
-_PERSONAS = {
-    "technical_writer": "technical-writer",
-    "qa_engineer": "qa-engineer",
-    "security_tester": "security-reviewer",
-    "novice_user": "novice",
-}
 _RULES = {
     "schema": "input",
     "description": "tool.description",
@@ -114,11 +109,11 @@ def _watch(old: Origin, secrets: SecretNames) -> JsonObject:
 
 def _explore(old: Origin) -> JsonObject:
     personas = old.take("explore.personas", tuple[str, ...], ())
-    for name in (name for name in personas if name not in _PERSONAS):
+    for name in (name for name in personas if name not in BELLWETHER_NAMES):
         old.lose(f"the persona {name}", "give it a name and a prompt under explore.personas")
     return {
-        "provider": old.take("llm.provider", _Provider),
+        "provider": old.take("llm.provider", ProviderName),
         "model": old.take("llm.model", str),
-        "personas": [_PERSONAS[name] for name in personas if name in _PERSONAS] or None,
+        "personas": [BELLWETHER_NAMES[name] for name in personas if name in BELLWETHER_NAMES] or None,
         "path": _unless(_document(old, "agentsDoc", "AGENTS.md"), "AGENTS.md"),
     }
