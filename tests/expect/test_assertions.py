@@ -51,6 +51,16 @@ def failure(assertion, text=None, **more):
         ("condition: matches, value: 'n\\d'", None),
         ("path: id, condition: matches, value: ^x, message: Bad id", 'Bad id (id should match "^x", but is "n1")'),
         ("condition: is_json", None),
+        ("path: isError, condition: equals, value: false", None),
+        (
+            "path: $response.isError, condition: equals, value: true",
+            "$response.isError should equal true, but is false",
+        ),
+        ("path: isError, condition: exists", "isError should exist, but is missing"),
+        (
+            "path: 'content[0].text', condition: exists",
+            "content[0].text should exist, but is missing (to start at the whole result, begin with $response.)",
+        ),
         ("path: anything, condition: not_error", None),
     ],
 )
@@ -58,10 +68,11 @@ def test_conditions(assertion, expected):
     assert failure(assertion) == expected
 
 
-def test_structured_content_comes_before_the_text():
-    wrong = failure("path: id, condition: equals, value: n1", structuredContent={"id": "n2"})
+@pytest.mark.parametrize("path", ["id", "structuredContent.id", "$.structuredContent.id"])
+def test_structured_content_comes_before_the_text(path):
+    wrong = failure(f"path: {path}, condition: equals, value: n1", structuredContent={"id": "n2"})
 
-    assert wrong == 'id should equal "n1", but is "n2"'
+    assert wrong == f'{path} should equal "n1", but is "n2"'
 
 
 @pytest.mark.parametrize("path", ["$", "result", "$text"])

@@ -91,6 +91,22 @@ def test_an_allowed_path_may_vary_in_every_copy_of_the_data(differences, answer)
     ]
 
 
+@pytest.mark.parametrize(
+    "path", ["structuredContent.took", "$.structuredContent.took", "$response.structuredContent.took"]
+)
+def test_a_path_into_structured_content_is_allowed_in_the_text_that_repeats_it(differences, path):
+    before, later, other = (
+        said(value, structuredContent=value) for value in ({"took": n, "id": n // 9} for n in (1, 2, 9))
+    )
+
+    assert [differences(before, after, [path]) for after in (later, other)] == [[], ["id is now 1 (was 0)"]]
+
+
+def test_a_path_may_be_spelled_as_the_diff_spells_it(differences):
+    assert differences(said("a", {"took": 1}), said("a", {"took": 2}), ["content[1].text.took"]) == []
+    assert differences(said("a", "b"), said("c", "d"), ["$.content[1].text"]) == ['the text is now "c" (was "a")']
+
+
 def test_a_list_that_the_sdk_spreads_over_blocks_may_empty_but_not_change_shape(differences):
     def listed(*items):
         return said(*(items or [[]]), structuredContent={"result": list(items)})

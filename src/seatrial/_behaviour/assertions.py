@@ -41,7 +41,10 @@ class Answer(NamedTuple):
 
     def find(self, path: AnswerPath) -> list[Match]:
         """In the first form that has the path."""
-        roots = self.forms() if path.root == "payload" else [self.text if path.root == "text" else self.response]
+        if path.root != "payload":
+            return path.matches_in(self.text if path.root == "text" else self.response)
+        # Not so for `content`, a common name in data: a field that is gone must not be found in the result instead.
+        roots = [*self.forms(), *([self.response] if path.result_part == "structuredContent" else [])]
         return next(filter(None, map(path.matches_in, roots)), [])
 
 
@@ -159,13 +162,19 @@ class Assertion(NamedTuple):
             matches = [Match((), form) for form in answer.forms()]
             if not is_negated and any(holds(match.value, self.value) for match in matches):
                 return None
+        if not matches and self.path.result_part == "isError" and self.condition.endswith("equals"):
+            matches = [Match(("isError",), answer.is_error)]  # a result may leave it out for false
         if not matches:
-            return None if is_negated else self._worded(f"{self.claim}, but is missing")
+            return None if is_negated else self._worded(f"{self.claim}, but is missing{self._elsewhere(answer)}")
         for match in matches:
             if holds(match.value, self.value) == is_negated:
                 subject = self._subject(self.path.text if self.path.is_single else spelled(match.steps))
                 return self._worded(f"{subject} {self._should}, but is {shorten(one_line(match.value), 160)}")
         return None
+
+    def _elsewhere(self, answer: Answer) -> str:
+        is_in_result = self.path.result_part == "content" and self.path.matches_in(answer.response)
+        return " (to start at the whole result, begin with $response.)" if is_in_result else ""
 
     def _worded(self, reason: str) -> str:
         return f"{self.message} ({reason})" if self.message else reason
@@ -177,8 +186,10 @@ def expected_value(condition: str, node: Node) -> Json:
         return "null" if node.is_null else node.read(TypeName)
     if condition in ("at_least", "at_most"):
         return node.read(float)
-    if condition != "matches":
-        return node.value
+    return pattern_in(node) if condition == "matches" else node.value
+
+
+def pattern_in(node: Node) -> str:
     try:
         return re.compile(node.text(lenient=True)).pattern
     except (re.error, OverflowError, RecursionError) as error:

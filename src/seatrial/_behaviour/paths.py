@@ -39,6 +39,9 @@ class AnswerPath:
         elif not rest.startswith(("[", ".")):
             rest = f".{rest}"
         self.is_whole = not rest
+        # The part of a tool's result that the path seems to start at, as the lines of a golden's diff do.
+        part = re.match(r"\.(structuredContent(?=$|[.\[])|isError$|content(?=\[))", rest)
+        self.result_part = part[1] if part else ""
         try:
             self._query = jsonpath.compile(_bracketed(rest))
         except (jsonpath.JSONPathError, ValueError, re.error, RecursionError) as error:

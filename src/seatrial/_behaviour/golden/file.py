@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from seatrial._behaviour.assertions import expected_value
+from seatrial._behaviour.assertions import pattern_in
 from seatrial._behaviour.golden.json_nodes import read_json_nodes
 from seatrial._behaviour.golden.model import Golden, Scope, with_texts
 from seatrial._behaviour.golden.modes import Mode
@@ -66,7 +66,7 @@ def load_golden(path: Path) -> Golden:
         tool=entries["tool"].text(),
         args={name: node.value for name, node in entries["args"].mapping().items()} if "args" in entries else {},
         result=with_texts(entries["result"].value, folded, kinds=(dict, list)),
-        mask=tuple(expected_value("matches", node) for node in entries["mask"].items()) if "mask" in entries else (),
+        mask=tuple(map(pattern_in, entries["mask"].items())) if "mask" in entries else (),
         **{key: entries[key].read(kind) for key, kind in _SETTINGS.items() if key in entries},
     )
 

@@ -54,19 +54,34 @@ class View:
         return key if key is not None and same_json([self.data["structuredContent"][key]], texts) else None
 
     def _places(self, path: AnswerPath) -> Iterator[Steps]:
-        roots: list[tuple[Steps, Json]] = [((), self.data)] if path.root == "response" else list(self.texts())
-        if path.root != "response" and "structuredContent" in self.data:
+        found = [(*at, *match.steps) for at, root in self._roots(path) for match in path.places_in(root)]
+        if not found and path.result_part:
+            found = [match.steps for match in path.places_in(self.data)]
+        for place in found:
+            yield place
+            yield from self._copies(place)
+
+    def _roots(self, path: AnswerPath) -> list[tuple[Steps, Json]]:
+        if path.root == "response":
+            return [((), self.data)]
+        roots = list(self.texts())
+        if "structuredContent" in self.data:
             structured, key = self.data["structuredContent"], self._wrapped_key()
             roots += [(("structuredContent",), structured)] if path.root == "payload" else []
             if key is not None and (path.root == "payload" or isinstance(structured[key], str)):
                 roots.append((("structuredContent", key), structured[key]))
-        for steps, root in roots:
-            for match in path.places_in(root):
-                yield (*steps, *match.steps)
-                # What is allowed under the wrapper's key is allowed in the text that repeats it.
-                if steps == ("structuredContent",) and match.steps[:1] == (self._wrapped_key(),):
-                    wrapped = root[match.steps[0]]
-                    yield from ((*at, *match.steps[1:]) for at, text in self.texts() if text == wrapped)
+        return roots
+
+    def _copies(self, place: Steps) -> Iterator[Steps]:
+        """The same place in each text that repeats structuredContent, or the value that it wraps."""
+        if place[:1] != ("structuredContent",) or not place[1:]:
+            return
+        structured = self.data["structuredContent"]
+        for at, text in self.texts():
+            if text == structured:
+                yield (*at, *place[1:])
+            elif place[1] == self._wrapped_key() and text == structured[place[1]]:
+                yield (*at, *place[2:])
 
 
 def _without(value: Json, places: set[Steps], at: Steps) -> Json:
