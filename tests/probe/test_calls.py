@@ -87,6 +87,28 @@ def test_values_and_arguments_come_from_the_config(check, config, server):
     ]
 
 
+def test_a_setting_that_has_no_effect_is_named(check, config, server):
+    config(UNTIMED + "probe: {skip: [lokk, 'gre*'], values: {'qu*': cats, limit: '7', qury: a, topic: 3}}")
+    prompt = {"name": "ask", "arguments": [{"name": "topic"}], "answer": "{'messages': []}"}
+    outcome = check(*server.serving(tool("look"), tool("greet"), prompts=[prompt]))
+
+    assert outcome.json["notes"][-2:] == [
+        "probe.skip names 'lokk', which matches nothing. Did you mean 'look'?",
+        "No call used limit or qury from probe.values. "
+        "A value needs a parameter of its name, and must fit that parameter's schema.",
+    ]
+
+
+def test_real_arguments_are_asked_for_only_where_they_could_help(check, save, server):
+    save(*server.serving(tool("broken"), tool("bare", "error('down')", schema={"type": "object"})))
+    failing = tool("broken", "error('down')"), tool("bare", "error('down')", schema={"type": "object"})
+
+    assert check(*server.serving(*failing)).json["notes"] == [
+        'No answer was seen from bare: each valid call got an error, such as "down".'
+    ]
+    assert check(*server.serving(tool("new", "error('no')"))).json["notes"][0].endswith("probe.values or probe.tools.")
+
+
 def test_a_secret_among_the_given_arguments_is_sent_and_never_shown(check, config, server):
     config(UNTIMED + "probe: {values: {password: open-sesame}}")
     schema = {"type": "object", "properties": {"password": {"type": "string"}}, "required": ["password"]}
@@ -201,6 +223,8 @@ def test_the_account_is_the_same_from_run_to_run(check, server):
     [
         ("probe:\n  rate: 0", "seatrial.yaml:2: rate must be above 0"),
         ("probe:\n  tools:\n    a:\n      arguments: text", "seatrial.yaml:4: arguments must be a mapping"),
+        ("probe: true", "Write `probe: true` under `check:`."),
+        ("probe:\n  enabled: false", "seatrial.yaml:2: the `probe` section says how to probe"),
         ("latency:\n  threshold: 5", "seatrial.yaml:2: unknown setting 'threshold'"),
     ],
 )

@@ -34,6 +34,8 @@ def changes(old, new, schema=None):
         ([{"rows": [ROW, {"id": 2}]}], [{"rows": [{"id": 3}]}]),
         ([ROW, {"id": 2}], [{"id": 3}]),
         ([{"id": 1, "next": None}], [{"id": 1}]),
+        ([{"rows": [ROW], "nextCursor": "a"}], [{"rows": [ROW]}]),
+        ([{"page": {"size": 2, "next_page_token": "a"}}], [{"page": {"size": 2}}]),
         ([{"id": 1}], [{"id": 1.5}]),
         ([{"id": 1, "extra": {"colour": "red"}}], [{"id": 1, "extra": {}}]),
         ([{"days": {"2025-01-01": 3}}], [{"days": {"2026-02-02": 4}}]),
@@ -50,6 +52,8 @@ def test_other_data_is_no_change_in_either_direction(old, new):
     ("old", "new", "expected"),
     [
         ([ROW], [{"id": 1}], [("field-removed:t:/title", "breaking")]),
+        ([{"id": 1, "next_run": "a"}], [{"id": 1}], [("field-removed:t:/next_run", "breaking")]),
+        ([{"nextPage": "a"}], [{"nextPage": 1}], [("retyped:t:/nextPage", "breaking")]),
         ([{"id": 1}], [{}], [("field-removed:t:/id", "breaking")]),
         ([ROW], [{"id": 1, "name": "a"}], [("renamed:t:/title", "breaking")]),
         ([{"rows": [ROW]}], [{"rows": [ROW | {"id": "1"}]}], [("retyped:t:/rows/*/id", "breaking")]),
@@ -64,6 +68,16 @@ def test_other_data_is_no_change_in_either_direction(old, new):
 )
 def test_a_changed_shape_is_found(old, new, expected):
     assert changes(old, new) == expected
+
+
+def test_where_keys_may_be_data_the_fix_says_how_to_declare_them():
+    before, after = [{"rows": [{**ROW, "votes": {"ann": 1, "bob": 2}}]}], [{"rows": [{"id": 1, "votes": {"ann": 1}}]}]
+    fixes = {one.path: one.fix.partition("accept`.")[2] for one in answer_changes(seen(before), seen(after))}
+
+    assert fixes == {
+        "/rows/*/title": "",
+        "/rows/*/votes/bob": " If the keys there are data, add /rows/*/votes to probe.tools.t.maps, and save again.",
+    }
 
 
 def test_an_output_schema_says_what_is_optional_and_the_rest_is_still_compared():

@@ -5,10 +5,15 @@ A sample is not a schema: an empty list, a null or a field that comes and goes p
 
 from __future__ import annotations
 
+import re
+
 from seatrial._behaviour.probe.shapes import Declared, merged, typed, types_of
 from seatrial._json import JsonObject, pointer
 
 _Pair = tuple[JsonObject, JsonObject]
+
+# Such a field is there only while the data runs to another page.
+_PAGING = r"(?i)(?:next|prev|previous|continuation)(?:[_-]?(?:page|cursor|token|offset|url|link))+"
 
 
 class Alignment:
@@ -67,10 +72,10 @@ class Alignment:
 
 
 def _always(shape: JsonObject) -> dict[str, JsonObject]:
-    """The types of the fields that every answer had, and not only as null."""
+    """The types of the fields that every answer had, and not only as null, but for those that page."""
     properties = shape.get("properties", {})
     types = {key: types_of(properties[key]) - {"null"} for key in shape.get("required", ()) if key in properties}
-    return {key: typed(names) for key, names in types.items() if names}
+    return {key: typed(names) for key, names in types.items() if names and not re.fullmatch(_PAGING, key)}
 
 
 def _is_empty(shape: JsonObject) -> bool:

@@ -177,4 +177,17 @@ def _restated(found: Finding, aligned: Alignment) -> Finding:
         after=ABSENT if found.after is None else found.after,
         severity=Severity.WARNING if rule is RETYPED and found.path in aligned.mixed else None,
     )
+    if rule in (FIELD_REMOVED, RENAMED) and _may_be_a_map(aligned.old, found.path):
+        place = found.path.rpartition("/")[0] or "/"
+        hint = f"If the keys there are data, add {place} to probe.tools.{found.name}.maps, and save again."
+        return replace(restated, fix=f"{rule.fix} {hint}")
     return replace(restated, advisory=rule is FIELD_ADDED and "*" in pointer_parts(found.path))
+
+
+def _may_be_a_map(shape: JsonObject, path: str) -> bool:
+    """Whether the field at `path` is one of several that all have the same type."""
+    for step in pointer_parts(path)[:-1]:
+        inner = shape.get("items") or shape.get("additionalProperties") or {}
+        shape = shape.get("properties", {}).get(step, inner)
+    fields = [types_of(field) for field in shape.get("properties", {}).values()]
+    return len(fields) > 1 and all(types == fields[0] for types in fields)

@@ -7,7 +7,7 @@ import time
 from seatrial import _limits
 from seatrial._behaviour.caller import Caller
 from seatrial._behaviour.probe.plan import Subject, Trial
-from seatrial._behaviour.probe.replies import Observation, Reply, reply_of
+from seatrial._behaviour.probe.replies import LOST, Observation, Reply, reply_of
 from seatrial._errors import ServerError
 from seatrial._protocol.failures import stderr_tail
 from seatrial._protocol.revisions import is_modern
@@ -90,7 +90,7 @@ class Prober:
 
     def _record(self, seen: Observation, trial: Trial) -> None:
         # Each hang costs the whole timeout, and each crash a start, so a subject gets few of either.
-        losses = [reply for reply in seen.replies if reply.outcome in ("crash", "hang")]
+        losses = [reply for reply in seen.replies if reply.outcome in LOST]
         alike = [reply for reply in losses if (reply.trial.wrong is None) == (trial.wrong is None)]
         if alike or seen.deaths or any(reply.outcome == "hang" for reply in losses):
             return

@@ -14,7 +14,7 @@ from seatrial._protocol.session import needs_input
 
 # "disguised" is an error that came as a success, and "throttled" one that asks for fewer calls.
 Outcome = Literal["answer", "error", "disguised", "throttled", "crash", "hang"]
-LOST = ("crash", "hang")
+LOST: tuple[Outcome, ...] = ("crash", "hang")
 
 
 class Reply(NamedTuple):

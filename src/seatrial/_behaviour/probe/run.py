@@ -13,7 +13,7 @@ from seatrial._behaviour.probe.account import Account
 from seatrial._behaviour.probe.faults import STANDING, Judge
 from seatrial._behaviour.probe.folders import Folders
 from seatrial._behaviour.probe.leaks import secrets_given
-from seatrial._behaviour.probe.notes import notes_on, summary_of
+from seatrial._behaviour.probe.notes import notes_on_answers, notes_on_settings, notes_on_uncalled, summary_of
 from seatrial._behaviour.probe.plan import Skipped, plan_for
 from seatrial._behaviour.probe.prober import Prober
 from seatrial._behaviour.probe.records import record_of
@@ -89,7 +89,11 @@ def judged(
     account = probe.account.of(probe.prober.observations.values(), after._shapes, [*probe.skipped, *unreached])
     status = verdict_for(worst_of(f for f in findings if f.family == "response" or f.severity is Severity.BREAKING))
     check = Check(id="response", status=status if account["called"] else "skipped", summary=summary_of(account, before))
-    notes = notes_on(account, probe.snapshot, probe.settings, before, is_live=old is not None)
+    notes = (
+        *notes_on_uncalled(account, probe.snapshot),
+        *notes_on_settings(probe.settings, probe.snapshot, probe.subjects),
+        *notes_on_answers(account, before, is_live=old is not None),
+    )
     return after, Report(findings=worst_first(findings), checks=(check,), notes=notes, details={"probe": account})
 
 

@@ -27,7 +27,7 @@ class ToolSettings(NamedTuple):
                 raise UsageError(f"{place!r} in maps is no JSON pointer", hint=f"Write it as /{place}.")
 
 
-class ProbeSettings(NamedTuple):
+class _ProbeKeys(NamedTuple):
     call: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
     values: Mapping[str, Json] = {}
@@ -40,3 +40,13 @@ class ProbeSettings(NamedTuple):
             raise UsageError("rate must be above 0", hint="Give it in calls a second, as in 5 or 0.5.")
         if self.max_resources < 0:
             raise UsageError("max_resources cannot be negative", hint="Write 0 to read none.")
+
+
+class ProbeSettings(_ProbeKeys):
+    @classmethod
+    def from_node(cls, node: Node) -> Self:
+        switch = node.content.get("enabled") if isinstance(node.content, dict) else node
+        if switch is not None and isinstance(switch.value, bool):
+            hint = f"Write `probe: {str(switch.value).lower()}` under `check:`."
+            raise switch.error("the `probe` section says how to probe, and does not switch it on or off", hint=hint)
+        return cls(*node.read(_ProbeKeys))

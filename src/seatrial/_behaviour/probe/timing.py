@@ -12,6 +12,7 @@ from seatrial._behaviour.latency.judgement import Timed, latency_report, measure
 from seatrial._behaviour.latency.machine import cpu_seconds, machine_name
 from seatrial._behaviour.latency.settings import LatencySettings
 from seatrial._behaviour.latency.timings import Timing, Timings
+from seatrial._behaviour.probe.replies import LOST
 from seatrial._behaviour.probe.run import Probe
 from seatrial._findings import Report
 from seatrial._safety.calls import is_named
@@ -85,10 +86,10 @@ def _watches(probe: Probe, settings: LatencySettings) -> _Watches:
         return cpu_seconds(prober.caller.session.connection.transport)
 
     for name, seen in probe.tools.items():
-        if seen.valid("crash", "hang") or seen.deaths:
+        if seen.valid(*LOST) or seen.deaths:
             found.not_timed[name] = "crashed or hung"
         elif not seen.valid("answer"):
-            found.not_timed[name] = "answered no call"
+            found.not_timed[name] = "gave only errors"
         elif not (seen.subject.repeatable or is_named(seen.subject.item, settings.repeat)):
             found.not_timed[name] = "may write, and is not in latency.repeat"
         else:
