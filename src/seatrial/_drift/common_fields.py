@@ -49,10 +49,10 @@ def _rules_of(family: str) -> CommonRules:
     )
 
 
-SERVER_DESCRIPTION, SERVER_TITLE, SERVER_ICONS, SERVER_FIELD = SERVER = _rules_of("server")
-TOOL_DESCRIPTION, TOOL_TITLE, TOOL_ICONS, TOOL_FIELD = TOOL = _rules_of("tool")
-PROMPT_DESCRIPTION, PROMPT_TITLE, PROMPT_ICONS, PROMPT_FIELD = PROMPT = _rules_of("prompt")
-RESOURCE_DESCRIPTION, RESOURCE_TITLE, RESOURCE_ICONS, RESOURCE_FIELD = RESOURCE = _rules_of("resource")
+SERVER = _rules_of("server")
+TOOL = _rules_of("tool")
+PROMPT = _rules_of("prompt")
+RESOURCE = _rules_of("resource")
 
 
 def text_change(

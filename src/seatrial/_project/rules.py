@@ -30,8 +30,8 @@ def all_rules() -> dict[str, Rule]:
         package = importlib.import_module(f"seatrial.{name}")
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             for value in vars(importlib.import_module(module.name)).values():
-                group = value.values() if isinstance(value, dict) else value if type(value) is tuple else (value,)
-                found.update((rule.id, rule) for rule in group if isinstance(rule, Rule))
+                group = value.values() if isinstance(value, dict) else value if isinstance(value, tuple) else ()
+                found.update((rule.id, rule) for rule in (value, *group) if isinstance(rule, Rule))
     order = " ".join(FAMILIES.values()).split()
     return dict(sorted(found.items(), key=lambda entry: (order.index(entry[0].partition(".")[0]), entry[0])))
 
