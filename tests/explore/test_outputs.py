@@ -165,6 +165,9 @@ def test_scenarios_are_added_once_after_the_users_own(explore, provider, tmp_pat
     [
         ({"AGENTS.md": "<!-- seatrial:explore:begin -->\n"}, [], "markers missing"),
         ({"a.yaml": "name: other"}, ["--save-scenarios", "a.yaml"], "a.yaml:1: unknown setting 'name'"),
+        ({"AGENTS.md": "Mine"}, ["--json", "AGENTS.md"], "AGENTS.md is named for two outputs"),
+        ({"b.json": '{\n  "format": "seatrial-baseline/1"\n}'}, ["--json", "b.json"], "b.json holds a baseline"),
+        ({}, ["-o", "-"], "cannot be -"),
         ({"file": ""}, ["-o", "file/AGENTS.md"], "cannot write file"),
         ({"seatrial.yaml": "explore:\n  max_calls: 0"}, [], "seatrial.yaml:2: max_calls must be above 0"),
         ({"seatrial.yaml": "explore:\n  personas:\n    - novise"}, [], "seatrial.yaml:3: there is no persona 'novise'"),

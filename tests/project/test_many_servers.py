@@ -93,6 +93,10 @@ def test_a_bug_of_ours_on_one_server_keeps_the_others_results():
     )
 
 
+def test_a_note_that_all_share_names_none():
+    assert run_fleet("ab", lambda _: Outcome(Report(notes=("Saved.",)), 0)).report.notes == ("Saved.",)
+
+
 def test_an_empty_shard_says_that_nothing_ran():
     assert run_fleet([], None).report.notes == ("No server falls in this shard, so nothing was run.",)
 

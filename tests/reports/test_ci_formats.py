@@ -195,7 +195,7 @@ def test_mcpdiff_ids_point_into_the_definition():
 
 def test_formats_go_by_their_everyday_names_and_cannot_share_a_file(cli, scripted, tmp_path):
     home = {"HOME": str(tmp_path), "USERPROFILE": str(tmp_path)}
-    named = cli("check", "--format", "text", "--report", "MD:~/a.md", "--", *scripted(), env=home)
+    named = cli("check", "--format", "text", "-o", "-", "--report", "MD:~/a.md", "--", *scripted(), env=home)
     clash = cli("check", "--report", "junit:out", "--report", "sarif:./out", "--", *scripted())
 
     assert named.out.endswith("Verdict: pass\n")

@@ -11,7 +11,7 @@ import click
 
 from seatrial._cli import console, options
 from seatrial._cli.options import FILE, ServerCommand, Source
-from seatrial._cli.output import format_option
+from seatrial._cli.output import format_option, require_spare_file
 from seatrial._explore.personas import personas_in
 from seatrial._explore.providers import PROVIDERS
 from seatrial._json import indented, one_line
@@ -91,6 +91,8 @@ def explore(
     )
     scenarios = None if save_scenarios is None else Path(save_scenarios or default_scenario_file(config))
     outputs = Outputs(output or config.resolve(settings.path), json, scenarios)
+    for path in filter(None, outputs):
+        require_spare_file(path)
     with console.progress() as show:
         record, lines, stopped_by = run_exploration(target, settings, outputs, _Progress(show))
     if format == "terminal":

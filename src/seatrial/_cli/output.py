@@ -89,15 +89,21 @@ def _append_summary(path: Path, text: str) -> None:
 
 def _output(format: str, json: Path | None, report: Sequence[str], output: Path | None) -> Output:
     files = [*([("json", json)] if json else []), *map(_report_file, report)]
-    if any(str(path) == "-" for _, path in files):
-        raise UsageError("a report file cannot be -", hint="To print a format, name it with --format.")
-    files += [(format, output)] if output else []
+    to_stdout = output is None or str(output) == "-"
+    files += [(format, output)] if output and not to_stdout else []
     formats: dict[str, str] = {}
     for name, path in files:
-        refuse_to_replace(path)
+        require_spare_file(path)
         if (first := formats.setdefault(os.path.abspath(path), name)) != name:
             raise UsageError(f"{path} is named for both {first} and {name}", hint="Give each format its own file.")
-    return Output(format, tuple(files), to_stdout=output is None)
+    return Output(format, tuple(files), to_stdout)
+
+
+def require_spare_file(path: Path) -> None:
+    """That an output may be written there."""
+    if str(path) == "-":
+        raise UsageError("a report file cannot be -", hint="To print a format, name it with --format.")
+    refuse_to_replace(path)
 
 
 def _report_file(entry: str) -> tuple[str, Path]:

@@ -81,8 +81,7 @@ def run_exploration(target: Target, settings: ExploreSettings, outputs: Outputs,
     settings.validate()
     provider = find_provider(settings.provider, settings.model)
     # A file that cannot take the results is better found before they are paid for.
-    for path in filter(None, outputs):
-        _require_writable(path)
+    _require_usable(outputs)
     text_between_markers(outputs.agents, _part_name(target))
     if outputs.scenarios:
         saved_requests(outputs.scenarios, target.name)
@@ -123,10 +122,15 @@ def _plan(target: Target, settings: ExploreSettings, outputs: Outputs) -> Plan:
     )
 
 
-def _require_writable(path: Path) -> None:
-    existing = next(place for place in (path.absolute(), *path.absolute().parents) if os.path.exists(place))
-    if existing.is_dir() == (existing == path.absolute()) or not os.access(existing, os.W_OK):
-        raise FileError(f"cannot write {path}", hint="Check the path and its permissions.")
+def _require_usable(outputs: Outputs) -> None:
+    taken: set[str] = set()
+    for path in filter(None, outputs):
+        if (real := os.path.realpath(path)) in taken:
+            raise UsageError(f"{path} is named for two outputs", hint="Give each its own file.")
+        taken.add(real)
+        existing = next(place for place in (path.absolute(), *path.absolute().parents) if os.path.exists(place))
+        if existing.is_dir() == (existing == path.absolute()) or not os.access(existing, os.W_OK):
+            raise FileError(f"cannot write {path}", hint="Check the path and its permissions.")
 
 
 def _part_name(target: Target) -> str:

@@ -108,12 +108,15 @@ def _combined(outcomes: dict[str, Outcome]) -> Report:
 
 
 def _notes(reports: dict[str, Report]) -> tuple[str, ...]:
-    """A note that several servers share is said once."""
+    """A note that several servers share is said once, and one that all share needs no names."""
     names: dict[str, list[str]] = {}
     for name, report in reports.items():
         for note in report.notes:
             names.setdefault(note, []).append(name)
-    return tuple(f"{listing(own, most=len(own))}: {note}" for note, own in names.items())
+    return tuple(
+        note if 1 < len(own) == len(reports) else f"{listing(own, most=len(own))}: {note}"
+        for note, own in names.items()
+    )
 
 
 def _summary(report: Report) -> str:
