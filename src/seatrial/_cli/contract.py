@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
 from seatrial._behaviour.contract.file import load_contract
-from seatrial._behaviour.contract.model import Contract, Example, ToolUse
 from seatrial._cli import console, options
 from seatrial._cli.options import FILE, Judging, ServerCommand, Source
 from seatrial._cli.output import Output, format_option, report_options
-from seatrial._json import Json, indented
+from seatrial._json import indented
 from seatrial._project import contracts
+from seatrial._project.behaviour_settings import CONTRACT_NAME, ContractSettings
 from seatrial._project.comparison import concluded
 from seatrial._project.exit_codes import exit_code
-from seatrial._report.page import Page
-from seatrial._schema.fields import fields
+from seatrial._report.consumer_contract import add_contract
 
-_WHERE = f"[default: {contracts.CONTRACT_NAME}]"
+_WHERE = f"[default: {CONTRACT_NAME}]"
 _contract_option = click.option("--contract", "path", type=FILE, help=f"The contract file. {_WHERE}")
 
 
@@ -83,7 +81,7 @@ def validate(
     """
     with output.reporting_errors():
         target = source.target()
-        mode = mode or target.config.section("contract", contracts.ContractSettings).mode
+        mode = mode or target.config.section("contract", ContractSettings).mode
         settings = judging._replace(fail_on=judging.fail_on or contracts.FAIL_ON[mode]).settings(target.config)
         path = contracts.contract_path(target, path)
         report = contracts.validate_contract(target, load_contract(path), named=call, pinned=judging.policy == "strict")
@@ -109,46 +107,5 @@ def show(source: Source, file: Path | None, path: Path | None, format: str) -> N
         console.write(indented(loaded.document), exact=True)
     else:
         page = console.page_for()
-        _add_contract(page, loaded)
+        add_contract(page, loaded)
         console.write(page.text() + "\n")
-
-
-def _add_contract(page: Page, loaded: Contract) -> None:
-    server = " ".join(filter(None, (loaded.server_name, loaded.min_version and f"{loaded.min_version} or later")))
-    page.add((loaded.source, "bold"), f" relies on {contracts.contents_of(loaded)}{f' of {server}' if server else ''}")
-    for name, tool in loaded.tools.items():
-        _add_use(page, "tool", name, tool.required, {"sends": _sent(tool), "reads": _listed(tool.reads)}, tool.examples)
-    for name, prompt in loaded.prompts.items():
-        sent = [argument + "?" * (not always) for argument, always in (prompt.arguments or {}).items()]
-        _add_use(page, "prompt", name, prompt.required, {"sends": sent}, prompt.examples)
-    for uri, resource in loaded.resources.items():
-        kinds = [resource.mime_type] if resource.mime_type else []
-        _add_use(page, "resource", uri, resource.required, {"reads": kinds}, resource.examples)
-
-
-def _add_use(
-    page: Page, kind: str, name: str, required: bool, rows: dict[str, list[str]], examples: Iterable[Example]
-) -> None:
-    page.gap()
-    page.add((f"{kind} ", "dim"), (name, "bold"), "" if required else " (if the server has it)")
-    for label, texts in rows.items():
-        for index, text in enumerate(texts):
-            page.add((f"{'' if index else label:<7}", "dim"), text, indent=2, hang=11)
-    for example in examples:
-        page.add(("calls  ", "dim"), example.request.shown, " for an error" * (example.expect == "error"), indent=2)
-        for assertion in example.assertions:
-            page.add(assertion.claim, indent=11)
-
-
-def _sent(tool: ToolUse) -> list[str]:
-    if tool.parameters is None:
-        return _listed(tool.sends)
-    required = [name for name, parameter in tool.parameters.items() if parameter.always_sent]
-    return _listed({"properties": {name: one.keywords for name, one in tool.parameters.items()}, "required": required})
-
-
-def _listed(schema: Json) -> list[str]:
-    return [
-        f"{field.path}{'' if field.required else '?'}: {field.type}{f' ({field.limits})' if field.limits else ''}"
-        for field in (fields(schema) if schema is not None else ())
-    ]

@@ -18,10 +18,10 @@ from seatrial._cli.options import Judging, ServerCommand, Source
 from seatrial._cli.output import Output, format_option, report_options
 from seatrial._errors import UsageError
 from seatrial._json import JsonObject, indented, one_line, parse_json
-from seatrial._project import golden_runs as store
+from seatrial._project import goldens as store
+from seatrial._project.behaviour_settings import GOLDENS_FOLDER
 from seatrial._project.comparison import concluded
 from seatrial._project.exit_codes import exit_code
-from seatrial._project.goldens import GOLDENS_FOLDER, goldens_folder
 from seatrial._text import count, shorten
 
 _folder_option = click.option(
@@ -76,7 +76,7 @@ def save(
     flags |= {"mask_uuids": False} if no_normalize_uuids else {}
     choices = {name: value for name, value in flags.items() if value is not None}
     target = source.target()
-    saved = store.save_golden(target, goldens_folder(target, folder), tool, _arguments(args), choices)
+    saved = store.save_golden(target, store.goldens_folder(target, folder), tool, _arguments(args), choices)
     for warning in saved.warnings:
         console.warn(warning)
     if format == "json":
@@ -115,7 +115,7 @@ def compare(
         target = source.target()
         settings = judging.settings(target.config)
         report = store.compare_goldens(
-            target, store.chosen_goldens(goldens_folder(target, folder), tool), update=update
+            target, store.chosen_goldens(store.goldens_folder(target, folder), tool), update=update
         )
         report = target.secrets.mask_report(concluded(report, target.config, settings, target.name))
     output.emit(report, [target], fail_on=settings.fail_on)
@@ -134,7 +134,7 @@ def list_goldens(source: Source, tool: str | None, folder: Path | None, format: 
       seatrial golden list
       seatrial golden list --tool search --format json
     """
-    folder = goldens_folder(source.target(), folder)
+    folder = store.goldens_folder(source.target(), folder)
     goldens = store.load_goldens(folder) if tool is None else store.chosen_goldens(folder, tool)
     if format == "json":
         _print_json(goldens)
@@ -170,7 +170,7 @@ def delete(
     """
     if tool is None and (not everything or args is not None):
         raise UsageError("say which goldens to delete", hint="Give --tool NAME, with or without --args, or --all.")
-    folder = goldens_folder(source.target(), folder)
+    folder = store.goldens_folder(source.target(), folder)
     goldens = store.chosen_goldens(folder, tool, None if args is None else _arguments(args))
     store.delete_goldens(goldens)
     if format == "json":

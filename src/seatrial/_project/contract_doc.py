@@ -64,7 +64,8 @@ def page_for_target(
     if probe:
         from seatrial._project.probing import probe_for_docs
 
-        observed = target.secrets.mask_json(probe_for_docs(target, call=call, rate=rate)[1].details["probe"])
+        snapshot, report = probe_for_docs(target, snapshot, call=call, rate=rate)
+        observed = target.secrets.mask_json(report.details["probe"])
     return draft_page(path, snapshot, baseline, observed)
 
 

@@ -4,11 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from seatrial._behaviour.caller import Caller
+from seatrial._behaviour.contract.examples import example_finding, examples_for
+from seatrial._behaviour.contract.generate import draft_contract
+from seatrial._behaviour.contract.interface import interface_findings, resource_for, unlisted_findings
+from seatrial._behaviour.contract.model import Contract
+from seatrial._behaviour.requests import Asker
 from seatrial._errors import FileError
 from seatrial._files import write_atomic
 from seatrial._findings import Check, Report, verdict_for, worst_first, worst_of
+from seatrial._project.baseline import capture_target
+from seatrial._project.behaviour_settings import ContractSettings
 from seatrial._project.settings import FailOn
 from seatrial._project.targets import Target
 from seatrial._protocol.dialer import Dialer
@@ -16,18 +23,7 @@ from seatrial._snapshot.capture import capture_session
 from seatrial._snapshot.model import Snapshot, identity_of
 from seatrial._text import count, listing
 
-if TYPE_CHECKING:
-    from seatrial._behaviour.contract.model import Contract
-
-CONTRACT_NAME = "seatrial-contract.yaml"
-
-ContractMode = Literal["strict", "lenient", "report"]
 FAIL_ON: dict[str, FailOn] = {"strict": "info", "lenient": "breaking", "report": "never"}
-
-
-class ContractSettings(NamedTuple):
-    path: str = CONTRACT_NAME
-    mode: ContractMode = "strict"
 
 
 def contract_path(target: Target, given: Path | None = None) -> Path:
@@ -36,9 +32,6 @@ def contract_path(target: Target, given: Path | None = None) -> Path:
 
 def generate_contract(target: Target, path: Path, globs: Sequence[str], *, force: bool) -> list[str]:
     """Notes on what was left out."""
-    from seatrial._behaviour.contract.generate import draft_contract
-    from seatrial._project.baseline import capture_target
-
     if path.exists() and not force:
         raise FileError(f"{path} already exists", hint="Edit it, or replace it with --force.")
     draft = draft_contract(capture_target(target), globs)
@@ -46,18 +39,8 @@ def generate_contract(target: Target, path: Path, globs: Sequence[str], *, force
     return draft.notes
 
 
-def contents_of(contract: Contract) -> str:
-    sizes = {"tool": len(contract.tools), "prompt": len(contract.prompts), "resource": len(contract.resources)}
-    return listing(count(size, noun) for noun, size in sizes.items() if size)
-
-
 def validate_contract(target: Target, contract: Contract, *, named: Sequence[str] = (), pinned: bool = False) -> Report:
     """`named` are tools that may be called; under `pinned`, the server may offer no more than the contract lists."""
-    from seatrial._behaviour.caller import Caller
-    from seatrial._behaviour.contract.examples import example_finding, examples_for
-    from seatrial._behaviour.contract.interface import interface_findings, unlisted_findings
-    from seatrial._behaviour.requests import Asker
-
     with Dialer(target.server, target.transcript) as dialer:
         session = dialer.connect()
         snapshot = capture_session(session, resources=bool(contract.resources))
@@ -65,7 +48,7 @@ def validate_contract(target: Target, contract: Contract, *, named: Sequence[str
         judged = [example_finding(key, example, contract.source, asker, snapshot, named) for key, example in examples]
     unlisted = unlisted_findings(contract, snapshot) if pinned else ()
     findings = worst_first([*interface_findings(contract, snapshot), *filter(None, judged), *unlisted])
-    scope = contents_of(contract) + (f", with {count(len(examples), 'call')}" if examples else "")
+    scope = contract.contents + (f", with {count(len(examples), 'call')}" if examples else "")
     summary = f"{count(len(findings), 'violation')} in {scope}" if findings else f"{contract.source} holds: {scope}"
     return Report(
         findings=findings,
@@ -78,8 +61,6 @@ def validate_contract(target: Target, contract: Contract, *, named: Sequence[str
 
 
 def _notes(contract: Contract, snapshot: Snapshot) -> list[str]:
-    from seatrial._behaviour.contract.interface import resource_for
-
     absent = [
         *(name for name, use in contract.tools.items() if not use.required and name not in snapshot.tools),
         *(name for name, use in contract.prompts.items() if not use.required and name not in snapshot.prompts),

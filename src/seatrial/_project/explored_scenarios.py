@@ -12,8 +12,9 @@ from seatrial._behaviour.scenarios.file import load_scenarios, scenarios_from, s
 from seatrial._errors import FileError
 from seatrial._files import encoding_of, read_bytes, write_atomic
 from seatrial._json import JsonObject
+from seatrial._project.behaviour_settings import SCENARIOS_NAME, ScenarioSettings
 from seatrial._project.config import CONFIG_NAMES, Config
-from seatrial._project.scenarios import SCENARIOS_NAME, ScenarioSettings, validate_scenarios
+from seatrial._project.scenarios import validate_scenarios
 from seatrial._project.targets import Target
 from seatrial._text import count
 from seatrial._yaml import yaml_documents, yaml_text

@@ -33,7 +33,7 @@ def vet_saved(snapshot: Snapshot, config: Config, settings: VetSettings) -> Repo
 def _options(config: Config, settings: VetSettings, call: tuple[str, ...]) -> VetOptions:
     options = VetOptions(no_calls=settings.no_calls, probe=settings.probe, call=call, clients=settings.clients)
     if config.has("probe"):
-        from seatrial._project.probing import ProbeSettings
+        from seatrial._project.behaviour_settings import ProbeSettings
 
         probe = config.section("probe", ProbeSettings)
         named = (*call, *probe.call) if settings.probe else call

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from seatrial._behaviour.assertions import Assertion
 from seatrial._behaviour.requests import Expect, Request
 from seatrial._json import Json, JsonObject
+from seatrial._text import count, listing
 
 CONTRACT_VERSION = 1
 
@@ -58,3 +59,9 @@ class Contract(NamedTuple):
     prompts: Mapping[str, PromptUse]
     resources: Mapping[str, ResourceUse]  # by URI or URI template
     document: JsonObject  # as it was written
+
+    @property
+    def contents(self) -> str:
+        """As in "2 tools and 1 prompt"."""
+        sizes = {"tool": len(self.tools), "prompt": len(self.prompts), "resource": len(self.resources)}
+        return listing(count(size, noun) for noun, size in sizes.items() if size)

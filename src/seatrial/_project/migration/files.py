@@ -16,11 +16,9 @@ from seatrial._behaviour.scenarios.file import scenarios_from
 from seatrial._errors import FileError
 from seatrial._files import read_text
 from seatrial._json import JsonObject, strings_in
-from seatrial._project.contracts import CONTRACT_NAME
-from seatrial._project.goldens import GOLDENS_FOLDER
+from seatrial._project.behaviour_settings import CONTRACT_NAME, GOLDENS_FOLDER, SCENARIOS_NAME
 from seatrial._project.migration.origin import Origin
 from seatrial._project.migration.server import SecretNames
-from seatrial._project.scenarios import SCENARIOS_NAME
 from seatrial._project.settings import BASELINE_NAME
 from seatrial._snapshot.storage import load_snapshot, snapshot_text
 from seatrial._yaml import Node, yaml_documents, yaml_text

@@ -10,7 +10,7 @@ from seatrial._behaviour.golden.modes import Mode
 from seatrial._explore.personas import BELLWETHER_NAMES
 from seatrial._explore.providers import ProviderName
 from seatrial._json import Json, JsonObject
-from seatrial._project.contracts import ContractMode
+from seatrial._project.behaviour_settings import ContractMode
 from seatrial._project.migration.origin import Origin
 from seatrial._project.migration.server import SecretNames
 from seatrial._safety.secrets import secrets_in_words
