@@ -18,6 +18,7 @@ def test_severities_order_from_least_to_worst():
         (lambda: Server(command=["node", "server.js"]), "its arguments in `args`"),
         (lambda: Server(command="node", env={"PORT": 80}), "numbers in quotes"),
         (lambda: seatrial.create_snapshot(tools=[{"name": "a", "input_schema": {}}]), "by_alias=True"),
+        (lambda: seatrial.create_snapshot(tools=[{"name": "a", "inputSchema": {"enum": {1}}}]), "as the server lists"),
         (lambda: seatrial.compute_content_hash({"tools": {}}), "load_snapshot"),
         (lambda: seatrial.create_webhook_payload(seatrial.Report(), "ci"), "WebhookSource("),
     ],
@@ -27,6 +28,18 @@ def test_a_mistake_in_a_call_says_what_to_do(mistake, advice):
         mistake()
 
     assert advice in raised.value.hint
+
+
+def test_a_snapshot_holds_its_items_as_a_client_would_receive_them():
+    from mcp.types import Tool
+
+    def schema(choices):
+        return {"type": "object", "properties": {"size": {"enum": choices}}}
+
+    plain = seatrial.create_snapshot(tools=[{"name": "a", "inputSchema": schema([1, 2])}])
+
+    assert seatrial.create_snapshot(tools=[{"name": "a", "inputSchema": schema((1, 2))}], prompts=None) == plain
+    assert seatrial.create_snapshot(tools=[Tool(name="a", input_schema=schema([1, 2]))]) == plain
 
 
 def test_a_webhooks_source_may_be_written_as_the_payload_has_it():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -94,18 +95,18 @@ def create_snapshot(
     capabilities: JsonObject | None = None,
     instructions: str | None = None,
 ) -> Snapshot:
-    """A snapshot from lists of plain dicts, as MCP's list results hold them."""
-    listed = list(resources)
+    """A snapshot from lists of plain dicts, as MCP's list results hold them, or of the Python SDK's objects."""
+    listed = list(resources or ())
     return Snapshot(
         server_name=server_name,
         server_version=server_version,
         protocol=protocol,
-        capabilities=capabilities,
+        capabilities=_as_sent(capabilities, "capabilities"),
         instructions=instructions,
         tools=_checked(TOOLS, tools),
         prompts=_checked(PROMPTS, prompts),
         resources=_checked(RESOURCES, (item for item in listed if not _is_template(item))),
-        resource_templates=_checked(TEMPLATES, [*resource_templates, *filter(_is_template, listed)]),
+        resource_templates=_checked(TEMPLATES, [*(resource_templates or ()), *filter(_is_template, listed)]),
     )
 
 
@@ -114,10 +115,9 @@ def _is_template(item: Json) -> bool:
 
 
 def _checked(section: Section, items: Iterable[Json]) -> dict[str, JsonObject]:
-    import copy
-
     found: dict[str, JsonObject] = {}
-    for index, item in enumerate(items):
+    for index, given in enumerate(items or ()):
+        item = _as_sent(given, f"{section.attribute}[{index}]")
         identity = item.get(section.identity) if isinstance(item, dict) else None
         if not isinstance(identity, str):
             raise UsageError(
@@ -129,5 +129,15 @@ def _checked(section: Section, items: Iterable[Json]) -> dict[str, JsonObject]:
             raise UsageError(f"{section.attribute}[{index}] has the key {min(spelt)!r}", hint=hint)
         if identity in found:
             raise UsageError(f"{section.attribute} holds {identity!r} twice", hint="Keep one of the two.")
-        found[identity] = copy.deepcopy(item)
+        found[identity] = item
     return found
+
+
+def _as_sent(value: object, what: str) -> Json:
+    """A copy as a client would receive it, so that a tuple is the same as a list."""
+    if callable(dump := getattr(value, "model_dump", None)):  # the Python SDK's own types
+        value = dump(mode="json", by_alias=True, exclude_none=True)
+    try:
+        return json.loads(json.dumps(value))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise UsageError(f"{what} is not JSON: {error}", hint="Give it as the server lists it.") from None
