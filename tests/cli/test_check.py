@@ -228,3 +228,15 @@ def test_config_regrades_and_ignores(cli, scripted, saved, tmp_path):
 
     assert (result.code, result.rules, result.json["bump"]) == (2, [("tool.added", "warning")], "minor")
     assert result.json["ignored"] == [{"id": "input.narrowed:search:/limit", "reason": "Agreed"}]
+
+
+@pytest.mark.parametrize("name", ["old.json", "old.mcpc.json"])
+def test_a_report_may_replace_a_report_but_never_a_snapshot(cli, saved, tmp_path, name):
+    cli("snapshot", "-o", name, saved)
+    before = (tmp_path / name).read_bytes()
+
+    refused = cli("diff", name, name, "-o", name)
+
+    assert (refused.code, "holds a baseline" in refused.err, (tmp_path / name).read_bytes()) == (4, True, before)
+    reports = ("--json", "report.json", "--report", "mcpdiff:changes.json", "--report", "sarif:report.sarif")
+    assert [cli("diff", name, name, *reports).code for _ in range(2)] == [0, 0]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import os
 import re
@@ -154,11 +153,18 @@ def refuse_to_replace(path: Path | None) -> None:
     """A report or a trace must not take the place of a baseline or the settings, as `--json FILE` might be misread."""
     if path is None or not path.is_file():
         return
-    with contextlib.suppress(FileError):
-        is_baseline = re.search(rb'^  "format": "seatrial-baseline/', read_bytes(path), re.MULTILINE)
-        if is_baseline or path.name in CONFIG_NAMES:
-            what = "a baseline" if is_baseline else "the settings"
-            raise UsageError(f"{path} holds {what}, which this output would replace", hint="Name another file.")
+    if what := "the settings" if path.name in CONFIG_NAMES else "a baseline" if _holds_snapshot(path) else "":
+        raise UsageError(f"{path} holds {what}, which this output would replace", hint="Name another file.")
+
+
+def _holds_snapshot(path: Path) -> bool:
+    from seatrial._snapshot.storage import load_snapshot
+
+    try:
+        # Our own is known even in the middle of a merge, when it does not load.
+        return bool(re.search(rb'(?m)^  "format": "seatrial-baseline/', read_bytes(path)) or load_snapshot(path))
+    except FileError:
+        return False
 
 
 def current_targets() -> list[Target]:
