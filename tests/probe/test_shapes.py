@@ -230,6 +230,21 @@ def test_a_baseline_without_shapes_is_said_to_have_none_and_a_damaged_one_is_an_
     assert (outcome.code, "the baseline is damaged: shapes.look" in outcome.text) == (4, True)
 
 
+def test_the_page_changes_with_the_shape_and_not_with_the_data(cli, save, server):
+    save(*server.serving(tool("look", "text({'rows': [{'id': 1}], 'owner': {'id': 1}})")))
+    cli("docs", "--probe", "--", *server.command)
+
+    def stale(answer):
+        outcome = cli("docs", "--check", "--probe", *server.serving(tool("look", answer)))
+        return outcome.code, outcome.out.splitlines()[1:]
+
+    assert stale("text({'rows': [], 'owner': None})") == (0, [])
+    assert stale("text({'rows': [{'id': 'a'}], 'owner': {'id': 1}})") == (
+        1,
+        ["- | `rows[].id` | `number` |", "+ | `rows[].id` | `string` |", "Run `seatrial docs --probe`, and commit it."],
+    )
+
+
 def test_an_empty_answer_is_known_in_words():
     empty = ["", "null", "No results found.", "Found 0 notes", "Note 'a' not found", "The list is empty", "(empty)"]
     others = ["Notes: 3", "The id is 1.", "0", "Nonesuch", '{"a": "not found"}', "No " + "more " * 50]

@@ -68,3 +68,11 @@ def test_a_servers_text_stays_text(cli, scripted):
     html = MarkdownIt("gfm-like").render(cli("docs", "--format", "markdown", "--", *command).out)
 
     assert [markup for markup in ("<img", "<a ", "<!--", "<hr", "\x1b", "big</h") if markup in html] == []
+
+
+def test_a_dash_for_the_file_prints_the_page(cli, scripted, tmp_path):
+    command = scripted(tools=[SEARCH])
+
+    assert "### `search`" in cli("docs", "-o", "-", "--", *command).out
+    assert not (tmp_path / "-").exists()
+    assert cli("docs", "--check", "--", *command).out.startswith("CONTRACT.md is stale: it is missing.")

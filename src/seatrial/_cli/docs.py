@@ -10,7 +10,10 @@ from seatrial._cli import console, options
 from seatrial._cli.options import FILE, ServerCommand, Source
 from seatrial._cli.output import format_option
 from seatrial._json import indented
-from seatrial._project.contract_doc import page_for_target
+from seatrial._project.contract_doc import Page, page_for_target
+from seatrial._text import count, shorten
+
+_MOST_LINES = 20
 
 
 @click.command(cls=ServerCommand)
@@ -34,12 +37,14 @@ def docs(
 ) -> int:
     """Write CONTRACT.md: the tools with their parameters, the prompts and the resources.
 
-    Only the part between seatrial's markers changes. With --format markdown, that part is printed instead.
+    Only the part between seatrial's markers changes. With --format markdown or -o -, that part is printed instead.
 
     \b
       seatrial docs --probe
       seatrial docs --check     # in CI
     """
+    if str(output) == "-":
+        output, format = None, "markdown"
     saved = snapshot or source.snapshot_word()
     page = page_for_target(source.target(), output, saved=saved, probe=probe or bool(call), call=call, rate=rate)
     if not check and format != "markdown":
@@ -53,7 +58,16 @@ def docs(
         )
     elif not page.is_stale:
         console.say(f"{page.path} is current.")
+    elif check:
+        console.say(*_why_stale(page), f"Run `seatrial docs{' --probe' * probe}`, and commit it.")
     else:
-        again = f"seatrial docs{' --probe' if probe else ''}"
-        console.say(f"{page.path} is stale. Run `{again}`, and commit it." if check else f"Wrote {page.path}.")
+        console.say(f"Wrote {page.path}.")
     return 1 if check and page.is_stale else 0
+
+
+def _why_stale(page: Page) -> list[str]:
+    if page.on_disk is None:
+        return [f"{page.path} is stale: {'seatrial has not written to it' if page.path.exists() else 'it is missing'}."]
+    lines = page.changed_lines()
+    more = [f"... and {count(len(lines) - _MOST_LINES, 'more line')}"] if len(lines) > _MOST_LINES else []
+    return [f"{page.path} is stale:", *(shorten(line, 200) for line in lines[:_MOST_LINES]), *more]

@@ -26,7 +26,17 @@ _SOURCES = "docs.json"  # in .seatrial: all that the page was last made from, an
 class Page(NamedTuple):
     path: Path
     text: str
-    is_stale: bool
+    on_disk: str | None  # the part between the markers, if the file has one
+
+    @property
+    def is_stale(self) -> bool:
+        return self.text != self.on_disk
+
+    def changed_lines(self) -> list[str]:
+        import difflib
+
+        diff = difflib.unified_diff((self.on_disk or "").split("\n"), self.text.split("\n"), n=0, lineterm="")
+        return [f"{line[0]} {line[1:]}" for line in list(diff)[2:] if line[1:] and not line.startswith("@@")]
 
     def write(self) -> None:
         if self.is_stale:
@@ -39,14 +49,22 @@ def docs_path(target: Target) -> Path:
 
 def draft_page(path: Path, snapshot: Snapshot, baseline: Snapshot | None, probe: JsonObject | None) -> Page:
     """Without `probe`, the probed sections that the file has are kept. The baseline says which values vary."""
-    from seatrial._report.contract_page import contract_page, kept_sections, observed_sections
+    from seatrial._report.contract_page import contract_page, kept_sections
     from seatrial._snapshot.marks import steadied
     from seatrial._snapshot.unstable import settled
 
     old = text_between_markers(path, _PART)
-    observed = kept_sections(old or "", snapshot) if probe is None else observed_sections(probe)
+    observed = kept_sections(old or "", snapshot) if probe is None else _observed(probe, snapshot, baseline)
     text = contract_page(settled(steadied(snapshot, baseline or snapshot)), observed)
-    return Page(path, text, text != old)
+    return Page(path, text, old)
+
+
+def _observed(probe: JsonObject, snapshot: Snapshot, baseline: Snapshot | None) -> dict[str, str]:
+    """A list that is empty today must not take its fields off the page."""
+    from seatrial._behaviour.probe.changes import standing_shapes
+    from seatrial._report.contract_page import observed_sections
+
+    return observed_sections(probe, standing_shapes(baseline, snapshot) if baseline else {})
 
 
 def page_for_target(

@@ -20,7 +20,11 @@ _OUTCOMES = {"answer": "answered", "error": "refused", "crash": "crashed the ser
 
 def contract_page(snapshot: Snapshot, observed: Mapping[str, str]) -> str:
     """`observed` holds each probed tool's section, as `observed_sections` or `kept_sections` gives it."""
-    return "\n\n".join("\n".join(lines) for lines in _page(snapshot, observed) if lines)
+    return _text(_page(snapshot, observed))
+
+
+def _text(blocks: Blocks) -> str:
+    return "\n\n".join("\n".join(lines) for lines in blocks if lines)
 
 
 def _page(snapshot: Snapshot, observed: Mapping[str, str]) -> Blocks:
@@ -135,15 +139,13 @@ def _opening(name: str) -> str:
 def kept_sections(page: str, snapshot: Snapshot) -> dict[str, str]:
     """The probed sections of an earlier page, for the tools that are still there."""
     found = dict(re.findall(rf"^(<!-- observed \S* -->)\n(.*?)\n{_CLOSING}$", page, re.DOTALL | re.MULTILINE))
-    return (
-        {name: found[_opening(name)].strip("\n") for name in snapshot.tools if _opening(name) in found} if found else {}
-    )
+    return {name: found[_opening(name)].strip("\n") for name in snapshot.tools if found and _opening(name) in found}
 
 
-def observed_sections(probe: JsonObject) -> dict[str, str]:
-    """From a report's `details["probe"]`."""
+def observed_sections(probe: JsonObject, shapes: Mapping[str, JsonObject]) -> dict[str, str]:
+    """From a report's `details["probe"]`. `shapes` take the place of those that it has for the same tools."""
     sections = {
-        entry["name"]: "\n\n".join("\n".join(lines) for lines in _observed(entry) if lines)
+        entry["name"]: _text(_observed(entry, shapes.get(entry["name"], entry.get("shape", {}))))
         for entry in probe["called"]
         if entry["kind"] == "tool"
     }
@@ -153,11 +155,10 @@ def observed_sections(probe: JsonObject) -> dict[str, str]:
     return {name: text for name, text in sections.items() if text}
 
 
-def _observed(entry: JsonObject) -> Blocks:
+def _observed(entry: JsonObject, shape: JsonObject) -> Blocks:
     if examples := entry.get("examples"):
         yield ["Calls that were made:"]
         yield [f"- {_arguments(example)}: {_OUTCOMES[example['outcome']]}" for example in examples]
-    shape = entry.get("shape") or {}
     for key, title in (("structured", "Observed field"), ("text", "Observed field in the text")):
         if rows := [(code(field.path), code(field.type)) for field in _in_order(fields(shape.get(key) or {}))]:
             yield table((title, "Type"), rows)

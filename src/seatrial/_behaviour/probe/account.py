@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 
 from seatrial._behaviour.probe.folders import Folders
 from seatrial._behaviour.probe.plan import Skipped
-from seatrial._behaviour.probe.records import MIRRORED
+from seatrial._behaviour.probe.records import shape_in
 from seatrial._behaviour.probe.replies import LOST, Observation, Reply, complaint_in
 from seatrial._behaviour.probe.signs import stack_trace_in
 from seatrial._behaviour.volatile import mask_volatile
@@ -68,8 +68,7 @@ class Account:
             ],
             "errors": list(errors.values()),
         }
-        record = records.get(seen.subject.name, {}) if seen.subject.kind == "tool" else {}
-        shape = {key: record[key] for key in ("blocks", "structured", "text") if record.get(key, MIRRORED) != MIRRORED}
+        shape = shape_in(records.get(seen.subject.name, {})) if seen.subject.kind == "tool" else {}
         return entry | ({"shape": shape} if shape else {})
 
     def _call(self, reply: Reply) -> JsonObject:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from seatrial._behaviour.probe.alignment import Alignment
 from seatrial._behaviour.probe.faults import ERROR_AS_SUCCESS, INVALID_ACCEPTED, STACK_TRACE, STANDING
 from seatrial._behaviour.probe.plan import is_repeatable
-from seatrial._behaviour.probe.records import MIRRORED, checked, text_shape
+from seatrial._behaviour.probe.records import MIRRORED, checked, shape_in, text_shape
 from seatrial._behaviour.probe.shapes import Declared, types_of
 from seatrial._drift.schemas import findings as engine
 from seatrial._errors import UsageError
@@ -76,6 +76,17 @@ def answer_changes(before: Snapshot, after: Snapshot) -> list[Finding]:
     names = sorted(before._shapes.keys() & after._shapes.keys() & before.tools.keys() & after.tools.keys())
     changes = (tool_changes(before, after.tools[name], checked(name, after._shapes[name])) for name in names)
     return list(worst_first(found for findings in changes for found in findings))
+
+
+def standing_shapes(before: Snapshot, after: Snapshot) -> dict[str, JsonObject]:
+    """The recorded shape of each tool whose answers differ from it in no more than their data."""
+    changed = {found.name for found in answer_changes(before, after)}
+    return {
+        name: shape
+        for name in (before._shapes.keys() & after._shapes.keys() & before.tools.keys()) - changed
+        if same_json(*(ordered_schema(side.tools[name].get("outputSchema")) for side in (before, after)))
+        and (shape := shape_in(before._shapes[name]))
+    }
 
 
 def accept_answers(baseline: Snapshot, current: Snapshot, findings: Iterable[Finding]) -> Snapshot:

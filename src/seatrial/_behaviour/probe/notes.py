@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
 from seatrial._behaviour.probe.plan import Subject
+from seatrial._behaviour.probe.records import shape_in
 from seatrial._behaviour.probe.settings import ProbeSettings
 from seatrial._behaviour.probe.signs import asks_to_slow_down
 from seatrial._json import Json, JsonObject, one_line
@@ -110,7 +111,7 @@ def _tools(account: JsonObject) -> list[JsonObject]:
 
 
 def _has_shape(snapshot: Snapshot, name: str) -> bool:
-    return not {"blocks", "structured", "text"}.isdisjoint(snapshot._shapes.get(name, ()))
+    return bool(shape_in(snapshot._shapes.get(name, {})))
 
 
 def _names(entries: Iterable[JsonObject]) -> str:

@@ -82,6 +82,11 @@ def text_value(text: str) -> Json:
     return value if isinstance(value, dict | list) else text
 
 
+def shape_in(record: JsonObject) -> JsonObject:
+    """The parts that describe the answers, each once. Empty if no answer showed a shape."""
+    return {key: record[key] for key in ("blocks", "structured", "text") if record.get(key, MIRRORED) != MIRRORED}
+
+
 def text_shape(record: JsonObject) -> JsonObject:
     shape: JsonObject = record.get("structured" if record.get("text") == MIRRORED else "text", {})
     return shape
