@@ -72,6 +72,13 @@ def test_a_generated_contract_holds_until_the_server_breaks_it(cli, notes):
     assert notes.called == []
 
 
+def test_a_contract_can_be_printed_and_shown_as_json(cli, notes, tmp_path):
+    notes.write("seatrial-contract.yaml", cli("contract", "generate", "--tool", "get_note", "-o", "-").out)
+
+    assert list(cli("contract", "show", "--json").json["tools"]) == ["get_note"]
+    assert not (tmp_path / "-").exists()
+
+
 def test_what_the_consumer_does_not_use_may_change(cli, notes):
     notes.write("seatrial-contract.yaml", CONSUMER)
     notes.change(

@@ -144,6 +144,8 @@ def test_a_workflow_on_the_memory_server(cli, notes, tmp_path):
     ("command", "setting", "message"),
     [
         ("check", "gone.yaml", "seatrial.yaml:9: there is no scenario file at gone.yaml"),
+        ("check", True, "seatrial.yaml:9: `scenarios` must name the files that hold them"),
+        ("check", [{"tool": "get_note"}], "seatrial.yaml:9: `scenarios` must name the files that hold them"),
         ("validate-config", "empty.yaml", "empty.yaml:1: the file holds no scenarios"),
         ("validate-config", {"path": "one.yaml", "tags": ["slow"]}, "seatrial.yaml:9: no scenario has the tag slow"),
     ],

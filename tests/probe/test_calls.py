@@ -127,6 +127,15 @@ def test_the_rate_limit_spaces_out_the_calls(check, server):
     assert all(earlier < later for earlier, later in pairwise(calls))
 
 
+def test_the_rate_in_the_settings_spaces_out_scenarios_too(cli, config, server, tmp_path):
+    config("probe: {rate: 20}\nscenarios: calls.yaml")
+    (tmp_path / "calls.yaml").write_text("- {tool: look, args: {query: a}}\n" * 4)
+    cli("check", *server.serving(tool("look")))
+
+    listed, *calls = [request["at"] for request in server.requests("tools/list", "tools/call")]
+    assert (len(calls), calls[-1] - listed >= 3 / 20) == (4, True)
+
+
 def test_a_request_to_slow_down_is_heeded(check, server):
     outcome = check(*server.serving(tool("look", "error('429 Too Many Requests') if turn == 1 else text('fine')")))
 

@@ -27,7 +27,7 @@ def contract() -> None:
 
 
 @contract.command(cls=ServerCommand, short_help="Write a contract from what the server offers.")
-@click.option("-o", "--output", "--contract", "path", type=FILE, help=f"The file to write. {_WHERE}")
+@click.option("-o", "--output", "--contract", "path", type=FILE, help=f"The file to write, or - to print it. {_WHERE}")
 @click.option("--tool", multiple=True, metavar="GLOB", help="Only these tools, and nothing else. Repeatable.")
 @click.option("-f", "--force", is_flag=True, help="Replace the file if there is one.")
 @format_option()
@@ -40,9 +40,13 @@ def generate(source: Source, path: Path | None, tool: tuple[str, ...], force: bo
       seatrial contract generate --tool search --tool 'get_*'
     """
     target = source.target()
-    path = contracts.contract_path(target, path)
-    notes = contracts.generate_contract(target, path, tool, force=force)
-    if format == "json":
+    path = None if str(path) == "-" else contracts.contract_path(target, path)
+    text, notes = contracts.generate_contract(target, path, tool, force=force)
+    if path is None:
+        console.write(text, exact=True)
+        for note in notes:
+            console.log(note)
+    elif format == "json":
         console.write(indented({"contract": str(path), "notes": notes}), exact=True)
     else:
         console.say(
@@ -94,8 +98,9 @@ def validate(
 @click.argument("file", type=FILE, required=False)
 @_contract_option
 @format_option()
+@click.option("--json", "as_json", is_flag=True, hidden=True)  # Bellwether's spelling
 @options.server_options
-def show(source: Source, file: Path | None, path: Path | None, format: str) -> None:
+def show(source: Source, file: Path | None, path: Path | None, format: str, as_json: bool) -> None:
     """Print what the contract relies on, and start nothing.
 
     \b
@@ -103,7 +108,7 @@ def show(source: Source, file: Path | None, path: Path | None, format: str) -> N
       seatrial contract show consumers/web.yaml --format json
     """
     loaded = load_contract(contracts.contract_path(source.target(), file or path))
-    if format == "json":
+    if as_json or format == "json":
         console.write(indented(loaded.document), exact=True)
     else:
         page = console.page_for()

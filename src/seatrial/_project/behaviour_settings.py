@@ -34,6 +34,10 @@ class ScenarioSettings(NamedTuple):
 
     @classmethod
     def from_node(cls, node: Node) -> Self:
+        items = node.content if isinstance(node.content, list) else []
+        if isinstance(node.value, bool) or any(isinstance(item.content, dict) for item in items):
+            hint = f"Write the scenarios in {SCENARIOS_NAME}, and here `scenarios: {SCENARIOS_NAME}`."
+            raise node.error("`scenarios` must name the files that hold them", hint=hint)
         is_mapping = isinstance(node.content, dict) or node.is_null
         entries = node.mapping(cls._fields) if is_mapping else {"path": node}
         settings = cls()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from seatrial._behaviour.caller import Caller
 from seatrial._behaviour.contract.examples import example_finding, examples_for
-from seatrial._behaviour.contract.generate import draft_contract
+from seatrial._behaviour.contract.generate import Draft, draft_contract
 from seatrial._behaviour.contract.interface import interface_findings, resource_for, unlisted_findings
 from seatrial._behaviour.contract.model import Contract
 from seatrial._behaviour.requests import Asker
@@ -30,13 +30,14 @@ def contract_path(target: Target, given: Path | None = None) -> Path:
     return given or target.own(target.config.resolve(target.config.section("contract", ContractSettings).path))
 
 
-def generate_contract(target: Target, path: Path, globs: Sequence[str], *, force: bool) -> list[str]:
-    """Notes on what was left out."""
-    if path.exists() and not force:
+def generate_contract(target: Target, path: Path | None, globs: Sequence[str], *, force: bool) -> Draft:
+    """Without a path, nothing is written."""
+    if path and path.exists() and not force:
         raise FileError(f"{path} already exists", hint="Edit it, or replace it with --force.")
     draft = draft_contract(capture_target(target), globs)
-    write_atomic(path, draft.text)
-    return draft.notes
+    if path:
+        write_atomic(path, draft.text)
+    return draft
 
 
 def validate_contract(target: Target, contract: Contract, *, named: Sequence[str] = (), pinned: bool = False) -> Report:

@@ -10,7 +10,7 @@ from seatrial._behaviour.requests import Asker
 from seatrial._behaviour.scenarios.file import Scenario, load_scenarios
 from seatrial._behaviour.scenarios.run import run_scenarios
 from seatrial._findings import Check, Report
-from seatrial._project.behaviour_settings import ScenarioSettings
+from seatrial._project.behaviour_settings import ProbeSettings, ScenarioSettings
 from seatrial._project.config import Config
 from seatrial._project.targets import Target
 from seatrial._protocol.dialer import Dialer
@@ -26,6 +26,7 @@ def scenarios_for_check(
     if not scenarios:
         return Report(checks=(Check(id="scenario", status="skipped", summary="none is for this server"),))
     timeout = target.config.section("scenarios", ScenarioSettings).timeout
+    rate = rate or target.config.section("probe", ProbeSettings).rate
     return run_scenarios(scenarios, Asker(Caller(dialer, session, rate=rate), snapshot, timeout))
 
 

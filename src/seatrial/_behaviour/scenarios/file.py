@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from seatrial._behaviour.assertions import Assertion
 from seatrial._behaviour.entries import Entries, check_version
 from seatrial._behaviour.requests import Expect, Kind, Request, implied_outcome
-from seatrial._behaviour.scenarios.references import check_references, reference_in
+from seatrial._behaviour.scenarios.references import check_references, is_reference
 from seatrial._errors import FileError
 from seatrial._files import read_text
 from seatrial._json import JsonObject
@@ -122,7 +122,7 @@ def _step(node: Node, entries: Entries, earlier: list[str]) -> Step:
     if kinds == ["resource"] and any(given.values()):
         raise node.error("a resource takes no arguments", hint="Put the values in its URI.")
     for name, mapped in given["argMapping"].items():
-        if not reference_in(mapped.text()):
+        if not is_reference(mapped.text()):
             raise mapped.error(f"{name} does not refer to a step", hint='Write it as in "$steps[0].result.id".')
     args = given["args"] | given["argMapping"]
     listed = entries.items_of("assertions")

@@ -23,7 +23,7 @@ class Reference(NamedTuple):
     path: AnswerPath
 
 
-def reference_in(text: str) -> bool:
+def is_reference(text: str) -> bool:
     return text.startswith("$steps[")
 
 
@@ -42,7 +42,7 @@ def check_references(node: Node, ids: Sequence[str]) -> None:
     def check(scalar: Node) -> str:
         text = scalar.text(lenient=True)
         try:
-            if reference_in(text):
+            if is_reference(text):
                 _parsed(text, ids)
             elif re.search(_NEAR_MISS, text):
                 message = f"{shorten(text, 80)!r} would be sent as it is, since a reference must be the whole text"
@@ -60,7 +60,7 @@ def resolved(value: Json, ids: Sequence[str], answers: Sequence[Answer | None]) 
         return {key: resolved(child, ids, answers) for key, child in value.items()}
     if isinstance(value, list):
         return [resolved(child, ids, answers) for child in value]
-    if not isinstance(value, str) or not reference_in(value):
+    if not isinstance(value, str) or not is_reference(value):
         return value
     step, path = _parsed(value, ids)
     answer = answers[step]

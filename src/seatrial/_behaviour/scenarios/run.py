@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from seatrial._behaviour.assertions import Answer
 from seatrial._behaviour.requests import Asker, NoAnswerError, failure_evidence, failures
@@ -27,16 +28,14 @@ NOT_RUN = Rule(
 )
 
 
+@dataclass
 class _StepError(Exception):
-    def __init__(self, rule: Rule, message: str, evidence: str, line: int, *, fix: str = "", fatal: bool = False):
-        self.rule, self.message, self.evidence, self.line, self.fix, self.fatal = (
-            rule,
-            message,
-            evidence,
-            line,
-            fix,
-            fatal,
-        )
+    rule: Rule
+    message: str
+    evidence: str
+    line: int = 0  # of the assertion, where one is to blame
+    fix: str = ""
+    lost_server: bool = False
 
 
 def run_scenarios(scenarios: Sequence[Scenario], asker: Asker) -> Report:
@@ -81,7 +80,7 @@ def _run(scenario: Scenario, key: str, asker: Asker, notes: list[str]) -> Findin
             answers.append(_take(step, [earlier.id for earlier in scenario.steps[:index]], answers, asker))
         except _StepError as error:
             label = f"step {index} ({step.request.name})" if scenario.is_workflow else scenario.title
-            if step.optional and not error.fatal:
+            if step.optional and not error.lost_server:
                 notes.append(f"In the workflow {scenario.id}, the optional {label} failed: {error.message}.")
                 answers.append(None)
                 continue
@@ -106,7 +105,9 @@ def _take(step: Step, ids: list[str], answers: list[Answer | None], asker: Asker
         ]
         answer = asker.ask(request)
     except NoAnswerError as error:
-        raise _StepError(NOT_RUN, error.message, error.evidence, 0, fix=error.hint, fatal=error.lost_server) from None
+        raise _StepError(
+            NOT_RUN, error.message, error.evidence, fix=error.hint, lost_server=error.lost_server
+        ) from None
     if failed := failures(answer, step.expect, assertions):
         (reason, line), *others = failed
         raise _StepError(FAILED, reason, failure_evidence(request, answer, others), line)
