@@ -72,6 +72,11 @@ class Caller:
         self._spoilt = False
         self.restarts += 1
 
+    def leave(self) -> None:
+        """Whoever calls next has only the first session: it must not be stuck, or run beside a later start."""
+        if self._spoilt or self.restarts:
+            self._session.connection.close()
+
 
 def _spoils_session(call: Call) -> bool:
     """An HTTP error ends one exchange and leaves the session alone, unless it says that the session is gone."""

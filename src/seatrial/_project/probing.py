@@ -56,6 +56,7 @@ def probe_for_check(
             if old.prober.gone:
                 raise ServerError(f"with --against-server, {old.prober.gone}", hint="Check the old server's command.")
         after, report = judged(probe, before, old, strict=options.settings.strict)
+        caller.leave()
     _require_verdict(probe, report)
     return after, joined(report, timed or _UNTIMED)
 
