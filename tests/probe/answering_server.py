@@ -90,8 +90,8 @@ def result_of(method, params):
             key: [{k: v for k, v in item.items() if k not in ("answer", "lenient")} for item in SCRIPT.get(key, ())]
         }
     if method in ("tools/call", "prompts/get"):
-        item = next(item for item in SCRIPT[method.partition("/")[0]] if item["name"] == params["name"])
-        return answer(item, params["arguments"])
+        item = next((item for item in SCRIPT[method.partition("/")[0]] if item["name"] == params["name"]), None)
+        return answer(item, params.get("arguments", {})) if item else refuse("Unknown name")
     if method == "resources/read":
         item = next((item for item in SCRIPT["resources"] if item["uri"] == params["uri"]), None)
         return answer(item, {}) if item else {"contents": []}

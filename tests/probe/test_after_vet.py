@@ -35,3 +35,11 @@ def test_only_new_faults_are_added_and_no_lost_or_writing_call_is_made_again(ser
     ]
     assert report.checks == (*vetted.checks, Check(id="response", status="fail", summary="3 problems"))
     assert server.called() == {"at_limit", "lenient", "hiding", "leaking"}
+
+
+def test_the_command_ends_with_a_probe(cli, server):
+    command = server.serving(tool("leaking", "text(os.environ['API_KEY'])"))
+    outcome = cli("vet", "--probe", "--format", "json", "--env", "API_KEY=correct-horse-7-battery", *command)
+
+    assert outcome.code == 2
+    assert "response.secret:leaking" in [found["id"] for found in outcome.json["findings"]]

@@ -71,6 +71,18 @@ def test_against_a_server_a_tool_is_called_only_if_both_allow_it(cli, config, se
     assert (old.called(), server.called()) == ({"three"}, {"three", "four"})
 
 
+def test_no_probe_is_not_overruled_by_a_flag_that_calls_tools(cli, server):
+    outcome = cli("check", "--no-probe", "--call", "one", *server.serving(tool("one")))
+
+    assert (outcome.code, "--no-probe rules out" in outcome.err, server.called()) == (4, True, set())
+
+
+def test_a_failure_of_the_old_server_says_which_server_it_is(cli, server):
+    outcome = cli("check", "--against-server", "false", *server.serving(tool("one")))
+
+    assert (outcome.code, "with --against-server, the server exited" in outcome.err) == (4, True), outcome
+
+
 def test_values_and_arguments_come_from_the_config(check, config, server):
     config(UNTIMED + "probe: {values: {'qu*': cats}, tools: {two: {arguments: [{query: x}, {query: y, limit: 3}]}}}")
     outcome = check(*server.serving(tool("one"), tool("two")))

@@ -64,6 +64,8 @@ def check(
                 "--against-server compares one server with one other",
                 hint="Leave out --against, or pick a server with --server.",
             )
+        if flags["probe"] is False and (against_server is not None or call):
+            raise UsageError("--no-probe rules out --against-server and --call", hint="Leave one of them out.")
         if baseline is not None:  # the user named a file to compare with
             flags["fail_on_drift"] = True
         settings = judging.settings(targets[0].config, **flags)

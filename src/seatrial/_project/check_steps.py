@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from seatrial._drift.diff import diff_snapshots
+from seatrial._errors import ServerError
 from seatrial._findings import Check, Report, Severity, joined
 from seatrial._health.passive import passive_health
 from seatrial._project import state
@@ -47,7 +48,10 @@ def check_with(dialer: Dialer, target: Target, options: CheckOptions) -> Report:
 
 def _reference(target: Target, options: CheckOptions) -> Snapshot | None:
     if options.old_server is not None:
-        return capture_target(target, options.old_server)
+        try:
+            return capture_target(target, options.old_server)
+        except ServerError as error:
+            raise ServerError(f"with --against-server, {error.message}", hint=error.hint) from None
     if options.against is not None:
         return load_against(target, options.against)
     if options.settings.fail_on_drift or in_ci() or target.baseline_path.exists():

@@ -22,6 +22,10 @@ def vet_target(
     """Raises UnreachableError when the server cannot be spawned or reached."""
     options = _options(target.config, settings, call)
     report = run_vet(target.server, options, transcript=target.transcript, progress=progress)
+    if settings.probe and not settings.no_calls:
+        from seatrial._project.probing import probe_for_vet
+
+        report = probe_for_vet(target, report, call=call)
     return target.secrets.mask_report(replace(graded(report, target.config, target.name), _strict=settings.strict))
 
 
