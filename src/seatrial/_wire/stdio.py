@@ -101,8 +101,9 @@ class StdioTransport(Transport):
 
     def stderr_text(self) -> str:
         """The end of stderr, with secrets masked; all of it once the process has exited."""
-        if self.tree.exited.is_set():
-            self._drains[1].join(0.2)
+        # A dying server's stdout ends a moment before its exit is seen and its last words are read.
+        if self.exit_code(_EXIT_WAIT if self.ended and not self.limit else 0) is not None:
+            self._drains[1].join(_EXIT_WAIT if self.ended else 0.2)
         return secrets_of(self.server).mask(self._stderr.decode("utf-8", "replace"))
 
     def poll(self) -> None:

@@ -41,13 +41,6 @@ STARTUP_SECONDS = (
     Limit("Codex", 30, _CODEX_CLIENT),
     Limit("the TypeScript SDK", 60, _TYPESCRIPT),
 )
-CALL_SECONDS = (
-    Limit("the TypeScript SDK", 60, _TYPESCRIPT),
-    Limit("Codex", 120, _CODEX_CLIENT, "medium"),
-    Limit("Claude Desktop", 240, "https://github.com/jacob-bd/gemini-notebook-mcp-cli/issues/251", "low"),
-    Limit("Claude Code", 300, _CLAUDE_CODE_CHANGES),
-    Limit("Gemini CLI", 600, f"{GEMINI_CLI}/tools/mcp-client.ts"),
-)
 PROBE_SECONDS = (Limit("the Python SDK", 10, _PYTHON),)  # for an answer to server/discover
 EXIT_SECONDS = (Limit("the Python SDK", 2, _PYTHON),)  # from closing stdin to SIGTERM, and again to SIGKILL
 PAGES = (Limit("the TypeScript client 2", 64, _TYPESCRIPT), Limit("Codex", 100, CODEX_PAGING, "medium"))
