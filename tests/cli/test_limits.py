@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from http_servers.faulty import Faulty
+from http_servers.plumbing import serving
 from support import SEATRIAL, Outcome, clean_env, tool
 
 resource = pytest.importorskip("resource")
@@ -55,6 +57,10 @@ HOSTILE = {
     ),
     "deep JSON": (on_list(REPLY.replace("{}", "b'[' * 20_000 + b']' * 20_000")), "limit of 128 levels"),
     "dense JSON": (on_list(REPLY.replace("{}", "b'[' + b'{},' * 10_000_000 + b'{}]'")), "3,000,000 JSON values"),
+    "dense JSON without end": (
+        on_list(f"while True: os.write(1, {NOTE}.replace(b'\"%s\"', b'[' + b'{{}},' * 300_000 + b'{{}}]'))"),
+        "limit of 6,000,000 JSON values",
+    ),
     "a drip": (on_list("while True: os.write(1, b' '); time.sleep(1)"), "tools/list"),
     "never reads": ({"before": "time.sleep(300)"}, "did not answer"),
 }
@@ -69,6 +75,31 @@ def test_a_hostile_server_meets_a_limit_that_is_named(scripted, tmp_path, case, 
 
     assert (result.code, "Traceback" in result.err, "internal error" in result.err) == (code, False, False), result
     assert limit in result.text or timeout == 2, result
+
+
+@pytest.mark.parametrize(("command", "code"), [("check", 4), ("vet", 2)])
+@pytest.mark.parametrize(
+    ("event", "limit"),
+    [
+        (b"x" * 65536, "limit of 32 MiB"),
+        (b'data: {"jsonrpc":"2.0","id":1,"method":"ping"}\n\n' * 500, "limit of 100,000 messages"),
+    ],
+    ids=["an endless event", "a flood of requests"],
+)
+def test_an_endless_event_stream_meets_a_limit_that_is_named(tmp_path, event, limit, command, code):
+    sound = Faulty()
+
+    def hostile(request):
+        if b"tools/list" not in request.body:
+            return sound(request)
+        request.begin()
+        while True:
+            request.wfile.write(event)
+
+    with serving(hostile) as listener:
+        result = capped(command, "--timeout", 60, "--url", listener.url, cwd=tmp_path)
+
+    assert (result.code, "Traceback" in result.err, limit in result.text) == (code, False, True), result
 
 
 def test_vets_threads_leave_most_of_an_address_space_cap_free(scripted, tmp_path):

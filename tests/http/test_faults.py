@@ -21,11 +21,14 @@ FAULTS = [
     ("json", "notification-204", "notification-not-202", WARNING, "gets HTTP 204"),
     ("json", "notification-202", "notification-not-202", WARNING, "with a body"),
     ("json", "notification-400", "notification-not-202", BREAKING, "notifications/initialized gets HTTP 400"),
+    ("json", "notification-hangs", "notification-not-202", BREAKING, "gets no response at all"),
     ("json", "stale-400", "stale-session-not-404", WARNING, "unknown session id gets HTTP 400"),
     ("events", "stale-200", "stale-session-not-404", WARNING, "unknown session id gets HTTP 200"),
     ("sse", "stale-200", "stale-session-not-404", WARNING, "unknown session id gets HTTP 202"),
     ("json", "delete-ignored", "stale-session-not-404", WARNING, "that DELETE has ended"),
     ("json", "delete-404", "delete", WARNING, "DELETE gets HTTP 404"),
+    ("json", "delete-hangs", "delete", WARNING, "DELETE gets no response"),
+    ("json", "session-withheld", "session-lost", BREAKING, "demands a session id, but issued none"),
     ("json", "forgets", "session-lost", BREAKING, "has just issued"),
     ("json", "two-workers", "session-lost", BREAKING, "has just issued"),
     ("json", "no-session-500", "server-error", WARNING, "without a session id"),
@@ -88,6 +91,9 @@ FAULTS = [
     ("json", "length-in-characters", "body", BREAKING, "cut off"),
     ("json", "false-gzip", "body", BREAKING, "Content-Encoding"),
     ("json", "list-202", "no-reply", BREAKING, "HTTP 202 Accepted and no reply"),
+    ("json", "length-too-long", "body", BREAKING, "the response never ends"),
+    ("json", "result-202", "no-reply", BREAKING, "whose body clients do not read"),
+    ("sse", "reply-in-post", "no-reply", BREAKING, "in the response to the POST"),
     ("modern", "empty-stream", "no-reply", BREAKING, "ends without its reply"),
     # These are vetted with credentials.
     ("json", "bare-401", "401-no-challenge", WARNING, "no WWW-Authenticate"),
@@ -112,6 +118,7 @@ REFUSALS = [
     ("json", "redirect-301", "redirect", BREAKING, "turns a POST into a GET"),
     ("json", "redirect-loop", "redirect", BREAKING, "in a loop"),
     ("sse", "endpoint-elsewhere", "sse-endpoint", BREAKING, "http://backend.invalid:8000/messages"),
+    ("sse", "endpoint-unserved", "sse-endpoint", BREAKING, "the address in the endpoint event gets HTTP 404"),
     ("sse", "no-endpoint", "sse-endpoint", BREAKING, "no endpoint event"),
     ("sse", "endpoint-unfinished", "event-framing", BREAKING, "blank line"),
     ("sse", "endpoint-compressed", "sse-buffered", BREAKING, "never comes out"),
@@ -201,6 +208,31 @@ def test_a_rate_limit_is_said_and_is_no_fault():
     assert [(found.rule, found.message) for found in report.findings if found.family == "http"] == [
         ("http.untested", "the server was too busy to test the Origin check")
     ]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "named", "meant"), [("sse", "streamable-http", "sse"), ("json", "sse", "streamable-http")]
+)
+def test_the_wrong_transport_gets_the_right_one_as_advice(cli, dialect, named, meant):
+    with serving(Faulty(dialect)) as listener:
+        outcome = cli("check", "--url", listener.url, "--transport", named)
+
+    assert (outcome.code, f"pass --transport {meant}," in outcome.err) == (4, True), outcome
+
+
+def test_a_probe_that_hangs_keeps_no_client_out(cli):
+    with serving(Faulty("json", "probe-hangs")) as listener:
+        outcome = cli("check", "--url", listener.url, "--timeout", "4", "--format", "json")
+
+    assert outcome.code == 0, outcome
+    assert [seen.method for seen in listener.log][:2] == ["server/discover", "initialize"]
+
+
+def test_a_discovery_without_versions_is_blamed_and_not_the_refusal_that_follows(cli):
+    with serving(Faulty("modern", "no-versions")) as listener:
+        outcome = cli("check", "--url", listener.url)
+
+    assert (outcome.code, "server/discover lists no supportedVersions" in outcome.err) == (4, True), outcome
 
 
 def test_check_fails_a_reply_that_only_seatrial_can_read(cli):

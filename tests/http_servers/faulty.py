@@ -143,10 +143,11 @@ class Faulty:
         name = uuid.uuid4().hex
         self.sessions[name] = (request, threading.Lock())
         origin = "http://backend.invalid:8000" if self.has("endpoint-elsewhere") else ""
+        path = "/unmounted/messages" if self.has("endpoint-unserved") else "/messages"
         ending = "\n" if self.has("endpoint-unfinished") else "\n\n"
         request.begin(content_encoding="gzip" if self.has("endpoint-compressed") else None)
         if not self.has("no-endpoint", "endpoint-compressed"):
-            request.wfile.write(f"event: endpoint\ndata: {origin}/messages?sessionId={name}{ending}".encode())
+            request.wfile.write(f"event: endpoint\ndata: {origin}{path}?sessionId={name}{ending}".encode())
         request.hold()
 
     def post_over_sse(self, request):
@@ -159,13 +160,18 @@ class Faulty:
             stream, lock = list(self.sessions.values())[-1]
         if not is_message(request.message):
             return request.respond(400)
+        is_request = "id" in request.message and "method" in request.message
+        if is_request and self.has("reply-in-post"):
+            return request.respond(200, self.answer(request.message))
         request.respond(202, b"Accepted", "text/plain")
-        if "id" in request.message and "method" in request.message:
+        if is_request:
             with lock:
                 stream.event(self.answer(request.message))
         return None
 
     def delete(self, request):
+        if self.has("delete-hangs"):
+            return request.hold()
         if self.has("delete-404") or self.dialect not in ("json", "events"):
             return request.respond(404 if self.has("delete-404") else 405)
         if not self.has("delete-ignored"):
@@ -174,6 +180,8 @@ class Faulty:
 
     def post(self, request):
         message = request.message
+        if self.has("probe-hangs") and is_message(message) and message.get("method") == "server/discover":
+            return request.hold()
         refusal = self.by_headers(request) or (self.by_mirror if self.dialect == "modern" else self.by_session)(request)
         if refusal:
             return request.respond(*refusal)
@@ -181,7 +189,9 @@ class Faulty:
             return self.accept(request)
         reply, headers = self.answer(message), {}
         if message["method"] == "initialize" and "result" in reply and self.dialect != "stateless":
-            headers["mcp_session_id"] = self.new_session()
+            headers["mcp_session_id"] = None if self.has("session-withheld") else self.new_session()
+        if self.has("length-too-long"):
+            return request.respond(200, reply, content_length=len(json.dumps(reply)) + 1, **headers)
         if message["method"] == "tools/list" and "result" in reply and self.spoils(request, reply):
             return None
         if self.dialect != "events" or "error" in reply:
@@ -254,6 +264,8 @@ class Faulty:
         return name
 
     def accept(self, request):
+        if self.has("notification-hangs"):
+            return request.hold()
         for status, body in ((200, b""), (204, b""), (202, b"Accepted"), (400, b"")):
             if self.has(f"notification-{status}"):
                 return request.respond(status, body, "text/plain")
@@ -282,6 +294,8 @@ class Faulty:
             request.begin()
         elif self.has("list-202", "list-500", "result-500"):
             request.respond(202 if self.has("list-202") else 500, text if self.has("result-500") else b"")
+        elif self.has("result-202"):
+            request.respond(202, text)
         elif self.has("list-drops"):
             request.close_connection = True
         else:
@@ -295,7 +309,8 @@ class Faulty:
             version = params.get("protocolVersion") if params.get("protocolVersion") in LEGACY else LEGACY[-1]
             result = {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": INFO}
         elif method == "server/discover" and modern:
-            result = {"supportedVersions": [MODERN], "capabilities": {"tools": {}}, **cached}
+            versions = {} if self.has("no-versions") else {"supportedVersions": [MODERN]}
+            result = {**versions, "capabilities": {"tools": {}}, **cached}
         elif method == "ping" and not modern:
             result = {}
         elif method == "tools/list":

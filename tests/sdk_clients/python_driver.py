@@ -56,6 +56,12 @@ async def attempt(client, method, params):
     return {"method": method, "result": result.model_dump(by_alias=True, exclude_unset=True) if result else {}}
 
 
+def patience_for(visit):
+    """The client's own timeout covers only requests, so a notification can hold it for ever."""
+    waits = sum(params["seconds"] for method, params in visit["steps"] if method == "wait")
+    return visit["timeout"] * (len(visit["steps"]) + 2) + waits
+
+
 async def make(visit, outcome, limiter):
     steps = outcome["steps"]
     complaints.set(outcome["complaints"])
@@ -63,10 +69,11 @@ async def make(visit, outcome, limiter):
     async with limiter:
         try:
             client = Client(transport_for(visit), mode=mode, read_timeout_seconds=visit["timeout"], cache=None)
-            async with client:
-                steps.append({"method": "connect"})
-                for method, params in visit["steps"]:
-                    steps.append(await attempt(client, method, params))
+            with anyio.fail_after(patience_for(visit)):
+                async with client:
+                    steps.append({"method": "connect"})
+                    for method, params in visit["steps"]:
+                        steps.append(await attempt(client, method, params))
         except Exception as error:  # a transport that breaks takes the step in flight with it
             methods = ["connect", *(method for method, _ in visit["steps"])]
             if len(steps) < len(methods):

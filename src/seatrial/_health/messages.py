@@ -124,7 +124,7 @@ def message_findings(connections: Sequence[Connection]) -> Iterator[Finding]:
     """Many may share an id, of which the first is the one to keep."""
     for connection in connections:
         if connection.transport.limit:
-            yield LIMIT.finding(f"the server sent {connection.transport.limit}")
+            yield limit_finding(connection)
         strays = list(connection.strays)
         for call in connection.calls:
             own = [reply for reply in call.replies if call.has_own_id(reply.message)]
@@ -137,6 +137,17 @@ def message_findings(connections: Sequence[Connection]) -> Iterator[Finding]:
         yield from _changed_list_findings(connection)
         for frame in connection.transport.frames:
             yield from _frame_findings(frame)
+
+
+def limit_finding(connection: Connection) -> Finding:
+    """The proof is the last request, and the start of what came last."""
+    transport, call = connection.transport, connection.calls[-1] if connection.calls else None
+    output = call.exchange.body if call and call.exchange and transport.name != "sse" else b""
+    if not output and transport.frames and transport.frames[-1].at > (call.sent_at if call else 0):
+        output = transport.frames[-1].raw
+    parts = {"sent": call.raw if call else b"", "received": output}
+    evidence = "\n".join(f"{label}: {quote_bytes(data[:1000].rstrip())}" for label, data in parts.items() if data)
+    return LIMIT.finding(f"the server sent {transport.limit}", evidence=evidence)
 
 
 def _is_refusal(received: Received) -> bool:

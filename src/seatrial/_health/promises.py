@@ -124,15 +124,15 @@ def failure_evidence(call: Call) -> str:
 
 
 def _size_findings(method: str, listed: Listing) -> Iterator[Finding]:
-    size = max(len(page.replies[0].frame.raw) for page in listed.pages)
+    largest = max(listed.pages, key=lambda page: len(page.replies[0].frame.raw))
+    size = len(largest.replies[0].frame.raw)
     cap = STDIO_MESSAGE_BYTES if listed.pages[0].connection.transport.name == "stdio" else HTTP_REPLY_BYTES
     if passed := exceeded(PAGES, len(listed.pages)):
         message = f"{method} takes {len(listed.pages):,} pages, and {passed[0].client} stops at {passed[0].value}"
-        yield TOO_LARGE.finding(message, key=method)
+        yield TOO_LARGE.finding(message, key=method, evidence=reply_evidence(listed.pages[-1]))
     elif size > cap.value:
-        yield TOO_LARGE.finding(
-            f"a page of {method} has {size:,} bytes, and {cap.client} takes {cap.value:,}", key=method
-        )
+        message = f"a page of {method} has {size:,} bytes, and {cap.client} takes {cap.value:,}"
+        yield TOO_LARGE.finding(message, key=method, evidence=reply_evidence(largest))
 
 
 def _is_explained_elsewhere(call: Call, key: str) -> bool:

@@ -50,12 +50,14 @@ def shape_findings(connections: Sequence[Connection]) -> list[Finding]:
     """One finding for each method, without the mismatches that an earlier method has shown."""
     findings: list[Finding] = []
     seen: set[tuple[str, str]] = set()
-    for connection in connections:
-        for call in connection.calls:
-            fresh = [problem for problem in _problems(call) if _kind(problem) not in seen]
-            if fresh:
-                seen.update(map(_kind, fresh))
-                findings.append(_finding(call, fresh))
+    judged = [(call, _problems(call)) for connection in connections for call in connection.calls]
+    # Clients forgive in one method what they refuse in another, and then the refusal is the one to report.
+    fatal = {_kind(problem) for _, problems in judged for problem in problems if problem.fatal}
+    for call, problems in judged:
+        worst = [problem for problem in problems if problem.fatal or _kind(problem) not in fatal]
+        if fresh := [problem for problem in worst if _kind(problem) not in seen]:
+            seen.update(map(_kind, fresh))
+            findings.append(_finding(call, fresh))
     return findings
 
 

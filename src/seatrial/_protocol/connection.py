@@ -26,7 +26,10 @@ CLIENT_INFO = {"name": "seatrial", "version": __version__}
 
 _POLL_SECONDS = 0.1
 _GARBLED_WAIT = 1.0  # for a response to what need not get one
+_NOTIFICATION_WAIT = 10.0
+_HEAD_START = 0.1  # for a notification, once one has got no response
 _MOST_ANSWERS = 1_000  # to a server's own requests; past it, the server is only flooding
+_ANSWERS_AT_ONCE = 4  # over HTTP, where each takes a thread
 _MOST_RESUMPTIONS = 100
 _COPIES = 50  # how far back a printed copy of our own message is looked for
 
@@ -61,6 +64,7 @@ class Call:
         self.replies: list[Received] = []  # a sound server sends exactly one, with the same id
         self.exchange: Exchange | None = None
         self.aside = False  # a trial judges it, or expects no reply; no reply with another id is taken for its own
+        self.garbled = False  # no sound client would send it
         self._resumptions = 0
 
     @property
@@ -110,6 +114,7 @@ class Connection:
         self.calls: list[Call] = []
         self.sent: list[Sent] = []  # all but our answers to the server's own requests
         self.notified: list[tuple[JsonObject, Exchange | None]] = []  # our notifications
+        self.overdue: list[Exchange] = []  # notifications that got no response in time; a dialer shares the list
         self.incoming: list[Received] = []  # the server's own notifications and requests
         self.answers: list[Sent] = []  # ours, to the server's own requests
         self.strays: list[Received] = []  # replies to nothing that we asked
@@ -117,6 +122,7 @@ class Connection:
         self._by_id: dict[str, Call] = {}
         self._ids = itertools.count(1)
         self._owed: list[bytes] = []
+        self._answering: list[Exchange] = []
         self._is_mid_line = False
         self._makes_up_ids = False  # so that only their order pairs its replies with requests
         self._logs_requests = False  # it has printed one of our requests back
@@ -146,16 +152,18 @@ class Connection:
             self.calls.append(call)
         return call
 
-    def notify(self, method: str, params: Json = None) -> Exchange | None:
+    def notify(self, method: str, params: Json = None) -> None:
         message = {"jsonrpc": "2.0", "method": method, **({} if params is None else {"params": params})}
         headers = {"mcp-protocol-version": self.revision} if is_modern(self.revision) else {}
         with self._changed:
             self.sent.append(Sent(time.monotonic(), encode(message)))
             exchange = self.transport.send(encode(message), {**headers, **self._headers_for(message)})
             self.notified.append((message, exchange))
-        if exchange is not None:
-            exchange.responded.wait(self.timeout)  # or the next request could overtake it
-        return exchange
+        # Without a wait, the next request could overtake it.
+        if exchange is not None and self.overdue:
+            exchange.responded.wait(_HEAD_START)
+        elif exchange is not None and not exchange.responded.wait(min(_NOTIFICATION_WAIT, self.timeout)):
+            self.overdue.append(exchange)
 
     def write(self, data: bytes) -> None:
         """Raw bytes, in one write to a stdio server."""
@@ -167,14 +175,18 @@ class Connection:
 
     def send_garbled(self, data: bytes) -> None:
         """Bytes in the place of a message."""
-        self.mark_garbled()
+        self.garbled_at = self.garbled_at or time.monotonic()
         self.sent.append(Sent(time.monotonic(), data))
         if exchange := self.transport.send(data, {}):
             exchange.responded.wait(min(_GARBLED_WAIT, self.timeout))
 
-    def mark_garbled(self) -> None:
-        """Something that is no valid message is about to be sent."""
+    def send_garbled_request(self, method: str, params: Json) -> None:
+        """A request whose params make no sense, and which needs no reply."""
         self.garbled_at = self.garbled_at or time.monotonic()
+        call = self.send(method, params)
+        call.aside = call.garbled = True
+        if call.exchange:
+            call.exchange.responded.wait(min(_GARBLED_WAIT, self.timeout))
 
     def adopt(self, stray: Received, call: Call) -> None:
         """Take a reply with the wrong id for the call that the caller knows it answers."""
@@ -211,6 +223,8 @@ class Connection:
                 self._changed.wait(min(left, _POLL_SECONDS))
 
     def close(self) -> None:
+        with self._changed:
+            self._owed.clear()
         self.transport.close()
 
     def _params(self, params: Json) -> JsonObject:
@@ -251,6 +265,10 @@ class Connection:
 
     def _wake(self) -> None:
         with self._changed:
+            # One place for each thread that gets here: a flood can keep those of finished exchanges waiting.
+            if finished := next((exchange for exchange in self._answering if exchange.done.is_set()), None):
+                self._answering.remove(finished)
+                self._send_answers()
             self._changed.notify_all()
 
     def _take_frame(self, frame: Frame) -> None:
@@ -289,9 +307,11 @@ class Connection:
 
     def _send_answers(self) -> None:
         """Not between the pieces of a request, which would garble both."""
-        while self._owed and not self._is_mid_line:
+        may_send = not (self._is_mid_line or self.transport.ended)
+        while may_send and self._owed and len(self._answering) < _ANSWERS_AT_ONCE:
             self.answers.append(Sent(time.monotonic(), self._owed.pop(0)))
-            self.transport.send(self.answers[-1].raw, {})
+            if exchange := self.transport.send(self.answers[-1].raw, {}):
+                self._answering.append(exchange)
 
     def _answer(self, call: Call, received: Received) -> None:
         if not call.replies:
@@ -309,7 +329,7 @@ class Connection:
             return call
         pending = [call for call in self.calls if not call.answered]
         if exchange is not None and exchange.method == "POST":
-            return call or next((call for call in pending if call.exchange is exchange), None)
+            return next((posted for posted in pending if posted.exchange is exchange), call)
         if retyped := [waiting for waiting in pending if str(waiting.id) == str(reply_id)]:
             return retyped[0]
         awaited = [waiting for waiting in pending if not waiting.aside]

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import time
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from seatrial._errors import SeatrialError, UnreachableError
 from seatrial._json import JsonObject
 from seatrial._protocol.connection import Call, Connection
+from seatrial._protocol.failures import what_happened
 from seatrial._protocol.handshake import (
     HandshakeError,
     legacy_session,
@@ -25,9 +26,13 @@ from seatrial._wire.stdio import StdioTransport
 from seatrial._wire.transcript import Transcript
 from seatrial._wire.transport import Transport
 
+if TYPE_CHECKING:
+    from seatrial._wire.http import Exchange
+
 # Some legacy servers never answer the probe, so it gets a wait of its own once the server has read it.
 _PROBE_WAIT = 1.5
-_HTTP_PROBE_WAIT = 10.0
+_HTTP_PROBE_WAIT = 10.0  # of which only the first part passes before initialize is tried beside it
+_HTTP_PROBE_ALONE = 3.0
 _AFTER_PROBE_WAIT = 10.0  # the probe may have wedged it; a fresh process then gets the whole timeout
 
 
@@ -41,6 +46,7 @@ class Dialer:
         self.transcript = transcript or Transcript()
         self.connections: list[Connection] = []  # all that were opened, failed attempts included
         self.transport_name: TransportName = server.transport or ("stdio" if server.command else "streamable-http")
+        self.overdue: list[Exchange] = []
         self._early: Connection | None = None
 
     def __enter__(self) -> Self:
@@ -66,7 +72,7 @@ class Dialer:
             return early
         transport = _transport_class(self.transport_name)(server or self.server, self.transcript)
         connection = Connection(transport)
-        connection.capabilities = capabilities or {}
+        connection.capabilities, connection.overdue = capabilities or {}, self.overdue
         transport.open()
         self.connections.append(connection)
         return connection
@@ -107,6 +113,8 @@ class Dialer:
             return session
         if probe.outcome == "limit" or _never_got_in(probe):
             raise self._failure(probe)
+        if probe.outcome == "timeout" and self.transport_name != "stdio":
+            return self._initialize_beside(probe, capabilities)
         if probe.outcome == "error" and not versions_offered(probe):
             # Most legacy servers refuse the probe and carry on, which saves a second start.
             wait = min(_AFTER_PROBE_WAIT, connection.timeout) if self.transport_name == "stdio" else None
@@ -114,7 +122,7 @@ class Dialer:
             if session := legacy_session(call):
                 return session
             if call.outcome == "limit" or self.transport_name != "stdio":
-                raise self._failure(call)
+                raise self._failure_of_both(probe, call)
         patience = time.monotonic() - connection.transport.opened_at
         probe_was_cut_short = probe.outcome == "timeout"
         connection.close()
@@ -127,7 +135,21 @@ class Dialer:
             return self._probe_again(call, 2 * start_up + _PROBE_WAIT, capabilities)
         if session := legacy_session(call):
             return session
-        raise self._failure(probe if versions_offered(probe) else call)
+        raise self._failure_of_both(probe, call)
+
+    def _initialize_beside(self, probe: Call, capabilities: JsonObject | None) -> Session:
+        """Over HTTP a slow probe can stay open, so that a dead server does not cost two waits."""
+        call = self._initialize(self.open(capabilities=capabilities), NEWEST_LEGACY)
+        if call.answered:
+            patience = probe.connection.timeout if call.error else min(_HTTP_PROBE_WAIT, probe.connection.timeout)
+            probe.connection.wait(probe, max(_PROBE_WAIT, probe.sent_at + patience - time.monotonic()))
+        if session := modern_session(probe):
+            call.connection.close()
+            return session
+        probe.connection.close()
+        if session := legacy_session(call):
+            return session
+        raise self._failure_of_both(probe, call)
 
     def _probe_again(self, initialize: Call, wait: float, capabilities: JsonObject | None) -> Session:
         connection = self.open(capabilities=capabilities)
@@ -184,6 +206,13 @@ class Dialer:
             self.connections.remove(earlier)
         return connection.wait(send_initialize(connection, revision))
 
+    def _failure_of_both(self, probe: Call, initialize: Call) -> SeatrialError:
+        if versions_offered(probe) or NEWEST not in versions_offered(initialize):
+            return self._failure(probe if versions_offered(probe) else initialize)
+        trouble = "server/discover lists no supportedVersions" if probe.outcome == "result" else what_happened(probe)
+        hint = "Answer server/discover with supportedVersions and capabilities."
+        return HandshakeError(probe, f"initialize is refused in favour of {NEWEST}, but {trouble}", hint=hint)
+
     def _failure(self, call: Call) -> SeatrialError:
         if call.exchange is not None and not versions_offered(call):
             from seatrial._wire.refusals import refusal_of
@@ -204,7 +233,7 @@ class Dialer:
 def _wait_briefly(probe: Call) -> Call:
     connection, transport = probe.connection, probe.connection.transport
     if not isinstance(transport, StdioTransport):
-        return connection.wait(probe, min(_HTTP_PROBE_WAIT, connection.timeout))
+        return connection.wait(probe, min(_HTTP_PROBE_ALONE, connection.timeout))
     if not connection.wait_until(lambda: probe.answered or not transport.has_unread_input(), connection.timeout):
         connection.wait(probe, 0)
         probe.waited = connection.timeout
@@ -217,7 +246,7 @@ def _never_got_in(call: Call) -> bool:
     exchange, transport = call.exchange, call.connection.transport
     if exchange is not None:
         cannot_sign_in = exchange.status == 401 or isinstance(exchange.error, SeatrialError)
-        return cannot_sign_in or "Connect" in type(exchange.error).__name__
+        return cannot_sign_in or exchange.never_connected
     return call.outcome == "timeout" and isinstance(transport, StdioTransport) and transport.has_unread_input()
 
 

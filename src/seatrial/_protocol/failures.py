@@ -44,6 +44,14 @@ def what_happened(call: Call) -> str:
     return f"the server did not answer {method} within {duration(call.waited)}"
 
 
+def got_nothing(call: Call) -> bool:
+    """Its POST was accepted and the response is empty, which is how a server ignores a request over HTTP."""
+    exchange = call.exchange
+    if call.outcome != "http" or exchange is None:
+        return False
+    return 200 <= exchange.status < 300 and exchange.error is None and not exchange.body.strip()
+
+
 def _after_our_answer(call: Call) -> str:
     """Names the server's own request, if the server has answered nothing that was sent after our reply to it."""
     connection = call.connection

@@ -82,6 +82,8 @@ def decode_frame(raw: bytes, *flaws_so_far: Flaw) -> Frame:
         value = parse_json(text, on_constant=lambda _: flaws.add("non-finite"))
     except JsonLimitError as error:
         raise LimitError(f"a message that seatrial does not read: {error}") from None
+    except MemoryError:
+        raise LimitError("a message that passes this process's memory limit") from None
     except ValueError:
         flaws.discard("non-finite")
         return Frame(raw, None, frozenset(flaws | {"noise" if text.strip() else "blank"}))

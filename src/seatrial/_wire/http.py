@@ -70,6 +70,15 @@ class Exchange:
     def status_line(self) -> str:
         return f"HTTP {self.status} {httpx2.codes.get_reason_phrase(self.status)}".strip()
 
+    @property
+    def never_connected(self) -> bool:
+        return isinstance(self.error, httpx2.ConnectError | httpx2.ConnectTimeout)
+
+    @property
+    def was_dropped(self) -> bool:
+        """The server took the connection, and hung up or spoke no HTTP."""
+        return isinstance(self.error, httpx2.RemoteProtocolError | httpx2.ReadError)
+
     def cancel(self) -> None:
         """Drop the connection if the response is still open."""
         if not self.done.is_set():
@@ -266,6 +275,7 @@ class HttpTransport(Transport):
             exchange.frames.append(frame)
             self._deliver(frame)
         elif len(exchange.frames) < _ASIDE_FRAMES:
+            self.budget.spend_frame(frame)
             exchange.frames.append(frame)
 
     def _finished(self, exchange: Exchange) -> None:

@@ -83,7 +83,7 @@ def _advice(server: Server, exchange: Exchange) -> str:
     if status in (401, 403):
         return _credentials_advice(server, exchange)
     if status in (404, 405):
-        return "Check the URL's path: MCP endpoints often end in /mcp or /sse."
+        return _address_advice(server, exchange)
     if 300 <= status < 400:
         if len(set(exchange.redirects)) < len(exchange.redirects):
             return "Its redirects go round in a loop. Make the server answer at one of those addresses."
@@ -92,6 +92,21 @@ def _advice(server: Server, exchange: Exchange) -> str:
     if status in (407, 429, 502, 503, 504):
         return "The server is busy, or a proxy could not reach it. Try again when it is up."
     return ""
+
+
+def misses_endpoint(server: Server, exchange: Exchange) -> bool:
+    """An HTTP+SSE server takes no post at the address that it named itself."""
+    return exchange.status in (404, 405) and exchange.url != server.url
+
+
+def _address_advice(server: Server, exchange: Exchange) -> str:
+    if misses_endpoint(server, exchange):
+        return f"That was at {shorten(without_secrets(exchange.url))}, which its endpoint event names. Serve it."
+    path = "the URL's path: MCP endpoints often end in /mcp or /sse."
+    if server.transport is None:
+        return f"Check {path}"
+    other = "streamable-http" if server.transport == "sse" else "sse"
+    return f"It may speak {other}: pass --transport {other}, or name no transport. Otherwise check {path}"
 
 
 def _credentials_advice(server: Server, exchange: Exchange) -> str:

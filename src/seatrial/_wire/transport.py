@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
-from seatrial import _limits
+from seatrial._wire.budget import Budget
 from seatrial._wire.frames import Frame, LimitError
 from seatrial._wire.server import Server, TransportName
 from seatrial._wire.transcript import Channel, Transcript
@@ -26,6 +26,7 @@ class Transport(ABC):
         self.opened_at = time.monotonic()
         self.frames: list[Frame] = []  # all that arrived, messages or not
         self.bytes_received = 0
+        self.budget = Budget()
         self.limit = ""  # which limit the server passed, if any; it completes "the server sent ..."
         self.ended = False  # nothing more will arrive
         self.on_frame: Callable[[Frame], None] = lambda frame: None
@@ -53,12 +54,10 @@ class Transport(ABC):
 
     def _count(self, size: int) -> None:
         self.bytes_received += size
-        if self.bytes_received > _limits.OUTPUT_BYTES:
-            raise LimitError(f"more than the limit of {_limits.OUTPUT_BYTES // _limits.MIB} MiB on one connection")
+        self.budget.spend_bytes(size)
 
     def _deliver(self, frame: Frame) -> None:
-        if len(self.frames) >= _limits.MESSAGES:
-            raise LimitError(f"more than the limit of {_limits.MESSAGES:,} messages on one connection")
+        self.budget.spend_frame(frame)
         self.frames.append(frame)
         self.on_frame(frame)
 

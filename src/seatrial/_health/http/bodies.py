@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from seatrial._findings import Finding, Rule, Severity
-from seatrial._health.http.evidence import LEGACY_SPEC, MODERN_SPEC, proof
+from seatrial._health.http.evidence import LEGACY_SPEC, MODERN_SPEC, proof, reply_in, succeeded
+from seatrial._protocol.connection import Call
 from seatrial._text import quote_bytes, shorten, visible
+from seatrial._wire.frames import LimitError, decode_frame
 
 if TYPE_CHECKING:
-    from seatrial._wire.http import Exchange
+    from seatrial._wire.http import Exchange, HttpTransport
 
 CONTENT_TYPE = Rule(
     "http.content-type",
@@ -62,8 +65,32 @@ def _faults(exchange: Exchange, answered: bool) -> Iterator[Finding]:
         if exchange.holds_events:
             yield from _event_faults(exchange, answered, evidence)
         yield from _message_faults(exchange, answered, evidence)
+    if exchange.status == 202 and reply_in(exchange):
+        message = "a reply comes with HTTP 202 Accepted, whose body clients do not read"
+        yield NO_REPLY.finding(message, key="202", evidence=evidence, fix="Send a reply with 200.")
     if not answered and exchange.done.is_set() and not exchange.cancelled:
         yield _why_no_reply(exchange, evidence)
+    elif not answered and not exchange.holds_events and _is_whole_reply(exchange.body):
+        message = "the body holds the whole reply, but the response never ends"
+        fix = "End the response, and give a Content-Length that is the body's length in bytes."
+        yield BODY.finding(message, key="open", evidence=proof(exchange, "content-length"), fix=fix)
+
+
+def stall_fault(call: Call) -> Finding | None:
+    """Why a client still waits for a reply, if what has come so far shows it."""
+    transport, posted = cast("HttpTransport", call.connection.transport), call.exchange
+    if transport.name == "sse" and posted and succeeded(posted) and _is_whole_reply(posted.body):
+        message = "the reply comes in the response to the POST, where HTTP+SSE clients do not look"
+        fix = "Answer the POST with 202, and send the reply as an event on the client's stream."
+        return NO_REPLY.finding(message, key="inline", evidence=proof(posted), fix=fix)
+    carrier = transport.exchanges[0] if transport.name == "sse" else posted
+    return body_fault(carrier, answered=False) if carrier and succeeded(carrier) else None
+
+
+def _is_whole_reply(body: bytes) -> bool:
+    with contextlib.suppress(LimitError):
+        return decode_frame(body).message is not None
+    return False
 
 
 def _type_faults(exchange: Exchange, evidence: str) -> Iterator[Finding]:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, cast
 
 from seatrial._json import JsonObject
 from seatrial._text import quote_bytes, shorten, visible
 
 if TYPE_CHECKING:
-    from seatrial._wire.http import Exchange
+    from seatrial._protocol.connection import Connection
+    from seatrial._wire.http import Exchange, HttpTransport
 
 LEGACY_SPEC = "2025-11-25/basic/transports"
 MODERN_SPEC = "2026-07-28/basic/transports/streamable-http"
@@ -40,6 +43,21 @@ def outcome_of(exchange: Exchange) -> str:
     if exchange.status:
         return exchange.status_line
     return "no response" if exchange.error is None else "a dropped connection"
+
+
+def exchanges_of(connections: Iterable[Connection]) -> list[Exchange]:
+    """In the order in which they were sent."""
+    transports = (cast("HttpTransport", connection.transport) for connection in connections)
+    return sorted((exchange for each in transports for exchange in each.exchanges), key=lambda sent: sent.sent_at)
+
+
+def last_words(connections: Iterable[Connection]) -> tuple[str, str]:
+    """Of a server that is gone: the first request that it left unanswered, and that with the one before as proof."""
+    exchanges = exchanges_of(connections)
+    last = max(index for index, exchange in enumerate(exchanges[:-1]) if exchange.status)
+    answered, unanswered = exchanges[last : last + 2]
+    method = re.search(rb'"method":"([\w/]+)"', unanswered.request_body or b"")
+    return method[1].decode() if method else unanswered.method, f"{proof(answered)}\n{proof(unanswered)}"
 
 
 def proof(exchange: Exchange, *headers: str) -> str:

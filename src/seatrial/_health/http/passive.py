@@ -10,9 +10,10 @@ from seatrial._errors import SeatrialError
 from seatrial._findings import Finding, Rule, Severity, worst_first
 from seatrial._health.http import statuses
 from seatrial._health.http.bodies import NO_REPLY, body_fault, buffering_signs
-from seatrial._health.http.evidence import LEGACY_SPEC, is_busy, outcome_of, proof, reply_in, succeeded
+from seatrial._health.http.evidence import LEGACY_SPEC, exchanges_of, is_busy, outcome_of, proof, reply_in, succeeded
 from seatrial._health.http.redirects import followed_redirect
 from seatrial._protocol.connection import Call, Connection
+from seatrial._protocol.failures import got_nothing
 from seatrial._protocol.revisions import is_modern
 from seatrial._wire.addresses import is_local
 
@@ -47,11 +48,9 @@ def _sign_of_reuse(connections: list[Connection], calls: list[Call]) -> Finding 
     """The first request gets through, and later ones fail in a way that they did not cause."""
     exchanges = [
         exchange
-        for connection in connections
-        for exchange in cast("HttpTransport", connection.transport).exchanges
+        for exchange in exchanges_of(connections)
         if exchange.method == "POST" and exchange.status and not exchange.aside and not is_busy(exchange)
     ]
-    exchanges.sort(key=lambda exchange: exchange.sent_at)
     routine = {call.exchange for call in calls if statuses.is_routine(call)}
     for exchange in exchanges[1:]:
         repeats_handshake = exchange.status == 400 and "mcp-session-id" in exchange.request_headers
@@ -82,16 +81,24 @@ def _judge(connection: Connection) -> Iterator[Finding]:
     for message, posted in connection.notified:
         if posted is not None and _tells_something(posted) and not statuses.lost_session(posted):
             yield from statuses.notification_findings(message, posted, streamable=streamable)
+        elif posted is not None and _was_left_hanging(posted, connection):
+            yield statuses.hanging_notification(message, posted)
     for call in list(connection.calls):
-        if call.exchange is not None and _tells_something(call.exchange):
+        if call.exchange is not None and not call.garbled and _tells_something(call.exchange):
             yield from _call_findings(call, call.exchange)
 
 
 def _tells_something(exchange: Exchange) -> bool:
     """Not a failure of ours or of the way there, and not a refusal of the credentials."""
     if not exchange.status:
-        return type(exchange.error).__name__ in ("RemoteProtocolError", "ReadError")
+        return exchange.was_dropped
     return not (is_busy(exchange) or exchange.status in (401, 403) or isinstance(exchange.error, SeatrialError))
+
+
+def _was_left_hanging(posted: Exchange, connection: Connection) -> bool:
+    """Only a later reply shows that the server as a whole had not stopped."""
+    went_on = any(call.answered and call.sent_at > posted.sent_at for call in connection.calls)
+    return posted in connection.overdue and not posted.status and went_on
 
 
 def _call_findings(call: Call, exchange: Exchange) -> Iterator[Finding]:
@@ -117,6 +124,8 @@ def _call_findings(call: Call, exchange: Exchange) -> Iterator[Finding]:
 
 
 def _needs_reply(call: Call) -> bool:
+    if call.aside and got_nothing(call):
+        return False  # the trial that sent it can name the cause
     cancelled = [
         message["params"].get("requestId")
         for message, _ in call.connection.notified

@@ -9,7 +9,7 @@ from seatrial._health.http.evidence import LEGACY_SPEC, proof, succeeded
 from seatrial._health.http.redirects import unfollowed_redirect
 from seatrial._health.http.statuses import SERVER_ERROR, not_acceptable
 from seatrial._text import shorten, visible
-from seatrial._wire.refusals import RefusedError, refuses_host
+from seatrial._wire.refusals import RefusedError, misses_endpoint, refuses_host
 from seatrial._wire.server import Server, secrets_of
 from seatrial._wire.transcript import Transcript
 
@@ -41,6 +41,10 @@ def _findings(server: Server, error: RefusedError) -> Iterator[Finding]:
     if error.endpoint:
         message = f"the endpoint event names {visible(shorten(error.endpoint))}, which is another origin"
         yield SSE_ENDPOINT.finding(message, evidence=proof(exchange), fix="Send a relative address.")
+    elif misses_endpoint(server, exchange):
+        message = f"a POST to the address in the endpoint event gets {exchange.status_line}"
+        fix = "Send the address bare, not as JSON, and with any prefix under which the server is mounted."
+        yield SSE_ENDPOINT.finding(message, evidence=proof(exchange), fix=fix)
     elif refuses_host(exchange):
         yield HOST_REFUSED.finding("the server refuses the host name in its URL", evidence=proof(exchange, "host"))
     elif exchange.status == 401:

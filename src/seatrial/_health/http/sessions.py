@@ -105,7 +105,8 @@ def goodbye_trial(visitor: Visitor) -> Iterator[Finding]:
     if not (session_id := transport.session_id):
         return
     goodbye = visitor.settle(transport.request("DELETE", aside=True))
-    if not visitor.decides(goodbye, "the end of a session"):
+    left_hanging = not goodbye.responded.is_set() and visitor.settle(visitor.post()).status
+    if not (left_hanging or visitor.decides(goodbye, "the end of a session")):
         return
     transport.session_id = ""
     if succeeded(goodbye):

@@ -19,7 +19,8 @@ _ONLY_HERE = "http-first-client"
 def second_client_finding(error: ServerError) -> Finding:
     exchange = error.call.exchange if isinstance(error, CallError) else None
     exchange = error.exchange if isinstance(error, RefusedError) else exchange
-    if exchange is None or is_busy(exchange) or "Connect" in type(exchange.error).__name__:
+    past_limit = isinstance(error, CallError) and error.call.outcome == "limit"
+    if exchange is None or past_limit or is_busy(exchange) or exchange.never_connected:
         return UNTESTED.finding(f"the HTTP trials did not run: {error.message.splitlines()[0]}")
     return SHARED_TRANSPORT.finding("a second client cannot connect beside the first", evidence=proof(exchange))
 

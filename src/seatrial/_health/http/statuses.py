@@ -9,7 +9,7 @@ from seatrial._findings import Finding, Rule, Severity
 from seatrial._health.http.evidence import LEGACY_SPEC, MODERN_SPEC, error_code, outcome_of, proof, reply_in, succeeded
 from seatrial._json import JsonObject, one_line
 from seatrial._protocol.connection import Call
-from seatrial._protocol.revisions import METHOD_NOT_FOUND, UNSUPPORTED_VERSION
+from seatrial._protocol.revisions import LEGACY, METHOD_NOT_FOUND, UNSUPPORTED_VERSION
 from seatrial._text import shorten, visible
 
 if TYPE_CHECKING:
@@ -76,11 +76,21 @@ def crashed(exchange: Exchange) -> bool:
 
 def lost_session(exchange: Exchange) -> bool:
     names_session = b"session" in exchange.body.lower() and exchange.status in (400, 404)
-    in_session = "mcp-session-id" in exchange.request_headers or "session" in exchange.url.partition("?")[2].lower()
-    return in_session and (names_session or (exchange.status == 404 and not reply_in(exchange)))
+    if not _in_session(exchange):
+        return names_session and exchange.request_headers.get("mcp-protocol-version") in LEGACY
+    return names_session or (exchange.status == 404 and not reply_in(exchange))
+
+
+def _in_session(exchange: Exchange) -> bool:
+    return "mcp-session-id" in exchange.request_headers or "session" in exchange.url.partition("?")[2].lower()
 
 
 def session_lost(exchange: Exchange) -> Finding:
+    if not _in_session(exchange):
+        fix = "Send Mcp-Session-Id with the result of initialize, and let it through any proxy."
+        return SESSION_LOST.finding(
+            "the server demands a session id, but issued none", evidence=proof(exchange), fix=fix
+        )
     message = f"a request gets {exchange.status_line} in the session that the server has just issued"
     return SESSION_LOST.finding(message, evidence=proof(exchange))
 
@@ -103,6 +113,16 @@ def notification_findings(message: JsonObject, exchange: Exchange, *, streamable
     elif crashed(exchange):
         text = f"{method} gets {outcome_of(exchange)}"
         yield SERVER_ERROR.finding(text, key="notification", evidence=evidence, severity=Severity.WARNING)
+
+
+def hanging_notification(message: JsonObject, exchange: Exchange) -> Finding:
+    method = visible(message["method"])
+    return NOTIFICATION_STATUS.finding(
+        f"{method} gets no response at all, and clients wait for one",
+        key="hangs",
+        evidence=proof(exchange),
+        severity=None if method == "notifications/initialized" else Severity.WARNING,
+    )
 
 
 def is_routine(call: Call) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, cast
 
@@ -16,7 +16,7 @@ from seatrial._health.http.statuses import lost_session, session_lost
 from seatrial._health.http.visitor import SIDE_BY_SIDE, UNTESTED, Visitor
 from seatrial._protocol.dialer import Dialer
 from seatrial._protocol.revisions import is_modern
-from seatrial._protocol.session import Listing, Session
+from seatrial._protocol.session import Session
 from seatrial._text import listing
 
 if TYPE_CHECKING:
@@ -35,11 +35,9 @@ Trial = Callable[[Visitor], Iterator[Finding]]
 _STREAM_END_WAIT = 1.5
 
 
-def http_findings(dialer: Dialer, session: Session, listings: Mapping[str, Listing]) -> list[Finding]:
-    """The trials for the era and transport of `session`, which they leave untouched."""
-    if session.connection.transport.name == "stdio":
-        return []
-    method = _harmless_method(session, listings)
+def http_findings(dialer: Dialer, session: Session, marker: str) -> list[Finding]:
+    """The trials for the era and transport of `session`, which they leave untouched. `marker` is a light request."""
+    method = "server/discover" if is_modern(session.revision) else marker
     with contextlib.ExitStack() as stack:
         visitors = []
         try:
@@ -50,22 +48,15 @@ def http_findings(dialer: Dialer, session: Session, listings: Mapping[str, Listi
         except ServerError as error:
             return [second_client_finding(error)]
         findings = list(neighbour_findings(*visitors)) if len(visitors) == 2 else []
-        return list(worst_first(findings or _run(visitors[-1])))
+        findings = findings or list(_run(visitors[-1]))
+        if limit := visitors[-1].transport.limit:
+            return [UNTESTED.finding(f"the HTTP trials stopped: the server sent {limit}")]
+        return list(worst_first(findings))
 
 
 def _has_session(session: Session) -> bool:
     transport = cast("HttpTransport", session.connection.transport)
     return bool(transport.session_id) or transport.name == "sse"
-
-
-def _harmless_method(session: Session, listings: Mapping[str, Listing]) -> str:
-    if is_modern(session.revision):
-        return "server/discover"
-    # Some servers know no ping, and a gateway may answer it without looking at the session.
-    first_page = listings["tools"].pages[0] if "tools" in listings else None
-    if first_page and first_page.outcome == "result" and first_page.exchange and succeeded(first_page.exchange):
-        return "tools/list"
-    return "ping"
 
 
 def _run(visitor: Visitor) -> Iterator[Finding]:
@@ -81,6 +72,8 @@ def _run(visitor: Visitor) -> Iterator[Finding]:
     if visitor.streamable and (overlap := list(overlap_trial(visitor))):
         yield from overlap
         return
+    if visitor.streamable and not visitor.modern:
+        yield from sessions.get_trial(visitor)  # alone, since a server that expects only posts may die of it
     pool = ThreadPoolExecutor(SIDE_BY_SIDE)
     try:
         for findings in pool.map(lambda trial: list(trial(visitor)), _trials_for(visitor)):
@@ -100,5 +93,5 @@ def _trials_for(visitor: Visitor) -> list[Trial]:
         return [headers.mirror_trial, *everywhere, headers.accept_trial, headers.encoding_trial]
     if not visitor.streamable:
         return [*everywhere, sessions.stale_session_trial]
-    of_sessions = [sessions.get_trial, sessions.stale_session_trial, sessions.no_session_trial]
+    of_sessions = [sessions.stale_session_trial, sessions.no_session_trial]
     return [*of_sessions, *everywhere, headers.accept_trial, headers.version_trial]

@@ -14,7 +14,7 @@ from seatrial._health.trials.site import Era, Opening, Site, StuckError, settle
 from seatrial._health.trials.steps import SOUND_IDS, How, Loss, Step, trace_in
 from seatrial._health.trials.waiting import pause
 from seatrial._protocol.connection import Call, Connection, Received
-from seatrial._protocol.failures import what_happened
+from seatrial._protocol.failures import got_nothing, what_happened
 from seatrial._protocol.session import Session
 from seatrial._text import duration
 from seatrial._wire.stdio import StdioTransport, describe_exit
@@ -201,7 +201,7 @@ class Bench:
                 sent_at = attempt.calls[0].sent_at
             for call in attempt.calls:
                 settle(call, max(0.1, sent_at + self._patience - time.monotonic())).waited = self._patience
-            silent = [call for call in attempt.calls if call.outcome == "timeout"]
+            silent = [call for call in attempt.calls if call.outcome == "timeout" or got_nothing(call)]
             if silent:
                 self._blame(self._loss(attempt._replace(sent=[call.raw for call in silent]), "silence", silent[0]))
             elif all(call.answered for call in attempt.calls):
@@ -249,6 +249,8 @@ class Bench:
         if how == "silence":
             some = len(attempt.sent) < len(attempt.calls)
             lost = f"{len(attempt.sent)} of {what}" if some else what
+            if call.exchange and got_nothing(call):
+                return Loss(attempt.step, how, f"{lost} got {call.exchange.status_line} and no reply", attempt.sent)
             return Loss(attempt.step, how, f"no reply to {lost} came within {duration(call.waited)}", attempt.sent)
         if how == "crash":
             return crash_after(attempt.step, attempt.sent, call)
@@ -285,7 +287,8 @@ def _unpaired(connection: Connection, since: float) -> list[Received]:
 def crash_after(step: Step, sent: list[bytes], lost: Call) -> Loss:
     transport = lost.connection.transport
     if not isinstance(transport, StdioTransport):
-        unreachable = lost.exchange is not None and not lost.exchange.status
+        posted = lost.exchange
+        unreachable = posted is not None and posted.responded.wait(1.0) and not (posted.status or posted.cancelled)
         message = (
             f"the server went down after {step.what}" if unreachable else f"after {step.what}, {what_happened(lost)}"
         )

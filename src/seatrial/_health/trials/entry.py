@@ -11,7 +11,7 @@ from typing import NamedTuple
 from seatrial._errors import ServerError, UnreachableError
 from seatrial._findings import Finding, Rule, Severity
 from seatrial._health import stdout
-from seatrial._health.messages import LIMIT
+from seatrial._health.messages import limit_finding
 from seatrial._health.passive import http_exchange_findings
 from seatrial._health.promises import failure_evidence
 from seatrial._health.trials.bench import stdio_of
@@ -20,7 +20,7 @@ from seatrial._health.trials.site import TrialDialer, settle
 from seatrial._health.trials.versions import VERSION_REFUSED
 from seatrial._health.trials.waiting import in_background, wait_fairly, wait_for
 from seatrial._protocol.connection import CLIENT_INFO, Call, Connection
-from seatrial._protocol.failures import CallError, what_happened
+from seatrial._protocol.failures import CallError
 from seatrial._protocol.handshake import send_initialize, versions_offered
 from seatrial._protocol.revisions import LEGACY, NEWEST_LEGACY, REVISIONS
 from seatrial._protocol.session import Session
@@ -28,6 +28,7 @@ from seatrial._text import quote_bytes, visible
 from seatrial._wire.refusals import RefusedError
 
 _STALL = 1.5  # a handshake that has been read and not answered for this long is looked into, while the wait goes on
+_HTTP_STALL = 2.5
 _STDIO_FIX = "Check that the command runs the server on stdio."
 _HELD = 0.5
 _TRIAL_WAIT = 4.0
@@ -73,6 +74,8 @@ def enter(dialer: TrialDialer) -> Entry:
         with dialer.sibling() as aside:
             if findings := _diagnose(aside, stalled):
                 return Entry(None, findings)
+    if dialer.transport_name != "stdio" and (fault := _watch_over_http(dialer, attempt)):
+        return Entry(None, [fault])
     try:
         return Entry(attempt.result(), [])
     except CallError as error:
@@ -90,12 +93,28 @@ def enter(dialer: TrialDialer) -> Entry:
 def _watch(dialer: TrialDialer, attempt: Future[Session]) -> Call | None:
     """Until the attempt is over, or its initialize has stalled."""
     while not wait([attempt], 0.05).done:
-        connection = dialer.connections[-1] if dialer.connections else None
-        call = connection.calls[-1] if connection and connection.calls else None
+        call = _latest_call(dialer)
         was_read = call and call.method == "initialize" and not stdio_of(call.connection).has_unread_input()
         if call and was_read and _stays_unanswered(call, _STALL) and not attempt.done():
             return call
     return None
+
+
+def _watch_over_http(dialer: TrialDialer, attempt: Future[Session]) -> Finding | None:
+    """A reply that has come in a form that no client takes need not be waited for to the end."""
+    from seatrial._health.http.bodies import stall_fault
+
+    while not wait([attempt], 0.05).done:
+        call = _latest_call(dialer)
+        if call and not call.connection.is_over(call) and stall_fault(call) and _stays_unanswered(call, _HTTP_STALL):
+            fault = stall_fault(call)
+            if fault and not attempt.done() and not call.connection.is_over(call):
+                return fault
+    return None
+
+
+def _latest_call(dialer: TrialDialer) -> Call | None:
+    return next((call for connection in dialer.connections[-1:] for call in connection.calls[-1:]), None)
 
 
 def _stays_unanswered(call: Call, seconds: float) -> bool:
@@ -178,11 +197,11 @@ def _enter_with_older_revision(dialer: TrialDialer, refused: Call) -> Entry | No
 def _failure_findings(dialer: TrialDialer, error: CallError) -> list[Finding]:
     call, transport = error.call, error.call.connection.transport
     if transport.limit:
-        return [LIMIT.finding(what_happened(call))]
+        return [limit_finding(call.connection)]
     generic = (REFUSED if call.answered or call.outcome == "http" else NO_ANSWER).finding(
         error.summary,
         evidence=failure_evidence(call),
-        fix=error.hint if dialer.server.protocol and call.answered else "",
+        fix=error.hint if call.answered and (dialer.server.protocol or call.method == "server/discover") else "",
     )
     if transport.name != "stdio":
         named = [found for found in http_exchange_findings(dialer.connections) if found.severity is Severity.BREAKING]

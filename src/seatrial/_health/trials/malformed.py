@@ -61,8 +61,7 @@ def _sending(data: bytes) -> Callable[[Session], list[Call]]:
 
 def _requesting(method: str, params: Json) -> Callable[[Session], list[Call]]:
     def send(session: Session) -> list[Call]:
-        session.connection.mark_garbled()
-        session.connection.send(method, params).aside = True
+        session.connection.send_garbled_request(method, params)
         return []
 
     return send

@@ -69,6 +69,8 @@ class Trials:
                 jobs.append(lambda lane: lane.losses.extend(versions.probe_losses(site)))
         if site.is_stdio:
             jobs.append(lambda lane: lane.findings.extend(elsewhere_findings(site, self._tools_elsewhere)))
+        else:
+            jobs.append(self._faulty_client)
         self.lanes = [Lane() for _ in jobs]
         # Over HTTP all clients share one process, so a crash could not be blamed on one of several.
         if self._alone or not site.is_stdio:
@@ -147,7 +149,7 @@ class Trials:
         bench.require_answers()
         step = Step("", f"a quiet spell of {duration(self.site.options.idle)}", lambda session: [], IDLE)
         if marker.outcome == "ended":
-            return crash_after(step, [], marker)
+            return crash_after(step, [] if self.site.is_stdio else [marker.raw], marker)
         return Loss(step, "hang", f"after {step.what}, {what_happened(marker)}", [], failure_evidence(marker))
 
     def _http_trials(self, lane: Lane, era: Era, quiet: Bench | None = None) -> None:
@@ -156,7 +158,7 @@ class Trials:
 
         began = time.monotonic()
         self.site.progress("trying its HTTP")
-        lane.findings += http_findings(self.site.aside, era.session, era.listings)
+        lane.findings += http_findings(self.site.aside, era.session, era.marker)
         if any(found.rule == SHARED_TRANSPORT.id for found in lane.findings):
             self.site.halted = "the server cannot serve two clients"
             raise StuckError(self.site.halted)
@@ -175,7 +177,7 @@ class Trials:
         return seen
 
     def _current_client(self, lane: Lane) -> None:
-        """A client with all capabilities, which sends messages in every form, and at last broken ones."""
+        """A client with all capabilities, which sends messages in every form, and over stdio at last broken ones."""
         site, home = self.site, self.site.home
         session, refusals = versions.start_as_current_client(site, home.opening)
         lane.findings += refusals
@@ -188,12 +190,17 @@ class Trials:
             lane.findings += versions.working_only_when_plain(bench)
         bench.require_answers()
         aftermath = min(site.options.idle, _SECOND_LIFE)
-        piped = pipe_steps(home) if site.is_stdio else ()
-        malformed = malformed_steps(home, calls=not site.options.no_calls)
-        bench.run_all(notification_steps(home), form_steps(home), piped, malformed, aftermath=aftermath)
+        last = (*pipe_steps(home), *malformed_steps(home, calls=not site.options.no_calls)) if site.is_stdio else ()
+        bench.run_all(notification_steps(home), form_steps(home), last, aftermath=aftermath)
         if site.is_stdio:
             site.progress("sending SIGTERM")
             lane.findings += shutdown.send_sigterm(bench)
+
+    def _faulty_client(self, lane: Lane) -> None:
+        """Nobody restarts an HTTP server, so what is likeliest to bring it down comes after all else."""
+        bench = self._bench(lane, Bench(self.site, self.site.home))
+        bench.require_answers()
+        bench.run_all(malformed_steps(self.site.home, calls=not self.site.options.no_calls))
 
     def _other_revisions(self, lane: Lane) -> None:
         site, era = self.site, self.site.home
@@ -283,8 +290,12 @@ def _went_down(trials: Trials) -> list[Finding]:
     blamed = any(bench.losses for lane in trials.lanes for bench in lane.benches)
     if blocked is None or blamed or (blocked.exchange and blocked.exchange.status):
         return []
-    message = f"the server went down while further clients connected: {what_happened(blocked)}"
-    return [(HANG if blocked.outcome == "timeout" else CRASH).finding(message, key="unexplained")]
+    from seatrial._health.http.evidence import last_words
+
+    request, evidence = last_words([*trials.site.dialer.connections, *trials.site.aside.connections])
+    rule, fate = (HANG, "stopped answering") if blocked.outcome == "timeout" else (CRASH, "went down")
+    message = f"the server {fate}, and the first request that it left unanswered was {request}"
+    return [rule.finding(message, key="unexplained", evidence=evidence)]
 
 
 def _blocked(rule: Rule, when: str, call: Call) -> Finding:

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import NamedTuple
 
-from seatrial import _limits
 from seatrial._errors import UnreachableError
 from seatrial._health.options import VetOptions
 from seatrial._health.trials.waiting import pause, wait_for
@@ -19,9 +17,10 @@ from seatrial._protocol.handshake import legacy_session, modern_session, send_di
 from seatrial._protocol.revisions import METHOD_NOT_FOUND, UNSUPPORTED_VERSION, is_modern
 from seatrial._protocol.session import Listing, Session
 from seatrial._snapshot.capture import list_everything
-from seatrial._wire.frames import Frame, LimitError
+from seatrial._wire.budget import Budget
 from seatrial._wire.server import Server
 from seatrial._wire.stdio import StdioTransport
+from seatrial._wire.transcript import Transcript
 
 FUTURE = "2099-01-01"  # a revision that no server speaks
 # All that a current client may declare, and something that only a future one will.
@@ -52,13 +51,15 @@ def cannot_restart(failed: Call) -> StuckError:
 class TrialDialer(Dialer):
     """Paces its writes, so that only the trial meant to does send two messages at once. Closing it is final."""
 
-    _closed = False
-    _frames = _bytes = 0
+    def __init__(self, server: Server, transcript: Transcript | None = None) -> None:
+        super().__init__(server, transcript)
+        self._closed = False
+        self._budget = Budget("all connections")  # or a flood would be kept once for each process
 
     def sibling(self) -> TrialDialer:
         """For connections that the general rules must not judge."""
         dialer = TrialDialer(self.server, self.transcript)
-        dialer.transport_name = self.transport_name
+        dialer.transport_name, dialer.overdue, dialer._budget = self.transport_name, self.overdue, self._budget
         return dialer
 
     def open(self, *, capabilities: JsonObject | None = None, server: Server | None = None) -> Connection:
@@ -66,7 +67,7 @@ class TrialDialer(Dialer):
             connection = super().open(capabilities=capabilities, server=server)
             if isinstance(connection.transport, StdioTransport):
                 connection.transport.paced = True
-            connection.transport.on_frame = partial(self._take_within_limits, connection.transport.on_frame)
+            connection.transport.budget = self._budget
             if not self._closed:
                 return connection
             connection.close()
@@ -78,16 +79,6 @@ class TrialDialer(Dialer):
             if isinstance(connection.transport, StdioTransport):
                 connection.transport.close_stdin()  # so that their times to exit run together
         super().close()
-
-    def _take_within_limits(self, take: Callable[[Frame], None], frame: Frame) -> None:
-        """One connection's limits hold for all together, or a flood would be kept once for each process."""
-        self._frames += 1
-        self._bytes += len(frame.raw)
-        if self._frames > _limits.MESSAGES:
-            raise LimitError(f"more than the limit of {_limits.MESSAGES:,} messages on all connections")
-        if self._bytes > _limits.OUTPUT_BYTES:
-            raise LimitError(f"more than the limit of {_limits.OUTPUT_BYTES // _limits.MIB} MiB on all connections")
-        take(frame)
 
 
 class Opening(NamedTuple):

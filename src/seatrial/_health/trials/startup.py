@@ -10,6 +10,7 @@ from seatrial._findings import Finding, Rule, Severity
 from seatrial._health.clients.limits import STARTUP_SECONDS, exceeded
 from seatrial._health.trials.site import Era
 from seatrial._health.trials.waiting import seconds_starved
+from seatrial._protocol.failures import stderr_tail
 from seatrial._text import duration, listing
 from seatrial._wire.server import Server
 from seatrial._wire.stdio import StdioTransport
@@ -63,7 +64,8 @@ def start_up_of(era: Era) -> tuple[list[Finding], str]:
     if not passed:
         return [], seen
     message = f"{seen}, which is too slow for {listing(limit.client for limit in passed)}"
-    return [SLOW.finding(message, severity=Severity.BREAKING if len(passed) > 1 else None)], seen
+    evidence = "\n".join(f"{limit.client} waits {limit.value} s" for limit in passed)
+    return [SLOW.finding(message, evidence=evidence, severity=Severity.BREAKING if len(passed) > 1 else None)], seen
 
 
 def desktop_path_findings(server: Server) -> Iterator[Finding]:
@@ -77,4 +79,4 @@ def stderr_findings(era: Era) -> Iterator[Finding]:
     transport = era.session.connection.transport
     if isinstance(transport, StdioTransport) and transport.stderr_bytes > _PIPE_BYTES:
         message = f"one short session writes {transport.stderr_bytes:,} bytes to stderr, more than a pipe holds"
-        yield STDERR_FLOOD.finding(message)
+        yield STDERR_FLOOD.finding(message, evidence=f"stderr: {stderr_tail(transport, 1)}")

@@ -174,7 +174,9 @@ class ToolTrials:
 
     def _judge_valid(self, tool: JsonObject) -> Callable[[list[Call]], Iterator[Finding]]:
         def judge(calls: list[Call]) -> Iterator[Finding]:
-            self.results += calls[0].outcome == "result"
+            self.results += calls[0].outcome == "result" and not needs_input(calls[0])
+            if needs_input(calls[0]):
+                self.left_out.append(f"{tool['name']} to its end, since it asks for input")
             if _succeeded(calls[0]):
                 self._succeeded.append((tool, calls[0].message["params"]["arguments"], calls[0]))
             elif re.search(_FILE_TROUBLE, calls[0].replies[0].frame.raw):

@@ -104,6 +104,9 @@ def early_request_findings(session: Session) -> Iterator[Finding]:
     if (future.error or {}).get("code") != UNSUPPORTED_VERSION:
         what = "a result" if future.outcome == "result" else "no error -32022"
         yield VERSION_UNCHECKED.finding(f"a client of {FUTURE} gets {what}", evidence=exchange_evidence(future))
+    elif not versions_offered(future):
+        message = f"a client of {FUTURE} gets error -32022, but no revisions in data.supported"
+        yield VERSION_UNCHECKED.finding(message, evidence=exchange_evidence(future))
     if undiscovered.outcome == "error" and session.call(undiscovered.method).outcome == "result":
         message = f"{undiscovered.method} works only after server/discover"
         yield STATEFUL.finding(message, evidence=exchange_evidence(undiscovered))
@@ -158,7 +161,8 @@ def era_differences(modern: Era, legacy: Era) -> Iterator[Finding]:
         f"only {revision} lists {listing(sorted(own - common))}" for revision, own in names.items() if own - common
     ]
     if parts:
-        yield ERAS_DIFFER.finding(visible("; ".join(parts)))
+        lists = (f"{revision}: {listing(sorted(own), most=20) or 'no tools'}" for revision, own in names.items())
+        yield ERAS_DIFFER.finding(visible("; ".join(parts)), evidence="\n".join(map(visible, lists)))
 
 
 def probe_losses(site: Site) -> Iterator[Loss]:
