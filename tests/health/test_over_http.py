@@ -25,3 +25,12 @@ def test_a_fault_fires_the_same_rule_over_http(switches, expected):
         report = run_vet(Server(url=url), VetOptions(idle=0))
 
     assert [outcome for outcome in outcomes(report) if not outcome.startswith("info")] == expected
+
+
+def test_a_server_that_dies_in_the_http_trials_is_told_of_what():
+    with listening(faulty_command("crash-on-get http")) as url:
+        report = run_vet(Server(url=url), VetOptions(idle=0))
+
+    assert [(found.rule, found.message) for found in report.findings if found.severity == "breaking"] == [
+        ("errors.crash", "the server went down, and the first request that it left unanswered was GET")
+    ]

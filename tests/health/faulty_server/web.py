@@ -1,9 +1,11 @@
 """The same answers over stateless streamable HTTP."""
 
 import json
+import os
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import handlers
+from switches import on
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -15,6 +17,8 @@ class Handler(BaseHTTPRequestHandler):
         return self.respond(200, json.dumps(replies[0]).encode()) if replies else self.respond(202)
 
     def do_GET(self):
+        if on("crash-on-get"):
+            os._exit(1)
         self.respond(405)
 
     def respond(self, status, body=b""):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import TYPE_CHECKING, cast
 
 from seatrial._json import JsonObject
@@ -54,8 +55,7 @@ def exchanges_of(connections: Iterable[Connection]) -> list[Exchange]:
 def last_words(connections: Iterable[Connection]) -> tuple[str, str]:
     """Of a server that is gone: the first request that it left unanswered, and that with the one before as proof."""
     exchanges = exchanges_of(connections)
-    last = max(index for index, exchange in enumerate(exchanges[:-1]) if exchange.status)
-    answered, unanswered = exchanges[last : last + 2]
+    answered, unanswered = [pair for pair in pairwise(exchanges) if pair[0].status and not pair[1].status][-1]
     method = re.search(rb'"method":"([\w/]+)"', unanswered.request_body or b"")
     return method[1].decode() if method else unanswered.method, f"{proof(answered)}\n{proof(unanswered)}"
 
