@@ -77,7 +77,7 @@ def decode_text(data: bytes, source: str) -> str:
 def json_from(text: str, source: str, *, hint: str = "Fix the file, or restore it from git.") -> Json:
     # Old DOS tools end a file with Ctrl-Z.
     text = text.rstrip("\x1a \t\n")
-    if not text:
+    if not text.strip():
         raise FileError(f"{source} is empty", hint=hint)
     try:
         return parse_json(text)

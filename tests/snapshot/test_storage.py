@@ -103,6 +103,7 @@ def test_a_reply_saved_from_an_event_stream_loads(tmp_path):
     ("content", "cause"),
     [
         ("", "is empty"),
+        ("\x1d\f\N{NO-BREAK SPACE} ", "is empty"),
         (snapshot_text(NOTES)[:300], "is cut off"),
         ("<<<<<<< HEAD\n{}\n=======\n{}\n>>>>>>> b\n", "conflict markers"),
         ({"format": "seatrial-baseline/2"}, "newer format (seatrial-baseline/2)"),
