@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from operator import attrgetter
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from seatrial._errors import UsageError
-from seatrial._json import Json, JsonObject
+from seatrial._json import ABSENT, Json, JsonObject
+from seatrial._severity import Severity as Severity
 
 if TYPE_CHECKING:
     from seatrial._snapshot.model import Snapshot
@@ -17,48 +17,6 @@ REPORT_FORMAT = "seatrial-report/1"
 
 Status = Literal["pass", "warn", "fail", "skipped"]
 Verdict = Literal["pass", "warn", "fail"]
-
-# Marks a value that does not apply, where None would mean JSON's null.
-ABSENT: Any = object()
-
-
-class Severity(StrEnum):
-    """How much a finding matters. A member equals its name in lower case, and orders by how bad it is."""
-
-    INFO = "info"
-    WARNING = "warning"
-    BREAKING = "breaking"
-
-    @property
-    def rank(self) -> int:
-        """1, 2 or 3: also the exit code of `check`."""
-        return _RANKS[self]
-
-    def __lt__(self, other: str) -> bool:
-        return self.rank < Severity(other).rank
-
-    def __le__(self, other: str) -> bool:
-        return self.rank <= Severity(other).rank
-
-    def __gt__(self, other: str) -> bool:
-        return self.rank > Severity(other).rank
-
-    def __ge__(self, other: str) -> bool:
-        return self.rank >= Severity(other).rank
-
-    @classmethod
-    def _missing_(cls, value: object) -> Severity | None:
-        return cls.INFO if value == "safe" else None
-
-
-_RANKS = {Severity.INFO: 1, Severity.WARNING: 2, Severity.BREAKING: 3}
-
-
-def severity_named(name: str) -> Severity:
-    try:
-        return Severity(name)
-    except ValueError:
-        raise UsageError(f"{name!r} is not a severity", hint="Use info, warning or breaking.") from None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -192,7 +150,7 @@ class Report:
 
 
 def worst_of(findings: Iterable[Finding]) -> Severity | None:
-    return max((found.severity for found in findings), key=_RANKS.__getitem__, default=None)
+    return max((found.severity for found in findings), key=attrgetter("rank"), default=None)
 
 
 def verdict_for(worst: Severity | None) -> Verdict:

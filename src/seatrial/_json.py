@@ -11,6 +11,9 @@ from seatrial import _limits
 Json: TypeAlias = Any
 JsonObject: TypeAlias = dict[str, Any]
 
+# Marks a value that does not apply, where None would mean JSON's null.
+ABSENT: Any = object()
+
 
 class JsonLimitError(ValueError):
     """Well-formed or not, the text is past one of seatrial's limits."""

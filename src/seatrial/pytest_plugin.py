@@ -52,10 +52,10 @@ class Trials:
     def assert_matches_baseline(self, *, fail_on: str | None = None, probe: bool | None = None) -> Report:
         """Fail if `seatrial check --fail-on-drift` would."""
         __tracebackhide__ = True
-        from seatrial._findings import severity_named
         from seatrial._project.check import CheckOptions, run_check
         from seatrial._project.exit_codes import exit_code
         from seatrial._project.settings import CheckSettings, overridden
+        from seatrial._severity import severity_named
 
         with _FailingOnErrors():
             if fail_on not in (None, "never"):

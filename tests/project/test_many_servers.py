@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from seatrial import Report, SeatrialError
 from seatrial._json import without_comments
 from seatrial._project.config import Config
-from seatrial._project.fleet import Outcome, run_all
+from seatrial._project.exit_codes import Outcome
+from seatrial._project.fleet import run_all
 from seatrial._project.host_configs import read_host_config
 from seatrial._project.targets import Target
 from support import Scripted, tool

@@ -53,6 +53,12 @@ def test_a_stdio_check_loads_no_package_but_click(cli, scripted, tmp_path):
     assert [name for name in loaded if name.removeprefix("seatrial.").startswith(heavy)] == []
 
 
+def test_the_report_model_loads_only_after_the_server_has_been_started():
+    code = "import sys, seatrial._cli.root, seatrial._cli.check; print('seatrial._findings' in sys.modules)"
+
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
 def test_the_wheel_holds_every_source_file(tmp_path):
     import zipfile
 

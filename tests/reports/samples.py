@@ -5,7 +5,7 @@ from markdown_it import MarkdownIt
 
 from seatrial import Check, Finding, Report, Severity, create_snapshot, diff_snapshots
 from seatrial._errors import SeatrialError
-from seatrial._project.fleet import Outcome as ServerOutcome
+from seatrial._project.exit_codes import Outcome as ServerOutcome
 from seatrial._project.fleet import _combined, error_report
 from seatrial._report.formats import Context, render
 from seatrial._safety.secrets import Secrets

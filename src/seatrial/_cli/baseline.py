@@ -15,8 +15,7 @@ from seatrial._errors import UsageError
 from seatrial._findings import Check, Report, joined
 from seatrial._project import comparison, state
 from seatrial._project.baseline import Saved, accept_into_baseline, capture_target, load_baseline, save_baseline
-from seatrial._project.exit_codes import EXIT_ERROR, exit_code
-from seatrial._project.fleet import Outcome
+from seatrial._project.exit_codes import EXIT_ERROR, Outcome, exit_code
 from seatrial._project.settings import CheckSettings
 from seatrial._project.targets import Target
 from seatrial._report.catalog import contents_line

@@ -13,8 +13,7 @@ from seatrial._cli.options import Fleet, Judging, ServerCommand, Source
 from seatrial._cli.output import Output, report_options, run_targets
 from seatrial._errors import UsageError
 from seatrial._project.check import CheckOptions, run_check
-from seatrial._project.exit_codes import EXIT_ERROR, WORST_FIRST, exit_code
-from seatrial._project.fleet import Outcome
+from seatrial._project.exit_codes import EXIT_ERROR, WORST_FIRST, Outcome, exit_code
 from seatrial._project.targets import Target
 from seatrial._wire.server import Server, as_server, secrets_of
 
@@ -72,7 +71,7 @@ def check(
 
         def run(target: Target) -> Outcome:
             old = None if against_server is None else _old_server(target.server, against_server)
-            report = run_check(target, CheckOptions(settings, against, old, call, rate))
+            report = run_check(target, CheckOptions(settings, against, old, call, rate), output.prepare)
             return Outcome(report, exit_code(report, settings))
 
         outcome = run_targets(targets, fleet, run, code_for=lambda _: EXIT_ERROR, worst_first=WORST_FIRST)

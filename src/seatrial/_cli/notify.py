@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
 from seatrial._cli import console
 from seatrial._cli.options import bundle
 from seatrial._errors import SeatrialError
-from seatrial._findings import Report
 from seatrial._project.config import Config, in_ci
 from seatrial._project.settings import overridden
 from seatrial._project.targets import Target
 from seatrial._wire.server import Server, check_url
+
+if TYPE_CHECKING:
+    from seatrial._findings import Report
 
 SECRET_VARIABLE = "SEATRIAL_WEBHOOK_SECRET"
 

@@ -1,7 +1,5 @@
 """The options that commands share. Each decorator adds its options, and passes them on as one argument."""
 
-from __future__ import annotations
-
 import functools
 import os
 import re
@@ -14,11 +12,11 @@ import click
 from seatrial._cli import console
 from seatrial._errors import FileError, UsageError
 from seatrial._files import read_bytes, write_atomic
-from seatrial._findings import Severity
 from seatrial._project.config import CONFIG_NAMES, Config, load_config
 from seatrial._project.settings import CheckSettings, overridden
 from seatrial._project.targets import ServerFlags, Target, credentials_meant_elsewhere, one_target, targets_for
 from seatrial._protocol.revisions import REVISIONS
+from seatrial._severity import Severity
 from seatrial._wire.server import TRANSPORTS, is_url, split_command
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]

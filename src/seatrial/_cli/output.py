@@ -6,7 +6,7 @@ import contextlib
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
@@ -14,13 +14,15 @@ from seatrial._cli import console
 from seatrial._cli.options import FILE, Decorator, Fleet, bundle, current_targets, refuse_to_replace
 from seatrial._errors import SeatrialError, UsageError
 from seatrial._files import write_atomic
-from seatrial._findings import Report
-from seatrial._project.fleet import Outcome, error_report, run_all, shard_of
+from seatrial._project.exit_codes import Outcome
 from seatrial._project.rules import all_rules
 from seatrial._project.targets import Target
-from seatrial._report.formats import FORMATS, Context, render
+from seatrial._report.formats import FORMATS, Context, render, renderer
 from seatrial._safety.secrets import Secrets
 from seatrial._text import suggestion
+
+if TYPE_CHECKING:
+    from seatrial._findings import Report
 
 _FOR_PEOPLE = ("terminal", "compact")
 _OTHER_NAMES = {"text": "terminal", "md": "markdown"}
@@ -39,6 +41,10 @@ class Output(NamedTuple):
     format: str
     files: tuple[tuple[str, Path], ...]
     to_stdout: bool = True
+
+    def prepare(self) -> None:
+        """Load what `emit` needs, for a caller that has time to spare now."""
+        renderer(self.format)
 
     def emit(
         self, report: Report, targets: Sequence[Target] = (), *, fail_on: str = "breaking", baseline: Path | None = None
@@ -73,6 +79,8 @@ class Output(NamedTuple):
             raise
 
     def emit_error(self, error: SeatrialError, targets: Sequence[Target] = ()) -> None:
+        from seatrial._project.fleet import error_report
+
         masked = SeatrialError(console.masked(error.message), hint=console.masked(error.hint))
         with contextlib.suppress(SeatrialError):
             quiet = self._replace(to_stdout=self.to_stdout and self.format not in _FOR_PEOPLE)
@@ -150,6 +158,8 @@ def run_targets(
     """A lone server's outcome or error as it is; several servers' as one report."""
     if len(targets) == 1 and fleet.shard is None:
         return run(targets[0])
+    from seatrial._project.fleet import run_all, shard_of
+
     chosen = shard_of(targets, fleet.shard)
     with console.progress() as show:
         finished: list[Target] = []

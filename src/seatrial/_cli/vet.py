@@ -11,7 +11,7 @@ from seatrial._cli.options import Fleet, ServerCommand, Source, call_option, fle
 from seatrial._cli.output import Output, report_options, run_targets
 from seatrial._errors import SeatrialError, UnreachableError, UsageError
 from seatrial._findings import Report
-from seatrial._project.fleet import Outcome
+from seatrial._project.exit_codes import Outcome
 from seatrial._project.settings import VetSettings, overridden
 from seatrial._project.targets import Target
 from seatrial._project.vetting import EXIT_FAILED, EXIT_UNREACHABLE, EXIT_USAGE, vet_saved, vet_target

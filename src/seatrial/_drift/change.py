@@ -2,8 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from seatrial._findings import ABSENT, Finding, Rule
-from seatrial._json import Json, JsonObject, pointer
+from seatrial._findings import Finding, Rule
+from seatrial._json import ABSENT, Json, JsonObject, pointer
 from seatrial._snapshot.model import Section
 
 Path = tuple[str, ...]

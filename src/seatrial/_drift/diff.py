@@ -7,7 +7,8 @@ from seatrial._drift.change import Change
 from seatrial._drift.lists import PROMPT_ADDED, TOOL_ADDED, list_changes
 from seatrial._drift.scope import Scope
 from seatrial._errors import UsageError
-from seatrial._findings import Finding, Report, Severity, severity_named, showing_from, worst_first
+from seatrial._findings import Finding, Report, Severity, showing_from, worst_first
+from seatrial._severity import severity_named
 from seatrial._snapshot.marks import steadied
 from seatrial._snapshot.model import SECTIONS, Snapshot, identity_of
 

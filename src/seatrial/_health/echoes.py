@@ -1,7 +1,5 @@
 """One cause gives one finding: those that only echo another are dropped."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -8,7 +8,6 @@ from seatrial._findings import Check, Finding, worst_first
 from seatrial._health.catalog.lints import catalog_findings
 from seatrial._health.checks import catalog_summary, checks_for, handshake_summary
 from seatrial._health.echoes import without_echoes
-from seatrial._health.poisoning import poisoning_findings
 from seatrial._health.promises import promise_findings
 from seatrial._health.replies import shape_findings
 from seatrial._health.stdout import stdout_findings, stdout_summary
@@ -24,6 +23,8 @@ def passive_health(
     connections: Sequence[Connection], session: Session, listings: Mapping[str, Listing], snapshot: Snapshot
 ) -> tuple[list[Finding], list[Check]]:
     """It closes the connections, so that their last bytes count; the catalog is judged while the server exits."""
+    from seatrial._health.poisoning import poisoning_findings  # loading it costs nothing during that wait
+
     findings, poisoning = session_findings(session, listings), poisoning_findings(snapshot)
     for connection in connections:
         connection.close()

@@ -1,7 +1,5 @@
 """Every byte of a stdio server's output must belong to one JSON-RPC message on one line."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

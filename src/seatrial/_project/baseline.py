@@ -1,7 +1,5 @@
 """The baseline: reading it, and the only two ways that it changes."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Keeping CONTRACT.md current."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 from typing import NamedTuple

@@ -1,24 +1,17 @@
 """One run over several servers, side by side, where one that breaks does not stop the others."""
 
-from __future__ import annotations
-
 import os
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from seatrial._errors import SeatrialError, UsageError
 from seatrial._findings import Check, Finding, Report, Severity
+from seatrial._project.exit_codes import Outcome
 from seatrial._project.targets import Target
 from seatrial._report.outline import ERROR_RULE
 from seatrial._safety.secrets import Secrets
 from seatrial._text import count, listing
-
-
-class Outcome(NamedTuple):
-    report: Report
-    code: int
 
 
 def error_report(error: SeatrialError, secrets: Secrets) -> Report:

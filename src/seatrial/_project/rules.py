@@ -1,10 +1,15 @@
 """Every rule, gathered from the modules that declare them."""
 
+from __future__ import annotations
+
 import functools
+from typing import TYPE_CHECKING
 
 from seatrial._errors import UsageError
-from seatrial._findings import Rule
 from seatrial._text import suggestion
+
+if TYPE_CHECKING:
+    from seatrial._findings import Rule
 
 FAMILIES = {
     "health": "stdout handshake catalog errors wire results startup shutdown http client poisoning",
@@ -24,6 +29,8 @@ def all_rules() -> dict[str, Rule]:
     """By id, in the order of the families. This loads most of the package."""
     import importlib
     import pkgutil
+
+    from seatrial._findings import Rule
 
     found: dict[str, Rule] = {}
     for name in _PACKAGES:

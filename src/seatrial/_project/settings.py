@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 from seatrial._errors import UsageError
-from seatrial._findings import Severity
 from seatrial._project.oauth import OAuthSettings
 from seatrial._protocol.revisions import check_revision
+from seatrial._severity import Severity
 from seatrial._wire.server import Server, TransportName, split_command
 from seatrial._yaml import Node
 

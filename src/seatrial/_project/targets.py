@@ -1,7 +1,5 @@
 """Which servers a run is about, from flags, seatrial.yaml or a host's config, and where each keeps its files."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Mapping

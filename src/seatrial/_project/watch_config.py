@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from seatrial._errors import UsageError
-from seatrial._findings import Report, Severity, severity_named
+from seatrial._findings import Report, Severity
+from seatrial._severity import severity_named
 
 DEFAULT_WATCH_IGNORE_PATTERNS = (
     "**/node_modules/**",

@@ -9,8 +9,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Literal, NamedTuple, cast
 
-from seatrial._findings import ABSENT
-from seatrial._json import Json, JsonObject
+from seatrial._json import ABSENT, Json, JsonObject
 from seatrial._protocol.answers import reply_to
 from seatrial._protocol.headers import mirrored_headers
 from seatrial._protocol.revisions import META, is_modern

@@ -1,7 +1,5 @@
 """A connection that has shaken hands: listing, and calls that may need further input."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from seatrial import _limits

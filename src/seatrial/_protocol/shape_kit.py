@@ -1,7 +1,5 @@
 """The parts that message shapes are built from. A shape judges a value and says, in plain words, what is wrong."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """A report's `details` as lines and tables, for the formats that people read."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

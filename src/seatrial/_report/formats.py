@@ -6,12 +6,14 @@ import importlib
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from seatrial._findings import Report, Rule
 from seatrial._json import Json, JsonObject
 from seatrial._report.page import COMMAND_OPENING
 from seatrial._snapshot.formats.writing import reviewable
+
+if TYPE_CHECKING:
+    from seatrial._findings import Report, Rule
 
 
 class Context(NamedTuple):
@@ -38,9 +40,13 @@ def json_text(value: Json) -> str:
 FORMATS = ("terminal", "markdown", "json", "junit", "sarif", "github", "compact", "mcpdiff", "html")
 
 
-def render(name: str, report: Report, context: Context) -> str:
+def renderer(name: str) -> Callable[[Report, Context], str]:
     """Each format but JSON is the module of its name, which has `render(report, context)`."""
     if name == "json":
-        return format_json(report)
-    text: str = importlib.import_module(f"seatrial._report.{name}").render(report, context)
-    return text
+        return lambda report, _: format_json(report)
+    function: Callable[[Report, Context], str] = importlib.import_module(f"seatrial._report.{name}").render
+    return function
+
+
+def render(name: str, report: Report, context: Context) -> str:
+    return renderer(name)(report, context)

@@ -1,7 +1,5 @@
 """Findings as people read them: one change that many tools share is one entry."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 

@@ -1,14 +1,19 @@
 """Finding the secrets in a server's settings, and masking them in all that is written."""
 
+from __future__ import annotations
+
 import functools
 import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from seatrial._findings import Check, Finding, Report
 from seatrial._json import Json, map_strings
+
+if TYPE_CHECKING:
+    from seatrial._findings import Finding, Report
 
 MASK = "***"
 
@@ -177,7 +182,7 @@ class Secrets:
         return replace(
             report,
             findings=tuple(map(self._mask_finding, report.findings)),
-            checks=tuple(Check(id=c.id, status=c.status, summary=self.mask(c.summary)) for c in report.checks),
+            checks=tuple(replace(check, summary=self.mask(check.summary)) for check in report.checks),
             server=self.mask_contract(dict(report.server)),
             notes=tuple(map(self.mask, report.notes)),
             details=self.mask_contract(dict(report.details)),

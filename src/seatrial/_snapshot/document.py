@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from seatrial._findings import ABSENT
-from seatrial._json import Json, JsonObject
+from seatrial._json import ABSENT, Json, JsonObject
 from seatrial._snapshot.model import SECTIONS, Snapshot, items_of, with_items
 
 

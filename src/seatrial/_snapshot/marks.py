@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from seatrial._findings import ABSENT
-from seatrial._json import Json, JsonObject, pointer_parts
+from seatrial._json import ABSENT, Json, JsonObject, pointer_parts
 from seatrial._snapshot.document import document_of, members, rebuilt, with_document
 from seatrial._snapshot.model import Snapshot
 

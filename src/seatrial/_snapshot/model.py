@@ -1,7 +1,5 @@
 """The Snapshot: all that a server promises its clients."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace

@@ -5,8 +5,7 @@ Prose keeps its steady words, a shuffled list keeps its members, and anything el
 
 import re
 
-from seatrial._findings import ABSENT
-from seatrial._json import Json, same_json
+from seatrial._json import ABSENT, Json, same_json
 from seatrial._snapshot.order import SET_KEYWORDS, sorted_values
 
 VARIES = "<varies>"

@@ -5,8 +5,7 @@ import re
 from collections.abc import Set
 from dataclasses import replace
 
-from seatrial._findings import ABSENT
-from seatrial._json import Json, JsonObject, pointer, same_json
+from seatrial._json import ABSENT, Json, JsonObject, pointer, same_json
 from seatrial._snapshot.document import document_of, members, rebuilt, with_document
 from seatrial._snapshot.model import RESOURCES, SECTIONS, Snapshot, items_of, with_items
 from seatrial._snapshot.order import SET_KEYWORDS, ordered_item

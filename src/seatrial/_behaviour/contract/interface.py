@@ -11,8 +11,8 @@ from seatrial._behaviour.contract.model import Contract, PromptUse, ResourceUse,
 from seatrial._behaviour.contract.parameters import sent_schema
 from seatrial._drift.renames import renamed_arguments, renamed_items
 from seatrial._drift.schemas.findings import schema_findings
-from seatrial._findings import ABSENT, Finding, Rule, Severity
-from seatrial._json import JsonObject, pointer
+from seatrial._findings import Finding, Rule, Severity
+from seatrial._json import ABSENT, JsonObject, pointer
 from seatrial._schema.compatibility import obstacle
 from seatrial._snapshot.model import PROMPTS, Snapshot, keyed
 

@@ -12,8 +12,8 @@ from seatrial._behaviour.probe.records import MIRRORED, checked, shape_in, text_
 from seatrial._behaviour.probe.shapes import Declared, types_of
 from seatrial._drift.schemas import findings as engine
 from seatrial._errors import UsageError
-from seatrial._findings import ABSENT, Finding, Rule, Severity, worst_first
-from seatrial._json import JsonObject, pointer_parts, same_json
+from seatrial._findings import Finding, Rule, Severity, worst_first
+from seatrial._json import ABSENT, JsonObject, pointer_parts, same_json
 from seatrial._snapshot.model import Snapshot
 from seatrial._snapshot.order import ordered_schema
 from seatrial._text import listing

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
 from seatrial._drift.schemas.findings import schema_findings
-from seatrial._findings import ABSENT, Finding
-from seatrial._json import Json, same_json
+from seatrial._findings import Finding
+from seatrial._json import ABSENT, Json, same_json
 
 _MOST_TRIALS = 1_500
 _UNIONS = ("anyOf", "oneOf", "allOf")

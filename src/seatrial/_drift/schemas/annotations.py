@@ -8,8 +8,7 @@ from itertools import zip_longest
 
 from seatrial._drift.schemas.spots import NEW, OLD, Change, Comparison, Spot
 from seatrial._drift.schemas.values import kinds_of, shown
-from seatrial._findings import ABSENT
-from seatrial._json import Json, pointer_parts, same_json
+from seatrial._json import ABSENT, Json, pointer_parts, same_json
 from seatrial._schema.fields import annotation
 from seatrial._schema.keywords import ASSERTIONS
 from seatrial._schema.solver.evaluate import identity

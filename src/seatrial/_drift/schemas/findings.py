@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING, Literal
 
-from seatrial._findings import ABSENT, Finding, Rule, Severity
-from seatrial._json import Json, is_too_deep, pointer, same_json
+from seatrial._findings import Finding, Rule, Severity
+from seatrial._json import ABSENT, Json, is_too_deep, pointer, same_json
 
 if TYPE_CHECKING:
     from seatrial._drift.schemas.spots import Change

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from seatrial._drift.schemas.spots import NEW, OLD, Change, Pair, Spot, narrowed_or_widened
 from seatrial._drift.schemas.values import by_example, shown
-from seatrial._findings import ABSENT
-from seatrial._json import Json, JsonObject
+from seatrial._json import ABSENT, Json, JsonObject
 from seatrial._schema.keywords import SAFE_INTEGER, is_number
 from seatrial._schema.solver.terms import ANY_KIND, ARRAY, NUMBER, OBJECT, STRING, Term
 from seatrial._schema.variants import Variant

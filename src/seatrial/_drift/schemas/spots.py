@@ -7,8 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
-from seatrial._findings import ABSENT
-from seatrial._json import Json, one_line, same_json
+from seatrial._json import ABSENT, Json, one_line, same_json
 from seatrial._schema.compatibility import COMPATIBLE, ON_PAPER, Direction, Flow, Side, Verdict
 from seatrial._schema.solver.places import Place
 from seatrial._schema.solver.search import Answer

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from seatrial._drift.schemas.spots import Change
-from seatrial._findings import ABSENT
+from seatrial._json import ABSENT
 from seatrial._text import listing
 
 

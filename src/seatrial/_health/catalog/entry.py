@@ -1,7 +1,5 @@
 """One listed item, as the lints see it."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from seatrial._findings import Finding, Rule, Severity

@@ -1,7 +1,5 @@
 """Finding strings that were cut in the middle of a character."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

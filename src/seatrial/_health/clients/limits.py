@@ -1,7 +1,5 @@
 """How long clients wait and how much they take, as of December 2026, for the rules that measure a server."""
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple
 
 from seatrial._limits import MIB

@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from seatrial._findings import ABSENT, Finding, Rule, Severity
+from seatrial._findings import Finding, Rule, Severity
 from seatrial._health.promises import reply_evidence
-from seatrial._json import Json
+from seatrial._json import ABSENT, Json
 from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import what_happened
 from seatrial._protocol.session import Session
