@@ -58,7 +58,7 @@ def compare(name, server, ours, theirs, rounds):
 
 
 def main():
-    rounds = int(sys.argv[1]) if sys.argv[1:] else 30
+    rounds = int(sys.argv[1]) if sys.argv[1:] else 60
     describe_machine()
     with tempfile.TemporaryDirectory() as folder:
         ours, theirs = installed(Path(folder, "ours"), ROOT), installed(Path(folder, "theirs"), PEER)
