@@ -1,11 +1,14 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Without cached bytecode, each test process would compile everything anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: test test-llm lint demo servers clean
 
+# xdist's own order would leave the files with few, long tests for last.
 test: $(VENV)/.dev servers
-	$(BIN)/python -m pytest -n 3 --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 # A real model through a real Ollama: slow, and it downloads the model.
 test-llm: $(VENV)/.dev

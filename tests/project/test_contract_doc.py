@@ -1,8 +1,7 @@
-import sys
-
 from markdown_it import MarkdownIt
 
-from support import ROOT, tool
+import real_servers
+from support import tool
 
 NESTED = {
     "type": "object",
@@ -49,12 +48,12 @@ def test_check_keeps_the_page_current_except_under_ci(cli, scripted, tmp_path):
 
 
 def test_probed_sections_outlive_a_run_that_does_not_probe(cli, tmp_path):
-    server = ["--", sys.executable, ROOT / "examples" / "notes_v1.py"]
+    server = ["--env", f"MEMORY_FILE_PATH={tmp_path / 'memory.jsonl'}", "--", *real_servers.memory()]
     cli("baseline", "save", *server)
     cli("docs", "--probe", *server)
     page = (tmp_path / "CONTRACT.md").read_text()
 
-    assert '- `{"id": 1}`: answered' in page
+    assert '- `{"query": "a"}`: answered' in page
     assert "Not probed: it is marked destructive." in page
     assert cli("docs", "--check", "seatrial-baseline.json").code == 0
     assert cli("docs", "--check", "--probe", *server).code == 0

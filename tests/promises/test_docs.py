@@ -13,7 +13,7 @@ from seatrial._cli.root import seatrial
 from seatrial._project.config import SECTIONS, load_config
 from seatrial._project.grading import check_rule_names
 from seatrial._yaml import yaml_documents
-from support import ROOT, clean_env
+from support import ROOT, clean_env, tool
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -40,11 +40,13 @@ def test_the_workflows_run_as_written(cli):
 
 
 @pytest.mark.usefixtures("examples")
-def test_the_librarys_examples_run(cli, tmp_path):
+def test_the_librarys_examples_run(cli, scripted, tmp_path):
     *program, suite = blocks(ROOT / "docs" / "library.md", "python")
     (tmp_path / "program.py").write_text("\n".join(program))
     (tmp_path / "test_server.py").write_text(suite)
-    cli("init", "--", sys.executable, "notes_v1.py")
+    # The program runs the example server; the suite names none, so a quick one serves.
+    refusal = {"content": [{"type": "text", "text": "There is no such note."}], "isError": True}
+    cli("init", "--", *scripted(tools=[tool("get_note", id={"type": "integer"})], results={"tools/call": refusal}))
     cli("baseline", "save")
 
     for command in (["program.py"], ["-m", "pytest", "-p", "no:hypothesispytest"]):
