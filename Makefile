@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 # xdist's own order would leave the files with few, long tests for last.
 test: $(VENV)/.dev servers
-	$(BIN)/python -m pytest -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/python -m pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 # A real model through a real Ollama: slow, and it downloads the model.
 test-llm: $(VENV)/.dev
