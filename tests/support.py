@@ -34,9 +34,9 @@ def shared(*parts):
 
 
 def clean_env(**extra):
-    """The environment without the variables that change what seatrial, or a Python server, does."""
+    """The environment without the variables that change what seatrial, a Python server or pytest does."""
     dropped = ("CI", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "NO_COLOR", "FORCE_COLOR", "COLUMNS", "PYTHONUNBUFFERED")
-    env = {name: value for name, value in os.environ.items() if name not in dropped}
+    env = {name: value for name, value in os.environ.items() if name not in dropped and not name.startswith("PYTEST_")}
     # Without cached bytecode, each of the suite's many processes would compile seatrial anew.
     env.pop("PYTHONDONTWRITEBYTECODE", None)
     return {**env, **extra}
