@@ -1,8 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-# Without cached bytecode, each test process would compile everything anew.
-unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: test test-llm lint demo servers clean
 

@@ -17,6 +17,9 @@ BIN = Path(sys.executable).parent
 SEATRIAL = shutil.which("seatrial", path=BIN) or "seatrial"
 IN_CI = os.environ.get("CI", "").lower() not in ("", "0", "false")
 
+# Without cached bytecode, each of the suite's many processes would compile its code anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 def unavailable(reason):
     """Skip on a developer's machine; in CI, nothing may be missing."""
@@ -37,8 +40,6 @@ def clean_env(**extra):
     """The environment without the variables that change what seatrial, a Python server or pytest does."""
     dropped = ("CI", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "NO_COLOR", "FORCE_COLOR", "COLUMNS", "PYTHONUNBUFFERED")
     env = {name: value for name, value in os.environ.items() if name not in dropped and not name.startswith("PYTEST_")}
-    # Without cached bytecode, each of the suite's many processes would compile seatrial anew.
-    env.pop("PYTHONDONTWRITEBYTECODE", None)
     return {**env, **extra}
 
 

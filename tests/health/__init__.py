@@ -15,8 +15,7 @@ def faulty_command(switches):
 
 def faulty(switches="", **settings):
     command, *args = faulty_command(switches)
-    # Each run starts it several times, which cached bytecode makes cheaper.
-    return Server(command=command, args=args, env={"PYTHONDONTWRITEBYTECODE": "", "PYTHONUNBUFFERED": ""}, **settings)
+    return Server(command=command, args=args, env={"PYTHONUNBUFFERED": ""}, **settings)
 
 
 def outcomes(report):
