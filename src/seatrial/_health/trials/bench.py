@@ -10,7 +10,7 @@ from typing import NamedTuple
 from seatrial._findings import Finding, Severity
 from seatrial._health.promises import reply_evidence
 from seatrial._health.stdout import UNFLUSHED, unflushed
-from seatrial._health.trials.site import Era, Opening, Site, StuckError, settle
+from seatrial._health.trials.site import Era, Opening, Site, StuckError, settle, settle_all
 from seatrial._health.trials.steps import SOUND_IDS, How, Loss, Step, trace_in
 from seatrial._health.trials.waiting import pause
 from seatrial._protocol.connection import Call, Connection, Received
@@ -140,8 +140,8 @@ class Bench:
         marker = None
         if step.tool and running:
             marker = connection.send(self.era.marker)  # a tool's child that shares stdin swallows this one
-            for call in running:
-                settle(call, connection.timeout).aside = False
+            for call in settle_all(running, connection.timeout):
+                call.aside = False
             if any(call.outcome == "timeout" for call in running):
                 return attempt._replace(loss=self._loss(attempt, "silence", running[0]))
         pause(connection, aftermath)
@@ -162,8 +162,7 @@ class Bench:
             calls = step.send(self.session)
             waiting = [call for call in calls[-1:] if settle(call, seconds).outcome == "timeout"]
             marker = self.send_marker(self._patience)
-            for call in calls:
-                settle(call, self._patience)
+            settle_all(calls, self._patience)
             if not any(_came_with(marker, call) for call in waiting):
                 return
         self.findings.append(unflushed(waiting[0], step.what, "a further request"))
@@ -199,8 +198,8 @@ class Bench:
                     self._blame(attempt.loss)
                     continue
                 sent_at = attempt.calls[0].sent_at
-            for call in attempt.calls:
-                settle(call, max(0.1, sent_at + self._patience - time.monotonic())).waited = self._patience
+            for call in settle_all(attempt.calls, max(0.1, sent_at + self._patience - time.monotonic())):
+                call.waited = self._patience
             silent = [call for call in attempt.calls if call.outcome == "timeout" or got_nothing(call)]
             if silent:
                 self._blame(self._loss(attempt._replace(sent=[call.raw for call in silent]), "silence", silent[0]))

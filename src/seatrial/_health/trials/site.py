@@ -237,3 +237,13 @@ def settle(call: Call, seconds: float) -> Call:
     connection.wait(call, 0)
     call.waited = seconds
     return call
+
+
+def settle_all(calls: list[Call], seconds: float) -> list[Call]:
+    """For calls that are under way together. A wait in which none of them got a reply counts for all."""
+    left = seconds
+    for call in calls:
+        if settle(call, left).outcome == "timeout":
+            left = 0.0
+        call.waited = seconds
+    return calls
