@@ -19,6 +19,8 @@ IN_CI = os.environ.get("CI", "").lower() not in ("", "0", "false")
 
 # Without cached bytecode, each of the suite's many processes would compile its code anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# Node would read these certificates at every start, and no test leaves this machine.
+os.environ.pop("NODE_EXTRA_CA_CERTS", None)
 
 
 def unavailable(reason):

@@ -98,6 +98,13 @@ def test_breaking_health_counts_and_lesser_health_only_under_strict(cli, scripte
     assert cli("check", "--strict", "--", *undescribed).code == 2
 
 
+def test_a_check_before_the_first_baseline_passes_and_names_the_next_step(cli, scripted):
+    cli("init", "--", *scripted())
+    result = cli("check")
+
+    assert (result.code, "seatrial baseline save" in result.out) == (0, True), result
+
+
 @pytest.mark.parametrize(
     ("flags", "env"), [(["--fail-on-drift"], {}), ([], {"CI": "true"}), (["--baseline", "seatrial-baseline.json"], {})]
 )
