@@ -4,9 +4,9 @@ BIN := $(VENV)/bin
 
 .PHONY: test test-llm lint demo servers clean
 
-# xdist's own order would leave the files with few, long tests for last.
+# Many tests wait, so two cores take four workers. xdist's own order would undo the `long` mark's.
 test: $(VENV)/.dev servers
-	$(BIN)/python -m pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/python -m pytest -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 # A real model through a real Ollama: slow, and it downloads the model.
 test-llm: $(VENV)/.dev

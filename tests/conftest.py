@@ -5,6 +5,11 @@ import pytest
 from support import Scripted, run_seatrial
 
 
+def pytest_collection_modifyitems(items):
+    """A long file that started late would run on alone, with the other workers idle."""
+    items.sort(key=lambda item: item.get_closest_marker("long") is None)
+
+
 @pytest.fixture
 def cli(tmp_path):
     """Run the installed command in an empty folder."""

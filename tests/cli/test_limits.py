@@ -12,7 +12,7 @@ from http_servers.plumbing import serving
 from support import SEATRIAL, Outcome, clean_env, tool
 
 resource = pytest.importorskip("resource")
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a memory cap")
+pytestmark = [pytest.mark.long, pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a memory cap")]
 
 
 def capped(*args, cwd, limit=resource.RLIMIT_AS, value=1024**3):

@@ -8,6 +8,8 @@ import pytest
 import real_servers
 from support import run_seatrial
 
+pytestmark = pytest.mark.long
+
 
 @contextlib.contextmanager
 def reached(name, folder):

@@ -8,7 +8,8 @@ import pytest
 from health import faulty, outcomes
 from seatrial._health.vet import VetOptions, run_vet
 
-pytestmark = pytest.mark.timeout(600)  # the first test waits for the whole table, which a busy machine triples
+# The first test waits for the whole table, which a busy machine triples.
+pytestmark = [pytest.mark.long, pytest.mark.timeout(600)]
 
 # Switches of the faulty server, and the findings that they must give. "+probe" runs vet with valid calls.
 FAULTS = {

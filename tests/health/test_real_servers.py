@@ -2,10 +2,14 @@
 
 from pathlib import Path
 
+import pytest
+
 import real_servers
 from health import outcomes
 from seatrial._health.vet import VetOptions, run_vet
 from seatrial._wire.server import Server, as_server
+
+pytestmark = pytest.mark.long
 
 
 def problems(server, **options):

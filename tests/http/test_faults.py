@@ -11,6 +11,8 @@ from seatrial._health.vet import VetOptions, run_vet
 from seatrial._wire.refusals import RefusedError
 from seatrial._wire.server import Server
 
+pytestmark = pytest.mark.long
+
 DIALECTS = ("json", "events", "stateless", "modern", "sse")
 BREAKING, WARNING, INFO = "breaking", "warning", "info"
 

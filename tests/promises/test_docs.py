@@ -15,6 +15,8 @@ from seatrial._project.grading import check_rule_names
 from seatrial._yaml import yaml_documents
 from support import ROOT, clean_env, tool
 
+pytestmark = pytest.mark.long
+
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
