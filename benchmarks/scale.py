@@ -3,11 +3,14 @@
     python benchmarks/scale.py
 
 The tools come from the recorded releases in SEATRIAL_TEST_DATA (default ../shared), repeated under new names. One in
-twenty has a schema that really changed between two releases. Time is the best of five runs, and memory is the peak
-that tracemalloc sees in a further one.
+twenty has a schema that really changed between two releases. Each large run follows ten small ones, which take about
+as long, so that a machine whose speed wanders slows both alike. Times are medians, and memory is the peak that
+tracemalloc sees in a further run.
 """
 
+import gc
 import json
+import statistics
 import sys
 import tempfile
 import time
@@ -21,6 +24,7 @@ from seatrial import capture, create_snapshot, diff_snapshots
 from seatrial._health.vet import VetOptions, vet_snapshot
 
 CHANGED_EVERY = 20
+ROUNDS = 7
 
 
 def catalogs(size):
@@ -32,41 +36,50 @@ def catalogs(size):
     return [[{**row[side], "name": f"{row[side]['name']}_{n}"} for n, row in enumerate(rows)] for side in (0, 1)]
 
 
-def measure(work):
-    timings = []
-    for _ in range(5):
-        began = time.perf_counter()
-        work()
-        timings.append(time.perf_counter() - began)
+def milliseconds(work):
+    began = time.perf_counter()
+    work()
+    return (time.perf_counter() - began) * 1000
+
+
+def megabytes(work):
     tracemalloc.start()
     work()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return min(timings) * 1000, peak / 2**20, timings[0] * 1000
+    return peak / 2**20
 
 
-def figures(size, folder):
+def jobs(size, folder):
     old, new = catalogs(size)
     before, after = create_snapshot(tools=old), create_snapshot(tools=new)
-    listed = Path(folder, "tools.json")
+    listed = Path(folder, f"{size}.json")
     listed.write_text(json.dumps(new))
     return {
-        "diff": measure(lambda: diff_snapshots(before, after)),
-        "capture": measure(lambda: capture([sys.executable, HERE / "instant_server.py", listed])),
-        "lints": measure(lambda: vet_snapshot(after, VetOptions())),
+        "diff": lambda: diff_snapshots(before, after),
+        "capture": lambda: capture([sys.executable, HERE / "instant_server.py", listed]),
+        "lints": lambda: vet_snapshot(after, VetOptions()),
     }
+
+
+def compare(name, small, large):
+    first = milliseconds(small)
+    pairs = [(statistics.mean(milliseconds(small) for _ in range(10)), milliseconds(large)) for _ in range(ROUNDS)]
+    usual, growth = statistics.median(less for less, _ in pairs), statistics.median(more / less for less, more in pairs)
+    memory = megabytes(small)
+    print(
+        f"{name:<8} 1,000 tools: {usual:.0f} ms ({first:.0f} ms the first time), {memory:.1f} MB; "
+        f"10,000: {growth:.1f} x the time, {megabytes(large) / memory:.1f} x the memory"
+    )
 
 
 def main():
     describe_machine()
     with tempfile.TemporaryDirectory() as folder:
-        small, large = figures(1_000, folder), figures(10_000, folder)
-    for name, (ms, megabytes, first_ms) in small.items():
-        more_ms, more_megabytes, _ = large[name]
-        print(
-            f"{name:<8} 1,000 tools: {ms:.0f} ms ({first_ms:.0f} ms the first time), {megabytes:.1f} MB; "
-            f"10,000: {more_ms / ms:.1f} x the time, {more_megabytes / megabytes:.1f} x the memory"
-        )
+        small, large = jobs(1_000, folder), jobs(10_000, folder)
+        gc.freeze()  # or the small runs would pay for sweeping the large catalogs
+        for name in small:
+            compare(name, small[name], large[name])
 
 
 if __name__ == "__main__":
