@@ -20,7 +20,9 @@ def reached(name, folder):
         yield ["--", *(real_servers.filesystem(folder) if name == "filesystem" else getattr(real_servers, name)())]
 
 
-@pytest.mark.parametrize("name", ["memory", "filesystem", "everything", "time_server", "streamable-http", "sse"])
+@pytest.mark.parametrize(
+    "name", ["memory", "filesystem", "everything", "time_server", "python_sdk", "streamable-http", "sse"]
+)
 def test_adopting_seatrial_takes_three_lines(cli, tmp_path, tmp_path_factory, name):
     elsewhere = tmp_path_factory.mktemp("elsewhere")
     with reached(name, tmp_path) as server:
