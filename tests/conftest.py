@@ -2,7 +2,7 @@ import functools
 
 import pytest
 
-from support import Scripted, run_seatrial
+from support import Notes, Scripted, run_seatrial
 
 
 def pytest_collection_modifyitems(items):
@@ -20,3 +20,14 @@ def cli(tmp_path):
 def scripted(tmp_path_factory):
     """Call it with a script to get the server's command."""
     return Scripted(tmp_path_factory.mktemp("server") / "script.json")
+
+
+@pytest.fixture
+def bare_notes(tmp_path):
+    return Notes(tmp_path)
+
+
+@pytest.fixture
+def notes(bare_notes):
+    bare_notes.configure()
+    return bare_notes

@@ -7,24 +7,25 @@ from seatrial._version import __version__ as __version__
 
 TYPE_CHECKING = False  # as typing's, without the cost of importing it
 if TYPE_CHECKING:
+    from seatrial._api import Client, capture, connect, vet
+    from seatrial._core.errors import SeatrialError
+    from seatrial._core.findings import Finding, Severity
+    from seatrial._core.report import Check, Report
     from seatrial._drift.diff import diff_snapshots
-    from seatrial._errors import SeatrialError
-    from seatrial._findings import Check, Finding, Report, Severity
-    from seatrial._project.library import Client, capture, connect, vet
-    from seatrial._project.watch_config import (
+    from seatrial._integrations.watch_config import (
         DEFAULT_WATCH_IGNORE_PATTERNS,
         WatchConfig,
         WatchDiffEvent,
         create_watch_config,
     )
-    from seatrial._project.webhook import WebhookPayload, WebhookSource, WebhookTrigger, create_webhook_payload
+    from seatrial._integrations.webhook import WebhookPayload, WebhookSource, WebhookTrigger, create_webhook_payload
     from seatrial._report.formats import format_json
     from seatrial._report.markdown import format_markdown
     from seatrial._report.terminal import format_terminal
     from seatrial._snapshot.content_hash import compute_content_hash
     from seatrial._snapshot.model import Snapshot, create_snapshot
     from seatrial._snapshot.storage import load_snapshot, save_snapshot
-    from seatrial._wire.server import Server
+    from seatrial._transport.server import Server
 
 __all__ = [
     "DEFAULT_WATCH_IGNORE_PATTERNS",
@@ -58,18 +59,19 @@ __all__ = [
 
 _HOMES = {
     "_drift.diff": "diff_snapshots",
-    "_errors": "SeatrialError",
-    "_findings": "Check Finding Report Severity",
-    "_project.library": "Client capture connect vet",
-    "_project.watch_config": "DEFAULT_WATCH_IGNORE_PATTERNS WatchConfig WatchDiffEvent create_watch_config",
-    "_project.webhook": "WebhookPayload WebhookSource WebhookTrigger create_webhook_payload",
+    "_core.errors": "SeatrialError",
+    "_core.findings": "Finding Severity",
+    "_core.report": "Check Report",
+    "_api": "Client capture connect vet",
+    "_integrations.watch_config": "DEFAULT_WATCH_IGNORE_PATTERNS WatchConfig WatchDiffEvent create_watch_config",
+    "_integrations.webhook": "WebhookPayload WebhookSource WebhookTrigger create_webhook_payload",
     "_report.formats": "format_json",
     "_report.markdown": "format_markdown",
     "_report.terminal": "format_terminal",
     "_snapshot.content_hash": "compute_content_hash",
     "_snapshot.model": "Snapshot create_snapshot",
     "_snapshot.storage": "load_snapshot save_snapshot",
-    "_wire.server": "Server",
+    "_transport.server": "Server",
 }
 
 if not TYPE_CHECKING:  # a type checker should refuse the names that are not here

@@ -10,11 +10,11 @@ import pytest
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from seatrial._findings import Report
-    from seatrial._project.config import Config
-    from seatrial._project.library import Client
-    from seatrial._project.targets import Target
-    from seatrial._wire.server import ServerLike
+    from seatrial._api import Client
+    from seatrial._config.file import Config
+    from seatrial._config.targets import Target
+    from seatrial._core.report import Report
+    from seatrial._transport.server import ServerLike
 
 __all__ = ["Trials"]
 
@@ -39,8 +39,8 @@ class Trials:
     def assert_healthy(self, *, strict: bool | None = None, clients: Iterable[str] = ()) -> Report:
         """Fail if `seatrial vet` would."""
         __tracebackhide__ = True
-        from seatrial._project.settings import VetSettings, overridden
-        from seatrial._project.vetting import vet_target
+        from seatrial._config.settings import VetSettings, overridden
+        from seatrial._runs.vet import vet_target
 
         with _FailingOnErrors():
             target = self._new_target()
@@ -52,10 +52,10 @@ class Trials:
     def assert_matches_baseline(self, *, fail_on: str | None = None, probe: bool | None = None) -> Report:
         """Fail if `seatrial check --fail-on-drift` would."""
         __tracebackhide__ = True
-        from seatrial._project.check import CheckOptions, run_check
-        from seatrial._project.exit_codes import exit_code
-        from seatrial._project.settings import CheckSettings, overridden
-        from seatrial._severity import severity_named
+        from seatrial._config.settings import CheckSettings, overridden
+        from seatrial._core.findings import severity_named
+        from seatrial._runs.check import CheckOptions, run_check
+        from seatrial._runs.exit_codes import exit_code
 
         with _FailingOnErrors():
             if fail_on not in (None, "never"):
@@ -83,15 +83,15 @@ class _FailingOnErrors:
         return None
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        from seatrial._errors import SeatrialError
-        from seatrial._text import visible
+        from seatrial._core.errors import SeatrialError
+        from seatrial._core.text import visible
 
         if isinstance(error, SeatrialError):
             raise pytest.fail.Exception(visible(str(error), keep="\n"), pytrace=False) from None
 
 
 def _settings(config: pytest.Config) -> Config:
-    from seatrial._project.config import Config, find_config, load_config
+    from seatrial._config.file import Config, find_config, load_config
 
     if given := config.getoption("seatrial_config"):
         return load_config(config.invocation_params.dir / given)
@@ -111,13 +111,13 @@ def seatrial(pytestconfig: pytest.Config, seatrial_server: ServerLike | None) ->
     """One-line tests: `seatrial.assert_healthy()` and `seatrial.assert_matches_baseline()`."""
 
     def new_target() -> Target:
-        from seatrial._errors import UsageError
-        from seatrial._project.targets import ServerFlags, Target, one_target
-        from seatrial._wire.server import as_server
+        from seatrial._config.targets import ServerFlags, Target, one_target
+        from seatrial._core.errors import UsageError
+        from seatrial._transport.server import ResolvedServer, as_server
 
         settings = _settings(pytestconfig)
         if seatrial_server is not None:
-            return Target(settings, lambda: as_server(seatrial_server))
+            return Target(settings, lambda: ResolvedServer.of(as_server(seatrial_server)))
         if settings.path is None:
             hint = "Name the settings with --seatrial-config, or override the fixture seatrial_server."
             raise UsageError(f"there is no seatrial.yaml in {pytestconfig.rootpath}", hint=hint)
@@ -130,7 +130,7 @@ def seatrial(pytestconfig: pytest.Config, seatrial_server: ServerLike | None) ->
 @pytest.fixture
 def seatrial_client(seatrial: Trials) -> Iterator[Client]:
     """A client connected to a fresh server, which ends with the test."""
-    from seatrial._project.library import connect
+    from seatrial._api import connect
 
     with _FailingOnErrors():
         client = connect(seatrial._new_target().server)

@@ -5,7 +5,7 @@ import pytest
 
 import real_servers
 from seatrial import Server
-from seatrial._wire.server import secrets_of
+from seatrial._transport.server import secrets_of
 from support import tool, web_server
 
 TOKEN = "Zq7/v9+Lm2x_Kp4"

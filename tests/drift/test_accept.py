@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
+from seatrial._core.errors import UsageError
 from seatrial._drift.accept import accept_changes
 from seatrial._drift.diff import diff_snapshots
-from seatrial._errors import UsageError
 from seatrial._snapshot.model import create_snapshot
 from seatrial._snapshot.unstable import mark_unstable
 
@@ -29,8 +29,8 @@ def old_server(token):
 
 BASELINE = replace(
     mark_unstable(old_server("x"), old_server("y")),
-    _shapes={"a": 1, "get_b": 2, "gone": 3},
-    _accepted={"tool.added:a": "Planned"},
+    shapes={"a": 1, "get_b": 2, "gone": 3},
+    accepted={"tool.added:a": "Planned"},
 )
 CURRENT = create_snapshot(
     server_version="2",
@@ -63,7 +63,7 @@ def test_accepting_one_change_leaves_the_others(chosen):
     accepted = accept_changes(BASELINE, CURRENT, [FOUND[chosen]])
 
     assert drift_left(accepted) == DRIFT - {chosen}
-    assert (accepted.server_version, accepted._accepted) == ("1", BASELINE._accepted)
+    assert (accepted.server_version, accepted.accepted) == ("1", BASELINE.accepted)
 
 
 def test_accepting_all_gives_the_current_contract_with_marks_and_shapes():
@@ -72,8 +72,8 @@ def test_accepting_all_gives_the_current_contract_with_marks_and_shapes():
     assert diff_snapshots(accepted, CURRENT).findings == ()
     assert accepted.server_version == "2"
     assert accepted.tools["getB"]["inputSchema"] == schema(id={})
-    assert accepted._unstable == ("/tools/getB/inputSchema/properties/id/default",)
-    assert accepted._shapes == {"a": 1, "getB": 2}
+    assert accepted.unstable == ("/tools/getB/inputSchema/properties/id/default",)
+    assert accepted.shapes == {"a": 1, "getB": 2}
 
 
 def test_a_prompt_argument_is_accepted_alone():

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from seatrial._core.errors import UsageError
 from seatrial._drift.diff import diff_snapshots
-from seatrial._errors import UsageError
 from seatrial._snapshot.model import create_snapshot
 
 OBJECT = {"type": "object"}
@@ -151,7 +151,7 @@ def test_what_a_revision_lacks_is_noted_and_not_reported():
 
 def test_what_a_format_lacks_is_noted_and_not_reported():
     full = create_snapshot(tools=[tool(title="T")], prompts=[{"name": "p"}], instructions="See https://a.example")
-    partial = replace(create_snapshot(tools=[tool()]), _unknown=frozenset({"prompts", "instructions", "tools.title"}))
+    partial = replace(create_snapshot(tools=[tool()]), unknown=frozenset({"prompts", "instructions", "tools.title"}))
 
     for report in (diff_snapshots(full, partial), diff_snapshots(partial, full)):
         assert report.findings == ()

@@ -3,12 +3,12 @@ import json
 import pytest
 from markdown_it import MarkdownIt
 
+from seatrial._config.file import load_config
+from seatrial._config.targets import Target
+from seatrial._core.yaml_nodes import yaml_documents
 from seatrial._explore.leaks import leaks_in
 from seatrial._explore.personas import personas_in
-from seatrial._project.config import load_config
-from seatrial._project.explored_scenarios import add_scenarios
-from seatrial._project.targets import Target
-from seatrial._yaml import yaml_documents
+from seatrial._runs.explored_scenarios import add_scenarios
 
 from .shop_server import MARKUP
 from .stand_in import NO_MORE, SHOP, calls

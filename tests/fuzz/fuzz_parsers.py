@@ -15,15 +15,14 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["seatrial"]):
-    from seatrial import _yaml
+    from seatrial._core import yaml_nodes
+    from seatrial._core.errors import SeatrialError
+    from seatrial._core.json_values import without_comments
     from seatrial._drift.diff import diff_snapshots
-    from seatrial._errors import SeatrialError
-    from seatrial._json import without_comments
-    from seatrial._plain_yaml import compose_plain
     from seatrial._snapshot.formats import baseline, bellwether, mcpdiff, reply  # noqa: F401 - instrumented before first use
     from seatrial._snapshot.storage import load_snapshot, snapshot_text
-    from seatrial._wire.events import EventReader
-    from seatrial._wire.frames import LimitError, Lines, StdoutReader
+    from seatrial._transport.events import EventReader
+    from seatrial._transport.frames import LimitError, Lines, StdoutReader
 
 SCRATCH = tempfile.TemporaryDirectory()
 MESSAGE = b'{"jsonrpc": "2.0", "id": 1, "result": {"tools": [{"name": "a", "inputSchema": {"type": "object"}}]}}'
@@ -57,9 +56,7 @@ def comments(data):
 def settings(data):
     text = data.decode("utf-8", "replace")
     with contextlib.suppress(SeatrialError):
-        value = _yaml.yaml_documents(text, "file")[0].value
-        if compose_plain(text):
-            assert value == _yaml.yaml_documents(f"---\n{text}", "file")[0].value
+        _ = yaml_nodes.yaml_documents(text, "file")[0].value
 
 
 def snapshots(data):

@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from seatrial._wire.server import Server
+from seatrial._transport.server import Server
 
 FAULTY = Path(__file__).parent / "faulty_server" / "__main__.py"  # by its folder, it would start more slowly
 

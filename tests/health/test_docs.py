@@ -1,6 +1,6 @@
 import re
 
-from seatrial._project.rules import all_rules
+from seatrial._runs.rules import all_rules
 from support import ROOT
 
 

@@ -5,7 +5,7 @@ import pytest
 from health import faulty_command, outcomes
 from real_servers import listening
 from seatrial._health.vet import VetOptions, run_vet
-from seatrial._wire.server import Server
+from seatrial._transport.server import Server
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 
 from health import faulty
 from seatrial._health.passive import passive_health
-from seatrial._protocol.dialer import Dialer
+from seatrial._protocol.connector import Connector
 from seatrial._snapshot.capture import list_everything, snapshot_of
 
 
@@ -23,11 +23,11 @@ from seatrial._snapshot.capture import list_everything, snapshot_of
     ],
 )
 def test_a_plain_capture_shows_what_needs_no_trial(switches, expected):
-    with Dialer(faulty(switches)) as dialer:
-        session = dialer.connect()
+    with Connector(faulty(switches)) as connector:
+        session = connector.connect()
         listings = list_everything(session)
 
-    findings, checks = passive_health(dialer.connections, session, listings, snapshot_of(session, listings))
+    findings, checks = passive_health(connector.connections, session, listings, snapshot_of(session, listings))
 
     assert [found.id for found in findings] == expected
     assert [check.id for check in checks] == ["handshake", "catalog", "poisoning", "stdout"]

@@ -7,7 +7,7 @@ import pytest
 import real_servers
 from health import outcomes
 from seatrial._health.vet import VetOptions, run_vet
-from seatrial._wire.server import Server, as_server
+from seatrial._transport.server import Server, as_server
 
 pytestmark = pytest.mark.long
 

@@ -6,13 +6,13 @@ import sys
 import pytest
 
 from health import faulty, faulty_command, outcomes
-from seatrial._errors import UnreachableError, UsageError
+from seatrial._core.errors import UnreachableError, UsageError
 from seatrial._health.trials.causes import cause_in
-from seatrial._health.trials.elsewhere import why_not_moved
+from seatrial._health.trials.environment import why_not_moved
 from seatrial._health.vet import VetOptions, run_vet, vet_snapshot
 from seatrial._snapshot.model import create_snapshot
-from seatrial._wire.server import Server, as_server
-from seatrial._wire.transcript import Transcript
+from seatrial._transport.server import Server, as_server
+from seatrial._transport.transcript import Transcript
 
 UNKNOWN = "seatrial_no_such_tool {}"
 INVALID = ["{'text': {'wrong': ['type']}}", "{}"]
@@ -76,7 +76,7 @@ def test_a_sound_server_passes_each_check_and_says_what_was_left_out():
     assert summaries["handshake"] == "faulty 1.0.0 speaks 2026-07-28 and 2025-11-25"
     assert summaries["errors"] == "refuses an unknown method and an unknown tool; invalid arguments skipped"
     assert report.notes == ("The invalid-arguments trial was skipped, since no tool is marked read-only.",)
-    assert (list(report.details), list(report._after.tools)) == (
+    assert (list(report.details), list(report.after.tools)) == (
         ["clients", "context", "documentation"],
         ["echo", "erase"],
     )
@@ -106,7 +106,7 @@ def test_output_is_quoted_with_the_call_that_caused_it_and_a_fix_in_the_servers_
 
 
 def test_a_flood_is_one_finding_that_names_the_limit(monkeypatch):
-    monkeypatch.setattr("seatrial._limits.MESSAGES", 2_000)
+    monkeypatch.setattr("seatrial._core.limits.MESSAGES", 2_000)
 
     report = vet("flood")
 

@@ -2,30 +2,30 @@
 
 import pytest
 
-from seatrial._health.trials import site
-from seatrial._protocol.dialer import Dialer
-from seatrial._wire.server import as_server
+from seatrial._health.trials import server_pool
+from seatrial._protocol.connector import Connector
+from seatrial._transport.server import as_server
 
 
 @pytest.fixture
 def waits_in_vain(monkeypatch):
     """The length of each wait that ran out."""
-    lengths, wait_for = [], site.wait_for
+    lengths, wait_for = [], server_pool.wait_for
 
     def recording(connection, condition, seconds):
         if not (held := wait_for(connection, condition, seconds)):
             lengths.append(seconds)
         return held
 
-    monkeypatch.setattr(site, "wait_for", recording)
+    monkeypatch.setattr(server_pool, "wait_for", recording)
     return lengths
 
 
 def test_many_lost_requests_cost_one_wait(scripted, waits_in_vain):
-    with Dialer(as_server(scripted(on={"resources/list": "time.sleep(300)"}))) as dialer:
-        connection = dialer.connect().connection
+    with Connector(as_server(scripted(on={"resources/list": "time.sleep(300)"}))) as connector:
+        connection = connector.connect().connection
         answered = connection.request("tools/list")
-        calls = site.settle_all([answered, *(connection.send("resources/list") for _ in range(20))], 0.5)
+        calls = server_pool.settle_all([answered, *(connection.send("resources/list") for _ in range(20))], 0.5)
 
     assert [(call.outcome, call.waited) for call in calls] == [("result", 0.5)] + [("timeout", 0.5)] * 20
     assert sum(waits_in_vain) == 0.5

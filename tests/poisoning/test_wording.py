@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from seatrial._findings import Severity
-from seatrial._health.poisoning import poisoning_findings
+from seatrial._core.findings import Severity
+from seatrial._poisoning.scanner import poisoning_findings
 from seatrial._snapshot.model import create_snapshot
 from seatrial._snapshot.storage import load_snapshot
 from support import shared

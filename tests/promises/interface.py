@@ -9,7 +9,7 @@ import click
 import seatrial
 from seatrial import pytest_plugin
 from seatrial._cli.root import seatrial as root
-from seatrial._project.rules import all_rules
+from seatrial._runs.rules import all_rules
 
 PROMISED = Path(__file__).with_name("interface.txt")
 

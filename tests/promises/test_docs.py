@@ -10,9 +10,9 @@ import click
 import pytest
 
 from seatrial._cli.root import seatrial
-from seatrial._project.config import SECTIONS, load_config
-from seatrial._project.grading import check_rule_names
-from seatrial._yaml import yaml_documents
+from seatrial._config.file import SECTIONS, load_config
+from seatrial._config.grading import check_rule_names
+from seatrial._core.yaml_nodes import yaml_documents
 from support import ROOT, clean_env, tool
 
 pytestmark = pytest.mark.long

@@ -36,7 +36,7 @@ def test_a_releases_stored_files_still_open_whole(cli, tmp_path, release):
         assert cli(*command, env=env).code == 0
 
 
-def test_a_stdio_check_loads_no_package_but_click(cli, scripted, tmp_path):
+def test_a_stdio_check_loads_no_package_but_click_and_the_yaml_parser(cli, scripted, tmp_path):
     cli("init", "--", *scripted())
     cli("baseline", "save")
 
@@ -48,15 +48,10 @@ def test_a_stdio_check_loads_no_package_but_click(cli, scripted, tmp_path):
         return {line.rpartition(b"|")[2].strip().decode() for line in log.stderr.splitlines()}
 
     loaded = packages(SEATRIAL, "check") - packages("-c", "import copy")
-    assert {name.partition(".")[0] for name in loaded} - sys.stdlib_module_names == {"click", "seatrial"}
-    heavy = ("_behaviour", "_explore", "_health.trials", "_schema.solver", "_drift.schemas", "_wire.http")
+    others = {name.partition(".")[0] for name in loaded} - sys.stdlib_module_names
+    assert {name for name in others if "ruamel" not in name} == {"click", "seatrial"}
+    heavy = ("_behaviour", "_explore", "_health.trials", "_schema.solver", "_drift.schemas", "_transport.http")
     assert [name for name in loaded if name.removeprefix("seatrial.").startswith(heavy)] == []
-
-
-def test_the_report_model_loads_only_after_the_server_has_been_started():
-    code = "import sys, seatrial._cli.root, seatrial._cli.check; print('seatrial._findings' in sys.modules)"
-
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 
 def test_the_wheel_holds_every_source_file(tmp_path):

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from seatrial._core.errors import FileError
 from seatrial._drift.diff import diff_snapshots
-from seatrial._errors import FileError
-from seatrial._health.poisoning import poisoning_findings
+from seatrial._poisoning.scanner import poisoning_findings
 from seatrial._snapshot.content_hash import compute_content_hash
 from seatrial._snapshot.model import create_snapshot
 from seatrial._snapshot.storage import load_at_ref, load_snapshot, names_a_ref, save_snapshot, snapshot_text
@@ -33,11 +33,11 @@ NOTES = replace(
         prompts=[{"name": "sum", "arguments": [{"name": "id", "required": True}]}],
         resources=[{"uri": "n://index", "name": "index"}, {"uriTemplate": "n://{id}", "name": "note"}],
     ),
-    _server_details={"title": "Notes"},
-    _unknown=frozenset({"tools.icons"}),
-    _unstable=("/tools/add/description",),
-    _shapes={"search": {"type": "object"}},
-    _accepted={"tool.added:add": "Planned"},
+    server_details={"title": "Notes"},
+    unknown=frozenset({"tools.icons"}),
+    unstable=("/tools/add/description",),
+    shapes={"search": {"type": "object"}},
+    accepted={"tool.added:add": "Planned"},
 )
 # Written by the first release. Every later one must read it, so never edit it.
 FIRST_BASELINE = ROOT / "tests" / "snapshot" / "baseline-1.json"

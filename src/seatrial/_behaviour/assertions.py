@@ -6,11 +6,11 @@ import re
 from collections.abc import Callable
 from typing import Literal, NamedTuple, Self
 
-from seatrial._behaviour.answers import parsed, text_of, texts_of
 from seatrial._behaviour.paths import AnswerPath, Match, spelled
-from seatrial._json import Json, JsonObject, json_type, one_line, same_json
-from seatrial._text import listing, shorten
-from seatrial._yaml import Node
+from seatrial._calls.answers import parsed, text_of, texts_of
+from seatrial._core.json_values import Json, JsonObject, json_type, one_line, same_json
+from seatrial._core.text import listing, shorten
+from seatrial._core.yaml_nodes import Node
 
 TypeName = Literal["string", "number", "integer", "boolean", "object", "array", "null"]
 

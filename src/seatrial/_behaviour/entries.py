@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from seatrial._json import JsonObject
-from seatrial._text import shorten
-from seatrial._yaml import Node
+from seatrial._core.json_values import JsonObject
+from seatrial._core.text import shorten
+from seatrial._core.yaml_nodes import Node
 
 
 class Entries(dict[str, Node]):

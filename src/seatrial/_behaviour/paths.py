@@ -6,10 +6,10 @@ import json
 import re
 from typing import Literal, NamedTuple, Self
 
-from seatrial._errors import UsageError
-from seatrial._json import Json
-from seatrial._text import shorten
-from seatrial._yaml import Node
+from seatrial._core.errors import UsageError
+from seatrial._core.json_values import Json
+from seatrial._core.text import shorten
+from seatrial._core.yaml_nodes import Node
 
 Steps = tuple[str | int, ...]
 # What a path starts from: the data that a result carries, the whole result, or all of its text.

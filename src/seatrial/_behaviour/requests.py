@@ -7,16 +7,16 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from seatrial._behaviour.answers import is_error
 from seatrial._behaviour.assertions import Answer, Assertion
-from seatrial._behaviour.caller import Caller
-from seatrial._errors import SeatrialError, ServerError
-from seatrial._json import Json, JsonObject, map_strings, one_line, strings_in
+from seatrial._calls.answers import is_error
+from seatrial._calls.runner import Caller
+from seatrial._core.errors import SeatrialError, ServerError
+from seatrial._core.json_values import Json, JsonObject, map_strings, one_line, strings_in
+from seatrial._core.secrets import is_secret_name, looks_like_token, secrets_in_setting
+from seatrial._core.text import shorten, suggestion
 from seatrial._protocol.failures import evidence_for
 from seatrial._protocol.session import failure_of
-from seatrial._safety.secrets import is_secret_name, looks_like_token, secrets_in_setting
 from seatrial._snapshot.model import Snapshot
-from seatrial._text import shorten, suggestion
 
 Kind = Literal["tool", "prompt", "resource"]
 Expect = Literal["success", "error", "either"]
@@ -78,7 +78,9 @@ class Asker:
             name = match[1]
             if name not in os.environ:
                 raise NoAnswerError(f"the environment variable {name} is not set", hint="Set it.")
-            self._caller.session.connection.transport.server._secrets.extend(secrets_in_setting(name, os.environ[name]))
+            self._caller.session.connection.transport.server.known_secrets.extend(
+                secrets_in_setting(name, os.environ[name])
+            )
             return os.environ[name]
 
         return map_strings(value, lambda text: re.sub(_VARIABLE, value_of, text))

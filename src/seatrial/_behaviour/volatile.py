@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from seatrial._json import Json, JsonObject
+from seatrial._core.json_values import Json, JsonObject
 
 TIMESTAMP = "<timestamp>"
 EPOCH = "<epoch>"  # a timestamp that was a number

@@ -49,7 +49,7 @@ def main() -> NoReturn:
         # A second Ctrl-C must not cut the clean-up short.
         for number in stops:
             signal.signal(number, signal.SIG_IGN)
-        if processes := sys.modules.get("seatrial._wire.processes"):
+        if processes := sys.modules.get("seatrial._transport.processes"):
             processes.stop_everything()
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError, ValueError, AttributeError):  # closed by its reader, or never open

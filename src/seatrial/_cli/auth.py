@@ -8,18 +8,18 @@ import threading
 
 import click
 
-from seatrial import _keyring
+from seatrial._auth.logins import load_login, login_urls, remove_login
+from seatrial._auth.settings import OAuthSettings
 from seatrial._cli import console
 from seatrial._cli.options import ServerCommand, Source, server_options
 from seatrial._cli.output import format_option
-from seatrial._errors import SeatrialError, UsageError
-from seatrial._json import JsonObject, indented
-from seatrial._project.oauth import OAuthSettings
-from seatrial._project.oauth.logins import load_login, login_urls, remove_login
-from seatrial._project.settings import overridden
-from seatrial._text import listing
-from seatrial._wire.addresses import without_secrets
-from seatrial._wire.server import Server, label_of
+from seatrial._config.settings import overridden
+from seatrial._core import keyring
+from seatrial._core.errors import SeatrialError, UsageError
+from seatrial._core.json_values import JsonObject, indented
+from seatrial._core.text import listing
+from seatrial._transport.addresses import without_secrets
+from seatrial._transport.server import ResolvedServer, Server, label_of
 
 _VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
 
@@ -52,18 +52,18 @@ def login(source: Source, no_browser: bool, **flags: str | None) -> None:
       seatrial auth login https://example.com/mcp
       seatrial auth login                 # the server in seatrial.yaml
     """
-    from seatrial._project.oauth.bearer import oauth_client
+    from seatrial._auth.bearer import oauth_client
 
     server = _remote_server(source)
-    if server._auth is None:
+    if server.auth is None:
         hint = "Remove it, since it would be sent instead of the login."
         raise UsageError("this server already has an Authorization header, or a password in its URL", hint=hint)
-    settings = overridden(server._auth.settings or OAuthSettings(), **flags)
+    settings = overridden(server.auth.settings or OAuthSettings(), **flags)
     settings.validate()
     if settings.needs_no_user:
         hint = "For a browser login with this client, add `grant: authorization_code` under `oauth`."
         raise UsageError("this server is reached with client credentials, which need no login", hint=hint)
-    _keyring.require_keyring()
+    keyring.require_keyring()
 
     def show(url: str) -> None:
         console.log(f"To sign in, open {url}")
@@ -73,7 +73,7 @@ def login(source: Source, no_browser: bool, **flags: str | None) -> None:
             # Some browsers return only when they are closed.
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
-    oauth_client(server.url, settings._replace(grant="authorization_code"), server._secrets).log_in(show)
+    oauth_client(server.url, settings._replace(grant="authorization_code"), server.known_secrets).log_in(show)
     console.say(f"Signed in to {label_of(server)}.")
 
 
@@ -86,7 +86,7 @@ def logout(source: Source) -> None:
       seatrial auth logout --url https://example.com/mcp
     """
     server = _remote_server(source)
-    console.say(_log_out(server.url, server._auth and server._auth.settings))
+    console.say(_log_out(server.url, server.auth and server.auth.settings))
 
 
 @auth.command(context_settings=_ANY_WORDS)
@@ -99,8 +99,8 @@ def add(words: tuple[str, ...]) -> None:
       pass show anthropic | seatrial auth add anthropic
     """
     provider = _provider(words, "add")
-    _keyring.require_keyring()
-    _keyring.store_secret(provider, _read_key(provider))
+    keyring.require_keyring()
+    keyring.store_secret(provider, _read_key(provider))
     console.say(f"Stored the {provider} key in the system keyring.")
     if os.environ.get(_VARIABLES[provider]):
         console.warn(f"{_VARIABLES[provider]} is set, and is used instead for as long as it is.")
@@ -115,7 +115,7 @@ def remove(words: tuple[str, ...]) -> None:
       seatrial auth remove openai
     """
     provider = _provider(words, "remove")
-    console.say(f"Removed the {provider} key." if _keyring.remove_secret(provider) else f"No {provider} key is stored.")
+    console.say(f"Removed the {provider} key." if keyring.remove_secret(provider) else f"No {provider} key is stored.")
 
 
 @auth.command()
@@ -125,7 +125,7 @@ def clear() -> None:
     \b
       seatrial auth clear
     """
-    lines = [f"Removed the {provider} key." for provider in _VARIABLES if _keyring.remove_secret(provider)]
+    lines = [f"Removed the {provider} key." for provider in _VARIABLES if keyring.remove_secret(provider)]
     lines += [_log_out(url, None) for url in login_urls()]
     console.say(*lines or ["Nothing is stored."])
 
@@ -139,9 +139,9 @@ def status(format: str) -> None:
       seatrial auth status --format json
     """
     try:
-        stored = [provider for provider in _VARIABLES if _keyring.read_secret(provider)]
+        stored = [provider for provider in _VARIABLES if keyring.read_secret(provider)]
         logins, trouble = [label_of(Server(url=without_secrets(url))) for url in login_urls()], ""
-    except _keyring.KeyringError as error:
+    except keyring.KeyringError as error:
         stored, logins, trouble = [], [], error.message
     providers = {provider: _key_status(provider, provider in stored) for provider in _VARIABLES}
     if format == "json":
@@ -182,7 +182,7 @@ def _read_key(provider: str) -> str:
     if sys.stdin is not None and sys.stdin.isatty():
         key: str = click.prompt(f"The {provider} API key", hide_input=True, err=True, default="", show_default=False)
     else:
-        from seatrial._files import decode_text
+        from seatrial._core.files import decode_text
 
         key = decode_text(sys.stdin.buffer.read(65_536), "stdin").strip().partition("\n")[0] if sys.stdin else ""
     key = key.strip()
@@ -193,7 +193,7 @@ def _read_key(provider: str) -> str:
     return key
 
 
-def _remote_server(source: Source) -> Server:
+def _remote_server(source: Source) -> ResolvedServer:
     server = source.target().server
     if not server.url:
         raise UsageError("only a remote server has a login", hint="Give its URL, beginning with https://.")
@@ -201,7 +201,7 @@ def _remote_server(source: Source) -> Server:
 
 
 def _log_out(url: str, settings: OAuthSettings | None) -> str:
-    from seatrial._project.oauth.bearer import client_of
+    from seatrial._auth.bearer import client_of
 
     where, was_stored = label_of(Server(url=url)), url.rstrip("/") in login_urls()
     try:

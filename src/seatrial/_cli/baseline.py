@@ -10,20 +10,20 @@ from seatrial._cli import console, options
 from seatrial._cli.discover import show_snapshot, tool_option
 from seatrial._cli.options import Fleet, Judging, ServerCommand, Source
 from seatrial._cli.output import Output, format_option, report_options, run_targets
+from seatrial._config.settings import CheckSettings
+from seatrial._config.targets import Target
+from seatrial._core.errors import UsageError
+from seatrial._core.report import Check, RunReport, joined
+from seatrial._core.text import count
 from seatrial._drift.diff import diff_snapshots
-from seatrial._errors import UsageError
-from seatrial._findings import Check, Report, joined
-from seatrial._project import comparison, state
-from seatrial._project.baseline import Saved, accept_into_baseline, capture_target, load_baseline, save_baseline
-from seatrial._project.exit_codes import EXIT_ERROR, Outcome, exit_code
-from seatrial._project.settings import CheckSettings
-from seatrial._project.targets import Target
 from seatrial._report.catalog import contents_line
 from seatrial._report.formats import format_json
 from seatrial._report.outline import tally
 from seatrial._report.terminal import add_findings
-from seatrial._snapshot.model import Snapshot, identity_of
-from seatrial._text import count
+from seatrial._runs import diff, state
+from seatrial._runs.baseline import Saved, accept_into_baseline, capture_target, load_baseline, save_baseline
+from seatrial._runs.exit_codes import EXIT_ERROR, Outcome, exit_code
+from seatrial._snapshot.model import FullSnapshot, identity_of
 
 _CHECK_AGAIN = "Run `seatrial check` again first."
 
@@ -70,20 +70,20 @@ def save(
             return Outcome(_saved(target, save_baseline(target, probe=probes, call=call, rate=rate, force=force)), 0)
 
         report, code = run_targets(targets, fleet, run, code_for=lambda _: EXIT_ERROR, worst_first=[EXIT_ERROR])
-    if format == "terminal" and report._command == "save":
+    if format == "terminal" and report.command == "save":
         console.say(f"{report.checks[0].summary[0].upper()}{report.checks[0].summary[1:]}.", *report.notes)
     else:
         output.emit(report)
     return code
 
 
-def _saved(target: Target, saved: Saved) -> Report:
+def _saved(target: Target, saved: Saved) -> RunReport:
     notes = list(saved.notes)
     if saved.previous is None:
         notes.append("Commit it; `seatrial check` compares the server with it.")
-    elif changes := tally(comparison.all_changes(saved.previous, saved.snapshot)):
+    elif changes := tally(diff.all_changes(saved.previous, saved.snapshot)):
         notes.append(f"Changes from the baseline that it replaces: {changes}.")
-    return Report(
+    return RunReport(
         checks=(
             Check(
                 id="baseline", status="pass", summary=f"saved {contents_line(saved.snapshot)} to {target.baseline_path}"
@@ -91,8 +91,8 @@ def _saved(target: Target, saved: Saved) -> Report:
         ),
         server=identity_of(saved.snapshot),
         notes=tuple(notes),
-        details={"baseline": str(target.baseline_path), "unstable": list(saved.snapshot._unstable)},
-        _command="save",
+        details={"baseline": str(target.baseline_path), "unstable": list(saved.snapshot.unstable)},
+        command="save",
     )
 
 
@@ -114,11 +114,9 @@ def compare(source: Source, judging: Judging, output: Output, baseline: Path | N
         source, baseline = _with_file_word(source, baseline)
         target = source.target(baseline)
         settings = judging.settings(target.config)
-        report = comparison.compare(
-            load_baseline(target), state.last_capture(target), target.config, settings, target.name
-        )
+        report = diff.compare(load_baseline(target), state.last_capture(target), target.config, settings, target.name)
         if state.is_superseded(target) and report.findings:
-            report = joined(report, Report(notes=(f"The last check is older than the baseline. {_CHECK_AGAIN}",)))
+            report = joined(report, RunReport(notes=(f"The last check is older than the baseline. {_CHECK_AGAIN}",)))
     output.emit(report, [target], fail_on=settings.fail_on)
     return exit_code(report, settings)
 
@@ -159,7 +157,7 @@ def accept(
     console.write(page.text() + "\n")
 
 
-def _current(source: Source, target: Target) -> Snapshot:
+def _current(source: Source, target: Target) -> FullSnapshot:
     baseline = load_baseline(target)
     if source.flags.words or source.flags.url:
         return capture_target(target, prefer=baseline.protocol)

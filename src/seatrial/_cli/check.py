@@ -11,11 +11,11 @@ from seatrial._cli import options
 from seatrial._cli.notify import Notifier, webhook_options
 from seatrial._cli.options import Fleet, Judging, ServerCommand, Source
 from seatrial._cli.output import Output, report_options, run_targets
-from seatrial._errors import UsageError
-from seatrial._project.check import CheckOptions, run_check
-from seatrial._project.exit_codes import EXIT_ERROR, WORST_FIRST, Outcome, exit_code
-from seatrial._project.targets import Target
-from seatrial._wire.server import Server, as_server, secrets_of
+from seatrial._config.targets import Target
+from seatrial._core.errors import UsageError
+from seatrial._runs.check import CheckOptions, run_check
+from seatrial._runs.exit_codes import EXIT_ERROR, WORST_FIRST, Outcome, exit_code
+from seatrial._transport.server import ResolvedServer, as_server, secrets_of
 
 
 @click.command(cls=ServerCommand)
@@ -80,10 +80,12 @@ def check(
     return outcome.code
 
 
-def _old_server(new: Server, line: str) -> Server:
+def _old_server(new: ResolvedServer, line: str) -> ResolvedServer:
     """It runs as the new one does, with the same variables and directory, and each masks the other's secrets."""
-    given = as_server(line)
-    new._secrets.extend(secrets_of(given).values)
+    given = ResolvedServer.of(as_server(line))
+    new.known_secrets.extend(secrets_of(given).values)
     if given.url:
-        return replace(given, timeout=new.timeout, protocol=new.protocol, headers=new.headers, _secrets=new._secrets)
-    return replace(new, command=given.command, args=given.args, url="", transport=None, _auth=None)
+        return replace(
+            given, timeout=new.timeout, protocol=new.protocol, headers=new.headers, known_secrets=new.known_secrets
+        )
+    return replace(new, command=given.command, args=given.args, url="", transport=None, auth=None)

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import TextIO
 
-from seatrial._errors import FileError
+from seatrial._core.errors import FileError
 from seatrial._report.page import Page, Style
 
 # Whatever can mask a secret. Messages on stderr pass through each.
@@ -94,7 +94,7 @@ def progress() -> Iterator[Callable[[str], None]]:
     if not _is_terminal(sys.stderr):
         yield lambda step: None
         return
-    from seatrial._text import visible
+    from seatrial._core.text import visible
 
     width = (page_for(sys.stderr).width or 80) - 1
     try:

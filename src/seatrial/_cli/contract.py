@@ -10,12 +10,12 @@ from seatrial._behaviour.contract.file import load_contract
 from seatrial._cli import console, options
 from seatrial._cli.options import FILE, Judging, ServerCommand, Source
 from seatrial._cli.output import Output, format_option, report_options
-from seatrial._json import indented
-from seatrial._project import contracts
-from seatrial._project.behaviour_settings import CONTRACT_NAME, ContractSettings
-from seatrial._project.comparison import concluded
-from seatrial._project.exit_codes import exit_code
+from seatrial._config.behaviour import CONTRACT_NAME, ContractSettings
+from seatrial._core.json_values import indented
 from seatrial._report.consumer_contract import add_contract
+from seatrial._runs import contract as runs
+from seatrial._runs.diff import concluded
+from seatrial._runs.exit_codes import exit_code
 
 _WHERE = f"[default: {CONTRACT_NAME}]"
 _contract_option = click.option("--contract", "path", type=FILE, help=f"The contract file. {_WHERE}")
@@ -40,8 +40,8 @@ def generate(source: Source, path: Path | None, tool: tuple[str, ...], force: bo
       seatrial contract generate --tool search --tool 'get_*'
     """
     target = source.target()
-    path = None if str(path) == "-" else contracts.contract_path(target, path)
-    text, notes = contracts.generate_contract(target, path, tool, force=force)
+    path = None if str(path) == "-" else runs.contract_path(target, path)
+    text, notes = runs.generate_contract(target, path, tool, force=force)
     if path is None:
         console.write(text, exact=True)
         for note in notes:
@@ -58,7 +58,7 @@ def generate(source: Source, path: Path | None, tool: tuple[str, ...], force: bo
 @_contract_option
 @click.option(
     "--mode",
-    type=click.Choice(tuple(contracts.FAIL_ON)),
+    type=click.Choice(tuple(runs.FAIL_ON)),
     help="Fail on any violation, only on breaking ones, or never. [default: strict]",
 )
 @click.option("--fail-on-violation", is_flag=True, hidden=True)  # a violation fails without it
@@ -86,9 +86,9 @@ def validate(
     with output.reporting_errors():
         target = source.target()
         mode = mode or target.config.section("contract", ContractSettings).mode
-        settings = judging._replace(fail_on=judging.fail_on or contracts.FAIL_ON[mode]).settings(target.config)
-        path = contracts.contract_path(target, path)
-        report = contracts.validate_contract(target, load_contract(path), named=call, pinned=judging.policy == "strict")
+        settings = judging._replace(fail_on=judging.fail_on or runs.FAIL_ON[mode]).settings(target.config)
+        path = runs.contract_path(target, path)
+        report = runs.validate_contract(target, load_contract(path), named=call, pinned=judging.policy == "strict")
         report = target.secrets.mask_report(concluded(report, target.config, settings, target.name))
     output.emit(report, [target], fail_on=settings.fail_on, baseline=path)
     return exit_code(report, settings)
@@ -107,7 +107,7 @@ def show(source: Source, file: Path | None, path: Path | None, format: str, as_j
       seatrial contract show
       seatrial contract show consumers/web.yaml --format json
     """
-    loaded = load_contract(contracts.contract_path(source.target(), file or path))
+    loaded = load_contract(runs.contract_path(source.target(), file or path))
     if as_json or format == "json":
         console.write(indented(loaded.document), exact=True)
     else:

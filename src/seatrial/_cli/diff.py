@@ -9,9 +9,9 @@ import click
 from seatrial._cli.notify import Notifier, webhook_options
 from seatrial._cli.options import Judging, config_option, judging_options
 from seatrial._cli.output import Output, report_options
-from seatrial._project.comparison import compare
-from seatrial._project.config import load_config
-from seatrial._project.exit_codes import exit_code
+from seatrial._config.file import load_config
+from seatrial._runs.diff import compare
+from seatrial._runs.exit_codes import exit_code
 from seatrial._snapshot.storage import load_snapshot
 
 

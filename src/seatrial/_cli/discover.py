@@ -7,13 +7,13 @@ import click
 from seatrial._cli import console
 from seatrial._cli.options import ServerCommand, Source, server_options
 from seatrial._cli.output import format_option
-from seatrial._errors import UsageError
-from seatrial._json import indented
-from seatrial._project.baseline import capture_target
+from seatrial._core.errors import UsageError
+from seatrial._core.json_values import indented
+from seatrial._core.text import suggestion
 from seatrial._report.catalog import format_catalog, format_tool
-from seatrial._snapshot.model import Snapshot
+from seatrial._runs.baseline import capture_target
+from seatrial._snapshot.model import FullSnapshot
 from seatrial._snapshot.storage import load_snapshot, snapshot_text
-from seatrial._text import suggestion
 
 tool_option = click.option(
     "--tool", "--schema", "tool", metavar="NAME", help="Show one tool in full, with its schemas."
@@ -37,7 +37,7 @@ def discover(source: Source, snapshot: str | None, tool: str | None, format: str
     show_snapshot(load_snapshot(saved) if saved else capture_target(source.target()), tool, format)
 
 
-def show_snapshot(snapshot: Snapshot, tool: str | None, format: str) -> None:
+def show_snapshot(snapshot: FullSnapshot, tool: str | None, format: str) -> None:
     if tool is not None and tool not in snapshot.tools:
         raise UsageError(f"there is no tool {tool!r}", hint=suggestion(tool, snapshot.tools, "tools"))
     if format == "json":

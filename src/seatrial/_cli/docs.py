@@ -9,9 +9,9 @@ import click
 from seatrial._cli import console, options
 from seatrial._cli.options import FILE, ServerCommand, Source
 from seatrial._cli.output import format_option
-from seatrial._json import indented
-from seatrial._project.contract_doc import Page, page_for_target
-from seatrial._text import count, shorten
+from seatrial._core.json_values import indented
+from seatrial._core.text import count, shorten
+from seatrial._runs.docs import Page, page_for_target
 
 _MOST_LINES = 20
 

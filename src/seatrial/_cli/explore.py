@@ -12,15 +12,15 @@ import click
 from seatrial._cli import console, options
 from seatrial._cli.options import FILE, ServerCommand, Source
 from seatrial._cli.output import format_option, require_spare_file
+from seatrial._config.settings import overridden
+from seatrial._core.json_values import indented, one_line
+from seatrial._core.text import shorten
 from seatrial._explore.personas import personas_in
 from seatrial._explore.providers import PROVIDERS
-from seatrial._json import indented, one_line
-from seatrial._project.explored_scenarios import default_scenario_file
-from seatrial._project.exploring import ExploreSettings, Outputs, run_exploration
-from seatrial._project.settings import overridden
 from seatrial._report.agents import agents_markdown
 from seatrial._report.exploration import format_exploration
-from seatrial._text import shorten
+from seatrial._runs.explore import ExploreSettings, Outputs, run_exploration
+from seatrial._runs.explored_scenarios import default_scenario_file
 
 if TYPE_CHECKING:
     from seatrial._explore.record import Attempt, Exploration

@@ -16,13 +16,13 @@ from seatrial._behaviour.paths import AnswerPath, split_paths
 from seatrial._cli import console, options
 from seatrial._cli.options import Judging, ServerCommand, Source
 from seatrial._cli.output import Output, format_option, report_options
-from seatrial._errors import UsageError
-from seatrial._json import JsonObject, indented, one_line, parse_json
-from seatrial._project import goldens as store
-from seatrial._project.behaviour_settings import GOLDENS_FOLDER
-from seatrial._project.comparison import concluded
-from seatrial._project.exit_codes import exit_code
-from seatrial._text import count, shorten
+from seatrial._config.behaviour import GOLDENS_FOLDER
+from seatrial._core.errors import UsageError
+from seatrial._core.json_values import JsonObject, indented, one_line, parse_json
+from seatrial._core.text import count, shorten
+from seatrial._runs import golden as store
+from seatrial._runs.diff import concluded
+from seatrial._runs.exit_codes import exit_code
 
 _folder_option = click.option(
     "--dir", "folder", type=click.Path(path_type=Path), help=f"The folder of goldens. [default: {GOLDENS_FOLDER}]"

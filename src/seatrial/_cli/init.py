@@ -9,14 +9,14 @@ import click
 from seatrial._cli import console
 from seatrial._cli.options import FILE, ServerCommand, Source, server_options
 from seatrial._cli.output import format_option
-from seatrial._errors import FileError, UsageError
-from seatrial._files import write_atomic
-from seatrial._json import indented
-from seatrial._project.config import CONFIG_NAMES, Config, find_config
-from seatrial._project.initial import draft_config
-from seatrial._project.targets import one_target
-from seatrial._text import listing
-from seatrial._wire.server import Server
+from seatrial._config.file import CONFIG_NAMES, Config, find_config
+from seatrial._config.initial import draft_config
+from seatrial._config.targets import one_target
+from seatrial._core.errors import FileError, UsageError
+from seatrial._core.files import write_atomic
+from seatrial._core.json_values import indented
+from seatrial._core.text import listing
+from seatrial._transport.server import Server
 
 
 @click.command(cls=ServerCommand)
@@ -47,7 +47,7 @@ def init(source: Source, preset: str, origin: Path | None, force: bool, format: 
         raise UsageError("--from takes its settings from Bellwether's, not from a preset", hint="Leave --preset out.")
     server = one_target(Config(), source.flags).server if source.flags.names_a_server else None
     if origin is not None:
-        from seatrial._project.migration.convert import migrate
+        from seatrial._compat.convert import migrate
 
         lines = migrate(origin, path, force=force, given=server)
     else:

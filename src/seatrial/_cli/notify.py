@@ -10,14 +10,14 @@ import click
 
 from seatrial._cli import console
 from seatrial._cli.options import bundle
-from seatrial._errors import SeatrialError
-from seatrial._project.config import Config, in_ci
-from seatrial._project.settings import overridden
-from seatrial._project.targets import Target
-from seatrial._wire.server import Server, check_url
+from seatrial._config.file import Config, in_ci
+from seatrial._config.settings import overridden
+from seatrial._config.targets import Target
+from seatrial._core.errors import SeatrialError
+from seatrial._transport.server import Server, check_url
 
 if TYPE_CHECKING:
-    from seatrial._findings import Report
+    from seatrial._core.report import RunReport
 
 SECRET_VARIABLE = "SEATRIAL_WEBHOOK_SECRET"
 
@@ -27,7 +27,7 @@ class Notifier(NamedTuple):
 
     def send(
         self,
-        report: Report,
+        report: RunReport,
         config: Config,
         targets: Sequence[Target] = (),
         *,
@@ -37,7 +37,7 @@ class Notifier(NamedTuple):
         """A failed delivery only warns: the exit code stays the verdict."""
         if not self.urls and not config.has("webhook"):
             return
-        from seatrial._project.webhook import WebhookSettings, WebhookSource, create_webhook_payload, deliver
+        from seatrial._integrations.webhook import WebhookSettings, WebhookSource, create_webhook_payload, deliver
 
         lone = targets[0] if len(targets) == 1 else None
         source = WebhookSource(

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 import click
 
 from seatrial._cli import console
-from seatrial._errors import FileError, UsageError
-from seatrial._files import read_bytes, write_atomic
-from seatrial._project.config import CONFIG_NAMES, Config, load_config
-from seatrial._project.settings import CheckSettings, overridden
-from seatrial._project.targets import ServerFlags, Target, credentials_meant_elsewhere, one_target, targets_for
+from seatrial._config.file import CONFIG_NAMES, Config, load_config
+from seatrial._config.settings import CheckSettings, overridden
+from seatrial._config.targets import ServerFlags, Target, credentials_meant_elsewhere, one_target, targets_for
+from seatrial._core.errors import FileError, UsageError
+from seatrial._core.files import read_bytes, write_atomic
+from seatrial._core.findings import Severity
 from seatrial._protocol.revisions import REVISIONS
-from seatrial._severity import Severity
-from seatrial._wire.server import TRANSPORTS, is_url, split_command
+from seatrial._transport.server import TRANSPORTS, is_url, split_command
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 

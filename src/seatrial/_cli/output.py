@@ -12,17 +12,17 @@ import click
 
 from seatrial._cli import console
 from seatrial._cli.options import FILE, Decorator, Fleet, bundle, current_targets, refuse_to_replace
-from seatrial._errors import SeatrialError, UsageError
-from seatrial._files import write_atomic
-from seatrial._project.exit_codes import Outcome
-from seatrial._project.rules import all_rules
-from seatrial._project.targets import Target
+from seatrial._config.targets import Target
+from seatrial._core.errors import SeatrialError, UsageError
+from seatrial._core.files import write_atomic
+from seatrial._core.secrets import Secrets
+from seatrial._core.text import suggestion
 from seatrial._report.formats import FORMATS, Context, render, renderer
-from seatrial._safety.secrets import Secrets
-from seatrial._text import suggestion
+from seatrial._runs.exit_codes import Outcome
+from seatrial._runs.rules import all_rules
 
 if TYPE_CHECKING:
-    from seatrial._findings import Report
+    from seatrial._core.report import RunReport
 
 _FOR_PEOPLE = ("terminal", "compact")
 _OTHER_NAMES = {"text": "terminal", "md": "markdown"}
@@ -47,10 +47,15 @@ class Output(NamedTuple):
         renderer(self.format)
 
     def emit(
-        self, report: Report, targets: Sequence[Target] = (), *, fail_on: str = "breaking", baseline: Path | None = None
+        self,
+        report: RunReport,
+        targets: Sequence[Target] = (),
+        *,
+        fail_on: str = "breaking",
+        baseline: Path | None = None,
     ) -> None:
         """`fail_on` is the least severity that fails this run, for formats that mark failures."""
-        names = [target.name if report._command == "servers" else "" for target in targets]
+        names = [target.name if report.command == "servers" else "" for target in targets]
         named = dict(zip(names, targets, strict=True))
         context = Context(
             fail_on=fail_on,
@@ -79,7 +84,7 @@ class Output(NamedTuple):
             raise
 
     def emit_error(self, error: SeatrialError, targets: Sequence[Target] = ()) -> None:
-        from seatrial._project.fleet import error_report
+        from seatrial._runs.many_servers import error_report
 
         masked = SeatrialError(console.masked(error.message), hint=console.masked(error.hint))
         with contextlib.suppress(SeatrialError):
@@ -158,7 +163,7 @@ def run_targets(
     """A lone server's outcome or error as it is; several servers' as one report."""
     if len(targets) == 1 and fleet.shard is None:
         return run(targets[0])
-    from seatrial._project.fleet import run_all, shard_of
+    from seatrial._runs.many_servers import run_all, shard_of
 
     chosen = shard_of(targets, fleet.shard)
     with console.progress() as show:

@@ -9,12 +9,11 @@ import click
 from seatrial._cli import console
 from seatrial._cli.options import config_option
 from seatrial._cli.output import format_option
-from seatrial._json import JsonObject, indented
-from seatrial._project.config import load_config
-from seatrial._project.registry import RegistrySettings, search_registry
-from seatrial._project.registry_commands import vet_commands
-from seatrial._project.settings import overridden
-from seatrial._text import shorten
+from seatrial._config.file import load_config
+from seatrial._config.settings import overridden
+from seatrial._core.json_values import JsonObject, indented
+from seatrial._core.text import shorten
+from seatrial._integrations.registry import RegistrySettings, search_registry, vet_commands
 
 
 @click.command()

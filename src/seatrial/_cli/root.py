@@ -10,8 +10,8 @@ from collections.abc import Sequence
 import click
 
 from seatrial._cli import console
-from seatrial._errors import SeatrialError, UnreachableError, UsageError
-from seatrial._text import suggestion
+from seatrial._core.errors import SeatrialError, UnreachableError, UsageError
+from seatrial._core.text import suggestion
 from seatrial._version import __version__
 
 # By tier: each command's summary. Its module has its name, and loads only when it runs.

@@ -6,9 +6,9 @@ import click
 
 from seatrial._cli import console
 from seatrial._cli.output import format_option
-from seatrial._json import indented
-from seatrial._project.rules import all_rules, rules_named
+from seatrial._core.json_values import indented
 from seatrial._report.rules import explain_rule, list_rules, rule_as_json, rule_reference
+from seatrial._runs.rules import all_rules, rules_named
 
 
 @click.command()

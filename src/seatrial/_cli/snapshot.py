@@ -9,10 +9,10 @@ import click
 from seatrial._cli import console
 from seatrial._cli.options import FILE, ServerCommand, Source, server_options
 from seatrial._cli.output import format_option
-from seatrial._errors import UsageError
-from seatrial._json import indented
-from seatrial._project.baseline import capture_target
+from seatrial._core.errors import UsageError
+from seatrial._core.json_values import indented
 from seatrial._report.catalog import contents_line
+from seatrial._runs.baseline import capture_target
 from seatrial._snapshot.storage import load_snapshot, save_snapshot, snapshot_text
 
 

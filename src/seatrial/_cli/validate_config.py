@@ -9,10 +9,10 @@ import click
 from seatrial._cli import console
 from seatrial._cli.options import FILE, config_option
 from seatrial._cli.output import format_option
-from seatrial._json import indented
-from seatrial._project.config import CONFIG_NAMES, find_config, load_config
-from seatrial._project.grading import check_rule_names
-from seatrial._project.targets import ServerFlags, targets_for
+from seatrial._config.file import CONFIG_NAMES, find_config, load_config
+from seatrial._config.grading import check_rule_names
+from seatrial._config.targets import ServerFlags, targets_for
+from seatrial._core.json_values import indented
 
 
 @click.command("validate-config")
@@ -33,7 +33,7 @@ def validate_config(file: Path | None, config_path: Path | None, format: str) ->
         for target in targets_for(config, ServerFlags()):
             _ = target.server
     if config.has("scenarios"):
-        from seatrial._project.scenarios import validate_scenarios
+        from seatrial._runs.scenarios import validate_scenarios
 
         validate_scenarios(config)
     if format == "json":

@@ -9,13 +9,13 @@ import click
 from seatrial._cli import console
 from seatrial._cli.options import Fleet, ServerCommand, Source, call_option, fleet_options, server_options
 from seatrial._cli.output import Output, report_options, run_targets
-from seatrial._errors import SeatrialError, UnreachableError, UsageError
-from seatrial._findings import Report
-from seatrial._project.exit_codes import Outcome
-from seatrial._project.settings import VetSettings, overridden
-from seatrial._project.targets import Target
-from seatrial._project.vetting import EXIT_FAILED, EXIT_UNREACHABLE, EXIT_USAGE, vet_saved, vet_target
-from seatrial._wire.refusals import RefusedError
+from seatrial._config.settings import VetSettings, overridden
+from seatrial._config.targets import Target
+from seatrial._core.errors import SeatrialError, UnreachableError, UsageError
+from seatrial._core.report import RunReport
+from seatrial._runs.exit_codes import Outcome
+from seatrial._runs.vet import EXIT_FAILED, EXIT_UNREACHABLE, EXIT_USAGE, vet_saved, vet_target
+from seatrial._transport.refusals import RefusedError
 
 
 @click.command(cls=ServerCommand)
@@ -75,7 +75,7 @@ def _vet(target: Target, settings: VetSettings, call: tuple[str, ...], *, is_alo
         raise UnreachableError(error.message, hint="\n".join((error.hint, *advice))) from None
 
 
-def _outcome(report: Report) -> Outcome:
+def _outcome(report: RunReport) -> Outcome:
     return Outcome(report, EXIT_FAILED if report.verdict == "fail" else 0)
 
 

@@ -16,23 +16,23 @@ from seatrial._cli import console, options
 from seatrial._cli.notify import Notifier, webhook_options
 from seatrial._cli.options import Judging, ServerCommand, Source
 from seatrial._cli.output import Output, report_options
-from seatrial._errors import SeatrialError
-from seatrial._findings import Report
-from seatrial._project.check import CheckOptions, run_check
-from seatrial._project.contract_doc import docs_path
-from seatrial._project.exit_codes import exit_code
-from seatrial._project.fleet import error_report
-from seatrial._project.settings import overridden
-from seatrial._project.targets import Target
-from seatrial._project.watch import modified_within, watch_cycles
-from seatrial._project.watch_config import (
+from seatrial._config.settings import overridden
+from seatrial._config.targets import Target
+from seatrial._core.errors import SeatrialError
+from seatrial._core.report import RunReport
+from seatrial._core.text import listing
+from seatrial._integrations.watch import modified_within, watch_cycles
+from seatrial._integrations.watch_config import (
     DEFAULT_WATCH_IGNORE_PATTERNS,
     WatchDiffEvent,
     WatchSettings,
     create_watch_config,
 )
-from seatrial._text import listing
-from seatrial._wire.server import split_command
+from seatrial._runs.check import CheckOptions, run_check
+from seatrial._runs.docs import docs_path
+from seatrial._runs.exit_codes import exit_code
+from seatrial._runs.many_servers import error_report
+from seatrial._transport.server import split_command
 
 
 @click.command(cls=ServerCommand)
@@ -79,7 +79,7 @@ def watch(
         ignore_patterns=(*DEFAULT_WATCH_IGNORE_PATTERNS, *settings.ignore, *ignore),
     )
 
-    def check() -> Report:
+    def check() -> RunReport:
         nonlocal target
         target = source.target(baseline)  # the settings may be what changed
         return run_check(target, CheckOptions(judging.settings(target.config, probe=probe)))
@@ -89,7 +89,7 @@ def watch(
         source.save_traces()
         judged = judging.settings(target.config)
         _announce(event, output)
-        report = event.report or error_report(SeatrialError(event.error or ""), target.secrets)
+        report = RunReport.of(event.report or error_report(SeatrialError(event.error or ""), target.secrets))
         is_printed = event.report is not None and output.format != "json"
         output._replace(to_stdout=output.to_stdout and is_printed).emit(report, [target], fail_on=judged.fail_on)
         if event.report is not None:
@@ -129,7 +129,7 @@ class _Hook:
         self._last_findings: list[str] = []
         self._last_run = (0.0, 0.0)
 
-    def run(self, report: Report, code: int, changed: Sequence[str]) -> None:
+    def run(self, report: RunReport, code: int, changed: Sequence[str]) -> None:
         findings = [found.id for found in report.findings]
         if changed and findings == self._last_findings and all(self._wrote(path) for path in changed):
             return

@@ -3,24 +3,24 @@
 from collections.abc import Iterable, Set
 from dataclasses import replace
 
+from seatrial._core.errors import UsageError
+from seatrial._core.findings import Finding
+from seatrial._core.json_values import JsonObject, pointer
+from seatrial._core.text import listing
 from seatrial._drift.bump import DRIFT_FAMILIES
 from seatrial._drift.change import Change, Direction
 from seatrial._drift.diff import changes_in, new_poisoning, scope_of
 from seatrial._drift.server import PROTOCOL
 from seatrial._drift.tools import schemas_of
-from seatrial._errors import UsageError
-from seatrial._findings import Finding
-from seatrial._json import JsonObject, pointer
 from seatrial._snapshot.document import copied_at, document_of, with_document
-from seatrial._snapshot.model import SECTIONS, Snapshot, items_of, with_items
+from seatrial._snapshot.model import SECTIONS, FullSnapshot, items_of, with_items
 from seatrial._snapshot.unstable import settled
-from seatrial._text import listing
 
 # Each try at a smaller set of ids costs a diff.
 _MOST_TRIES = 24
 
 
-def accept_changes(baseline: Snapshot, current: Snapshot, findings: Iterable[Finding]) -> Snapshot:
+def accept_changes(baseline: FullSnapshot, current: FullSnapshot, findings: Iterable[Finding]) -> FullSnapshot:
     """The baseline with the changes behind `findings`, and no others. Marks, answer shapes and reasons stay.
 
     Findings that are not drift are passed over. With every change named, the result is the current contract whole.
@@ -40,7 +40,7 @@ def accept_changes(baseline: Snapshot, current: Snapshot, findings: Iterable[Fin
     return settled(accepted)
 
 
-def _require_gone(poisoning: Set[str], accepted: Snapshot, current: Snapshot) -> None:
+def _require_gone(poisoning: Set[str], accepted: FullSnapshot, current: FullSnapshot) -> None:
     """New poisoning is a remark on a changed text, and is accepted only with that change."""
     if not poisoning:
         return
@@ -63,24 +63,26 @@ def _ids(changes: Iterable[Change]) -> set[str]:
     return {change.finding.id for change in changes}
 
 
-def _everything(baseline: Snapshot, current: Snapshot, changes: list[Change]) -> Snapshot:
+def _everything(baseline: FullSnapshot, current: FullSnapshot, changes: list[Change]) -> FullSnapshot:
     """A list that could not be fetched this time stays as the baseline has it."""
-    lost = [section for section in SECTIONS if section.key in current._unknown - baseline._unknown]
+    lost = [section for section in SECTIONS if section.key in current.unknown - baseline.unknown]
     items = {section: dict(items_of(baseline if section in lost else current, section)) for section in SECTIONS}
     for pair in (change.pair for change in changes if _is_rename(change)):
         assert pair.section
         items[pair.section][pair.new_name] = pair.new  # with the stand-ins that were marked under its old name
     taken = replace(
         with_items(current, items),
-        _unknown=current._unknown - {section.key for section in lost},
-        _unstable=tuple(sorted({*baseline._unstable, *current._unstable})),
-        _shapes=baseline._shapes,
-        _accepted=baseline._accepted,
+        unknown=current.unknown - {section.key for section in lost},
+        unstable=tuple(sorted({*baseline.unstable, *current.unstable})),
+        shapes=baseline.shapes,
+        accepted=baseline.accepted,
     )
     return _with_records_moved(taken, changes)
 
 
-def _exactly(baseline: Snapshot, current: Snapshot, changes: list[Change], named: Set[str]) -> Snapshot | None:
+def _exactly(
+    baseline: FullSnapshot, current: FullSnapshot, changes: list[Change], named: Set[str]
+) -> FullSnapshot | None:
     """The baseline with the named changes, if a second diff shows that just those are gone."""
     accepted = _with_changes(baseline, [change for change in changes if change.finding.id in named])
     if accepted is None:
@@ -99,7 +101,7 @@ def _exactly(baseline: Snapshot, current: Snapshot, changes: list[Change], named
     return accepted if _ids(left) == known - named else None
 
 
-def _smallest_whole(baseline: Snapshot, current: Snapshot, changes: list[Change], named: Set[str]) -> set[str]:
+def _smallest_whole(baseline: FullSnapshot, current: FullSnapshot, changes: list[Change], named: Set[str]) -> set[str]:
     items = {(change.pair.section, change.pair.new_name) for change in changes if change.finding.id in named}
     together = _ids(change for change in changes if (change.pair.section, change.pair.new_name) in items)
     if _exactly(baseline, current, changes, together) is None:
@@ -110,7 +112,7 @@ def _smallest_whole(baseline: Snapshot, current: Snapshot, changes: list[Change]
     return together
 
 
-def _with_changes(baseline: Snapshot, changes: list[Change]) -> Snapshot | None:
+def _with_changes(baseline: FullSnapshot, changes: list[Change]) -> FullSnapshot | None:
     document = document_of(baseline)
     if not _take_schemas(document["tools"], changes):
         return None
@@ -150,10 +152,10 @@ def _is_rename(change: Change) -> bool:
     return change.pair.section is not None and change.places == ((change.pair.section.identity,),)
 
 
-def _with_records_moved(snapshot: Snapshot, changes: list[Change]) -> Snapshot:
+def _with_records_moved(snapshot: FullSnapshot, changes: list[Change]) -> FullSnapshot:
     """Marks and shapes follow an item that was renamed, and go with one that was removed."""
     homes: dict[str, str | None] = {}
-    shapes = dict(snapshot._shapes)
+    shapes = dict(snapshot.shapes)
     for change in changes:
         pair = change.pair
         if pair.section and (_is_rename(change) or not pair.new):
@@ -164,8 +166,8 @@ def _with_records_moved(snapshot: Snapshot, changes: list[Change]) -> Snapshot:
                 shape = shapes.pop(pair.old_name)
                 shapes |= {pair.new_name: shape} if pair.new else {}
     marks = []
-    for mark in snapshot._unstable:
+    for mark in snapshot.unstable:
         item = "/".join(mark.split("/")[:3])
         if (home := homes.get(item, item)) is not None:
             marks.append(home + mark.removeprefix(item))
-    return replace(snapshot, _unstable=tuple(sorted(marks)), _shapes=shapes)
+    return replace(snapshot, unstable=tuple(sorted(marks)), shapes=shapes)

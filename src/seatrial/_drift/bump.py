@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from seatrial._findings import Finding, Severity
+from seatrial._core.findings import Finding, Severity
 
 Bump = Literal["major", "minor", "patch", "none"]
 

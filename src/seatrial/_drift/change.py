@@ -2,8 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-from seatrial._findings import Finding, Rule
-from seatrial._json import ABSENT, Json, JsonObject, pointer
+from seatrial._core.findings import Finding
+from seatrial._core.json_values import ABSENT, Json, JsonObject, pointer
+from seatrial._core.rules import Rule
 from seatrial._snapshot.model import Section
 
 Path = tuple[str, ...]

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Set
 from typing import NamedTuple
 
+from seatrial._core.findings import Severity
+from seatrial._core.json_values import Json, JsonObject, same_json
+from seatrial._core.rules import Rule, register
 from seatrial._drift.change import Change, Pair, Path, as_object, how_changed
-from seatrial._findings import Rule, Severity
-from seatrial._json import Json, JsonObject, same_json
 from seatrial._snapshot.order import sorted_values
 
 COMMON = frozenset({"name", "title", "description", "icons", "_meta"})
@@ -22,25 +23,25 @@ class CommonRules(NamedTuple):
 
 def _rules_of(family: str) -> CommonRules:
     return CommonRules(
-        Rule(
+        register(
             f"{family}.description",
             Severity.WARNING,
             why="A description is an instruction to the model, so new wording can change what it does.",
             fix="Read the new wording, and accept it if it is meant.",
         ),
-        Rule(
+        register(
             f"{family}.title",
             Severity.INFO,
             why="People know it by its title in their client.",
             fix="Accept the change if it is meant.",
         ),
-        Rule(
+        register(
             f"{family}.icons",
             Severity.INFO,
             why="Clients show icons, and may fetch them from the address given.",
             fix="Accept the change if it is meant.",
         ),
-        Rule(
+        register(
             f"{family}.field",
             Severity.INFO,
             why="A field changed that seatrial has no rule for. Some client may read it.",

@@ -2,20 +2,22 @@
 
 from dataclasses import replace
 
+from seatrial._core.errors import UsageError
+from seatrial._core.findings import Finding, Severity, severity_named, worst_first
+from seatrial._core.report import RunReport, showing_from
 from seatrial._drift.bump import semver_bump
 from seatrial._drift.change import Change
 from seatrial._drift.lists import PROMPT_ADDED, TOOL_ADDED, list_changes
 from seatrial._drift.scope import Scope
-from seatrial._errors import UsageError
-from seatrial._findings import Finding, Report, Severity, showing_from, worst_first
-from seatrial._severity import severity_named
 from seatrial._snapshot.marks import steadied
-from seatrial._snapshot.model import SECTIONS, Snapshot, identity_of
+from seatrial._snapshot.model import SECTIONS, FullSnapshot, Snapshot, identity_of
 
 POLICIES = ("default", "strict")
 
 
-def diff_snapshots(before: Snapshot, after: Snapshot, *, policy: str = "default", min_severity: str = "info") -> Report:
+def diff_snapshots(
+    before: Snapshot, after: Snapshot, *, policy: str = "default", min_severity: str = "info"
+) -> RunReport:
     """What changed for clients, worst first.
 
     `policy="strict"` makes an added tool or prompt breaking. `min_severity` hides lesser findings, which still count
@@ -30,21 +32,22 @@ def diff_snapshots(before: Snapshot, after: Snapshot, *, policy: str = "default"
                 f"diff_snapshots compares snapshots, not a {type(side).__name__}",
                 hint="Get one from load_snapshot, create_snapshot or capture.",
             )
+    before, after = FullSnapshot.of(before), FullSnapshot.of(after)
     scope = scope_of(before, after)
     drift = [_graded(change.finding, policy) for change in changes_in(scope)]
     findings = worst_first([*drift, *new_poisoning(scope)])
-    report = Report(
+    report = RunReport(
         findings=findings,
         server=identity_of(after),
         notes=tuple(scope.notes()),
         details={"bump": semver_bump(findings)},
-        _before=before,
-        _after=after,
+        before=before,
+        after=after,
     )
     return showing_from(report, lowest)
 
 
-def scope_of(before: Snapshot, after: Snapshot) -> Scope:
+def scope_of(before: FullSnapshot, after: FullSnapshot) -> Scope:
     """The two sides, each with the other's unstable values in place of its own."""
     after = steadied(after, before)
     return Scope(steadied(before, after), after)

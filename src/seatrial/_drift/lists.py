@@ -3,63 +3,64 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from seatrial._core.findings import Severity
+from seatrial._core.json_values import JsonObject, same_json
+from seatrial._core.rules import Rule, register
 from seatrial._drift.change import Change, Pair
 from seatrial._drift.scope import Scope
-from seatrial._findings import Rule, Severity
-from seatrial._json import JsonObject, same_json
 from seatrial._snapshot.marks import mark_tree, steadied_value
 from seatrial._snapshot.model import PROMPTS, RESOURCES, TEMPLATES, TOOLS, Section, items_of
 from seatrial._snapshot.order import ordered_item
 
-TOOL_ADDED = Rule(
+TOOL_ADDED = register(
     "tool.added",
     Severity.INFO,
     why="The model is offered a tool that nobody has reviewed. Under --policy strict this is breaking.",
     fix="Review the tool, and accept it.",
 )
-TOOL_REMOVED = Rule(
+TOOL_REMOVED = register(
     "tool.removed",
     Severity.BREAKING,
     why="Every call to the tool now fails.",
     fix="Put the tool back, or release the change as a major version.",
 )
-TOOL_RENAMED = Rule(
+TOOL_RENAMED = register(
     "tool.renamed",
     Severity.BREAKING,
     why="Calls, allow lists and prompts that use the old name now fail.",
     fix="Keep the old name beside the new one, or release the change as a major version.",
 )
-PROMPT_ADDED = Rule(
+PROMPT_ADDED = register(
     "prompt.added",
     Severity.INFO,
     why="Users are offered a prompt that nobody has reviewed. Under --policy strict this is breaking.",
     fix="Review the prompt, and accept it.",
 )
-PROMPT_REMOVED = Rule(
+PROMPT_REMOVED = register(
     "prompt.removed",
     Severity.BREAKING,
     why="Every request for the prompt now fails.",
     fix="Put the prompt back, or release the change as a major version.",
 )
-PROMPT_RENAMED = Rule(
+PROMPT_RENAMED = register(
     "prompt.renamed",
     Severity.BREAKING,
     why="Requests and slash commands that use the old name now fail.",
     fix="Keep the old name beside the new one, or release the change as a major version.",
 )
-RESOURCE_ADDED = Rule(
+RESOURCE_ADDED = register(
     "resource.added",
     Severity.INFO,
     why="Clients are offered a new resource or template.",
     fix="Accept the change. If resources are live data, leave them out in the config.",
 )
-RESOURCE_REMOVED = Rule(
+RESOURCE_REMOVED = register(
     "resource.removed",
     Severity.BREAKING,
     why="Clients that read this URI, or build URIs from this template, now fail.",
     fix="Put it back, or release a major version. If resources are live data, leave them out in the config.",
 )
-RESOURCE_MOVED = Rule(
+RESOURCE_MOVED = register(
     "resource.moved",
     Severity.WARNING,
     why="Clients that list resources find it again, but those that stored the old URI do not.",
@@ -86,7 +87,7 @@ def list_changes(scope: Scope, section: Section) -> Iterator[Change]:
     old, new = items_of(scope.before, section), items_of(scope.after, section)
     kind = _KINDS[section]
     renamed = _renamed(section, old, new)
-    marks = mark_tree(scope.before._unstable).get(section.key, {}) if renamed else {}
+    marks = mark_tree(scope.before.unstable).get(section.key, {}) if renamed else {}
     for name in sorted(old):
         if name in new:
             if not _is_same(old[name], new[name]):

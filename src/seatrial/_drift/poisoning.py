@@ -3,17 +3,18 @@
 import re
 from collections.abc import Iterator, Set
 
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import JsonObject
+from seatrial._core.rules import register
+from seatrial._core.text import listing, shorten, visible
 from seatrial._drift.change import Pair
-from seatrial._findings import Finding, Rule, Severity
-from seatrial._json import JsonObject
-from seatrial._snapshot.model import Snapshot
-from seatrial._snapshot.poisoning.scanner import Scanner, findings_in
-from seatrial._snapshot.poisoning.signs import Sign
-from seatrial._snapshot.poisoning.texts import server_texts, texts_of
+from seatrial._poisoning.scanner import Scanner, findings_in
+from seatrial._poisoning.signs import Sign
+from seatrial._poisoning.texts import server_texts, texts_of
+from seatrial._snapshot.model import FullSnapshot
 from seatrial._snapshot.unstable import LIVE_RESOURCE_FIELDS
-from seatrial._text import listing, shorten, visible
 
-NEW_ADDRESS = Rule(
+NEW_ADDRESS = register(
     "poisoning.new-address",
     Severity.WARNING,
     why="A model can be led to send data to an address in a description, or to fetch further orders from it.",
@@ -39,13 +40,13 @@ _SCHEMA_ADDRESSES = ("/$schema", "/$id", "/$ref")
 class NewPoisoning:
     """It reads only the texts that changed."""
 
-    def __init__(self, before: Snapshot, after: Snapshot) -> None:
+    def __init__(self, before: FullSnapshot, after: FullSnapshot) -> None:
         self._before, self._after = before, after
         self.scanner, self._old_scanner = Scanner(after), Scanner(after)
 
     def in_server(self, unknown: Set[str]) -> Iterator[Finding]:
         after = self._after
-        blind = {"instructions"} & unknown | (set(after._server_details) if "server" in unknown else set())
+        blind = {"instructions"} & unknown | (set(after.server_details) if "server" in unknown else set())
         return self.in_pair(Pair(None, server_texts(self._before), server_texts(after), blind=frozenset(blind)))
 
     def in_pair(self, pair: Pair) -> Iterator[Finding]:

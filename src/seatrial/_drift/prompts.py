@@ -2,43 +2,44 @@
 
 from collections.abc import Iterator
 
+from seatrial._core.findings import Severity
+from seatrial._core.json_values import JsonObject
+from seatrial._core.rules import register
 from seatrial._drift.change import Change, Pair
 from seatrial._drift.common_fields import PROMPT, common_changes, field_changes, text_change
-from seatrial._findings import Rule, Severity
-from seatrial._json import JsonObject
 from seatrial._snapshot.model import PROMPTS, keyed
 
 _SPEC = "2025-11-25/server/prompts#prompt"
 
-ARGUMENT_REQUIRED = Rule(
+ARGUMENT_REQUIRED = register(
     "prompt.argument-required",
     Severity.BREAKING,
     why="A request that leaves the argument out, as every existing one may, is now refused.",
     fix="Make the argument optional, with a default.",
     spec=_SPEC,
 )
-ARGUMENT_RENAMED = Rule(
+ARGUMENT_RENAMED = register(
     "prompt.argument-renamed",
     Severity.BREAKING,
     why="Clients still send the value under its old name.",
     fix="Keep the old name, or take both for a while.",
     spec=_SPEC,
 )
-ARGUMENT_REMOVED = Rule(
+ARGUMENT_REMOVED = register(
     "prompt.argument-removed",
     Severity.WARNING,
     why="Clients that still send the argument get a prompt that ignores it.",
     fix="Put the argument back, or accept the change.",
     spec=_SPEC,
 )
-ARGUMENT_ADDED = Rule(
+ARGUMENT_ADDED = register(
     "prompt.argument-added",
     Severity.INFO,
     why="The prompt takes a new optional argument. Existing requests still work.",
     fix="Accept the change.",
     spec=_SPEC,
 )
-ARGUMENT_OPTIONAL = Rule(
+ARGUMENT_OPTIONAL = register(
     "prompt.argument-optional",
     Severity.INFO,
     why="An argument may now be left out. Existing requests still work.",

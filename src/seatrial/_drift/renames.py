@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Set
 from typing import NamedTuple
 
+from seatrial._core.json_values import Json, JsonObject, same_json
 from seatrial._drift.change import as_object
-from seatrial._json import Json, JsonObject, same_json
 from seatrial._snapshot.document import members
 
 Items = Mapping[str, JsonObject]

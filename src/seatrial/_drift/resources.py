@@ -2,28 +2,29 @@
 
 from collections.abc import Iterator
 
+from seatrial._core.findings import Severity
+from seatrial._core.json_values import Json, JsonObject, same_json
+from seatrial._core.rules import register
 from seatrial._drift.change import Change, Pair, as_object
 from seatrial._drift.common_fields import RESOURCE, common_changes, field_changes, text_change
-from seatrial._findings import Rule, Severity
-from seatrial._json import Json, JsonObject, same_json
 from seatrial._snapshot.order import sorted_values
 from seatrial._snapshot.unstable import LIVE_RESOURCE_FIELDS
 
-MIME_TYPE = Rule(
+MIME_TYPE = register(
     "resource.mime-type",
     Severity.WARNING,
     why="Clients choose how to parse or show a resource by its MIME type.",
     fix="Keep the old type at this URI and offer the new one at another, or accept the change.",
     spec="2025-11-25/server/resources#resource",
 )
-ANNOTATIONS = Rule(
+ANNOTATIONS = register(
     "resource.annotations",
     Severity.WARNING,
     why="Clients use audience and priority to decide what goes into the model's context.",
     fix="Accept the change if it is meant.",
     spec="2025-11-25/server/resources#annotations",
 )
-NAME = Rule(
+NAME = register(
     "resource.name",
     Severity.INFO,
     why="Clients show the name when there is no title. They read by URI, which is the same.",

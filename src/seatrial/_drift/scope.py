@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
+from seatrial._core.json_values import Json, JsonObject, same_json
+from seatrial._core.text import count, listing
 from seatrial._drift.change import Pair
-from seatrial._json import Json, JsonObject, same_json
-from seatrial._snapshot.model import SECTIONS, Section, Snapshot, items_of
-from seatrial._text import count, listing
+from seatrial._snapshot.model import SECTIONS, FullSnapshot, Section, items_of
 
 # The first and last revision to have each field, for the fields that some revision lacks.
 Spans = Mapping[str, tuple[str, str]]
@@ -29,16 +29,16 @@ CAPABILITY_SPANS: Spans = {
 _PLURALS = {"tool": "tools", "prompt": "prompts", "resource": "resources", "template": "resource templates"}
 
 
-def _about_itself(side: Snapshot) -> list[Json]:
-    return [side.server_name, side.protocol, side.capabilities, side.instructions, side._server_details]
+def _about_itself(side: FullSnapshot) -> list[Json]:
+    return [side.server_name, side.protocol, side.capabilities, side.instructions, side.server_details]
 
 
 class Scope:
     """It remembers what was left out, for the report's notes, and which items differ at all."""
 
-    def __init__(self, before: Snapshot, after: Snapshot) -> None:
+    def __init__(self, before: FullSnapshot, after: FullSnapshot) -> None:
         self.before, self.after = before, after
-        self.unknown = before._unknown | after._unknown
+        self.unknown = before.unknown | after.unknown
         # A server may send what its revision lacks, and then two captures at that revision can be compared on it.
         self._revisions_differ = before.protocol != after.protocol or "protocol" in self.unknown
         self.server_differs = not same_json(_about_itself(before), _about_itself(after))
@@ -72,7 +72,7 @@ class Scope:
             yield f"Not compared, since one side does not record them: {listing(missing, most=12)}."
         if fields := sorted(self._not_in_revision - self._not_in_format):
             yield f"Not compared, since one side's protocol revision lacks them: {listing(fields, most=12)}."
-        if marks := {*self.before._unstable, *self.after._unstable}:
+        if marks := {*self.before.unstable, *self.after.unstable}:
             yield f"Left aside as unstable between starts: {count(len(marks), 'value')}."
         if self.changed_meta:
             yield f"_meta changed, which is not counted as drift, in {listing(self.changed_meta, most=3)}."
@@ -82,15 +82,15 @@ class Scope:
         sides = ((self.before, self.after), (self.after, self.before))
         for section in SECTIONS:
             if any(
-                section.key in side._unknown and (items_of(other, section) or section.kind == "tool")
+                section.key in side.unknown and (items_of(other, section) or section.kind == "tool")
                 for side, other in sides
             ):
                 yield _PLURALS[section.kind]
-        if any("instructions" in side._unknown and other.instructions for side, other in sides):
+        if any("instructions" in side.unknown and other.instructions for side, other in sides):
             yield "server instructions"
-        if any("server" in side._unknown and other._server_details for side, other in sides):
+        if any("server" in side.unknown and other.server_details for side, other in sides):
             yield "server details"
         if any(side.capabilities is None and other.capabilities for side, other in sides):
             yield "capabilities"
-        elif any("capabilities.flags" in side._unknown - other._unknown for side, other in sides):
+        elif any("capabilities.flags" in side.unknown - other.unknown for side, other in sides):
             yield "capability flags"

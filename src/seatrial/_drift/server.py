@@ -3,51 +3,52 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from seatrial._core.findings import Severity
+from seatrial._core.json_values import Json, JsonObject, same_json
+from seatrial._core.rules import register
 from seatrial._drift.change import Change, Pair, Path, as_object
 from seatrial._drift.common_fields import SERVER, common_changes, text_change
 from seatrial._drift.scope import CAPABILITY_SPANS, SERVER_SPANS, Scope
-from seatrial._findings import Rule, Severity
-from seatrial._json import Json, JsonObject, same_json
 from seatrial._snapshot.document import document_of
-from seatrial._snapshot.model import Snapshot
+from seatrial._snapshot.model import FullSnapshot
 
 _SPEC = "2025-11-25/basic/lifecycle#capability-negotiation"
 
-CAPABILITY_REMOVED = Rule(
+CAPABILITY_REMOVED = register(
     "server.capability-removed",
     Severity.BREAKING,
     why="Clients stop using a feature that the server no longer declares, and requests for it fail.",
     fix="Declare the capability again, or release the change as a major version.",
     spec=_SPEC,
 )
-CAPABILITY_CHANGED = Rule(
+CAPABILITY_CHANGED = register(
     "server.capability-changed",
     Severity.WARNING,
     why="A capability's setting changed, list notifications stopped, or an experimental capability went.",
     fix="Check whether your clients count on it, and accept the change if it is meant.",
     spec=_SPEC,
 )
-CAPABILITY_ADDED = Rule(
+CAPABILITY_ADDED = register(
     "server.capability-added",
     Severity.INFO,
     why="Clients may start to use the new feature.",
     fix="Accept the change.",
     spec=_SPEC,
 )
-PROTOCOL = Rule(
+PROTOCOL = register(
     "server.protocol",
     Severity.INFO,
     why="The revision decides which fields and methods exist.",
     fix="Accept the change if it is meant.",
     spec="2025-11-25/basic/lifecycle#version-negotiation",
 )
-INSTRUCTIONS = Rule(
+INSTRUCTIONS = register(
     "server.instructions",
     Severity.INFO,
     why="Clients put a server's instructions in the model's system prompt.",
     fix="Read the new wording, and accept it if it is meant.",
 )
-NAME = Rule(
+NAME = register(
     "server.name",
     Severity.INFO,
     why="A new name may mean that this is not the server that the baseline was saved from.",
@@ -72,7 +73,7 @@ def server_changes(scope: Scope) -> Iterator[Change]:
     if "instructions" not in scope.unknown:
         yield from text_change(pair, INSTRUCTIONS, "instructions", *pair.values("instructions"), ("instructions",))
     if "server" not in scope.unknown:
-        old, new = before._server_details, after._server_details
+        old, new = before.server_details, after.server_details
         details = Pair(None, old, new, blind=scope.blind_by_revision(SERVER_SPANS, old, new, "server "))
         for finding, _, places, _ in common_changes(details, SERVER, set()):
             named = replace(finding, message=f"server {finding.message}")
@@ -88,14 +89,14 @@ def _capability_changes(pair: Pair, scope: Scope) -> Iterator[Change]:
     if "capabilities.flags" in scope.unknown:
         # Such a file names some capabilities and nothing about them, so what it lacks proves nothing.
         for side, own, other in ((scope.before, old, new), (scope.after, new, old)):
-            if "capabilities.flags" in side._unknown:
+            if "capabilities.flags" in side.unknown:
                 skipped |= other.keys() - own.keys()
         old, new = ({name: {} for name in side} for side in (old, new))
     old, new = ({name: value for name, value in side.items() if name not in skipped} for side in (old, new))
     yield from _compare(pair, old, new, ())
 
 
-def _has_items(snapshot: Snapshot, capability: str) -> bool:
+def _has_items(snapshot: FullSnapshot, capability: str) -> bool:
     """A capability that comes with the first item, or goes with the last, is told by that item's finding."""
     lists = {
         "tools": snapshot.tools,

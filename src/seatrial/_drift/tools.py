@@ -2,34 +2,35 @@
 
 from collections.abc import Iterator
 
+from seatrial._core.findings import Severity
+from seatrial._core.json_values import Json, JsonObject, one_line, same_json
+from seatrial._core.rules import register
 from seatrial._drift.change import Change, Direction, Pair, as_object
 from seatrial._drift.common_fields import TOOL, common_changes, field_changes, text_change
-from seatrial._findings import Rule, Severity
-from seatrial._json import Json, JsonObject, one_line, same_json
 from seatrial._snapshot.order import ordered_schema
 
-ANNOTATIONS = Rule(
+ANNOTATIONS = register(
     "tool.annotations",
     Severity.WARNING,
     why="Clients decide from these hints whether to ask before a call, and whether to retry one.",
     fix="Check that the hints are true of the tool, and accept the change.",
     spec="2025-11-25/server/tools#tool",
 )
-TASK_SUPPORT = Rule(
+TASK_SUPPORT = register(
     "tool.task-support",
     Severity.WARNING,
     why="A client that calls the tool the old way, as a task or directly, may now be refused.",
     fix='Use "optional", which allows both ways, or accept the change.',
     spec="2025-11-25/basic/utilities/tasks#tool-level-negotiation",
 )
-OUTPUT_SCHEMA_ADDED = Rule(
+OUTPUT_SCHEMA_ADDED = register(
     "output.schema-added",
     Severity.INFO,
     why="Clients now check each result against the schema, and refuse one without structured content.",
     fix="Make sure that every result conforms, and accept the change.",
     spec="2025-11-25/server/tools#output-schema",
 )
-OUTPUT_SCHEMA_REMOVED = Rule(
+OUTPUT_SCHEMA_REMOVED = register(
     "output.schema-removed",
     Severity.BREAKING,
     why="Code that reads the structured result can no longer count on its shape, or on getting one.",

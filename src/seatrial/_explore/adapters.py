@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import Literal, NamedTuple, Protocol
 
-from seatrial._behaviour.answers import parsed
+from seatrial._calls.answers import parsed
+from seatrial._core.json_values import Json, JsonObject, one_line
 from seatrial._explore.providers import Provider
-from seatrial._json import Json, JsonObject, one_line
 from seatrial._schema.walk import subschemas
 
 _ANTHROPIC_VERSION = "2026-10-21"

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from seatrial._behaviour.answers import is_error, text_of
-from seatrial._behaviour.caller import Caller
-from seatrial._errors import ServerError
+from seatrial._calls.answers import is_error, text_of
+from seatrial._calls.permissions import is_read_only
+from seatrial._calls.runner import Caller
+from seatrial._core.errors import ServerError
+from seatrial._core.json_values import Json, one_line, same_json
+from seatrial._core.secrets import Secrets
+from seatrial._core.text import shorten
 from seatrial._explore.guard import Guard
 from seatrial._explore.leaks import leaks_in
 from seatrial._explore.record import Attempt, Exploration, Outcome
 from seatrial._explore.replies import Proposal
-from seatrial._json import Json, one_line, same_json
 from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import what_happened
 from seatrial._protocol.session import failure_of
-from seatrial._safety.calls import is_read_only
-from seatrial._safety.secrets import Secrets
 from seatrial._schema.validation import SchemaError, is_valid
-from seatrial._text import shorten
-from seatrial._wire.server import Server, secrets_of
+from seatrial._transport.server import ResolvedServer, secrets_of
 
 _ANSWER_KEPT = 20_000
 _MOST_LEAKS = 1_000  # in one answer; masking takes a pass for each
@@ -27,7 +27,12 @@ _MOST_LEAKS = 1_000  # in one answer; masking takes a pass for each
 
 class Bench:
     def __init__(
-        self, record: Exploration, caller: Caller, guard: Guard, server: Server, heard: Callable[[Attempt], None]
+        self,
+        record: Exploration,
+        caller: Caller,
+        guard: Guard,
+        server: ResolvedServer,
+        heard: Callable[[Attempt], None],
     ) -> None:
         self._record, self._caller, self._guard, self._server, self._heard = record, caller, guard, server, heard
         self.results: list[tuple[Attempt, Json]] = []  # whole and unmasked, so they stay out of the record
@@ -76,8 +81,8 @@ class Bench:
             return None
 
     def _answered(self, sent: Attempt, call: Call) -> Attempt:
-        leaks = set(leaks_in([call.result, call.error])) - set(self._server._secrets)
-        self._server._secrets.extend(sorted(leaks)[:_MOST_LEAKS])
+        leaks = set(leaks_in([call.result, call.error])) - set(self._server.known_secrets)
+        self._server.known_secrets.extend(sorted(leaks)[:_MOST_LEAKS])
         outcome, answer = _outcome(call, secrets_of(self._server))
         code = (call.error or {}).get("code")
         return sent._replace(

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
-from seatrial._text import is_invisible
+from seatrial._core.text import is_invisible
 
 
 class Destination(NamedTuple):

@@ -11,14 +11,14 @@ import time
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from seatrial._behaviour.answers import parsed
+from seatrial._calls.answers import parsed
+from seatrial._core.json_values import Json
+from seatrial._core.text import duration, listing, shorten, visible
 from seatrial._explore.adapters import Question, Reply, adapter_for
 from seatrial._explore.providers import Provider, ProviderError
-from seatrial._json import Json
-from seatrial._text import duration, listing, shorten, visible
+from seatrial._transport.addresses import without_secrets
+from seatrial._transport.web import WebError, fetch
 from seatrial._version import __version__
-from seatrial._wire.addresses import without_secrets
-from seatrial._wire.web import WebError, fetch
 
 _TRIES = 5
 _FIRST_PAUSE = 0.5

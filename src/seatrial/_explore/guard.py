@@ -8,17 +8,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from seatrial._behaviour.answers import parsed
-from seatrial._behaviour.sorts import is_source_path, stands_for
+from seatrial._calls.answers import parsed
+from seatrial._calls.parameter_kinds import is_source_path, stands_for
+from seatrial._core.json_values import Json, JsonObject, is_too_deep, one_line, pointer
+from seatrial._core.text import shorten
 from seatrial._explore.destinations import Destination, destinations_in, host_in, readings_of
-from seatrial._json import Json, JsonObject, is_too_deep, one_line, pointer
 from seatrial._schema.natural import sort_of
 from seatrial._schema.solver.places import item_place, member_place
 from seatrial._schema.validation import expansion_problems
 from seatrial._schema.variants import Variant, variants_of
 from seatrial._schema.walk import Document
-from seatrial._text import shorten
-from seatrial._wire.addresses import is_loopback
+from seatrial._transport.addresses import is_loopback
 
 ANY = "*"
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from seatrial._behaviour.answers import parsed
-from seatrial._json import Json, strings_in
-from seatrial._safety.secrets import is_secret_name, looks_like_token
+from seatrial._calls.answers import parsed
+from seatrial._core.json_values import Json, strings_in
+from seatrial._core.secrets import is_secret_name, looks_like_token
 
 _UNMISTAKABLE = re.compile(
     r"(?<![\w-])((?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AIza|hf_|npm_)(?=[\w-]*\d)[\w-]{16,}"

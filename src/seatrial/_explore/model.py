@@ -9,11 +9,11 @@ from collections.abc import Callable
 from itertools import islice
 from typing import TypeVar
 
+from seatrial._core.json_values import Json, one_line, parse_json
+from seatrial._core.secrets import Secrets
 from seatrial._explore.adapters import Question, Reply
 from seatrial._explore.endpoint import Endpoint, PromptTooLongError
 from seatrial._explore.record import Exploration, Turn
-from seatrial._json import Json, one_line, parse_json
-from seatrial._safety.secrets import Secrets
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ Ranges and patterns are left out on purpose. They break grammar compilers, and a
 
 from __future__ import annotations
 
-from seatrial._json import Json, JsonObject, is_too_deep
+from seatrial._core.json_values import Json, JsonObject, is_too_deep
 from seatrial._schema.validation import expansion_problems
 from seatrial._schema.variants import Variant, variants_of
 from seatrial._schema.walk import Document

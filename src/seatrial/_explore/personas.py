@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from seatrial._errors import UsageError
-from seatrial._text import suggestion
-from seatrial._yaml import Node
+from seatrial._core.errors import UsageError
+from seatrial._core.text import suggestion
+from seatrial._core.yaml_nodes import Node
 
 BUILT_IN = {
     "technical-writer": (

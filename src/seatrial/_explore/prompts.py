@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from seatrial._core.json_values import Json, JsonObject, one_line
+from seatrial._core.text import shorten
 from seatrial._explore.adapters import Question
 from seatrial._explore.outline import outline_of
 from seatrial._explore.personas import Persona
 from seatrial._explore.record import Attempt
-from seatrial._json import Json, JsonObject, one_line
 from seatrial._schema.fields import fields
-from seatrial._text import shorten
 
 NO_TOOL = "(none)"
 

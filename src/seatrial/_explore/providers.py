@@ -6,10 +6,10 @@ import os
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from seatrial._errors import SeatrialError, UsageError
-from seatrial._keyring import stored_secret
-from seatrial._safety.secrets import secrets_in_setting
-from seatrial._wire.addresses import is_local, origin_of
+from seatrial._core.errors import SeatrialError, UsageError
+from seatrial._core.keyring import stored_secret
+from seatrial._core.secrets import secrets_in_setting
+from seatrial._transport.addresses import is_local, origin_of
 
 ProviderName = Literal["openai", "anthropic", "ollama"]
 

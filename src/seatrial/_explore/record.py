@@ -8,8 +8,8 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeVar
 
-from seatrial._json import JsonObject, one_line
-from seatrial._safety.secrets import Secrets
+from seatrial._core.json_values import JsonObject, one_line
+from seatrial._core.secrets import Secrets
 from seatrial._schema.fields import fields
 from seatrial._snapshot.model import Snapshot, identity_of
 

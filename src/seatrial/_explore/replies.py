@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from seatrial._behaviour.answers import parsed
+from seatrial._calls.answers import parsed
+from seatrial._core.json_values import Json, JsonObject
+from seatrial._core.text import shorten
 from seatrial._explore.record import Reading
-from seatrial._json import Json, JsonObject
-from seatrial._text import shorten
 
 _MOST_ITEMS = 10
 _LONGEST_NAME = 256

@@ -9,8 +9,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from seatrial._behaviour.caller import Caller
-from seatrial._errors import SeatrialError, ServerError, UsageError
+from seatrial._calls.permissions import is_named, why_not_callable
+from seatrial._calls.runner import Caller
+from seatrial._core.errors import SeatrialError, ServerError, UsageError
+from seatrial._core.json_values import JsonObject
+from seatrial._core.text import count, suggestion
 from seatrial._explore.bench import Bench
 from seatrial._explore.endpoint import Endpoint
 from seatrial._explore.guard import ANY, Guard
@@ -23,14 +26,11 @@ from seatrial._explore.record import Attempt, Exploration
 from seatrial._explore.scenarios import confirmed_scenarios
 from seatrial._explore.selection import measure_selection
 from seatrial._explore.visits import OutOfCallsError, Visits
-from seatrial._json import JsonObject
-from seatrial._protocol.dialer import Dialer
+from seatrial._protocol.connector import Connector
 from seatrial._protocol.session import Session
-from seatrial._safety.calls import is_named, why_not_callable
 from seatrial._snapshot.capture import require_whole, snapshot_of
 from seatrial._snapshot.model import Snapshot
-from seatrial._text import count, suggestion
-from seatrial._wire.server import secrets_of
+from seatrial._transport.server import secrets_of
 
 # Of all tokens: what the calls may use, and what is kept for measuring tool choice. The notes get the rest.
 _CALLING_SHARE, _SELECTION_SHARE = 0.8, 0.25
@@ -67,13 +67,13 @@ class Explored(NamedTuple):
     stopped_by: BaseException | None  # for the caller to raise, once it has kept the results
 
 
-def explore_server(dialer: Dialer, provider: Provider, plan: Plan, listener: Listener) -> Explored:
-    dialer.server._secrets.extend(provider.secrets)
-    session = dialer.connect()
+def explore_server(connector: Connector, provider: Provider, plan: Plan, listener: Listener) -> Explored:
+    connector.server.known_secrets.extend(provider.secrets)
+    session = connector.connect()
     listings = {"tools": session.list_all("tools")}
     require_whole(session, listings)
     in_catalog = unmistakable_in([listings["tools"].items, session.instructions])
-    dialer.server._secrets.extend(
+    connector.server.known_secrets.extend(
         secret for secret in in_catalog if any(map(str.isdigit, secret))
     )  # not user:password@
     snapshot = snapshot_of(session, listings)
@@ -85,14 +85,14 @@ def explore_server(dialer: Dialer, provider: Provider, plan: Plan, listener: Lis
     record = Exploration(snapshot, provider.name, provider.model, plan.max_calls, plan.max_tokens, withheld)
     with tempfile.TemporaryDirectory(prefix="seatrial-", ignore_cleanup_errors=True) as scratch:
         Path(scratch, "example.txt").write_text("An example.\n", encoding="utf-8")
-        run = _Run(record, dialer, session, provider, plan, listener, scratch)
+        run = _Run(record, connector, session, provider, plan, listener, scratch)
         with run.keeping_results():
             run.ask_everything()
         scenarios = None
         if plan.wants_scenarios and isinstance(run.stopped_by, ProviderError | None):
             with run.keeping_results():
                 scenarios = run.scenarios()
-    record.mask(secrets_of(dialer.server))
+    record.mask(secrets_of(connector.server))
     return Explored(record, scenarios, run.stopped_by)
 
 
@@ -121,7 +121,7 @@ class _Run:
     def __init__(
         self,
         record: Exploration,
-        dialer: Dialer,
+        connector: Connector,
         session: Session,
         provider: Provider,
         plan: Plan,
@@ -130,12 +130,12 @@ class _Run:
     ) -> None:
         self.stopped_by: BaseException | None = None
         self._record, self._plan, self._listener, self._scratch = record, plan, listener, scratch
-        self._server = server = dialer.server
+        self._server = server = connector.server
         self._folders = [scratch, *(folder if folder == ANY else os.path.abspath(folder) for folder in plan.folders)]
         # A remote server's working directory is unknown, so none of its relative paths is inside a folder of ours.
         cwd = os.path.abspath(os.sep if server.url else server.cwd or ".")
         guard = Guard(record.snapshot.tools, record.withheld, hosts=plan.hosts, folders=self._folders, cwd=cwd)
-        self._caller = Caller(dialer, session, rate=plan.rate)
+        self._caller = Caller(connector, session, rate=plan.rate)
         self._bench = Bench(record, self._caller, guard, server, lambda attempt: listener.attempted(record, attempt))
         endpoint = Endpoint(
             provider, timeout=plan.timeout, mask=lambda text: secrets_of(server).mask(text), waiting=listener.waiting

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from seatrial._behaviour.answers import is_error, payload_of
-from seatrial._behaviour.caller import Caller
+from seatrial._calls.answers import is_error, payload_of
+from seatrial._calls.permissions import is_read_only
+from seatrial._calls.runner import Caller
+from seatrial._core.json_values import Json, JsonObject, json_type, one_line
+from seatrial._core.secrets import MASK, Secrets
+from seatrial._core.text import count
 from seatrial._explore.record import Attempt, Exploration
-from seatrial._json import Json, JsonObject, json_type, one_line
-from seatrial._safety.calls import is_read_only
-from seatrial._safety.secrets import MASK, Secrets
-from seatrial._text import count
 
 TAG = "explored"
 

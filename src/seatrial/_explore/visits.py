@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from seatrial._calls.permissions import is_read_only
+from seatrial._core.json_values import JsonObject
 from seatrial._explore.bench import Bench
 from seatrial._explore.model import Model
 from seatrial._explore.personas import Persona
 from seatrial._explore.prompts import calls_question, reading_question
 from seatrial._explore.record import Attempt, Exploration
 from seatrial._explore.replies import read_proposals, read_reading
-from seatrial._json import JsonObject
-from seatrial._safety.calls import is_read_only
 from seatrial._schema.fields import fields
 
 _TURNS = 3

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from seatrial._findings import Check, Finding, verdict_for, worst_of
+from seatrial._core.findings import Finding, verdict_for, worst_of
+from seatrial._core.report import Check
+from seatrial._core.text import count, listing, shorten, visible
 from seatrial._protocol.session import Session
 from seatrial._snapshot.model import SECTIONS, Snapshot, items_of
-from seatrial._text import count, listing, shorten, visible
 
 # Stdout is judged last, on every byte that the other checks drew out.
 FAMILIES = (

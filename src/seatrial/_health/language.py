@@ -7,8 +7,8 @@ import re
 from collections.abc import Mapping
 from typing import Literal
 
-from seatrial._findings import Rule
-from seatrial._wire.server import Server
+from seatrial._core.rules import Rule
+from seatrial._transport.server import Server
 
 Language = Literal["Python", "JavaScript", ".NET", "Java", "Go", "Rust", "Ruby", "PHP"]
 Fixes = Mapping[Language, str]

@@ -6,7 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from seatrial._findings import Finding, Rule, Severity
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import Json, one_line
+from seatrial._core.rules import register
+from seatrial._core.text import quote_bytes, shorten, visible
 from seatrial._health.catalog.surrogates import lone_surrogates
 from seatrial._health.replies import (
     calls_real_tool,
@@ -16,101 +19,99 @@ from seatrial._health.replies import (
     severity_of,
 )
 from seatrial._health.stdout import excerpt, quote_near
-from seatrial._json import Json, one_line
 from seatrial._protocol.connection import Call, Connection, Received
 from seatrial._protocol.revisions import META, NEWEST_LEGACY, is_modern
 from seatrial._protocol.shapes import message_problems
-from seatrial._text import quote_bytes, shorten, visible
-from seatrial._wire.frames import Flaw, Frame
+from seatrial._transport.frames import Flaw, Frame
 
 _RESPONSES = "2025-11-25/basic#responses"
 _MOST_JUDGED = 500  # of a flood on one connection
 _NEEDS = {"sampling/createMessage": "sampling", "elicitation/create": "elicitation", "roots/list": "roots"}
 
-ENVELOPE = Rule(
+ENVELOPE = register(
     "wire.envelope",
     Severity.BREAKING,
     why="Clients discard a message that is not valid JSON-RPC, so its request times out.",
     fix='Give a reply "jsonrpc": "2.0", the id, and either a result or an error with an integer code and a message.',
     spec=_RESPONSES,
 )
-OWN_MESSAGE = Rule(
+OWN_MESSAGE = register(
     "wire.own-message",
     Severity.WARNING,
     why="Clients discard, or fail on, a notification or request from the server that has the wrong shape.",
     fix="Send each field in the type that the specification gives, and give a notification no id.",
     spec="2025-11-25/basic#notifications",
 )
-ID_CHANGED = Rule(
+ID_CHANGED = register(
     "wire.id-changed",
     Severity.BREAKING,
     why="Clients match a reply to its request by the id's value and type, so the request times out.",
     fix="Copy the request's id into the reply untouched, in errors too.",
     spec=_RESPONSES,
 )
-SECOND_REPLY = Rule(
+SECOND_REPLY = register(
     "wire.second-reply",
     Severity.BREAKING,
     why="Clients act on the first reply alone. The second is an error to them, and some disconnect.",
     fix="Reply exactly once: return after sending an error, and send nothing more for a cancelled request.",
     spec=_RESPONSES,
 )
-UNASKED_REPLY = Rule(
+UNASKED_REPLY = register(
     "wire.unasked-reply",
     Severity.BREAKING,
     why="A reply that matches no request fails a client's validation, and some hosts then disconnect.",
     fix="Never answer a message that has no id.",
     spec="2025-11-25/basic#notifications",
 )
-PROGRESS = Rule(
+PROGRESS = register(
     "wire.progress",
     Severity.WARNING,
     why="Clients match progress to a request by its token, and report an error for a token that they did not send.",
     fix="Send progress only with the request's own _meta.progressToken, untouched, and let the number rise.",
     spec="2025-11-25/basic/utilities/progress",
 )
-UNDECLARED_REQUEST = Rule(
+UNDECLARED_REQUEST = register(
     "wire.undeclared-request",
     Severity.WARNING,
     why="A client refuses a request for something that it did not declare, and in 2026-07-28 takes none at all.",
     fix="Check the client's capabilities before asking. In 2026-07-28, return an input_required result instead.",
     spec="2025-11-25/basic/lifecycle#operation",
 )
-SUBSCRIPTION = Rule(
+SUBSCRIPTION = register(
     "wire.subscription-id",
     Severity.BREAKING,
     why="Clients match a subscription's notifications to it by this id, and wait in vain for its acknowledgement.",
     fix=f"Put the id of the listen request in _meta, under {META}subscriptionId.",
     spec="2026-07-28/basic/patterns/subscriptions#acknowledgment",
 )
-LONE_SURROGATE = Rule(
+LONE_SURROGATE = register(
     "wire.lone-surrogate",
     Severity.BREAKING,
     why="Half of a UTF-16 pair is no character, and the Python SDK loses the message that holds it.",
     fix="Cut strings on code points, not on UTF-16 units.",
     spec="2025-11-25/basic/transports",
 )
-LINE_SEPARATOR = Rule(
+LINE_SEPARATOR = register(
     "wire.line-separator",
     Severity.WARNING,
     why="U+2028 and U+2029 are legal in JSON, but some clients split lines at them and lose the message.",
     fix="Write them as \\u2028 and \\u2029.",
 )
-BODY_NOT_JSON = Rule(
+BODY_NOT_JSON = register(
     "wire.invalid-json",
     Severity.BREAKING,
     why="A message must be JSON in UTF-8. JavaScript refuses NaN and Infinity, and other bytes are garbled.",
     fix="Encode messages as UTF-8, and send null or a string for a number that is not finite.",
     spec="2025-11-25/basic/transports",
 )
-LIST_CHANGED = Rule(
+LIST_CHANGED = register(
     "catalog.unannounced-change",
     Severity.WARNING,
     why="Clients list again after a reconnect or a refresh, and otherwise keep the first list until told of a change.",
     fix="Give the same tools each time, or send notifications/tools/list_changed.",
     spec="2025-11-25/server/tools#list-changed-notification",
 )
-LIMIT = Rule(
+LIMIT = register(
     "wire.limit",
     Severity.BREAKING,
     why="The output is far past what any client takes, so seatrial stopped reading it.",

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
-from seatrial._json import Json
+from seatrial._core.json_values import Json
 
 
 class VetOptions(NamedTuple):

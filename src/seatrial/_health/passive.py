@@ -4,26 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from seatrial._findings import Check, Finding, worst_first
+from seatrial._core.findings import Finding, worst_first
+from seatrial._core.report import Check
 from seatrial._health.catalog.lints import catalog_findings
 from seatrial._health.checks import catalog_summary, checks_for, handshake_summary
-from seatrial._health.echoes import without_echoes
+from seatrial._health.deduplication import without_echoes
 from seatrial._health.promises import promise_findings
 from seatrial._health.replies import shape_findings
 from seatrial._health.stdout import stdout_findings, stdout_summary
 from seatrial._protocol.connection import Connection
 from seatrial._protocol.session import Listing, Session
-from seatrial._snapshot.model import Snapshot
+from seatrial._snapshot.model import FullSnapshot
 
 POISONING_SUMMARY = "no sign of an attack in what a model reads"
 _FAMILIES = ("handshake", "catalog", "http", "poisoning", "stdout")
 
 
 def passive_health(
-    connections: Sequence[Connection], session: Session, listings: Mapping[str, Listing], snapshot: Snapshot
+    connections: Sequence[Connection], session: Session, listings: Mapping[str, Listing], snapshot: FullSnapshot
 ) -> tuple[list[Finding], list[Check]]:
     """It closes the connections, so that their last bytes count; the catalog is judged while the server exits."""
-    from seatrial._health.poisoning import poisoning_findings  # loading it costs nothing during that wait
+    from seatrial._poisoning.scanner import poisoning_findings  # loading it costs nothing during that wait
 
     findings, poisoning = session_findings(session, listings), poisoning_findings(snapshot)
     for connection in connections:
@@ -50,7 +51,7 @@ def http_exchange_findings(connections: Sequence[Connection]) -> list[Finding]:
     return exchange_findings(connections)
 
 
-def passive_summaries(connections: Sequence[Connection], session: Session, snapshot: Snapshot) -> dict[str, str]:
+def passive_summaries(connections: Sequence[Connection], session: Session, snapshot: FullSnapshot) -> dict[str, str]:
     seen = {"handshake": handshake_summary(session, [session.revision]), "catalog": catalog_summary(snapshot)}
     if session.connection.transport.name == "stdio":
         seen["stdout"] = stdout_summary(connections)

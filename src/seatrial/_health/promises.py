@@ -4,52 +4,53 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from seatrial._findings import Finding, Rule, Severity
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import Json
+from seatrial._core.rules import register
+from seatrial._core.text import count, listing, quote_bytes, shorten, visible
 from seatrial._health.clients.limits import HTTP_REPLY_BYTES, PAGES, STDIO_MESSAGE_BYTES, exceeded
 from seatrial._health.stdout import quote_near, was_held_back
-from seatrial._json import Json
 from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import evidence_for
 from seatrial._protocol.revisions import LEGACY, is_modern
 from seatrial._protocol.session import LISTS, Listing, Session
-from seatrial._text import count, listing, quote_bytes, shorten, visible
 
-UNKNOWN_VERSION = Rule(
+UNKNOWN_VERSION = register(
     "handshake.unknown-version",
     Severity.BREAKING,
     why="A client disconnects when initialize names a protocol version that it cannot speak in that session.",
     fix=f"Answer initialize with one of {listing(LEGACY, last='or')}.",
     spec="2025-11-25/basic/lifecycle#version-negotiation",
 )
-UNMET = Rule(
+UNMET = register(
     "handshake.capability-unmet",
     Severity.WARNING,
     why="Clients call the methods that a declared capability implies, and some give up when one is missing.",
     fix="Implement the method, or stop declaring the capability.",
     spec="2025-11-25/basic/lifecycle#capability-negotiation",
 )
-UNDECLARED = Rule(
+UNDECLARED = register(
     "handshake.capability-undeclared",
     Severity.BREAKING,
     why="Clients ask only for the lists that the capabilities declare, so they never see these items.",
     fix='Declare the capability in the handshake, as in "capabilities": {"tools": {}}.',
     spec="2025-11-25/basic/lifecycle#capability-negotiation",
 )
-LIST_FAILED = Rule(
+LIST_FAILED = register(
     "catalog.list-failed",
     Severity.BREAKING,
     why="A client that cannot get a list shows the server as connected but empty, or drops it.",
     fix="Answer every page of each declared list, with an empty list if there is nothing.",
     spec="2025-11-25/server/tools#listing-tools",
 )
-ENDLESS = Rule(
+ENDLESS = register(
     "catalog.endless",
     Severity.BREAKING,
     why="Clients follow nextCursor until it is absent. They loop for ever, or drop the list at a limit.",
     fix='Leave nextCursor out of the last page: "" is a cursor like any other.',
     spec="2025-11-25/server/utilities/pagination",
 )
-TOO_LARGE = Rule(
+TOO_LARGE = register(
     "catalog.too-large",
     Severity.BREAKING,
     why="Clients cap the pages of a list and the size of a message, and lose the whole list past either.",

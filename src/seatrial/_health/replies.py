@@ -5,34 +5,35 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from seatrial._findings import Finding, Rule, Severity
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import pointer_parts
+from seatrial._core.rules import register
+from seatrial._core.text import listing, visible
 from seatrial._health.stdout import quote_near
-from seatrial._json import pointer_parts
 from seatrial._protocol.connection import Call, Connection
 from seatrial._protocol.handshake import versions_offered
 from seatrial._protocol.revisions import NEWEST, NEWEST_LEGACY, is_modern
 from seatrial._protocol.session import LISTS
 from seatrial._protocol.shapes import Mismatch, result_problems
-from seatrial._text import listing, visible
 
 _FIX = "Leave out a field that has no value, write an empty object as {}, and send each required field."
 _MODERN_FIELDS = ("/resultType", "/ttlMs", "/cacheScope")
 
-HANDSHAKE_SHAPE = Rule(
+HANDSHAKE_SHAPE = register(
     "handshake.malformed",
     Severity.BREAKING,
     why="Clients validate the result of initialize or server/discover, and do not connect if it fails.",
     fix=_FIX,
     spec="2025-11-25/basic/lifecycle#initialization",
 )
-LIST_SHAPE = Rule(
+LIST_SHAPE = register(
     "catalog.list-shape",
     Severity.BREAKING,
     why="Clients validate a list result as a whole, so one wrong field loses every item.",
     fix=_FIX,
     spec="2025-11-25/server/tools#listing-tools",
 )
-RESULT_SHAPE = Rule(
+RESULT_SHAPE = register(
     "wire.result-shape",
     Severity.BREAKING,
     why="Clients validate each result, and fail the request if it has the wrong shape.",

@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
-from seatrial._findings import Finding, Rule, Severity, worst_first
+from seatrial._core.findings import Finding, Severity, worst_first
+from seatrial._core.json_values import Json, JsonObject, one_line, pointer, pointer_parts
+from seatrial._core.rules import Rule, register
+from seatrial._core.text import listing, shorten
 from seatrial._health.catalog.entry import escaped, quoted_at
 from seatrial._health.catalog.surrogates import lone_surrogates
 from seatrial._health.clients import limits
 from seatrial._health.results_formats import with_formats_as_patterns
-from seatrial._json import Json, JsonObject, one_line, pointer, pointer_parts
 from seatrial._protocol.revisions import is_modern
 from seatrial._protocol.shapes import result_problems
 from seatrial._schema.validation import Problem, SchemaError, Validator
-from seatrial._text import listing, shorten
 
-SHAPE = Rule(
+SHAPE = register(
     "results.shape",
     Severity.BREAKING,
     why="The official clients validate each result, and fail the call although the tool has done its work. What "
@@ -25,14 +26,14 @@ SHAPE = Rule(
     "gives. Leave absent fields out instead of sending null.",
     spec="2025-11-25/server/tools#tool-result",
 )
-BASE64 = Rule(
+BASE64 = register(
     "results.base64",
     Severity.BREAKING,
     why="The TypeScript clients fail a call whose image, audio or blob is not plain base64.",
     fix="Send the bytes in standard base64: no data: prefix, no URL-safe alphabet, and in Python no b'...' around it.",
     spec="2025-11-25/server/tools#image-content",
 )
-LONE_SURROGATE = Rule(
+LONE_SURROGATE = register(
     "results.lone-surrogate",
     Severity.BREAKING,
     why="Half of a UTF-16 pair is no character. The Python SDK loses the call over it, and model APIs refuse every "
@@ -40,7 +41,7 @@ LONE_SURROGATE = Rule(
     fix="Cut strings on code points: in JavaScript, Array.from(text).slice(0, n).join(''), or text.toWellFormed().",
     spec="2025-11-25/basic/transports",
 )
-STRUCTURED_MISSING = Rule(
+STRUCTURED_MISSING = register(
     "results.structured-missing",
     Severity.BREAKING,
     why="Every official client fails a call that succeeds without structuredContent when the tool declares an "
@@ -48,7 +49,7 @@ STRUCTURED_MISSING = Rule(
     fix="Return structuredContent on every success, set isError on failures, or drop the outputSchema.",
     spec="2025-11-25/server/tools#output-schema",
 )
-STRUCTURED_MISMATCH = Rule(
+STRUCTURED_MISMATCH = register(
     "results.structured-mismatch",
     Severity.BREAKING,
     why="The official clients fail a call whose structuredContent breaks the tool's outputSchema. The TypeScript "
@@ -56,13 +57,13 @@ STRUCTURED_MISMATCH = Rule(
     fix="Derive the schema and the data from one type. Leave structuredContent out of error results.",
     spec="2025-11-25/server/tools#output-schema",
 )
-STRUCTURED_UNCHECKED = Rule(
+STRUCTURED_UNCHECKED = register(
     "results.structured-unchecked",
     Severity.INFO,
     why="The outputSchema could not be used, so nothing is known about whether the result fits it.",
     fix="Correct the outputSchema; the catalog findings say how.",
 )
-CONTENT_EMPTY = Rule(
+CONTENT_EMPTY = register(
     "results.content-empty",
     Severity.INFO,
     why="Many hosts show the model only `content`, so it learns nothing from a result whose data or error is not "
@@ -70,14 +71,14 @@ CONTENT_EMPTY = Rule(
     fix="Add a text block with the structured content as JSON, or with what went wrong.",
     spec="2025-11-25/server/tools#structured-content",
 )
-UNSERIALISED = Rule(
+UNSERIALISED = register(
     "results.unserialised",
     Severity.WARNING,
     why="The text is what a language prints for an object that was never turned into JSON, or never awaited. The "
     "data is lost.",
     fix="Await the value, and pass it through JSON.stringify or json.dumps.",
 )
-IMAGE_TYPE = Rule(
+IMAGE_TYPE = register(
     "results.image-type",
     Severity.WARNING,
     why="Hosts pass an image on under its declared mimeType, and a model API cannot read one that is empty or of "
@@ -85,7 +86,7 @@ IMAGE_TYPE = Rule(
     fix="Take the mimeType from the bytes, not from a file name or a constant.",
     spec="2025-11-25/server/tools#image-content",
 )
-OVERSIZED = Rule(
+OVERSIZED = register(
     "results.oversized",
     Severity.WARNING,
     why="Hosts cut a long result or divert it to a file, so the model sees only part of it. Past 10 MiB the "

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from seatrial._json import JsonObject
+from seatrial._core.json_values import JsonObject
 from seatrial._schema.walk import subschemas
 
 _DATE = r"\d{4}-\d\d-\d\d"

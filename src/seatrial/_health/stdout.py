@@ -4,88 +4,89 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from seatrial._findings import Finding, Rule, Severity
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.rules import Rule, register
+from seatrial._core.text import count, quote_bytes, shorten, visible
 from seatrial._health.language import Fixes, fix_for
 from seatrial._protocol.connection import Call, Connection
-from seatrial._text import count, quote_bytes, shorten, visible
-from seatrial._wire.frames import Flaw, Frame
-from seatrial._wire.stdio import StdioTransport
+from seatrial._transport.frames import Flaw, Frame
+from seatrial._transport.stdio import StdioTransport
 
 _SPEC = "2025-11-25/basic/transports#stdio"
 _QUOTED_LINES = 5
 _HELD_BACK = 0.5  # an overdue reply that appears this soon after stdin closes was waiting in a buffer
 
-NOISE = Rule(
+NOISE = register(
     "stdout.noise",
     Severity.BREAKING,
     why="Clients parse each line of stdout as a message. Some show a parse error, and some disconnect.",
     fix="Write banners and logs to stderr.",
     spec=_SPEC,
 )
-NOT_JSON_RPC = Rule(
+NOT_JSON_RPC = register(
     "stdout.not-json-rpc",
     Severity.BREAKING,
     why="A line of JSON that is no JSON-RPC message, such as a structured log, fails a client's validation.",
     fix='Write logs and status objects to stderr, and give each message "jsonrpc": "2.0".',
     spec=_SPEC,
 )
-BLANK_LINE = Rule(
+BLANK_LINE = register(
     "stdout.blank-line",
     Severity.BREAKING,
     why="An empty line is not JSON, so clients report a parse error for it.",
     fix="End each message with exactly one newline, and print nothing else.",
     spec=_SPEC,
 )
-BOM = Rule(
+BOM = register(
     "stdout.bom",
     Severity.BREAKING,
     why="Clients cannot parse a line that begins with a byte order mark, so the handshake times out.",
     fix="Write stdout as UTF-8 without a signature.",
     spec=_SPEC,
 )
-MULTI_LINE = Rule(
+MULTI_LINE = register(
     "stdout.multi-line",
     Severity.BREAKING,
     why="Clients parse each line alone, so a message that spans lines is lost and its request times out.",
     fix="Write each message as compact JSON on one line.",
     spec=_SPEC,
 )
-NO_NEWLINE = Rule(
+NO_NEWLINE = register(
     "stdout.no-newline",
     Severity.BREAKING,
     why="Clients wait for the newline before they parse a message, so its request times out.",
     fix="End each message with a newline, in the same write.",
     spec=_SPEC,
 )
-CONTENT_LENGTH = Rule(
+CONTENT_LENGTH = register(
     "stdout.content-length",
     Severity.BREAKING,
     why="Content-Length framing belongs to the Language Server Protocol. MCP clients neither send nor read it.",
     fix="Read and write one JSON message per line, with no headers.",
     spec=_SPEC,
 )
-UNFLUSHED = Rule(
+UNFLUSHED = register(
     "stdout.unflushed",
     Severity.BREAKING,
     why="A client keeps stdin open while it waits, so a reply that stays in a buffer until the end never arrives.",
     fix="Answer each line as it is read, and flush stdout after each message.",
     spec=_SPEC,
 )
-NOT_UTF8 = Rule(
+NOT_UTF8 = register(
     "stdout.not-utf8",
     Severity.BREAKING,
     why="Messages must be UTF-8. Clients garble other bytes, or drop the connection.",
     fix="Write stdout as UTF-8 whatever the locale, and transcode data from files.",
     spec=_SPEC,
 )
-NON_FINITE = Rule(
+NON_FINITE = register(
     "stdout.non-finite",
     Severity.BREAKING,
     why="NaN and Infinity are not JSON. JavaScript clients cannot parse the message, and its request times out.",
     fix="Send null or a string, or leave the field out.",
     spec=_SPEC,
 )
-CRLF = Rule(
+CRLF = register(
     "stdout.crlf",
     Severity.INFO,
     why="The official clients accept CRLF, but Go clients from before November 2025 do not.",

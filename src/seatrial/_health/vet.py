@@ -7,28 +7,29 @@ import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from seatrial._findings import Finding, Report, worst_first
+from seatrial._core.findings import Finding, worst_first
+from seatrial._core.report import RunReport
 from seatrial._health.catalog.cost import context_cost
 from seatrial._health.catalog.documentation import documentation_score
 from seatrial._health.catalog.lints import catalog_findings
 from seatrial._health.checks import FAMILIES, catalog_summary, checks_for, handshake_summary
 from seatrial._health.clients.compatibility import clients_named, judge_clients
-from seatrial._health.echoes import without_echoes
+from seatrial._health.deduplication import without_echoes
 from seatrial._health.messages import message_findings
 from seatrial._health.options import VetOptions as VetOptions
 from seatrial._health.passive import POISONING_SUMMARY, http_exchange_findings, passive_summaries, session_findings
-from seatrial._health.poisoning import poisoning_findings
 from seatrial._health.replies import shape_findings
 from seatrial._health.stdout import stdout_findings
 from seatrial._health.trials import startup
 from seatrial._health.trials.entry import enter
 from seatrial._health.trials.plan import run_trials
-from seatrial._health.trials.site import Site, TrialDialer, era_of
+from seatrial._health.trials.server_pool import ServerPool, TrialConnector, era_of
 from seatrial._health.trials.summary import summarise
+from seatrial._poisoning.scanner import poisoning_findings
 from seatrial._snapshot.capture import snapshot_of
-from seatrial._snapshot.model import SECTIONS, Snapshot, identity_of, items_of
-from seatrial._wire.server import Server
-from seatrial._wire.transcript import Transcript
+from seatrial._snapshot.model import SECTIONS, FullSnapshot, identity_of, items_of
+from seatrial._transport.server import Server
+from seatrial._transport.transcript import Transcript
 
 _DEFAULTS = VetOptions()
 
@@ -39,22 +40,22 @@ def run_vet(
     *,
     transcript: Transcript | None = None,
     progress: Callable[[str], None] | None = None,
-) -> Report:
+) -> RunReport:
     """Raises UnreachableError only if the server cannot be spawned or reached. Secrets are not yet masked."""
     clients_named(options.clients)
     show = progress or (lambda text: None)
     show("connecting")
     with tempfile.TemporaryDirectory(prefix="seatrial-", ignore_cleanup_errors=True) as folder:
-        with TrialDialer(_as_hosts_start_it(server), transcript) as dialer:
-            session, findings = enter(dialer)
+        with TrialConnector(_as_hosts_start_it(server), transcript) as connector:
+            session, findings = enter(connector)
             if session is None:
                 return _unconnected(server, findings)
             home = era_of(session)
             slow, timing = startup.start_up_of(home)
-            site = Site(dialer, home, options, show)
+            site = ServerPool(connector, home, options, show)
             with site.aside:
                 trials, tried = run_trials(site, folder)
-        connections = dialer.connections
+        connections = connector.connections
     findings += [*session_findings(session, home.listings), *shape_findings(connections), *slow, *tried]
     findings += [*message_findings(connections), *stdout_findings(connections), *startup.desktop_path_findings(server)]
     findings += http_exchange_findings([*connections, *site.aside.connections])
@@ -69,7 +70,7 @@ def run_vet(
     return replace(_report(snapshot, options, findings, seen, summary.skipped), notes=tuple(summary.notes))
 
 
-def vet_snapshot(snapshot: Snapshot, options: VetOptions = _DEFAULTS) -> Report:
+def vet_snapshot(snapshot: FullSnapshot, options: VetOptions = _DEFAULTS) -> RunReport:
     """The rules that need only the catalog."""
     lists = {section.key: list(items_of(snapshot, section).values()) for section in SECTIONS}
     findings = catalog_findings(lists, snapshot.protocol)
@@ -84,11 +85,15 @@ def _as_hosts_start_it(server: Server) -> Server:
 
 
 def _report(
-    snapshot: Snapshot, options: VetOptions, live: list[Finding], seen: Mapping[str, str], skipped: Mapping[str, str]
-) -> Report:
+    snapshot: FullSnapshot,
+    options: VetOptions,
+    live: list[Finding],
+    seen: Mapping[str, str],
+    skipped: Mapping[str, str],
+) -> RunReport:
     findings, seen = [*live, *poisoning_findings(snapshot)], {**seen, "poisoning": POISONING_SUMMARY}
     details = {}
-    if "tools" in snapshot._unknown:
+    if "tools" in snapshot.unknown:
         skipped = {**skipped, **dict.fromkeys(("client", "poisoning"), "the tools could not be listed")}
         del seen["poisoning"]
     else:
@@ -98,17 +103,17 @@ def _report(
         cost, score = context_cost(snapshot), documentation_score(snapshot)
         details = {"clients": verdicts.table, "context": cost, "documentation": score}
     kept = worst_first(without_echoes(findings))
-    return Report(
+    return RunReport(
         findings=kept,
         checks=tuple(checks_for(kept, seen, skipped)),
         server=identity_of(snapshot),
         details=details,
-        _command="vet",
-        _after=snapshot,
+        command="vet",
+        after=snapshot,
     )
 
 
-def _unconnected(server: Server, findings: list[Finding]) -> Report:
+def _unconnected(server: Server, findings: list[Finding]) -> RunReport:
     foreign = ("http",) if server.command else ("shutdown", "stdout")
     skipped = {family: "no client can connect" for family in FAMILIES if family not in foreign}
-    return Report(findings=worst_first(findings), checks=tuple(checks_for(findings, {}, skipped)), _command="vet")
+    return RunReport(findings=worst_first(findings), checks=tuple(checks_for(findings, {}, skipped)), command="vet")

@@ -1,6 +1,6 @@
 """What seatrial says when a server asks for something: as little as a real client may."""
 
-from seatrial._json import Json, JsonObject
+from seatrial._core.json_values import Json, JsonObject
 from seatrial._protocol.revisions import METHOD_NOT_FOUND
 
 _RESULTS: dict[str, JsonObject] = {

@@ -9,17 +9,17 @@ import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Literal, NamedTuple, cast
 
-from seatrial._json import ABSENT, Json, JsonObject
+from seatrial._core.json_values import ABSENT, Json, JsonObject
 from seatrial._protocol.answers import reply_to
 from seatrial._protocol.headers import mirrored_headers
 from seatrial._protocol.revisions import META, is_modern
+from seatrial._transport.frames import Frame
+from seatrial._transport.transport import Transport
 from seatrial._version import __version__
-from seatrial._wire.frames import Frame
-from seatrial._wire.transport import Transport
 
 if TYPE_CHECKING:
-    from seatrial._wire.http import Exchange, HttpTransport
-    from seatrial._wire.stdio import StdioTransport
+    from seatrial._transport.http import Exchange, HttpTransport
+    from seatrial._transport.stdio import StdioTransport
 
 CLIENT_INFO = {"name": "seatrial", "version": __version__}
 
@@ -113,7 +113,7 @@ class Connection:
         self.calls: list[Call] = []
         self.sent: list[Sent] = []  # all but our answers to the server's own requests
         self.notified: list[tuple[JsonObject, Exchange | None]] = []  # our notifications
-        self.overdue: list[Exchange] = []  # notifications that got no response in time; a dialer shares the list
+        self.overdue: list[Exchange] = []  # notifications that got no response in time; a connector shares the list
         self.incoming: list[Received] = []  # the server's own notifications and requests
         self.answers: list[Sent] = []  # ours, to the server's own requests
         self.strays: list[Received] = []  # replies to nothing that we asked

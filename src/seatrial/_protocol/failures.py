@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-from seatrial._errors import ServerError
-from seatrial._json import one_line
+from seatrial._core.errors import ServerError
+from seatrial._core.json_values import one_line
+from seatrial._core.text import duration, quote_bytes, shorten, visible
 from seatrial._protocol.connection import Call
-from seatrial._text import duration, quote_bytes, shorten, visible
-from seatrial._wire.server import secrets_of
-from seatrial._wire.stdio import StdioTransport, describe_exit
+from seatrial._transport.server import secrets_of
+from seatrial._transport.stdio import StdioTransport, describe_exit
 
 
 class CallError(ServerError):

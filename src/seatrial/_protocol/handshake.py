@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, cast
 
-from seatrial._json import Json
+from seatrial._core.json_values import Json
 from seatrial._protocol.connection import Call, Connection
 from seatrial._protocol.failures import CallError
 from seatrial._protocol.revisions import LEGACY, MODERN, NEWEST_LEGACY, UNSUPPORTED_VERSION
 from seatrial._protocol.session import Session
 
 if TYPE_CHECKING:
-    from seatrial._wire.http import HttpTransport
+    from seatrial._transport.http import HttpTransport
 
 
 class HandshakeError(CallError):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from seatrial._json import Json, JsonObject
+from seatrial._core.json_values import Json, JsonObject
 from seatrial._protocol.revisions import META
 
 _NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}

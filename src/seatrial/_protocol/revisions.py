@@ -1,7 +1,7 @@
 """The revisions of MCP. They are dates, so they compare as strings."""
 
-from seatrial._errors import UsageError
-from seatrial._text import listing
+from seatrial._core.errors import UsageError
+from seatrial._core.text import listing
 
 LEGACY = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")  # these open with `initialize`
 MODERN = ("2026-07-28",)  # stateless: `server/discover`, and `_meta` on each request

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from seatrial import _limits
-from seatrial._json import Json, JsonObject
+from seatrial._core import limits
+from seatrial._core.json_values import Json, JsonObject
 from seatrial._protocol.answers import retry_fields
 from seatrial._protocol.connection import Call, Connection
 from seatrial._protocol.failures import CallError
@@ -50,7 +50,7 @@ class Session:
     def call(self, method: str, params: JsonObject | None = None, *, timeout: float | None = None) -> Call:
         """A request, repeated with our answers for as long as the server asks for input."""
         call = self.connection.request(method, params, timeout=timeout)
-        for _ in range(_limits.INPUT_ROUNDS):
+        for _ in range(limits.INPUT_ROUNDS):
             if not needs_input(call):
                 break
             call = self.connection.request(method, {**(params or {}), **retry_fields(call.result)}, timeout=timeout)
@@ -104,14 +104,14 @@ def failure_of(call: Call) -> CallError | None:
     if call.outcome != "result" or not isinstance(call.result, dict):
         return CallError(call)
     if needs_input(call):
-        return CallError(call, f"{call.method} still asks for input after {_limits.INPUT_ROUNDS} rounds")
+        return CallError(call, f"{call.method} still asks for input after {limits.INPUT_ROUNDS} rounds")
     return None
 
 
 def _passed_limit(pages: int, items: int) -> str:
-    if items > _limits.LIST_ITEMS:
-        return f"{_limits.LIST_ITEMS:,} items"
-    return f"{_limits.PAGES:,} pages" if pages > _limits.PAGES else ""
+    if items > limits.LIST_ITEMS:
+        return f"{limits.LIST_ITEMS:,} items"
+    return f"{limits.PAGES:,} pages" if pages > limits.PAGES else ""
 
 
 def _object(value: Json) -> JsonObject:

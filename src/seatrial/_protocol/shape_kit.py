@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from seatrial._json import Json, one_line, pointer
-from seatrial._text import listing, shorten
+from seatrial._core.json_values import Json, one_line, pointer
+from seatrial._core.text import listing, shorten
 
 MOST_MISMATCHES = 100  # in one list or map; the rest would repeat them
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-from seatrial._json import Json
+from seatrial._core.json_values import Json
 from seatrial._protocol.revisions import MODERN
 from seatrial._protocol.shape_kit import (
     ANYTHING,

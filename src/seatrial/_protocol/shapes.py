@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from seatrial._json import Json, JsonObject, one_line, pointer
+from seatrial._core.json_values import Json, JsonObject, one_line, pointer
+from seatrial._core.text import shorten
 from seatrial._protocol import shape_parts as parts
 from seatrial._protocol.revisions import META, is_modern
 from seatrial._protocol.shape_kit import (
@@ -28,7 +29,6 @@ from seatrial._protocol.shape_kit import (
     under,
 )
 from seatrial._protocol.shape_kit import Mismatch as Mismatch
-from seatrial._text import shorten
 
 _ITEMS = {
     "tools": parts.TOOL,

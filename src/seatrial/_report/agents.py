@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from seatrial._behaviour.answers import parsed
+from seatrial._calls.answers import parsed
+from seatrial._core.json_values import JsonObject, one_line
+from seatrial._core.text import count, duration, listing, shorten
 from seatrial._explore.record import Attempt, Exploration
-from seatrial._json import JsonObject, one_line
 from seatrial._report.markup import block, code, escaped, table
 from seatrial._schema.fields import fields
-from seatrial._text import count, duration, listing, shorten
 
 _LONGEST_ARGUMENTS = 600
 _LARGE_ANSWER = 20_000  # characters

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from seatrial._json import Json, JsonObject, indented, one_line
+from seatrial._core.json_values import Json, JsonObject, indented, one_line
+from seatrial._core.text import count, listing, shorten
 from seatrial._report.page import Page
 from seatrial._schema.fields import fields
 from seatrial._snapshot.marks import describe_mark
-from seatrial._snapshot.model import SECTIONS, Snapshot, items_of
-from seatrial._text import count, listing, shorten
+from seatrial._snapshot.model import SECTIONS, FullSnapshot, Snapshot, items_of
 
 _HEADINGS = {
     "tools": "Tools",
@@ -36,7 +36,7 @@ def traits_of(tool: JsonObject) -> list[str]:
     return [words for (hint, value), words in _TRAITS.items() if annotations.get(hint) is value]
 
 
-def format_catalog(snapshot: Snapshot, page: Page) -> str:
+def format_catalog(snapshot: FullSnapshot, page: Page) -> str:
     title = f"{snapshot.server_name} {snapshot.server_version}".strip() or "An unnamed server"
     page.add((title, "bold"), f", protocol {snapshot.protocol}" if snapshot.protocol else "")
     page.add(contents_line(snapshot))
@@ -51,8 +51,8 @@ def format_catalog(snapshot: Snapshot, page: Page) -> str:
             for name, item in items.items():
                 _add_item(page, name, item, brief=True)
     for heading, lines in (
-        ("Unstable, so never drift", list(map(describe_mark, snapshot._unstable))),
-        ("Accepted changes", [f"{id}: {reason}" for id, reason in snapshot._accepted.items()]),
+        ("Unstable, so never drift", list(map(describe_mark, snapshot.unstable))),
+        ("Accepted changes", [f"{id}: {reason}" for id, reason in snapshot.accepted.items()]),
     ):
         if lines:
             page.gap()

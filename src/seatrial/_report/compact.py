@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from seatrial._findings import Report
+from seatrial._core.report import RunReport
 from seatrial._report.formats import Context
 from seatrial._report.groups import alone
 from seatrial._report.outline import by_server, closing_lines, label_of, verdict_line
 from seatrial._report.page import Page
 
 
-def render(report: Report, context: Context) -> str:
+def render(report: RunReport, context: Context) -> str:
     page = Page()
     for name, own in by_server(report).items():
         server = f"[{name}] " if name else ""

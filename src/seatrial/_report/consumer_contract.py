@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from seatrial._behaviour.contract.model import Contract, Example, ToolUse
-from seatrial._json import Json
+from seatrial._core.json_values import Json
 from seatrial._report.page import Page
 from seatrial._schema.fields import fields
 

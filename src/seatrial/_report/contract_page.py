@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import TypeAlias
 
-from seatrial._json import Json, JsonObject, one_line
+from seatrial._core.json_values import Json, JsonObject, one_line
+from seatrial._core.text import shorten
 from seatrial._report.catalog import contents_line, traits_of
 from seatrial._report.markup import block, code, escaped, table
 from seatrial._schema.fields import Field, fields
 from seatrial._snapshot.model import Snapshot
-from seatrial._text import shorten
 
 Blocks: TypeAlias = Iterator[list[str]]
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from seatrial._json import Json, JsonObject, one_line, parse_json
-from seatrial._text import shorten
+from seatrial._core.json_values import Json, JsonObject, one_line, parse_json
+from seatrial._core.text import shorten
 
 _LONGEST_ENTRY = 4000  # characters
 _ENTRY_WEIGHT = 300  # the markup around one

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
+from seatrial._core.json_values import one_line
+from seatrial._core.text import count, shorten
 from seatrial._explore.record import Exploration
-from seatrial._json import one_line
 from seatrial._report.page import Page
-from seatrial._text import count, shorten
 
 _WIDEST_NAME = 32
 _MOST_CONFUSIONS = 10

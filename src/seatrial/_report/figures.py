@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from seatrial._findings import Report
-from seatrial._json import JsonObject
-from seatrial._text import listing, shorten
+from seatrial._core.json_values import JsonObject
+from seatrial._core.report import RunReport
+from seatrial._core.text import listing, shorten
 
 _LATENCY_VERDICTS = {"same": "no slower", "undecided": "low confidence", "unjudged": "not compared"}
 
@@ -17,7 +17,7 @@ class Figure(NamedTuple):
     numeric: tuple[int, ...] = ()  # the columns to align right
 
 
-def figures_for(report: Report, check_id: str) -> Iterator[Figure]:
+def figures_for(report: RunReport, check_id: str) -> Iterator[Figure]:
     """The figures that belong under a check."""
     details = report.details
     if check_id == "catalog" and (lines := catalog_lines(report)):
@@ -30,22 +30,22 @@ def figures_for(report: Report, check_id: str) -> Iterator[Figure]:
         yield _latency(details["latency"])
 
 
-def notes_beside_figures(report: Report) -> list[str]:
+def notes_beside_figures(report: RunReport) -> list[str]:
     """The notes, less those that a figure says in full."""
     is_listed = not_called(report) and any(check.id == "response" for check in report.checks)
     return [note for note in report.notes if not (is_listed and note.startswith("Not called: "))]
 
 
-def catalog_lines(report: Report) -> tuple[str, ...]:
+def catalog_lines(report: RunReport) -> tuple[str, ...]:
     return (*_context(report.details.get("context")), *_score(report.details.get("documentation")))
 
 
-def has_latency(report: Report) -> bool:
+def has_latency(report: RunReport) -> bool:
     latency = report.details.get("latency")
     return bool(latency and (latency["tools"] or latency["not_timed"]))
 
 
-def not_called(report: Report) -> tuple[str, ...]:
+def not_called(report: RunReport) -> tuple[str, ...]:
     return _by_reason("not called", report.details.get("probe", {}).get("not_called", []))
 
 

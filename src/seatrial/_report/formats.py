@@ -8,12 +8,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from seatrial._json import Json, JsonObject
+from seatrial._core.json_values import Json, JsonObject
+from seatrial._core.report import Report, RunReport
 from seatrial._report.page import COMMAND_OPENING
 from seatrial._snapshot.formats.writing import reviewable
 
 if TYPE_CHECKING:
-    from seatrial._findings import Report, Rule
+    from seatrial._core.rules import Rule
 
 
 class Context(NamedTuple):
@@ -40,13 +41,13 @@ def json_text(value: Json) -> str:
 FORMATS = ("terminal", "markdown", "json", "junit", "sarif", "github", "compact", "mcpdiff", "html")
 
 
-def renderer(name: str) -> Callable[[Report, Context], str]:
+def renderer(name: str) -> Callable[[RunReport, Context], str]:
     """Each format but JSON is the module of its name, which has `render(report, context)`."""
     if name == "json":
         return lambda report, _: format_json(report)
-    function: Callable[[Report, Context], str] = importlib.import_module(f"seatrial._report.{name}").render
+    function: Callable[[RunReport, Context], str] = importlib.import_module(f"seatrial._report.{name}").render
     return function
 
 
 def render(name: str, report: Report, context: Context) -> str:
-    return renderer(name)(report, context)
+    return renderer(name)(RunReport.of(report), context)

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from seatrial._findings import Report, Severity
+from seatrial._core.findings import Severity
+from seatrial._core.report import RunReport
+from seatrial._core.text import visible
 from seatrial._report import markdown
 from seatrial._report.formats import Context
 from seatrial._report.groups import Group, grouped
 from seatrial._report.outline import by_server, closing_lines, verdict_line
 from seatrial._report.page import inert
 from seatrial._report.places import Places
-from seatrial._text import visible
 
 _LEVELS = {Severity.BREAKING: "error", Severity.WARNING: "warning", Severity.INFO: "notice"}
 _SUMMARY_BYTES = 1_000_000  # GitHub drops a summary of more than 1 MiB whole
 
 
-def render(report: Report, context: Context) -> str:
+def render(report: RunReport, context: Context) -> str:
     places = Places(report, context)
     # GitHub shows only a step's first ten annotations of each level, so those that count come first.
     groups = sorted(grouped(report.findings), key=lambda group: group.first.advisory)
@@ -27,7 +28,7 @@ def render(report: Report, context: Context) -> str:
     return "\n".join((*lines, verdict_line(report), *closing_lines(report, context.fail_on))) + "\n"
 
 
-def step_summary(report: Report, context: Context) -> str:
+def step_summary(report: RunReport, context: Context) -> str:
     text = markdown.render(report, context)
     if len(data := text.encode()) <= _SUMMARY_BYTES:
         return text

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import one_line, pointer_parts
+from seatrial._core.text import count, shorten
 from seatrial._drift.bump import DRIFT_FAMILIES
-from seatrial._findings import Finding, Severity
-from seatrial._json import one_line, pointer_parts
 from seatrial._report.words import Piece, marked, text_change
-from seatrial._text import count, shorten
 
 _FOLD_FROM = 3
 _FOLD_FIELDS_FROM = 5

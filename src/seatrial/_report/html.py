@@ -11,7 +11,8 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
-from seatrial._findings import Report
+from seatrial._core.report import RunReport
+from seatrial._core.text import count, shorten, visible
 from seatrial._report import figures, outline
 from seatrial._report.excerpts import excerpts
 from seatrial._report.formats import Context
@@ -19,13 +20,12 @@ from seatrial._report.groups import grouped
 from seatrial._report.latency_plot import Axis
 from seatrial._report.page import COMMAND_OPENING
 from seatrial._report.words import split_space
-from seatrial._text import count, shorten, visible
 from seatrial._version import __version__
 
 _TRANSCRIPT_ROOM = 600_000  # characters, for all servers together
 
 
-def render(report: Report, context: Context) -> str:
+def render(report: RunReport, context: Context) -> str:
     style = (files(__package__) / "templates" / "page.css").read_text(encoding="utf-8")
     transcripts = {name: records for name, records in context.transcripts().items() if records}
     room = _TRANSCRIPT_ROOM // max(len(transcripts), 1)

@@ -6,18 +6,19 @@ import re
 from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from seatrial._core.findings import Finding
+from seatrial._core.report import RunReport
+from seatrial._core.text import count, visible
 from seatrial._drift.bump import DRIFT_FAMILIES
-from seatrial._findings import Finding, Report
 from seatrial._report.formats import Context
 from seatrial._report.groups import alone
 from seatrial._report.outline import by_server, fails, is_error, label_of
 from seatrial._report.page import COMMAND_OPENING, inert
-from seatrial._text import count, visible
 
 _COUNTERS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
-def render(report: Report, context: Context) -> str:
+def render(report: RunReport, context: Context) -> str:
     root = Element("testsuites", name="seatrial")
     root.extend(_suite(name, own, context.fail_on) for name, own in by_server(report).items())
     _count(root)
@@ -26,7 +27,7 @@ def render(report: Report, context: Context) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{xml}\n'
 
 
-def _suite(target: str, report: Report, fail_on: str) -> Element:
+def _suite(target: str, report: RunReport, fail_on: str) -> Element:
     suite = Element("testsuite", name=visible(target or report.server.get("name") or "seatrial"))
     if report.server:
         properties = SubElement(suite, "properties")
@@ -40,8 +41,8 @@ def _suite(target: str, report: Report, fail_on: str) -> Element:
     return suite
 
 
-def _cases(report: Report, prefix: str, fail_on: str) -> Iterator[Element]:
-    failing = {found.family for found in (*report.findings, *report._hidden) if fails(found, fail_on)}
+def _cases(report: RunReport, prefix: str, fail_on: str) -> Iterator[Element]:
+    failing = {found.family for found in (*report.findings, *report.hidden) if fails(found, fail_on)}
     failing |= {"drift"} if failing & DRIFT_FAMILIES else set()
     # A failed check is told by its findings, so that each cause is one failure.
     for check in (check for check in report.checks if check.id not in failing):
@@ -53,7 +54,7 @@ def _cases(report: Report, prefix: str, fail_on: str) -> Iterator[Element]:
         yield case
     for found in report.findings:
         yield _finding(found, prefix, fail_on)
-    if hidden := [found for found in report._hidden if fails(found, fail_on)]:
+    if hidden := [found for found in report.hidden if fails(found, fail_on)]:
         case = Element("testcase", classname=f"{prefix}.checks", name="below --min-severity")
         message = f"--min-severity hides {count(len(hidden), 'finding')} that --fail-on {fail_on} counts"
         SubElement(case, "failure", message=message, type=hidden[0].severity.value)

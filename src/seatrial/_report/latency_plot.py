@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from seatrial._json import JsonObject
+from seatrial._core.json_values import JsonObject
 
 _SHORTEST_MS = 0.01  # samples are rounded to this
 _MOST_DOTS = 60

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from seatrial._findings import Report
+from seatrial._core.report import Report, RunReport
 from seatrial._report.figures import figures_for, notes_beside_figures
 from seatrial._report.groups import Group, grouped
 from seatrial._report.markup import block, code, escaped, table
@@ -21,26 +21,26 @@ _Block = list[str]
 
 def format_markdown(report: Report) -> str:
     """The report as GitHub-flavoured Markdown."""
-    return _text(report, None)
+    return _text(RunReport.of(report), None)
 
 
-def render(report: Report, context: Context) -> str:
+def render(report: RunReport, context: Context) -> str:
     return _text(report, context.fail_on)
 
 
-def _text(report: Report, fail_on: str | None) -> str:
+def _text(report: RunReport, fail_on: str | None) -> str:
     summary = ": ".join(filter(None, (server_line(report), tally(report) or "nothing found")))
     blocks = [[f"## seatrial: {report.verdict}"], [f"{escaped(summary)}.", *closing_lines(report, fail_on)]]
     if report.checks:
         rows = [(escaped(check.id), check.status, escaped(check.summary)) for check in report.checks]
-        blocks.append(table(("Server" if report._command == "servers" else "Check", "Status", "Summary"), rows))
+        blocks.append(table(("Server" if report.command == "servers" else "Check", "Status", "Summary"), rows))
     for name, own in by_server(report).items():
         if body := list(_body(own, "####" if name else "###")):
             blocks += [[f"### {escaped(name)}"], *body] if name else body
     return "\n\n".join("\n".join(map(inert, lines)) for lines in blocks) + "\n"
 
 
-def _body(report: Report, level: str) -> Iterator[_Block]:
+def _body(report: RunReport, level: str) -> Iterator[_Block]:
     for heading, findings in sections(report):
         fixes: set[str] = set()
         yield [f"{level} {heading}"]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 
-from seatrial._text import visible
+from seatrial._core.text import visible
 
 # Hosts link bare addresses, mentions and issue numbers however they are escaped, but never inside code.
 _LINKED = r"//|www\.|[^\W_]\.[^\W\d_]{2}|@\S|[#!]\d|\bGH-\d|:[\w+-]{1,40}:"

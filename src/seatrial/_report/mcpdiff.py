@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import time
 
-from seatrial._findings import Finding, Report, Severity
-from seatrial._json import JsonObject, pointer_parts
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import JsonObject, pointer_parts
+from seatrial._core.report import RunReport
 from seatrial._report.formats import Context, json_text
 from seatrial._report.outline import by_server
 from seatrial._snapshot.content_hash import compute_content_hash
-from seatrial._snapshot.model import Snapshot
+from seatrial._snapshot.model import FullSnapshot
 
 _SEVERITIES = {Severity.BREAKING: "breaking", Severity.WARNING: "warning", Severity.INFO: "safe"}
 _ITEM_FAMILIES = ("tool", "prompt", "resource")
@@ -29,7 +30,7 @@ _SCHEMA_WORDS = {
 _MEMBER_RULES = ("added", "removed", "field-added", "field-removed", "argument-added", "argument-removed")
 
 
-def render(report: Report, context: Context) -> str:
+def render(report: RunReport, context: Context) -> str:
     return json_text(as_mcpdiff(report))
 
 
@@ -39,14 +40,14 @@ def timestamp() -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(now)) + f".{int(now % 1 * 1000):03}Z"
 
 
-def as_mcpdiff(report: Report) -> JsonObject:
+def as_mcpdiff(report: RunReport) -> JsonObject:
     now = timestamp()
     changes = [_change(found) for found in report.findings if not found.advisory]
     summary = {name: sum(change["severity"] == name for change in changes) for name in _SEVERITIES.values()}
     return {
         "meta": {
-            "before": _side(report._before, now),
-            "after": _side(report._after, now),
+            "before": _side(report.before, now),
+            "after": _side(report.after, now),
             "generatedAt": now,
             "tool": "mcpdiff",
             **({"notCompared": reasons} if (reasons := _not_compared(report)) else {}),
@@ -56,19 +57,19 @@ def as_mcpdiff(report: Report) -> JsonObject:
     }
 
 
-def _not_compared(report: Report) -> list[str]:
+def _not_compared(report: RunReport) -> list[str]:
     """Or a run with no baseline would read as one with no changes."""
     checks = (check for own in by_server(report).values() for check in own.checks)
     return [check.summary for check in checks if check.id == "drift" and check.status == "skipped"]
 
 
-def _side(snapshot: Snapshot | None, now: str) -> JsonObject:
-    snapshot = snapshot or Snapshot()
+def _side(snapshot: FullSnapshot | None, now: str) -> JsonObject:
+    snapshot = snapshot or FullSnapshot()
     return {
         "serverName": snapshot.server_name,
         "serverVersion": snapshot.server_version,
         "contentHash": compute_content_hash(snapshot),
-        "capturedAt": snapshot._origin.get("capturedAt", now),  # a baseline stores no time
+        "capturedAt": snapshot.origin.get("capturedAt", now),  # a baseline stores no time
     }
 
 

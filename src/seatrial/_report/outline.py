@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from seatrial._findings import Check, Finding, Report, Severity
-from seatrial._text import count, shorten
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.report import Check, RunReport
+from seatrial._core.text import count, shorten
 
 ERROR_RULE = "run.error"  # not a rule that config can ignore: there is nothing to judge
 _NOT_HEALTH = ("response", "latency")  # of the families with advisory findings, those that --strict need not count
@@ -25,43 +26,43 @@ def label_of(found: Finding) -> str:
     return "error" if is_error(found) else found.severity.value
 
 
-def by_server(report: Report) -> dict[str, Report]:
+def by_server(report: RunReport) -> dict[str, RunReport]:
     """Each server's own report, by its configured name. A lone server's name is empty."""
-    if report._command != "servers":
+    if report.command != "servers":
         return {"": report}
     return {
-        row["target"]: Report(
+        row["target"]: RunReport(
             findings=tuple(found for found in report.findings if found.target == row["target"]),
             checks=tuple(Check(**check) for check in row["checks"]),
             server=row["server"],
             notes=tuple(row["notes"]),
             details=row,
-            _strict=report._strict,
-            _hidden=tuple(found for found in report._hidden if found.target == row["target"]),
+            strict=report.strict,
+            hidden=tuple(found for found in report.hidden if found.target == row["target"]),
         )
         for row in report.details["servers"]
     }
 
 
-def sections(report: Report) -> Iterator[tuple[str, list[Finding]]]:
+def sections(report: RunReport) -> Iterator[tuple[str, list[Finding]]]:
     """The findings under headings, worst first."""
     headings = {"error": "Errors", "breaking": "Breaking", "warning": "Warnings", "info": "Info", "": "Advisory"}
-    if report._command == "vet":
+    if report.command == "vet":
         headings["breaking"] = "Failures"
     for label, heading in headings.items():
         if chosen := [found for found in report.findings if ("" if found.advisory else label_of(found)) == label]:
             yield heading, chosen
 
 
-def server_line(report: Report) -> str:
-    if report._command == "servers":
+def server_line(report: RunReport) -> str:
+    if report.command == "servers":
         return count(len(report.checks), "server")
     server = report.server
     name = shorten(" ".join(server[key] for key in ("name", "version") if server.get(key)), 120)
     return ", ".join(filter(None, (name, server.get("protocol") and f"protocol {shorten(server['protocol'], 40)}")))
 
 
-def tally(report: Report) -> str:
+def tally(report: RunReport) -> str:
     """As in "1 breaking, 2 warnings"; empty when there is nothing to count."""
     counted = [label_of(found) for found in report.findings if not found.advisory]
     errors, breaking, warnings, infos = map(counted.count, ("error", "breaking", "warning", "info"))
@@ -69,24 +70,24 @@ def tally(report: Report) -> str:
     under_strict = "" if not any(advisory) else f", {'' if all(advisory) else 'some '}counted under --strict"
     parts = (
         (errors, count(errors, "error")),
-        (breaking, count(breaking, "failure") if report._command == "vet" else f"{breaking:,} breaking"),
-        (warnings, count(warnings, "warning") + (", fatal under --strict" if report._strict else "")),
+        (breaking, count(breaking, "failure") if report.command == "vet" else f"{breaking:,} breaking"),
+        (warnings, count(warnings, "warning") + (", fatal under --strict" if report.strict else "")),
         (infos, f"{infos:,} info"),
-        (len(report._hidden), f"{len(report._hidden):,} below --min-severity"),
+        (len(report.hidden), f"{len(report.hidden):,} below --min-severity"),
         (len(advisory), f"{len(advisory):,} advisory{under_strict}"),
     )
     return ", ".join(text for number, text in parts if number)
 
 
-def verdict_line(report: Report) -> str:
+def verdict_line(report: RunReport) -> str:
     counts = tally(report)
     return f"Verdict: {report.verdict}{f' ({counts})' if counts else ''}"
 
 
-def closing_lines(report: Report, fail_on: str | None) -> Iterator[str]:
+def closing_lines(report: RunReport, fail_on: str | None) -> Iterator[str]:
     """What follows the verdict: why the exit code differs from it, if it does, and the version bump."""
     if fail_on is not None:
-        is_failed = any(fails(found, fail_on) for found in (*report.findings, *report._hidden))
+        is_failed = any(fails(found, fail_on) for found in (*report.findings, *report.hidden))
         if is_failed != (report.verdict == "fail"):
             yield f"The run {'fails' if is_failed else 'passes'}, since --fail-on is {fail_on}."
     if (bump := report.details.get("bump", "none")) != "none":

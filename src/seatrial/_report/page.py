@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Literal, TypeAlias
 
-from seatrial._text import visible
+from seatrial._core.text import visible
 
 Style = Literal["", "bold", "dim", "red", "yellow", "green", "cyan", "removed", "added"]
 Span: TypeAlias = str | tuple[str, Style]

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from seatrial._errors import FileError
-from seatrial._files import read_text
-from seatrial._findings import Finding, Report
-from seatrial._json import Json, pointer_parts, same_json
+from seatrial._core.errors import FileError
+from seatrial._core.files import read_text
+from seatrial._core.findings import Finding
+from seatrial._core.json_values import Json, pointer_parts, same_json
+from seatrial._core.report import RunReport
 from seatrial._report.formats import Context
 from seatrial._report.source_lines import Source, Step, source_of
 from seatrial._schema.keywords import ASSERTIONS
@@ -66,7 +67,7 @@ class _Spot(NamedTuple):
 
 
 class Places:
-    def __init__(self, report: Report, context: Context) -> None:
+    def __init__(self, report: RunReport, context: Context) -> None:
         self._files = {target: _in_repository(path) for target, path in context.baselines.items()}
         self._paths = context.baselines
         self._sources: dict[str, Source | None] = {}

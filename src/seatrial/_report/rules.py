@@ -5,8 +5,8 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Sequence
 
-from seatrial._findings import Rule
-from seatrial._json import JsonObject
+from seatrial._core.json_values import JsonObject
+from seatrial._core.rules import Rule
 from seatrial._report.markup import table
 from seatrial._report.page import Page
 

@@ -7,21 +7,23 @@ import re
 from pathlib import Path
 from urllib.parse import quote
 
-from seatrial._findings import Finding, Report, Rule, Severity
-from seatrial._json import JsonObject, map_strings
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import JsonObject, map_strings
+from seatrial._core.report import RunReport
+from seatrial._core.rules import Rule
+from seatrial._core.text import visible
 from seatrial._report.formats import Context, json_text
 from seatrial._report.groups import alone
 from seatrial._report.outline import by_server, is_error
 from seatrial._report.places import Place, Places
 from seatrial._report.rules import spec_url
-from seatrial._text import visible
 from seatrial._version import __version__
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LEVELS = {Severity.BREAKING: "error", Severity.WARNING: "warning", Severity.INFO: "note"}
 
 
-def render(report: Report, context: Context) -> str:
+def render(report: RunReport, context: Context) -> str:
     known = context.rules() if any(not is_error(found) for found in report.findings) else {}
     rules = {found.rule: known.get(found.rule) or _stand_in(found) for found in report.findings}
     indexes = {id: index for index, id in enumerate(rules)}
@@ -54,7 +56,7 @@ def _rule(rule: Rule) -> JsonObject:
     }
 
 
-def _invocation(report: Report) -> JsonObject:
+def _invocation(report: RunReport) -> JsonObject:
     notifications = []
     for name, own in by_server(report).items():
         server = f"{name}: " if name else ""

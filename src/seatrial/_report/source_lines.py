@@ -8,8 +8,8 @@ import re
 from collections.abc import Sequence
 from typing import Protocol
 
-from seatrial._files import json_from
-from seatrial._json import Json
+from seatrial._core.files import json_from
+from seatrial._core.json_values import Json
 
 Step = str | int
 
@@ -62,7 +62,7 @@ class _JsonSource:
 
 class _YamlSource:
     def __init__(self, text: str) -> None:
-        from seatrial._yaml import yaml_documents
+        from seatrial._core.yaml_nodes import yaml_documents
 
         self._documents = yaml_documents(text, "the contract")
         self.value = self._documents[0].value if self._documents else None

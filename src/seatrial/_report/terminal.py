@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from seatrial._findings import Check, Finding, Report, Severity
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.report import Check, Report, RunReport
+from seatrial._core.text import count, visible
 from seatrial._report.figures import Figure, figures_for, notes_beside_figures
 from seatrial._report.groups import Group, grouped
 from seatrial._report.outline import by_server, closing_lines, label_of, server_line, tally
 from seatrial._report.page import Page, Span, Style
 from seatrial._report.words import Piece, marked
-from seatrial._text import count, visible
 
 if TYPE_CHECKING:
     from seatrial._report.formats import Context
@@ -31,20 +32,20 @@ _MOST_OF_ONE_RULE = 10  # under a vet check
 
 def format_terminal(report: Report, *, color: bool = False, width: int | None = None) -> str:
     """The report as plain text, or with colour, and wrapped to `width` columns if that is given."""
-    return _text(report, Page(color=color, width=width), None)
+    return _text(RunReport.of(report), Page(color=color, width=width), None)
 
 
-def render(report: Report, context: Context) -> str:
+def render(report: RunReport, context: Context) -> str:
     return _text(report, Page(color=context.color, width=context.width), context.fail_on) + "\n"
 
 
-def _text(report: Report, page: Page, fail_on: str | None) -> str:
+def _text(report: RunReport, page: Page, fail_on: str | None) -> str:
     if heading := server_line(report):
         page.add((heading, "bold"))
         page.gap()
-    if report._command == "vet":
+    if report.command == "vet":
         _by_check(page, report)
-    elif report._command == "servers":
+    elif report.command == "servers":
         _by_server(page, report)
     else:
         _by_finding(page, report)
@@ -59,7 +60,7 @@ def _text(report: Report, page: Page, fail_on: str | None) -> str:
     return page.text()
 
 
-def _by_check(page: Page, report: Report) -> None:
+def _by_check(page: Page, report: RunReport) -> None:
     known = {check.id for check in report.checks}
     for check in report.checks:
         _check(page, report, check)
@@ -83,14 +84,14 @@ def _vet_details(page: Page, findings: list[Finding]) -> None:
         page.add((f"and {more} of {rule}; --format json has them all", "dim"), indent=_STATUS_WIDTH)
 
 
-def _by_finding(page: Page, report: Report) -> None:
+def _by_finding(page: Page, report: RunReport) -> None:
     add_findings(page, report.findings)
     page.gap()
     for check in report.checks:
         _check(page, report, check)
 
 
-def _by_server(page: Page, report: Report) -> None:
+def _by_server(page: Page, report: RunReport) -> None:
     for name, own in by_server(report).items():
         if own.findings:
             page.add((name, "bold"))
@@ -106,7 +107,7 @@ def add_findings(page: Page, findings: Iterable[Finding], indent: int = 0) -> No
         _group(page, group, f"{label_of(group.first):<8}", indent, fixes)
 
 
-def _check(page: Page, report: Report, check: Check, *, with_figures: bool = True) -> None:
+def _check(page: Page, report: RunReport, check: Check, *, with_figures: bool = True) -> None:
     label, style = _STATUS[check.status]
     width = min(32, max(len(visible(other.id)) for other in report.checks)) + 2
     name = f"{visible(check.id)}  ".ljust(width)

@@ -3,8 +3,8 @@
 import re
 from typing import Literal, NamedTuple
 
-from seatrial._findings import Finding
-from seatrial._text import shorten
+from seatrial._core.findings import Finding
+from seatrial._core.text import shorten
 
 _CONTEXT_WORDS = 6
 _MOST_COMPARISONS = 1_000_000  # matching is quadratic; past this, the middle is shown as replaced whole

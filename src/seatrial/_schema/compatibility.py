@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from seatrial import _limits
-from seatrial._json import Json, is_too_deep, one_line
+from seatrial._core import limits
+from seatrial._core.json_values import Json, is_too_deep, one_line
+from seatrial._core.text import shorten
 from seatrial._schema.natural import WitnessTaste
 from seatrial._schema.solver.places import Place
 from seatrial._schema.solver.search import Search, Taste
@@ -15,7 +16,6 @@ from seatrial._schema.solver.terms import CLOSED_OBJECTS, DEFAULTED_KEYS, SAFE_B
 from seatrial._schema.solver.translate import Translator
 from seatrial._schema.validation import SchemaError, Validator, expansion_problems
 from seatrial._schema.walk import Document, dialect_of
-from seatrial._text import shorten
 
 Direction = Literal["input", "output"]
 
@@ -46,7 +46,7 @@ def compare(before: Json, after: Json, direction: Direction) -> Verdict:
 def obstacle(schema: Json) -> str:
     """Why a schema cannot be compared at all, if so."""
     if is_too_deep(schema):
-        return f"it is nested deeper than the limit of {_limits.NESTING} levels"
+        return f"it is nested deeper than the limit of {limits.NESTING} levels"
     if dialect_of(schema) is None:
         return f"its dialect {shorten(one_line(schema['$schema']), 80)} is not known"
     return next((problem.message for problem in expansion_problems(Document(schema))), "")

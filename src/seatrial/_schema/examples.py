@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from seatrial._json import Json, JsonObject, same_json
+from seatrial._core.json_values import Json, JsonObject, same_json
 from seatrial._schema.compatibility import Side, obstacle
 from seatrial._schema.harmless import HarmlessTaste
 from seatrial._schema.keywords import SAFE_INTEGER, is_number

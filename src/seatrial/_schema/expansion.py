@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from seatrial._json import Json, JsonObject
+from seatrial._core.json_values import Json, JsonObject
 from seatrial._schema.walk import DEFINITIONS, IN_PLACE, Document, children, subschemas
 
 EXPANDED_SUBSCHEMAS = 200_000  # with each $ref written out

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from seatrial._json import Json, is_too_deep, one_line
+from seatrial._core.json_values import Json, is_too_deep, one_line
+from seatrial._core.text import shorten
 from seatrial._schema.keywords import SAFE_INTEGER
 from seatrial._schema.validation import expansion_problems
 from seatrial._schema.variants import MISSING, Variant, variants_of
 from seatrial._schema.walk import Document
-from seatrial._text import shorten
 
 _MOST_FIELDS = 2_000
 _MOST_VALUES = 12

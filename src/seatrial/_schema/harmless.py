@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from seatrial._json import Json, strings_in
+from seatrial._core.json_values import Json, strings_in
 from seatrial._schema.natural import natural_strings, sort_of
 from seatrial._schema.variants import Variant
 

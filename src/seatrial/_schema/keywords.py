@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from seatrial._json import Json
+from seatrial._core.json_values import Json
 
 SAFE_INTEGER = 2**53 - 1  # zod bounds every integer by it
 TYPE_NAMES = ("string", "integer", "number", "boolean", "object", "array", "null")

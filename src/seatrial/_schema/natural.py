@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from seatrial._json import Json
+from seatrial._core.json_values import Json
 from seatrial._schema.variants import Variant
 
 LOOPBACK = "127.0.0.1"

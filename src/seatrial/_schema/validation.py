@@ -7,13 +7,13 @@ from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from seatrial import _limits
-from seatrial._errors import SeatrialError
-from seatrial._json import Json, JsonObject, is_too_deep, one_line, pointer
+from seatrial._core import limits
+from seatrial._core.errors import SeatrialError
+from seatrial._core.json_values import Json, JsonObject, is_too_deep, one_line, pointer
+from seatrial._core.text import shorten
 from seatrial._schema.expansion import can_explain, excess_of
 from seatrial._schema.keywords import SHAPES, is_schema
 from seatrial._schema.walk import META_SCHEMAS, Document, dialect_of, subschemas
-from seatrial._text import shorten
 
 if TYPE_CHECKING:
     import jsonschema_rs
@@ -130,7 +130,7 @@ def is_valid(schema: Json, value: Json) -> bool:
     return Validator(schema).is_valid(value)
 
 
-_TOO_DEEP = Problem("too-large", "", f"it is nested deeper than the limit of {_limits.NESTING} levels")
+_TOO_DEEP = Problem("too-large", "", f"it is nested deeper than the limit of {limits.NESTING} levels")
 
 
 def _against_meta_schema(schema: Json, nodes: list[tuple[str, JsonObject]], dialect: str) -> list[Problem]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from seatrial._json import Json, JsonObject, json_type, same_json
+from seatrial._core.json_values import Json, JsonObject, json_type, same_json
 from seatrial._schema.keywords import ASSERTIONS, TYPE_NAMES, is_schema
 from seatrial._schema.walk import CONDITIONAL, IN_PLACE, Document, children
 

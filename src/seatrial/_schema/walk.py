@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 from functools import cached_property
 
-from seatrial._json import Json, JsonObject, pointer_parts
+from seatrial._core.json_values import Json, JsonObject, pointer_parts
 
 HOLDS_ONE = frozenset(
     {"additionalItems", "additionalProperties", "contains", "contentSchema", "else", "if", "items", "not"}

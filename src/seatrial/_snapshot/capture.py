@@ -6,8 +6,8 @@ import time
 from collections.abc import Mapping
 
 from seatrial._protocol.session import LISTS, Listing, Session
-from seatrial._snapshot.model import SECTIONS, Snapshot, keyed
-from seatrial._wire.server import secrets_of
+from seatrial._snapshot.model import SECTIONS, FullSnapshot, keyed
+from seatrial._transport.server import secrets_of
 
 
 def list_everything(session: Session, *, resources: bool = True) -> dict[str, Listing]:
@@ -30,7 +30,7 @@ def is_lost(session: Session, key: str, listing: Listing) -> bool:
     return listing.failure is not None and not (optional and listing.unsupported)
 
 
-def snapshot_of(session: Session, listings: Mapping[str, Listing]) -> Snapshot:
+def snapshot_of(session: Session, listings: Mapping[str, Listing]) -> FullSnapshot:
     """With secrets masked. A list that was lost is unknown in it, never empty."""
     lost = {key for key, listing in listings.items() if is_lost(session, key, listing)}
     lost |= {key for key, (_, capability) in LISTS.items() if session.declares(capability) and key not in listings}
@@ -44,7 +44,7 @@ def snapshot_of(session: Session, listings: Mapping[str, Listing]) -> Snapshot:
         ]
     )
     tools, prompts, resources, templates = (keyed(section, lists.get(section.key, ())) for section in SECTIONS)
-    return Snapshot(
+    return FullSnapshot(
         server_name=str(info.get("name") or ""),
         server_version=str(info.get("version") or ""),
         protocol=session.revision,
@@ -54,9 +54,9 @@ def snapshot_of(session: Session, listings: Mapping[str, Listing]) -> Snapshot:
         prompts=prompts,
         resources=resources,
         resource_templates=templates,
-        _server_details={key: value for key, value in info.items() if key not in ("name", "version")},
-        _unknown=frozenset(lost),
-        _origin={"transport": transport.name, "capturedAt": time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime())},
+        server_details={key: value for key, value in info.items() if key not in ("name", "version")},
+        unknown=frozenset(lost),
+        origin={"transport": transport.name, "capturedAt": time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime())},
     )
 
 
@@ -66,7 +66,7 @@ def require_whole(session: Session, listings: Mapping[str, Listing]) -> None:
             raise listing.failure
 
 
-def capture_session(session: Session, *, resources: bool = True) -> Snapshot:
+def capture_session(session: Session, *, resources: bool = True) -> FullSnapshot:
     """The whole contract, or CallError."""
     listings = list_everything(session, resources=resources)
     require_whole(session, listings)

@@ -2,8 +2,8 @@
 
 import json
 
-from seatrial._errors import UsageError
-from seatrial._json import Json, JsonObject
+from seatrial._core.errors import UsageError
+from seatrial._core.json_values import Json, JsonObject
 from seatrial._snapshot.formats.parts import only
 from seatrial._snapshot.model import Snapshot
 

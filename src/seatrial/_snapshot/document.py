@@ -3,24 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from seatrial._json import ABSENT, Json, JsonObject
-from seatrial._snapshot.model import SECTIONS, Snapshot, items_of, with_items
+from seatrial._core.json_values import ABSENT, Json, JsonObject
+from seatrial._snapshot.model import SECTIONS, FullSnapshot, items_of, with_items
 
 
-def document_of(snapshot: Snapshot) -> JsonObject:
+def document_of(snapshot: FullSnapshot) -> JsonObject:
     known = {
         "protocol": snapshot.protocol,
         "capabilities": snapshot.capabilities,
         "instructions": snapshot.instructions,
     }
     return {
-        "server": {**snapshot._server_details, "name": snapshot.server_name, "version": snapshot.server_version},
+        "server": {**snapshot.server_details, "name": snapshot.server_name, "version": snapshot.server_version},
         **{key: value for key, value in known.items() if value is not None},
         **{section.key: dict(items_of(snapshot, section)) for section in SECTIONS},
     }
 
 
-def with_document(snapshot: Snapshot, document: JsonObject) -> Snapshot:
+def with_document(snapshot: FullSnapshot, document: JsonObject) -> FullSnapshot:
     """The contract in `document`, with the marks, shapes and reasons of `snapshot`."""
     server = document.get("server", {})
     changed = replace(
@@ -30,7 +30,7 @@ def with_document(snapshot: Snapshot, document: JsonObject) -> Snapshot:
         protocol=document.get("protocol"),
         capabilities=document.get("capabilities"),
         instructions=document.get("instructions"),
-        _server_details={key: value for key, value in server.items() if key not in ("name", "version")},
+        server_details={key: value for key, value in server.items() if key not in ("name", "version")},
     )
     return with_items(changed, {section: document.get(section.key, {}) for section in SECTIONS})
 

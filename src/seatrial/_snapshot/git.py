@@ -4,9 +4,9 @@ import os
 import subprocess
 from pathlib import Path
 
-from seatrial import _limits
-from seatrial._errors import FileError
-from seatrial._text import quote_bytes
+from seatrial._core import limits
+from seatrial._core.errors import FileError
+from seatrial._core.text import quote_bytes
 
 _WAIT_SECONDS = 60
 
@@ -36,9 +36,9 @@ def read_at_ref(ref: str, path: Path, *, or_from_root: bool = False) -> bytes:
         raise FileError(
             f"{path.as_posix()} does not exist at {ref}", hint="Check the path, and that the file is committed there."
         )
-    if int(blob[2]) > _limits.FILE_BYTES:
+    if int(blob[2]) > limits.FILE_BYTES:
         raise FileError(
-            f"{source} is larger than the limit of {_limits.FILE_BYTES // _limits.MIB} MiB",
+            f"{source} is larger than the limit of {limits.FILE_BYTES // limits.MIB} MiB",
             hint="Check that it is the right file.",
         )
     return _git(folder, source, "cat-file", "blob", blob[0].decode())

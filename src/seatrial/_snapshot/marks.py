@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable
 
-from seatrial._json import ABSENT, Json, JsonObject, pointer_parts
+from seatrial._core.json_values import ABSENT, Json, JsonObject, pointer_parts
 from seatrial._snapshot.document import document_of, members, rebuilt, with_document
-from seatrial._snapshot.model import Snapshot
+from seatrial._snapshot.model import FullSnapshot
 
 
-def steadied(fresh: Snapshot, marked: Snapshot) -> Snapshot:
+def steadied(fresh: FullSnapshot, marked: FullSnapshot) -> FullSnapshot:
     """`fresh`, with the stand-ins of `marked` in the places that it marks."""
-    if not marked._unstable:
+    if not marked.unstable:
         return fresh
-    return with_document(fresh, steadied_value(document_of(fresh), document_of(marked), mark_tree(marked._unstable)))
+    return with_document(fresh, steadied_value(document_of(fresh), document_of(marked), mark_tree(marked.unstable)))
 
 
 def mark_tree(marks: Iterable[str]) -> JsonObject:
@@ -28,7 +28,7 @@ def mark_tree(marks: Iterable[str]) -> JsonObject:
 def steadied_value(fresh: Json, stored: Json, tree: JsonObject) -> Json:
     if not tree or not isinstance(fresh, dict | list):
         return fresh
-    from seatrial._snapshot.stand_ins import restated
+    from seatrial._snapshot.placeholders import restated
 
     parts, stored_parts = dict(members(fresh)), members(stored)
     prefixes = tuple(step[:-1] for step, below in tree.items() if step.endswith("*") and not below)

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field, fields, replace
+from typing import NamedTuple, Self, TypeVar
 
-from seatrial._errors import UsageError
-from seatrial._json import Json, JsonObject
+from seatrial._core.errors import UsageError
+from seatrial._core.json_values import Json, JsonObject
 
 
 class Section(NamedTuple):
@@ -39,21 +39,38 @@ class Snapshot:
     resources: Mapping[str, JsonObject] = field(default_factory=dict)
     resource_templates: Mapping[str, JsonObject] = field(default_factory=dict)
 
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FullSnapshot(Snapshot):
+    """A snapshot with the rest of what a capture or a baseline knows. Every snapshot that seatrial makes is one."""
+
     # The rest of serverInfo: title, description, icons and websiteUrl.
-    _server_details: JsonObject = field(default_factory=dict, repr=False)
+    server_details: JsonObject = field(default_factory=dict, repr=False)
     # What the source does not record, and so is unknown rather than absent: a whole section ("prompts"), a field of
     # its items ("tools.title"), their fields outside the specification ("tools.other"), "instructions", "server" (the
     # details above), "capabilities.flags" (some names alone are known) or "protocol" (the one given is only an offer).
-    _unknown: frozenset[str] = field(default=frozenset(), repr=False)
+    unknown: frozenset[str] = field(default=frozenset(), repr=False)
     # Pointers to values that differ from one start to the next: "/tools/search/inputSchema/properties/q/default",
     # "/instructions", or a whole section, as in "/resources". They raise no drift.
-    _unstable: tuple[str, ...] = field(default=(), repr=False)
+    unstable: tuple[str, ...] = field(default=(), repr=False)
     # By tool name, the shapes of the answers that probing saw.
-    _shapes: Mapping[str, Json] = field(default_factory=dict, repr=False)
+    shapes: Mapping[str, Json] = field(default_factory=dict, repr=False)
     # By finding id, the reasons given to `baseline accept`.
-    _accepted: Mapping[str, str] = field(default_factory=dict, repr=False)
+    accepted: Mapping[str, str] = field(default_factory=dict, repr=False)
     # How and when it was captured, for the formats that store it: "transport" and "capturedAt".
-    _origin: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+    origin: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> Self:
+        return snapshot if isinstance(snapshot, cls) else cls(**vars(snapshot))
+
+    def __eq__(self, other: object) -> bool:
+        """It equals a plain Snapshot if it knows nothing more."""
+        names = [one.name for one in fields(self) if one.compare]
+        return isinstance(other, Snapshot) and all(getattr(self, n) == getattr(self.of(other), n) for n in names)
+
+
+AnySnapshot = TypeVar("AnySnapshot", bound=Snapshot)
 
 
 def items_of(snapshot: Snapshot, section: Section) -> Mapping[str, JsonObject]:
@@ -61,7 +78,7 @@ def items_of(snapshot: Snapshot, section: Section) -> Mapping[str, JsonObject]:
     return items
 
 
-def with_items(snapshot: Snapshot, items: Mapping[Section, Mapping[str, JsonObject]]) -> Snapshot:
+def with_items(snapshot: AnySnapshot, items: Mapping[Section, Mapping[str, JsonObject]]) -> AnySnapshot:
     changes: JsonObject = {section.attribute: found for section, found in items.items()}
     return replace(snapshot, **changes)
 
@@ -92,10 +109,10 @@ def create_snapshot(
     protocol: str | None = None,
     capabilities: JsonObject | None = None,
     instructions: str | None = None,
-) -> Snapshot:
+) -> FullSnapshot:
     """A snapshot from lists of plain dicts, as MCP's list results hold them, or of the Python SDK's objects."""
     listed = list(resources or ())
-    return Snapshot(
+    return FullSnapshot(
         server_name=server_name,
         server_version=server_version,
         protocol=protocol,

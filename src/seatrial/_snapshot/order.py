@@ -2,7 +2,7 @@
 
 import json
 
-from seatrial._json import Json, JsonObject
+from seatrial._core.json_values import Json, JsonObject
 from seatrial._schema.walk import HOLDS_LIST, HOLDS_MAP, HOLDS_ONE
 
 SET_KEYWORDS = frozenset({"required", "enum", "type"})

@@ -4,20 +4,20 @@ import os
 import re
 from pathlib import Path
 
-from seatrial._errors import FileError
-from seatrial._files import decode_text, json_from, read_text, write_atomic
-from seatrial._json import Json
+from seatrial._core.errors import FileError
+from seatrial._core.files import decode_text, json_from, read_text, write_atomic
+from seatrial._core.json_values import Json
+from seatrial._core.text import shorten, visible
 from seatrial._snapshot.formats import baseline
 from seatrial._snapshot.formats.parts import UnreadableError
-from seatrial._snapshot.model import Snapshot
-from seatrial._text import shorten, visible
+from seatrial._snapshot.model import FullSnapshot, Snapshot
 
 _MISSING_HINT = "Check the path, or write it with: seatrial snapshot -o FILE -- COMMAND"
 _BROKEN_HINT = "Restore it from git, or write it afresh from the server."
 _KINDS_HINT = "Give a seatrial baseline or snapshot, a .mcpc.json file, a Bellwether baseline or a tools/list reply."
 
 
-def load_snapshot(path: str | os.PathLike[str]) -> Snapshot:
+def load_snapshot(path: str | os.PathLike[str]) -> FullSnapshot:
     """Read a seatrial baseline, a `.mcpc.json`, a Bellwether baseline or a `tools/list` reply, or `REF:PATH` in git."""
     name = os.fspath(path)
     if not name or "\0" in name:
@@ -28,7 +28,7 @@ def load_snapshot(path: str | os.PathLike[str]) -> Snapshot:
     return _parsed(read_text(Path(name), hint=_MISSING_HINT), name)
 
 
-def load_at_ref(ref: str, path: str | os.PathLike[str]) -> Snapshot:
+def load_at_ref(ref: str, path: str | os.PathLike[str]) -> FullSnapshot:
     """The snapshot that was committed at `ref` where the working tree has `path`."""
     return _from_git(ref, Path(path), or_from_root=False)
 
@@ -41,7 +41,7 @@ def names_a_ref(name: str) -> bool:
     return not re.match(r"[./\\~]|[A-Za-z]:[\\/]|\w+://", name)
 
 
-def snapshot_text(snapshot: Snapshot) -> str:
+def snapshot_text(snapshot: FullSnapshot) -> str:
     """A snapshot in the baseline format."""
     return baseline.text_of(snapshot)
 
@@ -50,19 +50,19 @@ def save_snapshot(snapshot: Snapshot, path: str | os.PathLike[str]) -> None:
     """Write the baseline format or, to `X.mcpc.json`, mcpdiff's. The old file stays whole if the write fails."""
     from seatrial._snapshot.formats import mcpdiff
 
-    target = Path(path)
+    target, full = Path(path), FullSnapshot.of(snapshot)
     is_mcpdiff = target.name.lower().endswith(mcpdiff.SUFFIX)
-    write_atomic(target, mcpdiff.text_of(snapshot) if is_mcpdiff else snapshot_text(snapshot))
+    write_atomic(target, mcpdiff.text_of(full) if is_mcpdiff else snapshot_text(full))
 
 
-def _from_git(ref: str, path: Path, *, or_from_root: bool) -> Snapshot:
+def _from_git(ref: str, path: Path, *, or_from_root: bool) -> FullSnapshot:
     from seatrial._snapshot.git import read_at_ref
 
     source = f"{ref}:{path.as_posix()}"
     return _parsed(decode_text(read_at_ref(ref, path, or_from_root=or_from_root), source), source)
 
 
-def _parsed(text: str, source: str) -> Snapshot:
+def _parsed(text: str, source: str) -> FullSnapshot:
     if text.lstrip().startswith(("event:", "data:", "id:")):
         # A reply as curl saves it from streamable HTTP: the last event holds it.
         events = (re.findall(r"(?m)^data:(.*)", event) for event in reversed(text.split("\n\n")))
@@ -73,7 +73,7 @@ def _parsed(text: str, source: str) -> Snapshot:
         raise FileError(f"{source} {visible(error.reason)}", hint=error.hint) from None
 
 
-def _read(document: Json) -> Snapshot:
+def _read(document: Json) -> FullSnapshot:
     if isinstance(document, list) and document and isinstance(document[0], dict) and "inputSchema" in document[0]:
         document = {"tools": document}
     if not isinstance(document, dict):

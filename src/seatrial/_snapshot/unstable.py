@@ -5,25 +5,25 @@ import re
 from collections.abc import Set
 from dataclasses import replace
 
-from seatrial._json import ABSENT, Json, JsonObject, pointer, same_json
+from seatrial._core.json_values import ABSENT, Json, JsonObject, pointer, same_json
 from seatrial._snapshot.document import document_of, members, rebuilt, with_document
-from seatrial._snapshot.model import RESOURCES, SECTIONS, Snapshot, items_of, with_items
+from seatrial._snapshot.model import RESOURCES, SECTIONS, FullSnapshot, items_of, with_items
 from seatrial._snapshot.order import SET_KEYWORDS, ordered_item
-from seatrial._snapshot.stand_ins import stand_in
+from seatrial._snapshot.placeholders import stand_in
 
 # Facts about a resource's present content. Some servers put the content itself in the list.
 LIVE_RESOURCE_FIELDS = frozenset({"size", "text", "blob"})
 
 
-def mark_unstable(first: Snapshot, second: Snapshot) -> Snapshot:
+def mark_unstable(first: FullSnapshot, second: FullSnapshot) -> FullSnapshot:
     """What two captures agree on, settled, with a mark in `_unstable` for each place where they do not."""
     marks: list[str] = []
     agreed = _agreed(document_of(settled(first)), document_of(settled(second)), (), marks)
-    unstable = tuple(sorted({*first._unstable, *marks}))
-    return replace(with_document(first, agreed), _unstable=unstable, _unknown=first._unknown | second._unknown)
+    unstable = tuple(sorted({*first.unstable, *marks}))
+    return replace(with_document(first, agreed), unstable=unstable, unknown=first.unknown | second.unknown)
 
 
-def settled(snapshot: Snapshot) -> Snapshot:
+def settled(snapshot: FullSnapshot) -> FullSnapshot:
     """Without what would change a baseline's bytes but not the contract: the order of sets, sizes and dates."""
     items = {
         section: {name: ordered_item(item) for name, item in items_of(snapshot, section).items()}

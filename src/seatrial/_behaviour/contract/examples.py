@@ -8,10 +8,10 @@ from seatrial._behaviour.contract import rules
 from seatrial._behaviour.contract.interface import resource_for
 from seatrial._behaviour.contract.model import Contract, Example
 from seatrial._behaviour.requests import Asker, NoAnswerError, failure_evidence, failures
-from seatrial._findings import Finding, Severity
-from seatrial._safety.calls import why_not_callable
+from seatrial._calls.permissions import why_not_callable
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.text import listing
 from seatrial._snapshot.model import Snapshot
-from seatrial._text import listing
 
 
 def examples_for(contract: Contract, snapshot: Snapshot) -> list[tuple[str, Example]]:

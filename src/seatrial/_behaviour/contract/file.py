@@ -21,13 +21,13 @@ from seatrial._behaviour.contract.model import (
 from seatrial._behaviour.entries import Entries, check_version
 from seatrial._behaviour.paths import AnswerPath
 from seatrial._behaviour.requests import Expect, Kind, Request, implied_outcome
-from seatrial._files import read_text
-from seatrial._json import Json, pointer_parts
+from seatrial._core.files import read_text
+from seatrial._core.json_values import Json, pointer_parts
+from seatrial._core.text import suggestion
+from seatrial._core.yaml_nodes import Node, yaml_documents
 from seatrial._schema.keywords import ASSERTIONS
 from seatrial._schema.validation import schema_problems
 from seatrial._schema.walk import subschemas
-from seatrial._text import suggestion
-from seatrial._yaml import Node, yaml_documents
 
 _ContentType = Literal["json", "text", "markdown"]
 _CONDITIONS = {"type": "type", "pattern": "matches", "value": "equals"}

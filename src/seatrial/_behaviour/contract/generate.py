@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from seatrial._behaviour.contract.model import CONTRACT_VERSION
-from seatrial._errors import UsageError
-from seatrial._json import Json, JsonObject
-from seatrial._safety.calls import is_named
+from seatrial._calls.permissions import is_named
+from seatrial._core.errors import UsageError
+from seatrial._core.json_values import Json, JsonObject
+from seatrial._core.text import suggestion
+from seatrial._core.yaml_nodes import yaml_text
 from seatrial._schema.keywords import ASSERTIONS
 from seatrial._schema.validation import schema_problems
 from seatrial._schema.walk import DEFINITIONS, subschemas
 from seatrial._snapshot.model import PROMPTS, Snapshot, keyed
-from seatrial._text import suggestion
-from seatrial._yaml import yaml_text
 
 _HEAD = """\
 # What a consumer of this server relies on. `seatrial contract validate` checks it.

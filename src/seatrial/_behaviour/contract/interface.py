@@ -9,10 +9,11 @@ from seatrial._behaviour.contract import rules
 from seatrial._behaviour.contract.file import release_of
 from seatrial._behaviour.contract.model import Contract, PromptUse, ResourceUse, ToolUse
 from seatrial._behaviour.contract.parameters import sent_schema
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import ABSENT, JsonObject, pointer
+from seatrial._core.rules import Rule
 from seatrial._drift.renames import renamed_arguments, renamed_items
 from seatrial._drift.schemas.findings import schema_findings
-from seatrial._findings import Finding, Rule, Severity
-from seatrial._json import ABSENT, JsonObject, pointer
 from seatrial._schema.compatibility import obstacle
 from seatrial._snapshot.model import PROMPTS, Snapshot, keyed
 

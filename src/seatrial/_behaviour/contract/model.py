@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from seatrial._behaviour.assertions import Assertion
 from seatrial._behaviour.requests import Expect, Request
-from seatrial._json import Json, JsonObject
-from seatrial._text import count, listing
+from seatrial._core.json_values import Json, JsonObject
+from seatrial._core.text import count, listing
 
 CONTRACT_VERSION = 1
 

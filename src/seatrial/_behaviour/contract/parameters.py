@@ -6,7 +6,7 @@ import copy
 from collections.abc import Mapping
 
 from seatrial._behaviour.contract.model import Parameter
-from seatrial._json import Json, JsonObject
+from seatrial._core.json_values import Json, JsonObject
 from seatrial._schema.keywords import is_number
 from seatrial._schema.variants import Variant, variants_of
 from seatrial._schema.walk import Document, subschemas

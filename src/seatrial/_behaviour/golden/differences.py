@@ -10,8 +10,8 @@ from seatrial._behaviour.golden.model import Golden, blocks_of
 from seatrial._behaviour.golden.view import View
 from seatrial._behaviour.paths import Steps, spelled
 from seatrial._behaviour.volatile import EPOCH
-from seatrial._json import Json, JsonObject, json_type, one_line, same_json
-from seatrial._text import count, listing, shorten
+from seatrial._core.json_values import Json, JsonObject, json_type, one_line, same_json
+from seatrial._core.text import count, listing, shorten
 
 _EXCERPT = 60
 _MOST_DIFF_LINES = 200

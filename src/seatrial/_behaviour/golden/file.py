@@ -11,9 +11,9 @@ from seatrial._behaviour.golden.model import Golden, Scope, with_texts
 from seatrial._behaviour.golden.modes import Mode
 from seatrial._behaviour.golden.texts import LAYOUT_NAMES, folded, unfolded
 from seatrial._behaviour.paths import AnswerPath
-from seatrial._json import JsonObject, indented
-from seatrial._text import shorten, suggestion
-from seatrial._yaml import Node
+from seatrial._core.json_values import JsonObject, indented
+from seatrial._core.text import shorten, suggestion
+from seatrial._core.yaml_nodes import Node
 
 GOLDEN_FORMAT = "seatrial-golden/1"
 

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from seatrial._files import json_from, read_text
-from seatrial._yaml import Node
+from seatrial._core.files import json_from, read_text
+from seatrial._core.yaml_nodes import Node
 
 _Tokens = Iterator[tuple[str, int]]
 

@@ -8,12 +8,12 @@ import re
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from seatrial._behaviour.answers import is_error
 from seatrial._behaviour.golden.modes import Mode
 from seatrial._behaviour.golden.texts import folded, unfolded
 from seatrial._behaviour.paths import AnswerPath
 from seatrial._behaviour.volatile import mask_volatile
-from seatrial._json import Json, JsonObject, map_strings
+from seatrial._calls.answers import is_error
+from seatrial._core.json_values import Json, JsonObject, map_strings
 
 # "first-text" is for a converted golden, whose source kept no more.
 Scope = Literal["result", "first-text"]

@@ -5,18 +5,19 @@ from __future__ import annotations
 from seatrial._behaviour.golden.differences import mismatch
 from seatrial._behaviour.golden.model import Golden
 from seatrial._behaviour.requests import Asker, NoAnswerError, Request, variables_in
-from seatrial._findings import Finding, Rule, Severity
-from seatrial._json import JsonObject, map_strings, one_line
-from seatrial._safety.secrets import Secrets
-from seatrial._text import count, shorten
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import JsonObject, map_strings, one_line
+from seatrial._core.rules import register
+from seatrial._core.secrets import Secrets
+from seatrial._core.text import count, shorten
 
-MISMATCH = Rule(
+MISMATCH = register(
     "golden.mismatch",
     Severity.BREAKING,
     why="The same call no longer gives the answer that was recorded, so what reads it may break.",
     fix="If the new answer is right, take it with `seatrial golden compare --update`; if a part varies, --allow it.",
 )
-NOT_RUN = Rule(
+NOT_RUN = register(
     "golden.not-run",
     Severity.BREAKING,
     why="The tool is gone, or the server crashed, hung or refused the call, so there is no answer to compare.",

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from seatrial._behaviour.answers import parsed
-from seatrial._json import Json, is_too_deep
+from seatrial._calls.answers import parsed
+from seatrial._core.json_values import Json, is_too_deep
 
 # How servers write JSON into a text block.
 _SPACINGS: dict[str, dict[str, Any]] = {

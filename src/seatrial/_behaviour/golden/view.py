@@ -5,10 +5,10 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterator, Sequence
 
-from seatrial._behaviour.answers import parsed
 from seatrial._behaviour.golden.model import with_texts
 from seatrial._behaviour.paths import AnswerPath, Steps
-from seatrial._json import Json, JsonObject, same_json
+from seatrial._calls.answers import parsed
+from seatrial._core.json_values import Json, JsonObject, same_json
 
 
 class View:

@@ -11,18 +11,20 @@ from seatrial._behaviour.latency.samples import Samples, median, quantile
 from seatrial._behaviour.latency.sampling import Measurement
 from seatrial._behaviour.latency.settings import LatencySettings
 from seatrial._behaviour.latency.verdict import Verdict
-from seatrial._findings import Check, Finding, Report, Rule, Severity, Status
-from seatrial._json import JsonObject
-from seatrial._text import count, listing
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import JsonObject
+from seatrial._core.report import Check, Report, Status
+from seatrial._core.rules import register
+from seatrial._core.text import count, listing
 
-SLOWER = Rule(
+SLOWER = register(
     "latency.slower",
     Severity.WARNING,
     why="The tool's median time has grown past the threshold, clear of the noise, in two separate measurements. An "
     "agent waits for every call.",
     fix="Profile the tool. If the new time is right, record it with `seatrial baseline save --probe`.",
 )
-LOW_CONFIDENCE = Rule(
+LOW_CONFIDENCE = register(
     "latency.low-confidence",
     Severity.INFO,
     why="A slowdown could be neither shown nor ruled out. This fails a check only under --fail-on-low-confidence.",

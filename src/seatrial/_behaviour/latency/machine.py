@@ -11,8 +11,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from seatrial._wire.stdio import StdioTransport
-from seatrial._wire.transport import Transport
+from seatrial._transport.stdio import StdioTransport
+from seatrial._transport.transport import Transport
 
 # Timings on file are compared with this, so it must never change. It outlasts a scheduler's time slice, so that
 # competing for a core shows, and it runs in C, so that the version of Python does not.

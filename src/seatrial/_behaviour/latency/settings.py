@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from seatrial._errors import UsageError
+from seatrial._core.errors import UsageError
 
 FEWEST_SAMPLES = 8  # with fewer, not even their whole range holds the median with 99% confidence
 FEWEST_WHEN_SLOW = 3  # taken whatever the budget, since they can show a gross slowdown

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from seatrial._behaviour.latency.samples import Samples
-from seatrial._errors import FileError
-from seatrial._files import json_from, read_text, write_atomic
-from seatrial._json import Json, indented
-from seatrial._text import shorten, visible
+from seatrial._core.errors import FileError
+from seatrial._core.files import json_from, read_text, write_atomic
+from seatrial._core.json_values import Json, indented
+from seatrial._core.text import shorten, visible
 
 TIMINGS_NAME = "seatrial-timings.json"
 

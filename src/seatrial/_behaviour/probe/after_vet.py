@@ -4,48 +4,49 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from seatrial._behaviour.caller import Caller
 from seatrial._behaviour.probe.faults import CRASH, ERROR_AS_SUCCESS, HANG, INVALID_ACCEPTED, MALFORMED
-from seatrial._behaviour.probe.folders import scratch_folder
 from seatrial._behaviour.probe.run import Probe, judged, make_calls
-from seatrial._behaviour.probe.settings import ProbeSettings
-from seatrial._errors import ServerError
-from seatrial._findings import Check, Finding, Report, Severity, joined, verdict_for, worst_of
-from seatrial._protocol.dialer import Dialer
+from seatrial._calls.folders import scratch_folder
+from seatrial._calls.runner import Caller
+from seatrial._calls.settings import ProbeSettings
+from seatrial._core.errors import ServerError
+from seatrial._core.findings import Finding, Severity, verdict_for, worst_of
+from seatrial._core.report import Check, RunReport, joined
+from seatrial._core.text import count
+from seatrial._protocol.connector import Connector
 from seatrial._snapshot.capture import capture_session
-from seatrial._text import count
-from seatrial._wire.server import Server
-from seatrial._wire.transcript import Transcript
+from seatrial._transport.server import Server
+from seatrial._transport.transcript import Transcript
 
 _OF_SESSIONS = ("errors", "handshake", "http", "stdout", "wire")  # the families whose failures can lose any reply
 
 
 def probe_after_vet(
     server: Server,
-    vetted: Report,
+    vetted: RunReport,
     settings: ProbeSettings,
     transcript: Transcript | None = None,
     *,
     resources: bool = True,
-) -> Report:
+) -> RunReport:
     """Vet's report, with the `response` part added. Raises ServerError if the server is lost and no finding says so."""
-    if vetted._after is None:
+    if vetted.after is None:
         return _without_answers(vetted, "no client can connect")
-    with Dialer(server, transcript) as dialer, scratch_folder() as folder:
+    with Connector(server, transcript) as connector, scratch_folder() as folder:
         try:
-            session = dialer.connect(prefer=vetted._after.protocol)
+            session = connector.connect(prefer=vetted.after.protocol)
             snapshot = capture_session(session, resources=resources)
         except ServerError as error:
             report, gone = _without_answers(vetted, error.message), error.message
         else:
-            probe = Probe(Caller(dialer, session, rate=settings.rate), snapshot, settings, folder)
+            probe = Probe(Caller(connector, session, rate=settings.rate), snapshot, settings, folder)
             report, gone = _with_answers(vetted, probe), probe.prober.gone
     if gone and report.worst is not Severity.BREAKING:
         raise ServerError(gone, hint="Run the server's command by hand to see why.")
     return report
 
 
-def _with_answers(vetted: Report, probe: Probe) -> Report:
+def _with_answers(vetted: RunReport, probe: Probe) -> RunReport:
     """A tool that may write has had its one call, and one that lost a call would only cost another timeout."""
     failures = [f for f in vetted.findings if f.severity is Severity.BREAKING and f.family in _OF_SESSIONS]
     lost = {(found.kind, found.name) for found in failures if found.family == "errors"}
@@ -61,11 +62,11 @@ def _with_answers(vetted: Report, probe: Probe) -> Report:
     return replace(whole, checks=tuple(_recounted(one, whole) if one.id in changed else one for one in whole.checks))
 
 
-def _without_answers(vetted: Report, reason: str) -> Report:
-    return joined(vetted, Report(checks=(Check(id="response", status="skipped", summary=reason),)))
+def _without_answers(vetted: RunReport, reason: str) -> RunReport:
+    return joined(vetted, RunReport(checks=(Check(id="response", status="skipped", summary=reason),)))
 
 
-def _is_told(found: Finding, vetted: Report, is_shaky: bool) -> bool:
+def _is_told(found: Finding, vetted: RunReport, is_shaky: bool) -> bool:
     if found.rule in (CRASH.id, HANG.id):
         return is_shaky
     if found.rule == MALFORMED.id:
@@ -81,7 +82,7 @@ def _is_over_invalid_call(found: Finding) -> bool:
     )
 
 
-def _recounted(check: Check, report: Report) -> Check:
+def _recounted(check: Check, report: RunReport) -> Check:
     problems = [f for f in report.findings if f.family == check.id and f.severity is not Severity.INFO]
     if problems:
         return replace(check, status=verdict_for(worst_of(problems)), summary=count(len(problems), "problem"))

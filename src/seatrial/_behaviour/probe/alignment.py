@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 
 from seatrial._behaviour.probe.shapes import Declared, merged, typed, types_of
-from seatrial._json import JsonObject, pointer
+from seatrial._core.json_values import JsonObject, pointer
 
 _Pair = tuple[JsonObject, JsonObject]
 

@@ -7,51 +7,52 @@ from dataclasses import replace
 
 from seatrial._behaviour.probe.alignment import Alignment
 from seatrial._behaviour.probe.faults import ERROR_AS_SUCCESS, INVALID_ACCEPTED, STACK_TRACE, STANDING
-from seatrial._behaviour.probe.plan import is_repeatable
 from seatrial._behaviour.probe.records import MIRRORED, checked, shape_in, text_shape
 from seatrial._behaviour.probe.shapes import Declared, types_of
+from seatrial._calls.planner import is_repeatable
+from seatrial._core.errors import UsageError
+from seatrial._core.findings import Finding, Severity, worst_first
+from seatrial._core.json_values import ABSENT, JsonObject, pointer_parts, same_json
+from seatrial._core.rules import register
+from seatrial._core.text import listing
 from seatrial._drift.schemas import findings as engine
-from seatrial._errors import UsageError
-from seatrial._findings import Finding, Rule, Severity, worst_first
-from seatrial._json import ABSENT, JsonObject, pointer_parts, same_json
-from seatrial._snapshot.model import Snapshot
+from seatrial._snapshot.model import FullSnapshot
 from seatrial._snapshot.order import ordered_schema
-from seatrial._text import listing
 
 _RECORD = "If it is intended, run `seatrial baseline accept`."
 
-FIELD_REMOVED = Rule(
+FIELD_REMOVED = register(
     "response.field-removed",
     Severity.BREAKING,
     why="Every recorded answer had this field and none has it now, so code and prompts that read it find nothing.",
     fix=f"Keep returning the field. {_RECORD}",
 )
-RENAMED = Rule(
+RENAMED = register(
     "response.renamed",
     Severity.BREAKING,
     why="Readers look for the old name, and will find it missing.",
     fix=f"Return both names for a while. {_RECORD}",
 )
-RETYPED = Rule(
+RETYPED = register(
     "response.retyped",
     Severity.BREAKING,
     why="Readers expect the old type. While some answers still have it, this is a warning.",
     fix=f"Keep the old type, and put the new data in a new field. {_RECORD}",
 )
-FIELD_ADDED = Rule(
+FIELD_ADDED = register(
     "response.field-added",
     Severity.INFO,
     why="Every answer has a field that no recorded one had. Within a list it may be the data that differs, not the "
     "server, so there it is advisory.",
     fix=_RECORD,
 )
-FORMAT = Rule(
+FORMAT = register(
     "response.format",
     Severity.BREAKING,
     why="The answer comes in another form: prose for JSON, no structured content, or other kinds of content block.",
     fix=f"Keep the old form beside the new one. {_RECORD}",
 )
-NOW_FAILS = Rule(
+NOW_FAILS = register(
     "response.now-fails",
     Severity.BREAKING,
     why="A call that used to succeed fails each time that it is tried. For a tool that writes, the earlier call may "
@@ -71,45 +72,45 @@ _OF_ENGINE = {
 }
 
 
-def answer_changes(before: Snapshot, after: Snapshot) -> list[Finding]:
+def answer_changes(before: FullSnapshot, after: FullSnapshot) -> list[Finding]:
     """For each tool that both snapshots have seen answer, worst first."""
-    names = sorted(before._shapes.keys() & after._shapes.keys() & before.tools.keys() & after.tools.keys())
-    changes = (tool_changes(before, after.tools[name], checked(name, after._shapes[name])) for name in names)
+    names = sorted(before.shapes.keys() & after.shapes.keys() & before.tools.keys() & after.tools.keys())
+    changes = (tool_changes(before, after.tools[name], checked(name, after.shapes[name])) for name in names)
     return list(worst_first(found for findings in changes for found in findings))
 
 
-def standing_shapes(before: Snapshot, after: Snapshot) -> dict[str, JsonObject]:
+def standing_shapes(before: FullSnapshot, after: FullSnapshot) -> dict[str, JsonObject]:
     """The recorded shape of each tool whose answers differ from it in no more than their data."""
     changed = {found.name for found in answer_changes(before, after)}
     return {
         name: shape
-        for name in (before._shapes.keys() & after._shapes.keys() & before.tools.keys()) - changed
+        for name in (before.shapes.keys() & after.shapes.keys() & before.tools.keys()) - changed
         if same_json(*(ordered_schema(side.tools[name].get("outputSchema")) for side in (before, after)))
-        and (shape := shape_in(before._shapes[name]))
+        and (shape := shape_in(before.shapes[name]))
     }
 
 
-def accept_answers(baseline: Snapshot, current: Snapshot, findings: Iterable[Finding]) -> Snapshot:
+def accept_answers(baseline: FullSnapshot, current: FullSnapshot, findings: Iterable[Finding]) -> FullSnapshot:
     """The baseline with the current record of each tool that `findings` name. A record is taken whole or not at all."""
     accepted = list(findings)
     ids = {found.id for found in accepted}
-    shapes = dict(baseline._shapes)
+    shapes = dict(baseline.shapes)
     changes = answer_changes(baseline, current)
-    for name in {found.name for found in accepted if found.kind == "tool"} & current._shapes.keys():
+    for name in {found.name for found in accepted if found.kind == "tool"} & current.shapes.keys():
         own = {found.id for found in changes if found.name == name}
         if own & ids and (left := sorted(own - ids)):
             message = f"{listing(sorted(own & ids))} cannot be accepted without {listing(left)}"
             raise UsageError(message, hint=f"Accept these together: {' '.join(sorted(own))}")
         if own <= ids:
-            shapes[name] = current._shapes[name]
-    return replace(baseline, _shapes=shapes)
+            shapes[name] = current.shapes[name]
+    return replace(baseline, shapes=shapes)
 
 
-def tool_changes(before: Snapshot, tool: JsonObject, now: JsonObject) -> list[Finding]:
+def tool_changes(before: FullSnapshot, tool: JsonObject, now: JsonObject) -> list[Finding]:
     name = tool["name"]
-    if name not in before._shapes or name not in before.tools:
+    if name not in before.shapes or name not in before.tools:
         return []
-    was, old_tool = checked(name, before._shapes[name]), before.tools[name]
+    was, old_tool = checked(name, before.shapes[name]), before.tools[name]
     failures = list(_failures(old_tool, tool, was, now))
     new_faults = [
         STANDING[rule].finding(_NEW_FAULTS[rule], kind="tool", name=name)

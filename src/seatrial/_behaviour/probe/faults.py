@@ -5,40 +5,41 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from seatrial._behaviour.answers import is_error
-from seatrial._behaviour.probe.folders import Folders
 from seatrial._behaviour.probe.leaks import leak_in, possible_leaks
-from seatrial._behaviour.probe.plan import Trial
 from seatrial._behaviour.probe.replies import LOST, Observation, Reply, complaint_in
-from seatrial._behaviour.probe.signs import stack_trace_in
-from seatrial._findings import Finding, Rule, Severity, worst_first
+from seatrial._calls.answers import is_error
+from seatrial._calls.folders import Folders
+from seatrial._calls.heuristics import stack_trace_in
+from seatrial._calls.planner import Trial
+from seatrial._core.findings import Finding, Severity, worst_first
+from seatrial._core.json_values import one_line
+from seatrial._core.rules import Rule, register
+from seatrial._core.secrets import MASK, Secrets
+from seatrial._core.text import listing, shorten, visible
 from seatrial._health.results import result_findings
-from seatrial._json import one_line
 from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import evidence_for, what_happened
 from seatrial._protocol.session import needs_input
 from seatrial._protocol.shapes import result_problems
-from seatrial._safety.secrets import MASK, Secrets
-from seatrial._text import listing, shorten, visible
-from seatrial._wire.server import Server, secrets_of
+from seatrial._transport.server import Server, secrets_of
 
 _ERRORS_SPEC = "2025-11-25/server/tools#error-handling"
 
-CRASH = Rule(
+CRASH = register(
     "response.crash",
     Severity.BREAKING,
     why="A call that ends the server takes the whole connection with it, and every other tool.",
     fix="Catch the failure in the handler, also in work that it leaves running, and reply with isError.",
     spec=_ERRORS_SPEC,
 )
-HANG = Rule(
+HANG = register(
     "response.hang",
     Severity.BREAKING,
     why="A client waits out its whole timeout for a call that gets no reply.",
     fix="Reply on every path, and put a deadline on what the handler waits for. If it is only slow, raise --timeout.",
     spec=_ERRORS_SPEC,
 )
-SECRET = Rule(
+SECRET = register(
     "response.secret",
     Severity.BREAKING,
     why="A reply goes to the model, and into its provider's and the host's logs. A value that only looks like a token "
@@ -46,14 +47,14 @@ SECRET = Rule(
     fix="Keep settings, request headers and URLs with keys out of replies and error messages. Then replace the secret.",
     spec="2025-11-25/server/tools#security-considerations",
 )
-MALFORMED = Rule(
+MALFORMED = register(
     "response.malformed",
     Severity.BREAKING,
     why="The official clients validate each prompt and resource, and fail a request whose result has another shape.",
     fix="Give each field the type that the specification gives, and leave absent fields out instead of sending null.",
     spec="2025-11-25/schema",
 )
-INVALID_ACCEPTED = Rule(
+INVALID_ACCEPTED = register(
     "response.invalid-accepted",
     Severity.WARNING,
     why="Models do send wrong arguments. A tool that answers all the same gives them a wrong answer, and no reason to "
@@ -61,21 +62,21 @@ INVALID_ACCEPTED = Rule(
     fix="Validate arguments against the schema that you list, and reply with isError and what is wrong.",
     spec="2025-11-25/server/tools#security-considerations",
 )
-ERROR_AS_SUCCESS = Rule(
+ERROR_AS_SUCCESS = register(
     "response.error-as-success",
     Severity.WARNING,
     why="Without isError, clients and agents take the text of a failure for the data that they asked for.",
     fix='Set "isError": true on the result, or raise the error and let the SDK do so.',
     spec=_ERRORS_SPEC,
 )
-STACK_TRACE = Rule(
+STACK_TRACE = register(
     "response.stack-trace",
     Severity.WARNING,
     why="A stack trace tells every caller about the server's files and libraries, and tells a model nothing of use.",
     fix="Log the trace to stderr, and reply with one sentence on what went wrong.",
     spec=_ERRORS_SPEC,
 )
-UNREADABLE = Rule(
+UNREADABLE = register(
     "response.unreadable",
     Severity.WARNING,
     why="The server lists a resource, or a prompt that needs no arguments, and then refuses to give it.",

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from typing import NamedTuple
 
-from seatrial._behaviour.probe.settings import ProbeSettings
-from seatrial._json import strings_in
-from seatrial._safety.secrets import Secrets, is_secret_name
-from seatrial._wire.server import Server, secrets_of
+from seatrial._calls.settings import ProbeSettings
+from seatrial._core.json_values import strings_in
+from seatrial._core.secrets import Secrets, is_secret_name
+from seatrial._transport.server import Server, secrets_of
 
 _SHORTEST = 8
 _LONGEST_WORD = 12  # a value of letters alone, as in PROJECT_KEY=PLATFORM, may be in any answer

@@ -6,30 +6,30 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
-from seatrial._behaviour.probe.plan import Subject
 from seatrial._behaviour.probe.records import shape_in
-from seatrial._behaviour.probe.settings import ProbeSettings
-from seatrial._behaviour.probe.signs import asks_to_slow_down
-from seatrial._json import Json, JsonObject, one_line
-from seatrial._safety.calls import is_named, why_not_callable
-from seatrial._snapshot.model import Snapshot
-from seatrial._text import count, listing, shorten, suggestion, visible
+from seatrial._calls.heuristics import asks_to_slow_down
+from seatrial._calls.permissions import is_named, why_not_callable
+from seatrial._calls.planner import Subject
+from seatrial._calls.settings import ProbeSettings
+from seatrial._core.json_values import Json, JsonObject, one_line
+from seatrial._core.text import count, listing, shorten, suggestion, visible
+from seatrial._snapshot.model import FullSnapshot
 
 
-def summary_of(account: JsonObject, before: Snapshot | None) -> str:
+def summary_of(account: JsonObject, before: FullSnapshot | None) -> str:
     kinds = Counter(entry["kind"] for entry in account["called"])
     if not kinds:
         return "nothing may be called" if account["not_called"] else "there is nothing to call"
     parts = [f"called {listing(count(number, kind) for kind, number in kinds.items())}"]
     if account["not_called"]:
         parts.append(f"{len(account['not_called']):,} not called")
-    if before and before._shapes:
+    if before and before.shapes:
         compared = [entry for entry in _tools(account) if "shape" in entry and _has_shape(before, entry["name"])]
         parts.append(f"{count(len(compared), 'shape')} compared")
     return "; ".join(parts)
 
 
-def notes_on_answers(account: JsonObject, before: Snapshot | None, *, is_live: bool) -> Iterator[str]:
+def notes_on_answers(account: JsonObject, before: FullSnapshot | None, *, is_live: bool) -> Iterator[str]:
     # That a tool has stopped answering is a finding.
     if failing := [e for e in _tools(account) if _outcomes(e) == {"error"} and not _used_to_answer(e, before)]:
         yield _only_errors(failing)
@@ -53,7 +53,7 @@ def _only_errors(failing: list[JsonObject]) -> str:
     return f"{note} Give real arguments in probe.values or probe.tools." if takes_arguments else note
 
 
-def notes_on_uncalled(account: JsonObject, snapshot: Snapshot) -> Iterator[str]:
+def notes_on_uncalled(account: JsonObject, snapshot: FullSnapshot) -> Iterator[str]:
     by_reason: dict[str, list[JsonObject]] = {}
     for entry in account["not_called"]:
         by_reason.setdefault(entry["reason"], []).append(entry)
@@ -64,7 +64,7 @@ def notes_on_uncalled(account: JsonObject, snapshot: Snapshot) -> Iterator[str]:
         yield "To call a tool that is not marked read-only, name it with --call or in probe.call."
 
 
-def notes_on_settings(settings: ProbeSettings, snapshot: Snapshot, subjects: Iterable[Subject]) -> Iterator[str]:
+def notes_on_settings(settings: ProbeSettings, snapshot: FullSnapshot, subjects: Iterable[Subject]) -> Iterator[str]:
     """Those that had no effect, as after a typing mistake."""
     for glob in settings.call:
         if not any(is_named(tool, [glob]) for tool in snapshot.tools.values()):
@@ -101,8 +101,8 @@ def _outcomes(entry: JsonObject) -> set[str]:
     return {example["outcome"] for example in entry["examples"]}
 
 
-def _used_to_answer(entry: JsonObject, before: Snapshot | None) -> bool:
-    calls = before._shapes.get(entry["name"], {}).get("calls", {}) if before else {}
+def _used_to_answer(entry: JsonObject, before: FullSnapshot | None) -> bool:
+    calls = before.shapes.get(entry["name"], {}).get("calls", {}) if before else {}
     return any(calls.get(example["label"]) == "answer" for example in entry["examples"])
 
 
@@ -110,8 +110,8 @@ def _tools(account: JsonObject) -> list[JsonObject]:
     return [entry for entry in account["called"] if entry["kind"] == "tool"]
 
 
-def _has_shape(snapshot: Snapshot, name: str) -> bool:
-    return bool(shape_in(snapshot._shapes.get(name, {})))
+def _has_shape(snapshot: FullSnapshot, name: str) -> bool:
+    return bool(shape_in(snapshot.shapes.get(name, {})))
 
 
 def _names(entries: Iterable[JsonObject]) -> str:

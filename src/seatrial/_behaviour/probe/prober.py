@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import time
 
-from seatrial import _limits
-from seatrial._behaviour.caller import Caller
-from seatrial._behaviour.probe.plan import Subject, Trial
 from seatrial._behaviour.probe.replies import LOST, Observation, Reply, reply_of
-from seatrial._errors import ServerError
+from seatrial._calls.planner import Subject, Trial
+from seatrial._calls.runner import Caller
+from seatrial._core import limits
+from seatrial._core.errors import ServerError
 from seatrial._protocol.failures import stderr_tail
 from seatrial._protocol.revisions import is_modern
-from seatrial._wire.stdio import StdioTransport, describe_exit
-from seatrial._wire.transport import Transport
+from seatrial._transport.stdio import StdioTransport, describe_exit
+from seatrial._transport.transport import Transport
 
 _FIRST_CALLS = 3  # of the first valid arguments, which shows the fields that come and go
 _CONFIRMING_CALLS = 8
@@ -99,7 +99,7 @@ class Prober:
 
     def _ask(self, seen: Observation, trial: Trial) -> Reply | None:
         # Our own repeated calls must not take a sound server past the limit of one connection.
-        if not self.gone and self.caller.session.connection.transport.bytes_received > _limits.OUTPUT_BYTES / 2:
+        if not self.gone and self.caller.session.connection.transport.bytes_received > limits.OUTPUT_BYTES / 2:
             self.restart()
         restarts = self.caller.restarts
         reply = self._send(seen.subject, trial)

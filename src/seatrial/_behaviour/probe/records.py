@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from seatrial._behaviour.answers import parsed, texts_of
 from seatrial._behaviour.probe.faults import STANDING
 from seatrial._behaviour.probe.replies import LOST, Observation
 from seatrial._behaviour.probe.shapes import Declared, shape_of
-from seatrial._behaviour.probe.signs import says_nothing_was_found
-from seatrial._errors import FileError
-from seatrial._findings import Finding
-from seatrial._json import Json, JsonObject, strings_in
-from seatrial._safety.secrets import Secrets
-from seatrial._text import shorten, visible
+from seatrial._calls.answers import parsed, texts_of
+from seatrial._calls.heuristics import says_nothing_was_found
+from seatrial._core.errors import FileError
+from seatrial._core.findings import Finding
+from seatrial._core.json_values import Json, JsonObject, strings_in
+from seatrial._core.secrets import Secrets
+from seatrial._core.text import shorten, visible
 
 MIRRORED = "structured"  # in place of the text's shape, when that is the structured content's
 

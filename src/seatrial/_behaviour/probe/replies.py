@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from seatrial._behaviour.answers import is_error, text_of
-from seatrial._behaviour.probe.plan import Subject, Trial
-from seatrial._behaviour.probe.signs import asks_to_slow_down, reads_as_failure
-from seatrial._json import one_line
+from seatrial._calls.answers import is_error, text_of
+from seatrial._calls.heuristics import asks_to_slow_down, reads_as_failure
+from seatrial._calls.planner import Subject, Trial
+from seatrial._core.json_values import one_line
 from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import what_happened
 from seatrial._protocol.session import needs_input

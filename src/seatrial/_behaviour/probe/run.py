@@ -6,30 +6,36 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from seatrial._behaviour.answers import payload_of
-from seatrial._behaviour.caller import Caller
 from seatrial._behaviour.probe import changes
-from seatrial._behaviour.probe.account import Account
+from seatrial._behaviour.probe.call_log import Account
 from seatrial._behaviour.probe.faults import STANDING, Judge
-from seatrial._behaviour.probe.folders import Folders
 from seatrial._behaviour.probe.leaks import secrets_given
 from seatrial._behaviour.probe.notes import notes_on_answers, notes_on_settings, notes_on_uncalled, summary_of
-from seatrial._behaviour.probe.plan import Skipped, plan_for
 from seatrial._behaviour.probe.prober import Prober
 from seatrial._behaviour.probe.records import record_of
 from seatrial._behaviour.probe.replies import Observation
-from seatrial._behaviour.probe.settings import ProbeSettings
-from seatrial._findings import Check, Finding, Report, Severity, verdict_for, worst_first, worst_of
-from seatrial._json import Json, JsonObject
-from seatrial._snapshot.model import Snapshot
-from seatrial._text import shorten
+from seatrial._calls.answers import payload_of
+from seatrial._calls.folders import Folders
+from seatrial._calls.planner import Skipped, plan_for
+from seatrial._calls.runner import Caller
+from seatrial._calls.settings import ProbeSettings
+from seatrial._core.findings import Finding, Severity, verdict_for, worst_first, worst_of
+from seatrial._core.json_values import Json, JsonObject
+from seatrial._core.report import Check, Report
+from seatrial._core.text import shorten
+from seatrial._snapshot.model import FullSnapshot
 
 
 class Probe:
     """One server's side of a run."""
 
     def __init__(
-        self, caller: Caller, snapshot: Snapshot, settings: ProbeSettings, folder: str, other: Snapshot | None = None
+        self,
+        caller: Caller,
+        snapshot: FullSnapshot,
+        settings: ProbeSettings,
+        folder: str,
+        other: FullSnapshot | None = None,
     ) -> None:
         self.snapshot, self.settings = snapshot, settings
         self.prober = Prober(caller)
@@ -49,12 +55,12 @@ class Probe:
     def record(self, seen: Observation) -> JsonObject:
         return record_of(seen, self.judge.faults(seen), self.judge.secrets)
 
-    def recorded(self) -> Snapshot:
+    def recorded(self) -> FullSnapshot:
         """The snapshot, with the shapes of what has been answered so far."""
-        return replace(self.snapshot, _shapes={name: self.record(seen) for name, seen in self.tools.items()})
+        return replace(self.snapshot, shapes={name: self.record(seen) for name, seen in self.tools.items()})
 
 
-def make_calls(probe: Probe, before: Snapshot | None = None, old: Probe | None = None) -> None:
+def make_calls(probe: Probe, before: FullSnapshot | None = None, old: Probe | None = None) -> None:
     """With `old`, the servers take turns, so that both see the same outside world. Else `before` holds the shapes."""
     old_subjects = {(subject.kind, subject.name): subject for subject in old.subjects} if old else {}
     for subject in probe.subjects:
@@ -62,7 +68,7 @@ def make_calls(probe: Probe, before: Snapshot | None = None, old: Probe | None =
         old_seen = old.prober.probe(twin) if old and twin else None
         seen = probe.prober.probe(subject)
         if old and old_seen and old_seen.replies:
-            before = replace(old.snapshot, _shapes={subject.name: old.record(old_seen)})
+            before = replace(old.snapshot, shapes={subject.name: old.record(old_seen)})
         if subject.kind == "tool" and before and changes.tool_changes(before, subject.item, probe.record(seen)):
             probe.prober.confirm(seen)
             if old and old_seen:
@@ -70,8 +76,8 @@ def make_calls(probe: Probe, before: Snapshot | None = None, old: Probe | None =
 
 
 def judged(
-    probe: Probe, before: Snapshot | None = None, old: Probe | None = None, *, strict: bool = False
-) -> tuple[Snapshot, Report]:
+    probe: Probe, before: FullSnapshot | None = None, old: Probe | None = None, *, strict: bool = False
+) -> tuple[FullSnapshot, Report]:
     """Call it after the last call, timed ones included."""
     probe.prober.finish()
     before = old.recorded() if old else before
@@ -86,7 +92,7 @@ def judged(
         for (kind, name), seen in probe.prober.observations.items()
         if not seen.replies
     ]
-    account = probe.account.of(probe.prober.observations.values(), after._shapes, [*probe.skipped, *unreached])
+    account = probe.account.of(probe.prober.observations.values(), after.shapes, [*probe.skipped, *unreached])
     status = verdict_for(worst_of(f for f in findings if f.family == "response" or f.severity is Severity.BREAKING))
     check = Check(id="response", status=status if account["called"] else "skipped", summary=summary_of(account, before))
     notes = (
@@ -97,7 +103,7 @@ def judged(
     return after, Report(findings=worst_first(findings), checks=(check,), notes=notes, details={"probe": account})
 
 
-def _weighed(found: Finding, before: Snapshot | None, old: Probe | None, strict: bool) -> Finding:
+def _weighed(found: Finding, before: FullSnapshot | None, old: Probe | None, strict: bool) -> Finding:
     """A lesser fault counts only under --strict, or where it is known to be new."""
     if found.family != "response" or found.severity is Severity.BREAKING:
         return found
@@ -106,15 +112,15 @@ def _weighed(found: Finding, before: Snapshot | None, old: Probe | None, strict:
     if old and (twin := old.prober.observations.get((found.kind, found.name))):
         is_new = bool(twin.replies) and found.id not in {known.id for known in old.judge.faults(twin)}
     else:
-        record = before._shapes.get(found.name) if before and found.kind == "tool" else None
+        record = before.shapes.get(found.name) if before and found.kind == "tool" else None
         is_new = record is not None and found.rule in STANDING and found.rule not in record.get("faults", ())
     return replace(found, advisory=found.advisory or not is_new)
 
 
-def _with_proof(found: Finding, probe: Probe, before: Snapshot, after: Snapshot) -> Finding:
+def _with_proof(found: Finding, probe: Probe, before: FullSnapshot, after: FullSnapshot) -> Finding:
     seen = probe.tools[found.name]
     if found.rule == changes.NOW_FAILS.id:
-        labels = changes.failing_labels(before._shapes[found.name], after._shapes[found.name])
+        labels = changes.failing_labels(before.shapes[found.name], after.shapes[found.name])
         failed = next(reply for reply in seen.valid("error", "disguised") if reply.trial.label in labels)
         return replace(found, evidence=probe.judge.evidence(failed))
     if not (answers := seen.valid("answer")):

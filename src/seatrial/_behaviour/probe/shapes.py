@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Sequence
 
-from seatrial._json import Json, JsonObject, json_type, pointer
+from seatrial._core.json_values import Json, JsonObject, json_type, pointer
 from seatrial._schema.variants import Variant, variants_of
 from seatrial._schema.walk import Document
 

@@ -14,8 +14,8 @@ from seatrial._behaviour.latency.settings import LatencySettings
 from seatrial._behaviour.latency.timings import Timing, Timings
 from seatrial._behaviour.probe.replies import LOST
 from seatrial._behaviour.probe.run import Probe
-from seatrial._findings import Report
-from seatrial._safety.calls import is_named
+from seatrial._calls.permissions import is_named
+from seatrial._core.report import Report
 
 
 class _Watches(NamedTuple):

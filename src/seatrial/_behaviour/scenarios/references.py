@@ -9,10 +9,10 @@ from typing import NamedTuple
 from seatrial._behaviour.assertions import Answer
 from seatrial._behaviour.paths import AnswerPath
 from seatrial._behaviour.requests import NoAnswerError
-from seatrial._errors import UsageError
-from seatrial._json import Json, one_line
-from seatrial._text import shorten
-from seatrial._yaml import Node
+from seatrial._core.errors import UsageError
+from seatrial._core.json_values import Json, one_line
+from seatrial._core.text import shorten
+from seatrial._core.yaml_nodes import Node
 
 _FORM = 'Write it as in "$steps[0].result.id", with the number or the id of an earlier step.'
 _NEAR_MISS = r"(?:\$\{?|\{\{ ?\$?)steps?(?:\[[^\]]+\]|\.[\w-]+)\.(?:result|response|text)\b"

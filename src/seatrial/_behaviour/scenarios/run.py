@@ -11,16 +11,18 @@ from seatrial._behaviour.assertions import Answer
 from seatrial._behaviour.requests import Asker, NoAnswerError, failure_evidence, failures
 from seatrial._behaviour.scenarios.file import Scenario, Step
 from seatrial._behaviour.scenarios.references import resolved
-from seatrial._findings import Check, Finding, Report, Rule, Severity
-from seatrial._text import count
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.report import Check, Report
+from seatrial._core.rules import Rule, register
+from seatrial._core.text import count
 
-FAILED = Rule(
+FAILED = register(
     "scenario.failed",
     Severity.BREAKING,
     why="A call that the project wrote down gave an error, or an answer that its assertions rule out.",
     fix="Fix the server or, if the new answer is intended, the scenario.",
 )
-NOT_RUN = Rule(
+NOT_RUN = register(
     "scenario.not-run",
     Severity.BREAKING,
     why="The tool is gone, the server crashed or hung, or a step lacks a value from an earlier one.",

@@ -6,9 +6,9 @@ import copy
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
+from seatrial._core.findings import Finding
+from seatrial._core.json_values import ABSENT, Json, same_json
 from seatrial._drift.schemas.findings import schema_findings
-from seatrial._findings import Finding
-from seatrial._json import ABSENT, Json, same_json
 
 _MOST_TRIALS = 1_500
 _UNIONS = ("anyOf", "oneOf", "allOf")

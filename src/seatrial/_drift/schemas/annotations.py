@@ -6,15 +6,15 @@ import re
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from seatrial._drift.schemas.spots import NEW, OLD, Change, Comparison, Spot
+from seatrial._core.json_values import ABSENT, Json, pointer_parts, same_json
+from seatrial._core.text import shorten
+from seatrial._drift.schemas.field_pairs import NEW, OLD, Change, Comparison, Spot
 from seatrial._drift.schemas.values import kinds_of, shown
-from seatrial._json import ABSENT, Json, pointer_parts, same_json
 from seatrial._schema.fields import annotation
 from seatrial._schema.keywords import ASSERTIONS
 from seatrial._schema.solver.evaluate import identity
 from seatrial._schema.variants import Variant
 from seatrial._schema.walk import subschemas
-from seatrial._text import shorten
 
 # Spelling, or said again by the keywords that constrain.
 _SILENT = {"$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$comment", "$defs", "definitions"}

@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
+from seatrial._core.json_values import Json
+from seatrial._core.text import listing
 from seatrial._drift.schemas.annotations import annotation_changes, stray_descriptions
+from seatrial._drift.schemas.field_pairs import ITEMS, NEW, OLD, Change, Comparison, Pair, Spot, narrowed_or_widened
 from seatrial._drift.schemas.limits import limit_changes
 from seatrial._drift.schemas.members import Members
 from seatrial._drift.schemas.pairing import conditional_pairs, pair_variants
-from seatrial._drift.schemas.spots import ITEMS, NEW, OLD, Change, Comparison, Pair, Spot, narrowed_or_widened
 from seatrial._drift.schemas.values import by_example, kinds_of, value_changes, verb
-from seatrial._json import Json
 from seatrial._schema.compatibility import Verdict
 from seatrial._schema.solver.places import item_place, member_place
 from seatrial._schema.solver.search import Answer
 from seatrial._schema.solver.terms import ARRAY, BOOLEAN, NUMBER, OBJECT, SAFE_BOUNDS, STRING, Term
-from seatrial._text import listing
 
 _LISTING = ("added", "field-added", "unlisted", "restructured", "closed")
 _ANNOTATIONS = ("description", "title", "format", "default", "metadata")

@@ -5,153 +5,163 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING, Literal
 
-from seatrial._findings import Finding, Rule, Severity
-from seatrial._json import ABSENT, Json, is_too_deep, pointer, same_json
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import ABSENT, Json, is_too_deep, pointer, same_json
+from seatrial._core.rules import Rule, register
 
 if TYPE_CHECKING:
-    from seatrial._drift.schemas.spots import Change
+    from seatrial._drift.schemas.field_pairs import Change
 
 BREAKING, WARNING, INFO = Severity.BREAKING, Severity.WARNING, Severity.INFO
 _ACCEPT = "Nothing to fix: accept the change into the baseline."
 _REVIEW = "If the change is intended, accept it into the baseline."
 
-INPUT_NARROWED = Rule(
+INPUT_NARROWED = register(
     "input.narrowed",
     BREAKING,
     why="Arguments that the tool accepted are now refused, so calls that worked will fail.",
     fix="Keep accepting the old values, or release a new tool.",
 )
-INPUT_REQUIRED = Rule(
+INPUT_REQUIRED = register(
     "input.required",
     BREAKING,
     why="Existing callers do not send this parameter, so their calls will be refused.",
     fix="Make it optional, with a default that keeps the old behaviour.",
 )
-INPUT_REMOVED = Rule(
+INPUT_REMOVED = register(
     "input.removed",
     BREAKING,
     why="The object allows no other keys, so a call that still sends this parameter is refused.",
     fix="Keep the parameter and mark it deprecated, even if it no longer does anything.",
 )
-INPUT_RENAMED = Rule(
+INPUT_RENAMED = register(
     "input.renamed",
     BREAKING,
     why="Existing callers send the old name. Their calls are refused, or the value is silently ignored.",
     fix="Accept both names for a while, and mark the old one deprecated.",
 )
-INPUT_UNLISTED = Rule(
+INPUT_UNLISTED = register(
     "input.unlisted",
     WARNING,
     why="A call that still sends this parameter is valid, but the value probably has no effect any more.",
     fix="Keep the parameter and mark it deprecated, or tell callers that it is ignored.",
 )
-INPUT_CLOSED = Rule(
+INPUT_CLOSED = register(
     "input.closed",
     WARNING,
     why="Callers that keep to the listed parameters are safe, but one that sends anything more is now refused.",
     fix="Leave the object open, unless refusing unknown keys is the intent.",
 )
-INPUT_REQUIRED_WITH_DEFAULT = Rule(
+INPUT_REQUIRED_WITH_DEFAULT = register(
     "input.required-with-default",
     WARNING,
     why="The server probably still fills in the default, but a client that validates arguments must now send it.",
     fix='Take it out of `required`. With zod 4, convert the schema with `io: "input"`.',
 )
-INPUT_DESCRIPTION = Rule(
+INPUT_DESCRIPTION = register(
     "input.description",
     WARNING,
     why="A description is an instruction to the model, so new wording can change how the tool is called.",
     fix="Read the new text. If it is intended, accept it into the baseline.",
 )
-INPUT_DEFAULT = Rule(
+INPUT_DEFAULT = register(
     "input.default",
     WARNING,
     why="A call that leaves the parameter out is still valid, but may now do something else.",
     fix="Keep the old default, or tell callers to pass the value that they rely on.",
 )
-INPUT_FORMAT = Rule(
+INPUT_FORMAT = register(
     "input.format",
     WARNING,
     why="JSON Schema treats `format` as a hint, but many servers enforce it.",
     fix="Check that the server still takes values in the old format.",
 )
-INPUT_UNDECIDED = Rule(
+INPUT_UNDECIDED = register(
     "input.undecided",
     WARNING,
     why="The schema changed, and it could be neither proved nor refuted that old arguments are still accepted.",
     fix="Compare the two schemas yourself. If the change is safe, accept it into the baseline.",
 )
-INPUT_WIDENED = Rule("input.widened", INFO, why="The tool accepts values that it used to refuse.", fix=_ACCEPT)
-INPUT_ADDED = Rule("input.added", INFO, why="Existing callers can go on leaving the parameter out.", fix=_ACCEPT)
-INPUT_SAFE_BOUNDS = Rule(
+INPUT_WIDENED = register("input.widened", INFO, why="The tool accepts values that it used to refuse.", fix=_ACCEPT)
+INPUT_ADDED = register("input.added", INFO, why="Existing callers can go on leaving the parameter out.", fix=_ACCEPT)
+INPUT_SAFE_BOUNDS = register(
     "input.safe-bounds",
     INFO,
     why="zod 4 bounds every integer at ±(2^53 - 1). A JavaScript server never read larger ones exactly.",
     fix=_ACCEPT,
 )
-INPUT_TITLE = Rule("input.title", INFO, why="Clients may show a parameter's title to people.", fix=_ACCEPT)
-INPUT_METADATA = Rule(
+INPUT_TITLE = register("input.title", INFO, why="Clients may show a parameter's title to people.", fix=_ACCEPT)
+INPUT_METADATA = register(
     "input.metadata",
     INFO,
     why="Keywords such as `examples`, `deprecated` and `x-...` constrain nothing, but models and clients read them.",
     fix=_REVIEW,
 )
 
-OUTPUT_WIDENED = Rule(
+OUTPUT_WIDENED = register(
     "output.widened",
     BREAKING,
     why="The tool may return something that it could not before, which existing readers do not expect.",
     fix="Keep to the old output, put the new data in a new field, or release a new tool.",
 )
-OUTPUT_FIELD_REMOVED = Rule(
+OUTPUT_FIELD_REMOVED = register(
     "output.field-removed",
     BREAKING,
     why="Readers could count on this field, and will now find it missing.",
     fix="Keep returning the field, and mark it deprecated.",
 )
-OUTPUT_RENAMED = Rule(
+OUTPUT_RENAMED = register(
     "output.renamed",
     BREAKING,
     why="Readers look for the old name, and will find it missing.",
     fix="Return both names for a while, and mark the old one deprecated.",
 )
-OUTPUT_FIELD_ADDED = Rule(
+OUTPUT_FIELD_ADDED = register(
     "output.field-added",
     WARNING,
     why="Most readers skip a field that they do not know, but one that validates against a closed old schema fails.",
     fix=_REVIEW,
 )
-OUTPUT_NARROWED = Rule(
+OUTPUT_NARROWED = register(
     "output.narrowed",
     WARNING,
     why="Every new result fits the old schema, but a reader may be waiting for a value that no longer comes.",
     fix=_REVIEW,
 )
-OUTPUT_RESTRUCTURED = Rule(
+OUTPUT_RESTRUCTURED = register(
     "output.restructured",
     WARNING,
     why="An optional field went or was renamed, or other keys were allowed or ruled out. Readers may rely on either.",
     fix=_REVIEW,
 )
-OUTPUT_DESCRIPTION = INPUT_DESCRIPTION._replace(
-    id="output.description", why="A model reads descriptions to interpret the result, and may take them as orders."
+OUTPUT_DESCRIPTION = register(
+    "output.description",
+    INPUT_DESCRIPTION.severity,
+    why="A model reads descriptions to interpret the result, and may take them as orders.",
+    fix=INPUT_DESCRIPTION.fix,
 )
-OUTPUT_DEFAULT = Rule(
+OUTPUT_DEFAULT = register(
     "output.default", WARNING, why="A reader that fills in a missing field will now use another value.", fix=_REVIEW
 )
-OUTPUT_FORMAT = Rule(
+OUTPUT_FORMAT = register(
     "output.format",
     WARNING,
     why="Readers parse a string by its format, and some clients validate it.",
     fix="Check that readers can parse the new format.",
 )
-OUTPUT_UNDECIDED = INPUT_UNDECIDED._replace(
-    id="output.undecided",
+OUTPUT_UNDECIDED = register(
+    "output.undecided",
+    INPUT_UNDECIDED.severity,
     why="The schema changed, and it could be neither proved nor refuted that new results fit the old one.",
+    fix=INPUT_UNDECIDED.fix,
 )
-OUTPUT_SAFE_BOUNDS = INPUT_SAFE_BOUNDS._replace(id="output.safe-bounds")
-OUTPUT_TITLE = INPUT_TITLE._replace(id="output.title", why="Clients may show a field's title to people.")
-OUTPUT_METADATA = INPUT_METADATA._replace(id="output.metadata")
+OUTPUT_SAFE_BOUNDS = register(
+    "output.safe-bounds", INPUT_SAFE_BOUNDS.severity, why=INPUT_SAFE_BOUNDS.why, fix=INPUT_SAFE_BOUNDS.fix
+)
+OUTPUT_TITLE = register(
+    "output.title", INPUT_TITLE.severity, why="Clients may show a field's title to people.", fix=INPUT_TITLE.fix
+)
+OUTPUT_METADATA = register("output.metadata", INPUT_METADATA.severity, why=INPUT_METADATA.why, fix=INPUT_METADATA.fix)
 
 _RULES = {rule.id: rule for rule in list(globals().values()) if isinstance(rule, Rule)}
 
@@ -159,7 +169,7 @@ _RULES = {rule.id: rule for rule in list(globals().values()) if isinstance(rule,
 def schema_findings(tool: str, direction: Literal["input", "output"], before: Json, after: Json) -> list[Finding]:
     """One finding for each separate change between two schemas of a tool; none for a respelling."""
     from seatrial._drift.schemas.changes import changes_between
-    from seatrial._drift.schemas.spots import Comparison
+    from seatrial._drift.schemas.field_pairs import Comparison
     from seatrial._drift.schemas.tidying import tidied
     from seatrial._schema.compatibility import obstacle
 

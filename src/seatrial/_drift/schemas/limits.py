@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from seatrial._drift.schemas.spots import NEW, OLD, Change, Pair, Spot, narrowed_or_widened
+from seatrial._core.json_values import ABSENT, Json, JsonObject
+from seatrial._drift.schemas.field_pairs import NEW, OLD, Change, Pair, Spot, narrowed_or_widened
 from seatrial._drift.schemas.values import by_example, shown
-from seatrial._json import ABSENT, Json, JsonObject
 from seatrial._schema.keywords import SAFE_INTEGER, is_number
 from seatrial._schema.solver.terms import ANY_KIND, ARRAY, NUMBER, OBJECT, STRING, Term
 from seatrial._schema.variants import Variant

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
+from seatrial._core.json_values import Json
+from seatrial._core.text import listing
+from seatrial._drift.schemas.field_pairs import NEW, OLD, VALUES, Change, Pair, Spot, narrowed_or_widened
 from seatrial._drift.schemas.renames import find_renames
-from seatrial._drift.schemas.spots import NEW, OLD, VALUES, Change, Pair, Spot, narrowed_or_widened
-from seatrial._json import Json
 from seatrial._schema.compatibility import COMPATIBLE
 from seatrial._schema.fields import annotation, type_text
 from seatrial._schema.solver.places import Place, member_place, uses_declared_keys_only
 from seatrial._schema.solver.terms import OBJECT, TRUE, Term
 from seatrial._schema.variants import MISSING, Variant
-from seatrial._text import listing
 
 _CLOSING = ("additionalProperties", "unevaluatedProperties")
 # By direction, then by the side on which the key is optional.

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from seatrial._drift.schemas.spots import NEW, OLD, Pair, Spot
-from seatrial._json import Json, one_line
+from seatrial._core.json_values import Json, one_line
+from seatrial._core.text import listing, shorten
+from seatrial._drift.schemas.field_pairs import NEW, OLD, Pair, Spot
 from seatrial._schema.fields import type_text
 from seatrial._schema.solver.evaluate import identity
 from seatrial._schema.solver.terms import KINDS, TRUE, Term
 from seatrial._schema.variants import Variant, variants_of
-from seatrial._text import listing, shorten
 
 
 class Form(NamedTuple):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from seatrial._drift.schemas.spots import NEW, OLD, Pair, Spot
+from seatrial._drift.schemas.field_pairs import NEW, OLD, Pair, Spot
 from seatrial._schema.fields import annotation
 from seatrial._schema.solver.places import member_place
 from seatrial._schema.solver.terms import NULL, Term

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from seatrial._drift.schemas.spots import Change
-from seatrial._json import ABSENT
-from seatrial._text import listing
+from seatrial._core.json_values import ABSENT
+from seatrial._core.text import listing
+from seatrial._drift.schemas.field_pairs import Change
 
 
 def tidied(changes: list[Change]) -> list[Change]:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from seatrial._drift.schemas.spots import BY_EXAMPLE, NEW, OLD, Change, Spot, narrowed_or_widened
-from seatrial._json import Json, one_line
+from seatrial._core.json_values import Json, one_line
+from seatrial._core.text import listing, shorten
+from seatrial._drift.schemas.field_pairs import BY_EXAMPLE, NEW, OLD, Change, Spot, narrowed_or_widened
 from seatrial._schema.fields import type_text
 from seatrial._schema.solver.evaluate import identity
 from seatrial._schema.solver.search import Answer
@@ -22,7 +23,6 @@ from seatrial._schema.solver.terms import (
     kind_of,
 )
 from seatrial._schema.variants import Variant
-from seatrial._text import listing, shorten
 
 # Each kind in the plural and the singular: an input "accepts strings", and an output "may be a string".
 _NOUNS = {

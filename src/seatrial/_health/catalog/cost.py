@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from seatrial._json import JsonObject
+from seatrial._core.json_values import JsonObject
 from seatrial._snapshot.model import Snapshot
 
 _BYTES_PER_TOKEN = 4

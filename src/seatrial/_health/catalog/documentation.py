@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from seatrial._json import Json, JsonObject
+from seatrial._core.json_values import Json, JsonObject
+from seatrial._core.text import listing, shorten
 from seatrial._schema.fields import fields
 from seatrial._snapshot.model import Snapshot
-from seatrial._text import listing, shorten
 
 _GRADES = {"A": 90, "B": 80, "C": 70, "D": 60, "F": 0}
 _FEWEST_BYTES = 20  # bytes, so that a language with dense characters is not held to more words

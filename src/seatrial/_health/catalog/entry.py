@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from seatrial._findings import Finding, Rule, Severity
-from seatrial._json import Json, JsonObject, one_line, pointer_parts
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import Json, JsonObject, one_line, pointer_parts
+from seatrial._core.rules import Rule
+from seatrial._core.text import shorten
 from seatrial._snapshot.model import PROMPTS, Section
-from seatrial._text import shorten
 
 SCHEMA_FIELDS = ("inputSchema", "outputSchema")
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from seatrial._findings import Finding, Rule, Severity
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import JsonObject, one_line, pointer
+from seatrial._core.rules import register
+from seatrial._core.text import listing, shorten
 from seatrial._health.catalog.entry import Entry
-from seatrial._json import JsonObject, one_line, pointer
 from seatrial._snapshot.model import PROMPTS, RESOURCES, TEMPLATES, TOOLS
-from seatrial._text import listing, shorten
 
-NAME_FORMAT = Rule(
+NAME_FORMAT = register(
     "catalog.name-format",
     Severity.WARNING,
     why="The specification advises tool names of at most 128 ASCII letters, digits, `_`, `-` and `.`. Hosts rewrite "
@@ -19,7 +20,7 @@ NAME_FORMAT = Rule(
     fix="Use letters, digits, _ and -, and put the readable form in `title`.",
     spec="2025-11-25/server/tools#tool-names",
 )
-DESCRIPTION_MISSING = Rule(
+DESCRIPTION_MISSING = register(
     "catalog.description-missing",
     Severity.WARNING,
     why="A model chooses a tool by its description, and has only the name to go on without one. For a prompt, which "
@@ -27,7 +28,7 @@ DESCRIPTION_MISSING = Rule(
     fix="Say in a sentence or two what it does and when to use it.",
     spec="2025-11-25/server/tools#tool",
 )
-FIELD_IGNORED = Rule(
+FIELD_IGNORED = register(
     "catalog.field-ignored",
     Severity.WARNING,
     why="Clients drop a field that is misspelled or in the wrong place without a word, so a hint or schema that the "
@@ -35,7 +36,7 @@ FIELD_IGNORED = Rule(
     fix="Use the specification's camelCase names, with hints inside `annotations`. With pydantic, dump by_alias=True.",
     spec="2025-11-25/schema#tool",
 )
-HINTS_CONFLICT = Rule(
+HINTS_CONFLICT = register(
     "catalog.hints-conflict",
     Severity.INFO,
     why="Hosts run a read-only tool without asking. One that also claims to be destructive is treated differently "
@@ -43,14 +44,14 @@ HINTS_CONFLICT = Rule(
     fix="Set readOnlyHint: true only on a tool that changes nothing, and then set destructiveHint: false or omit it.",
     spec="2025-11-25/schema#toolannotations",
 )
-ICON_SOURCE = Rule(
+ICON_SOURCE = register(
     "catalog.icon-source",
     Severity.INFO,
     why="Clients load icons only from https: and data: URIs, so this one is never shown.",
     fix="Serve the icon over HTTPS, or embed it as a data: URI.",
     spec="2025-11-25/basic#icons",
 )
-URI_INVALID = Rule(
+URI_INVALID = register(
     "catalog.uri-invalid",
     Severity.WARNING,
     why="Clients that parse a resource's URI lose the resource or the list when it has no scheme, and send back "
@@ -59,7 +60,7 @@ URI_INVALID = Rule(
     "resource template.",
     spec="2025-11-25/server/resources#common-uri-schemes",
 )
-TEMPLATE_INVALID = Rule(
+TEMPLATE_INVALID = register(
     "catalog.template-invalid",
     Severity.WARNING,
     why="A client cannot fill in a template that is not RFC 6570, so its resources cannot be read.",

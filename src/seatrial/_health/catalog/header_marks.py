@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from seatrial._findings import Finding, Rule, Severity
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import JsonObject, pointer_parts
+from seatrial._core.rules import register
 from seatrial._health.catalog.entry import Entry
-from seatrial._json import JsonObject, pointer_parts
 from seatrial._protocol.revisions import is_modern
 
-HEADER_ANNOTATION = Rule(
+HEADER_ANNOTATION = register(
     "catalog.header-annotation",
     Severity.BREAKING,
     why="From 2026-07-28 on, clients drop a tool with an invalid x-mcp-header from the list without telling the user. "

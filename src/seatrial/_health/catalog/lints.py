@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from seatrial._findings import Finding, Rule, Severity, worst_first
+from seatrial._core.findings import Finding, Severity, worst_first
+from seatrial._core.json_values import Json, pointer_parts
+from seatrial._core.rules import register
 from seatrial._health.catalog.entry import SCHEMA_FIELDS, Entry, escaped, place, quoted_at
 from seatrial._health.catalog.fields import field_findings
 from seatrial._health.catalog.schemas import root_findings, schema_findings
 from seatrial._health.catalog.surrogates import lone_surrogates
-from seatrial._json import Json, pointer_parts
 from seatrial._protocol.revisions import MODERN, NEWEST, NEWEST_LEGACY
 from seatrial._protocol.shapes import Mismatch, item_problems
 from seatrial._snapshot.model import PROMPTS, SECTIONS, TOOLS, Section
 
-ITEM_SHAPE = Rule(
+ITEM_SHAPE = register(
     "catalog.item-shape",
     Severity.BREAKING,
     why="Clients validate a list as a whole, so one item with a field of the wrong type loses every item in it.",
@@ -23,14 +24,14 @@ ITEM_SHAPE = Rule(
     "empty map as {}, not [].",
     spec="2025-11-25/schema#tool",
 )
-NAME_MISSING = Rule(
+NAME_MISSING = register(
     "catalog.name-missing",
     Severity.BREAKING,
     why="An item with no name cannot be asked for, and clients or model APIs refuse the whole list over it.",
     fix="Give every item a name that is not empty.",
     spec="2025-11-25/server/tools#tool",
 )
-DUPLICATE = Rule(
+DUPLICATE = register(
     "catalog.duplicate",
     Severity.BREAKING,
     why="A request can reach only one of two items with the same name, and model APIs refuse a tool list that "
@@ -38,7 +39,7 @@ DUPLICATE = Rule(
     fix="Rename one of them, or list it once. With paging, check that pages do not overlap.",
     spec="2025-11-25/server/tools#tool-names",
 )
-BOOLEAN_SCHEMA = Rule(
+BOOLEAN_SCHEMA = register(
     "catalog.boolean-schema",
     Severity.BREAKING,
     why="Before 2026-07-28 each member of a tool schema's `properties` must be an object. Clients on the "
@@ -47,7 +48,7 @@ BOOLEAN_SCHEMA = Rule(
     "`serde_json::Value` and .NET's `object`.",
     spec="2025-11-25/schema#tool",
 )
-LONE_SURROGATE = Rule(
+LONE_SURROGATE = register(
     "catalog.lone-surrogate",
     Severity.BREAKING,
     why="Half of a UTF-16 pair is no character. The Python SDK loses the whole list over it, and model APIs refuse "

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from seatrial._findings import Finding, Rule, Severity
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import Json, JsonObject, one_line
+from seatrial._core.rules import register
+from seatrial._core.text import shorten
 from seatrial._health.catalog.entry import SCHEMA_FIELDS, Entry, place
 from seatrial._health.catalog.header_marks import header_findings
 from seatrial._health.catalog.sense import sense_findings
-from seatrial._json import Json, JsonObject, one_line
 from seatrial._protocol.revisions import MODERN, is_modern
 from seatrial._schema.keywords import ASSERTIONS
 from seatrial._schema.validation import Problem, schema_problems
 from seatrial._schema.walk import Document, dialect_of, subschemas
-from seatrial._text import shorten
 
-ROOT_TYPE = Rule(
+ROOT_TYPE = register(
     "catalog.root-type",
     Severity.BREAKING,
     why='Every official client loses the whole tool list when an input schema lacks "type": "object" at its root. '
@@ -23,7 +24,7 @@ ROOT_TYPE = Rule(
     fix='Put "type": "object" at the root. Wrap a list or a single value in an object with one property.',
     spec="2025-11-25/schema#tool",
 )
-SCHEMA_LOST = Rule(
+SCHEMA_LOST = register(
     "catalog.schema-lost",
     Severity.BREAKING,
     why="The server lists an empty shell, or the insides of a zod object, in place of a JSON Schema. Clients lose the "
@@ -31,7 +32,7 @@ SCHEMA_LOST = Rule(
     fix="Convert with z.toJSONSchema() under zod 4, or cap zod below 4 where zod-to-json-schema is used.",
     spec="2025-11-25/server/tools#tool",
 )
-SCHEMA_INVALID = Rule(
+SCHEMA_INVALID = register(
     "catalog.schema-invalid",
     Severity.BREAKING,
     why="Model APIs refuse every prompt while a tool with an invalid input schema is loaded, and the official clients "
@@ -39,7 +40,7 @@ SCHEMA_INVALID = Rule(
     fix="Make the schema valid in the dialect that its $schema names, or in 2020-12 if it names none.",
     spec="2025-11-25/basic#json-schema-usage",
 )
-SCHEMA_DIALECT = Rule(
+SCHEMA_DIALECT = register(
     "catalog.schema-dialect",
     Severity.WARNING,
     why="Clients need support only 2020-12. Over an output schema in draft-04 or an unknown dialect, the TypeScript "
@@ -47,7 +48,7 @@ SCHEMA_DIALECT = Rule(
     fix="Write the schema in 2020-12 and leave $schema out.",
     spec="2025-11-25/basic#schema-dialect",
 )
-REF_DANGLING = Rule(
+REF_DANGLING = register(
     "catalog.ref-dangling",
     Severity.BREAKING,
     why="A schema cannot be compiled while a $ref leads to no schema: clients lose the tool list or the call. In a "
@@ -55,7 +56,7 @@ REF_DANGLING = Rule(
     fix="Put the definition in this schema's own $defs, or write it out in place. Each tool's schema stands alone.",
     spec="2026-07-28/basic#ref-resolution",
 )
-REF_REMOTE = Rule(
+REF_REMOTE = register(
     "catalog.ref-remote",
     Severity.WARNING,
     why="Clients fetch no $ref, so the model never sees what it describes. In an output schema it loses the tool list "
@@ -63,7 +64,7 @@ REF_REMOTE = Rule(
     fix="Copy the definition into the schema's $defs.",
     spec="2026-07-28/basic#ref-resolution",
 )
-PATTERN = Rule(
+PATTERN = register(
     "catalog.pattern",
     Severity.WARNING,
     why="Patterns are ECMA-262, and JavaScript validators compile them with the u flag. One that they refuse in an "
@@ -72,14 +73,14 @@ PATTERN = Rule(
     "that have a meaning. Try it with new RegExp(pattern, 'u').",
     spec="2025-11-25/basic#json-schema-usage",
 )
-OUTPUT_UNCOMPILABLE = Rule(
+OUTPUT_UNCOMPILABLE = register(
     "catalog.output-uncompilable",
     Severity.BREAKING,
     why="The TypeScript clients compile each output schema with Ajv, which refuses a few things that JSON Schema "
     "allows. Clients on the SDK 1 then lose the whole tool list.",
     fix='Write {"type": ["string", "null"]} or an anyOf in place of nullable, $id in place of id, and no empty enum.',
 )
-SCHEMA_TOO_LARGE = Rule(
+SCHEMA_TOO_LARGE = register(
     "catalog.schema-too-large",
     Severity.WARNING,
     why="The schema is past seatrial's limits, so it was not fully checked. Clients have limits of their own.",

@@ -4,27 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from seatrial._findings import Finding, Rule, Severity
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import Json, JsonObject, json_type, one_line, same_json
+from seatrial._core.rules import register
+from seatrial._core.text import listing, shorten
 from seatrial._health.catalog.entry import Entry, place
-from seatrial._json import Json, JsonObject, json_type, one_line, same_json
 from seatrial._schema.keywords import ASSERTIONS, is_number
 from seatrial._schema.walk import children
-from seatrial._text import listing, shorten
 
-REQUIRED_UNDECLARED = Rule(
+REQUIRED_UNDECLARED = register(
     "catalog.required-undeclared",
     Severity.WARNING,
     why="A model cannot supply a required value that the schema does not describe, and in a closed object no value "
     "is valid at all. It is usually what a rename left behind.",
     fix="Add the property, or take its name out of `required`.",
 )
-UNSATISFIABLE = Rule(
+UNSATISFIABLE = register(
     "catalog.unsatisfiable",
     Severity.WARNING,
     why="No value fits this part of the schema, so every call that uses it fails validation.",
     fix="Correct the bounds, or make `type` agree with the values in `enum`.",
 )
-DEFAULT_INVALID = Rule(
+DEFAULT_INVALID = register(
     "catalog.default-invalid",
     Severity.INFO,
     why="Models and forms send a default back as the argument, and the schema then refuses it. A null default, the "

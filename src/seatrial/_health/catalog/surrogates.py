@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from seatrial._json import Json, one_line, pointer
-from seatrial._text import shorten
+from seatrial._core.json_values import Json, one_line, pointer
+from seatrial._core.text import shorten
 
 
 class Surrogate(NamedTuple):

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 
+from seatrial._core.json_values import JsonObject, one_line, pointer
+from seatrial._core.text import listing, shorten
 from seatrial._health.clients.quirk import Check, Hit, Tool, each_tool, first_node, properties_of
-from seatrial._json import JsonObject, one_line, pointer
 from seatrial._schema.validation import invalid_as
 from seatrial._snapshot.model import Snapshot
-from seatrial._text import listing, shorten
 
 PLAIN = "A-Za-z0-9_-"
 _LIKELY_ALIAS = 20  # users choose the name under which a host knows a server, and seldom a longer one

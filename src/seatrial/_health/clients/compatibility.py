@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from seatrial._findings import Finding, Severity, worst_first
+from seatrial._core.findings import Finding, Severity, worst_first
+from seatrial._core.json_values import JsonObject
+from seatrial._core.text import count, listing
 from seatrial._health.catalog.entry import escaped, quoted_at
 from seatrial._health.clients import claude, editors, gemini, openai, rules, sdks
 from seatrial._health.clients.quirk import Effect, Hit, Quirk, Tool
 from seatrial._health.clients.roster import CLIENTS as CLIENTS
 from seatrial._health.clients.roster import clients_named as clients_named
-from seatrial._json import JsonObject
 from seatrial._snapshot.model import Snapshot
-from seatrial._text import count, listing
 
 QUIRKS = (*claude.QUIRKS, *openai.QUIRKS, *gemini.QUIRKS, *editors.QUIRKS, *sdks.QUIRKS)
 

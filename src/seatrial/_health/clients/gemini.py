@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from seatrial._core.json_values import JsonObject, pointer
+from seatrial._core.text import shorten
 from seatrial._health.clients import checks, rules
 from seatrial._health.clients.limits import GEMINI_CLI
 from seatrial._health.clients.quirk import Effect, Hit, Quirk, Tool, each_tool, first_node
-from seatrial._json import JsonObject, pointer
 from seatrial._schema.walk import DEFINITIONS, Document, children
 from seatrial._snapshot.model import Snapshot
-from seatrial._text import shorten
 
 _TYPES = (
     "https://github.com/googleapis/python-genai/blob/66807187f2123c6676175ac991f4e34eb09200d1/google/genai/types.py"

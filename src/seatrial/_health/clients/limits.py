@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from seatrial._limits import MIB
+from seatrial._core.limits import MIB
 
 Confidence = Literal["high", "medium", "low"]
 

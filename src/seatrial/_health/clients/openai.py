@@ -6,10 +6,10 @@ import json
 import re
 from collections.abc import Iterator
 
+from seatrial._core.json_values import Json, pointer_parts
 from seatrial._health.clients import checks, rules
 from seatrial._health.clients.limits import CODEX_PAGING
 from seatrial._health.clients.quirk import Check, Effect, Hit, Quirk, Tool, each_tool, properties_of
-from seatrial._json import Json, pointer_parts
 from seatrial._schema.walk import Document
 
 _API: dict[str, Effect] = {"openai-api": "request", "openai-strict": "request"}

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from seatrial._findings import Finding, Rule
+from seatrial._core.findings import Finding
+from seatrial._core.json_values import JsonObject
+from seatrial._core.rules import Rule
 from seatrial._health.catalog.lints import catalog_findings
 from seatrial._health.clients.limits import Confidence
-from seatrial._json import JsonObject
 from seatrial._schema.walk import subschemas
 from seatrial._snapshot.model import Snapshot
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from seatrial._errors import UsageError
-from seatrial._text import suggestion
+from seatrial._core.errors import UsageError
+from seatrial._core.text import suggestion
 
 
 class Client(NamedTuple):

@@ -6,12 +6,13 @@ import re
 import warnings
 from collections.abc import Callable, Iterator
 
-from seatrial._findings import Finding, Rule, Severity
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import pointer
+from seatrial._core.rules import Rule
 from seatrial._health.catalog import lints, schemas
 from seatrial._health.catalog.header_marks import HEADER_ANNOTATION
 from seatrial._health.clients import rules
 from seatrial._health.clients.quirk import Check, Effect, Hit, Quirk, Tool, each_tool, properties_of
-from seatrial._json import pointer
 from seatrial._schema.keywords import ASSERTIONS
 from seatrial._schema.walk import subschemas
 

@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from seatrial._findings import Finding, Rule, Severity
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.rules import register
+from seatrial._core.secrets import secrets_in_header
 from seatrial._health.http.challenge import NO_CHALLENGE, challenge_findings, takes_api_key
 from seatrial._health.http.evidence import LEGACY_SPEC, outcome_of, proof, succeeded
+from seatrial._health.http.raw_client import RawHttpClient
 from seatrial._health.http.redirects import other_spelling, unfollowed_redirect
-from seatrial._health.http.visitor import Visitor
-from seatrial._safety.secrets import secrets_in_header
-from seatrial._wire.addresses import is_local
-from seatrial._wire.refusals import signs_in
+from seatrial._transport.addresses import is_local
+from seatrial._transport.refusals import signs_in
 
-ORIGIN_UNCHECKED = Rule(
+ORIGIN_UNCHECKED = register(
     "http.origin-unchecked",
     Severity.WARNING,
     why="Any web page that the user opens can reach a local server's tools, by DNS rebinding if need be.",
@@ -23,7 +24,7 @@ ORIGIN_UNCHECKED = Rule(
 _FOREIGN_HOST = "seatrial.invalid"
 
 
-def origin_trial(visitor: Visitor) -> Iterator[Finding]:
+def origin_trial(visitor: RawHttpClient) -> Iterator[Finding]:
     url = visitor.server.url
     local, port = is_local(url), urlsplit(url).port
     rebound = f"{_FOREIGN_HOST}:{port}" if port else _FOREIGN_HOST
@@ -49,7 +50,7 @@ def origin_trial(visitor: Visitor) -> Iterator[Finding]:
             return
 
 
-def anonymous_trial(visitor: Visitor) -> Iterator[Finding]:
+def anonymous_trial(visitor: RawHttpClient) -> Iterator[Finding]:
     server = visitor.server
     in_headers = any(any(secrets_in_header(name, value)) for name, value in server.headers.items())
     if not (signs_in(server) or in_headers):
@@ -67,6 +68,6 @@ def anonymous_trial(visitor: Visitor) -> Iterator[Finding]:
         )
 
 
-def spelling_trial(visitor: Visitor) -> Iterator[Finding]:
+def spelling_trial(visitor: RawHttpClient) -> Iterator[Finding]:
     if url := other_spelling(visitor.server.url):
         yield from unfollowed_redirect(visitor.knock(url=url), given=False)

@@ -7,44 +7,45 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, cast
 
-from seatrial._findings import Finding, Rule, Severity
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.rules import register
+from seatrial._core.text import quote_bytes, shorten, visible
 from seatrial._health.http.evidence import LEGACY_SPEC, MODERN_SPEC, proof, reply_in, succeeded
 from seatrial._protocol.connection import Call
-from seatrial._text import quote_bytes, shorten, visible
-from seatrial._wire.frames import LimitError, decode_frame
+from seatrial._transport.frames import LimitError, decode_frame
 
 if TYPE_CHECKING:
-    from seatrial._wire.http import Exchange, HttpTransport
+    from seatrial._transport.http import Exchange, HttpTransport
 
-CONTENT_TYPE = Rule(
+CONTENT_TYPE = register(
     "http.content-type",
     Severity.BREAKING,
     why="Clients choose their parser by the Content-Type, and the official ones refuse any but the two they know.",
     fix="Label a JSON reply application/json, and a stream of events text/event-stream.",
     spec=f"{LEGACY_SPEC}#sending-messages-to-the-server",
 )
-BODY = Rule(
+BODY = register(
     "http.body",
     Severity.BREAKING,
     why="A client that cannot parse a body or an event fails the request.",
     fix="Send exactly one JSON-RPC message in UTF-8 in each body or event, and nothing else.",
     spec=f"{LEGACY_SPEC}#sending-messages-to-the-server",
 )
-EVENT_FRAMING = Rule(
+EVENT_FRAMING = register(
     "http.event-framing",
     Severity.BREAKING,
     why="Clients drop whatever is not a whole `message` event, so the request fails or times out.",
     fix=r'Write each message as "event: message\ndata: JSON\n\n", with the JSON on one line.',
     spec=f"{LEGACY_SPEC}#sending-messages-to-the-server",
 )
-NO_REPLY = Rule(
+NO_REPLY = register(
     "http.no-reply",
     Severity.BREAKING,
     why="The reply to a request must come in the response to its POST; clients look for it nowhere else.",
     fix="Keep the response open until the reply is written. Only notifications and replies get 202.",
     spec=f"{LEGACY_SPEC}#sending-messages-to-the-server",
 )
-BUFFERED = Rule(
+BUFFERED = register(
     "http.sse-buffered",
     Severity.WARNING,
     why="A proxy or a compression layer that holds events back makes progress and notifications come late, or never.",

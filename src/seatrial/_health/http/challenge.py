@@ -7,19 +7,20 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from seatrial._findings import Finding, Rule, Severity
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import JsonObject, parse_json
+from seatrial._core.rules import register
+from seatrial._core.text import shorten, visible
 from seatrial._health.http.evidence import proof, succeeded
-from seatrial._json import JsonObject, parse_json
-from seatrial._text import shorten, visible
-from seatrial._wire.addresses import origin_of, resolved, within_origin, without_secrets
-from seatrial._wire.refusals import challenge_parameter, signs_in
+from seatrial._transport.addresses import origin_of, resolved, within_origin, without_secrets
+from seatrial._transport.refusals import challenge_parameter, signs_in
 
 if TYPE_CHECKING:
-    from seatrial._wire.http import Exchange, HttpTransport
+    from seatrial._transport.http import Exchange, HttpTransport
 
 _SPEC = "2025-11-25/basic/authorization#protected-resource-metadata-discovery-requirements"
 
-NO_CHALLENGE = Rule(
+NO_CHALLENGE = register(
     "http.401-no-challenge",
     Severity.WARNING,
     why="Clients start to sign in on a 401 that leads them to the server's OAuth metadata. Without it they only fail.",
@@ -27,7 +28,7 @@ NO_CHALLENGE = Rule(
     "A server that takes only API keys can ignore this.",
     spec=_SPEC,
 )
-METADATA = Rule(
+METADATA = register(
     "http.oauth-metadata",
     Severity.WARNING,
     why="Clients find the authorization server in this document, and refuse one that is about another resource.",

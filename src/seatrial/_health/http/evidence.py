@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import TYPE_CHECKING, cast
 
-from seatrial._json import JsonObject
-from seatrial._text import quote_bytes, shorten, visible
+from seatrial._core.json_values import JsonObject
+from seatrial._core.text import quote_bytes, shorten, visible
 
 if TYPE_CHECKING:
     from seatrial._protocol.connection import Connection
-    from seatrial._wire.http import Exchange, HttpTransport
+    from seatrial._transport.http import Exchange, HttpTransport
 
 LEGACY_SPEC = "2025-11-25/basic/transports"
 MODERN_SPEC = "2026-07-28/basic/transports/streamable-http"

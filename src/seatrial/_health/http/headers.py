@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator
 
-from seatrial._findings import Finding, Rule, Severity
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.rules import register
 from seatrial._health.http.evidence import MODERN_SPEC, error_code, outcome_of, proof, reply_in, succeeded
+from seatrial._health.http.raw_client import RawHttpClient
 from seatrial._health.http.statuses import ACCEPT, HEADER_MISMATCH, modern_status_findings, not_acceptable
-from seatrial._health.http.visitor import Visitor
 from seatrial._protocol.revisions import LEGACY
 
-REQUEST_TYPE = Rule(
+REQUEST_TYPE = register(
     "http.request-type",
     Severity.WARNING,
     why="Many HTTP libraries add a charset to the Content-Type, and a client built on one cannot post at all.",
     fix="Compare only the part of the Content-Type before the semicolon.",
 )
-HEADERS_UNCHECKED = Rule(
+HEADERS_UNCHECKED = register(
     "http.headers-unchecked",
     Severity.WARNING,
     why="Gateways route and authorize by the MCP headers, so a body that says something else slips past them.",
@@ -22,7 +23,7 @@ HEADERS_UNCHECKED = Rule(
     "the body.",
     spec=f"{MODERN_SPEC}#server-validation",
 )
-HEADER_ENCODING = Rule(
+HEADER_ENCODING = register(
     "http.header-encoding",
     Severity.WARNING,
     why="Clients send a name or URI that is not plain ASCII in Base64, and the request is then refused.",
@@ -33,7 +34,7 @@ HEADER_ENCODING = Rule(
 _NO_SUCH_PROMPT = "seatrial-no-such-prompt"
 
 
-def accept_trial(visitor: Visitor) -> Iterator[Finding]:
+def accept_trial(visitor: RawHttpClient) -> Iterator[Finding]:
     reordered = visitor.settle(visitor.post({"accept": "text/event-stream,application/json"}))
     if visitor.decides(reordered, "the Accept header") and reordered.status in (400, 406):
         yield not_acceptable(reordered)
@@ -50,14 +51,14 @@ def accept_trial(visitor: Visitor) -> Iterator[Finding]:
             )
 
 
-def charset_trial(visitor: Visitor) -> Iterator[Finding]:
+def charset_trial(visitor: RawHttpClient) -> Iterator[Finding]:
     exchange = visitor.settle(visitor.post({"content-type": "application/json; charset=utf-8"}))
     if visitor.decides(exchange, "a Content-Type with a charset") and exchange.status in (400, 415):
         message = f"a request labelled application/json; charset=utf-8 gets {exchange.status_line}"
         yield REQUEST_TYPE.finding(message, evidence=proof(exchange))
 
 
-def version_trial(visitor: Visitor) -> Iterator[Finding]:
+def version_trial(visitor: RawHttpClient) -> Iterator[Finding]:
     if "mcp-protocol-version" in map(str.lower, visitor.server.headers) or visitor.connection.revision in LEGACY[:2]:
         return
     exchange = visitor.settle(visitor.post({"mcp-protocol-version": "1999-01-01"}))
@@ -71,7 +72,7 @@ def version_trial(visitor: Visitor) -> Iterator[Finding]:
         )
 
 
-def mirror_trial(visitor: Visitor) -> Iterator[Finding]:
+def mirror_trial(visitor: RawHttpClient) -> Iterator[Finding]:
     attempts: dict[str, dict[str, str | None]] = {
         "an Mcp-Method that differs from the body": {"mcp-method": "prompts/list"},
         "no Mcp-Method": {"mcp-method": None},
@@ -91,7 +92,7 @@ def mirror_trial(visitor: Visitor) -> Iterator[Finding]:
             return
 
 
-def encoding_trial(visitor: Visitor) -> Iterator[Finding]:
+def encoding_trial(visitor: RawHttpClient) -> Iterator[Finding]:
     exchange = visitor.settle(visitor.post(method="prompts/get", params={"name": f"{_NO_SUCH_PROMPT}-é"}))
     if error_code(exchange) == HEADER_MISMATCH:
         message = f"an Mcp-Name in Base64 gets {outcome_of(exchange)}, as if it differed from the body"

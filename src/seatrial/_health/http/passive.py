@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, cast
 
-from seatrial._errors import SeatrialError
-from seatrial._findings import Finding, Rule, Severity, worst_first
+from seatrial._core.errors import SeatrialError
+from seatrial._core.findings import Finding, Severity, worst_first
+from seatrial._core.rules import register
 from seatrial._health.http import statuses
 from seatrial._health.http.bodies import NO_REPLY, body_fault, buffering_signs
 from seatrial._health.http.evidence import LEGACY_SPEC, exchanges_of, is_busy, outcome_of, proof, reply_in, succeeded
@@ -15,12 +16,12 @@ from seatrial._health.http.redirects import followed_redirect
 from seatrial._protocol.connection import Call, Connection
 from seatrial._protocol.failures import got_nothing
 from seatrial._protocol.revisions import is_modern
-from seatrial._wire.addresses import is_local
+from seatrial._transport.addresses import is_local
 
 if TYPE_CHECKING:
-    from seatrial._wire.http import Exchange, HttpTransport
+    from seatrial._transport.http import Exchange, HttpTransport
 
-SESSION_ID = Rule(
+SESSION_ID = register(
     "http.session-id",
     Severity.WARNING,
     why="Clients must send the id back in a header, and whoever guesses it can act in that session.",

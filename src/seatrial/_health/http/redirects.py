@@ -6,16 +6,17 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from seatrial._findings import Finding, Rule, Severity
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.rules import register
+from seatrial._core.text import listing, shorten, visible
 from seatrial._health.http.evidence import LEGACY_SPEC, proof
-from seatrial._text import listing, shorten, visible
-from seatrial._wire.addresses import origin_of, without_secrets
-from seatrial._wire.refusals import redirect_target
+from seatrial._transport.addresses import origin_of, without_secrets
+from seatrial._transport.refusals import redirect_target
 
 if TYPE_CHECKING:
-    from seatrial._wire.http import Exchange
+    from seatrial._transport.http import Exchange
 
-REDIRECT = Rule(
+REDIRECT = register(
     "http.redirect",
     Severity.BREAKING,
     why="The official clients follow only a 307 or 308 within the origin, and other clients follow none.",

@@ -2,25 +2,27 @@
 
 from collections.abc import Iterator
 
-from seatrial._findings import Finding, Report, Rule, Severity
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.report import Report
+from seatrial._core.rules import register
+from seatrial._core.text import shorten, visible
 from seatrial._health.http.bodies import BUFFERED, body_fault, ends_inside_event
 from seatrial._health.http.challenge import challenge_findings
 from seatrial._health.http.evidence import LEGACY_SPEC, proof, succeeded
 from seatrial._health.http.redirects import unfollowed_redirect
 from seatrial._health.http.statuses import SERVER_ERROR, not_acceptable
-from seatrial._text import shorten, visible
-from seatrial._wire.refusals import RefusedError, misses_endpoint, refuses_host
-from seatrial._wire.server import Server, secrets_of
-from seatrial._wire.transcript import Transcript
+from seatrial._transport.refusals import RefusedError, misses_endpoint, refuses_host
+from seatrial._transport.server import ResolvedServer, secrets_of
+from seatrial._transport.transcript import Transcript
 
-HOST_REFUSED = Rule(
+HOST_REFUSED = register(
     "http.host-refused",
     Severity.BREAKING,
     why="A guard against DNS rebinding that lists only localhost turns away every client that comes through a proxy.",
     fix="Add the public host name to the allowed hosts (allowed_hosts in the Python SDK, allowedHosts in TypeScript).",
     spec=f"{LEGACY_SPEC}#security-warning",
 )
-SSE_ENDPOINT = Rule(
+SSE_ENDPOINT = register(
     "http.sse-endpoint",
     Severity.BREAKING,
     why="Over HTTP+SSE a client can send nothing until an endpoint event names an address in the same origin.",
@@ -31,12 +33,12 @@ SSE_ENDPOINT = Rule(
 _METADATA_WAIT = 5.0
 
 
-def refusal_findings(server: Server, error: RefusedError) -> list[Finding]:
+def refusal_findings(server: ResolvedServer, error: RefusedError) -> list[Finding]:
     """With secrets masked. Empty when the fault may be the user's or the network's."""
     return list(secrets_of(server).mask_report(Report(findings=tuple(_findings(server, error)))).findings)
 
 
-def _findings(server: Server, error: RefusedError) -> Iterator[Finding]:
+def _findings(server: ResolvedServer, error: RefusedError) -> Iterator[Finding]:
     exchange = error.exchange
     if error.endpoint:
         message = f"the endpoint event names {visible(shorten(error.endpoint))}, which is another origin"
@@ -62,8 +64,8 @@ def _findings(server: Server, error: RefusedError) -> Iterator[Finding]:
         yield from unfollowed_redirect(exchange, given=True)
 
 
-def _challenge_findings(server: Server, error: RefusedError) -> Iterator[Finding]:
-    from seatrial._wire.http import HttpTransport
+def _challenge_findings(server: ResolvedServer, error: RefusedError) -> Iterator[Finding]:
+    from seatrial._transport.http import HttpTransport
 
     transport = HttpTransport(server, Transcript())
     transport.open()

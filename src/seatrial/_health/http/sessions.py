@@ -4,22 +4,23 @@ import re
 import secrets
 from collections.abc import Iterator
 
-from seatrial._findings import Finding, Rule, Severity
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.rules import register
+from seatrial._core.text import duration, shorten, visible
 from seatrial._health.http.bodies import BUFFERED, buffering_signs
 from seatrial._health.http.evidence import LEGACY_SPEC, outcome_of, proof, succeeded
+from seatrial._health.http.raw_client import RawHttpClient
 from seatrial._health.http.statuses import SERVER_ERROR, crashed
-from seatrial._health.http.visitor import Visitor
-from seatrial._text import duration, shorten, visible
-from seatrial._wire.addresses import is_local
+from seatrial._transport.addresses import is_local
 
-STALE_SESSION = Rule(
+STALE_SESSION = register(
     "http.stale-session-not-404",
     Severity.WARNING,
     why="Only a 404 tells a client to start a new session. After a restart, every call fails until a manual reconnect.",
     fix="Answer 404 to a request whose session id is unknown or has ended.",
     spec=f"{LEGACY_SPEC}#session-management",
 )
-GET_STATUS = Rule(
+GET_STATUS = register(
     "http.get-not-405",
     Severity.WARNING,
     why="Clients open a GET stream after the handshake. Any answer but a stream or 405 makes them report an error, "
@@ -27,7 +28,7 @@ GET_STATUS = Rule(
     fix="Answer GET with an event stream that stays open, or with 405 Method Not Allowed.",
     spec=f"{LEGACY_SPEC}#listening-for-messages-from-the-server",
 )
-DELETE_STATUS = Rule(
+DELETE_STATUS = register(
     "http.delete",
     Severity.WARNING,
     why="Clients end a session with DELETE, and the TypeScript SDK throws on any answer but a success or 405.",
@@ -46,7 +47,7 @@ def _invented(session_id: str) -> str:
     return secrets.token_hex(32)[: max(len(session_id), 16)]
 
 
-def stale_session_trial(visitor: Visitor) -> Iterator[Finding]:
+def stale_session_trial(visitor: RawHttpClient) -> Iterator[Finding]:
     transport = visitor.transport
     if transport.session_id:
         exchange = visitor.settle(visitor.post({"mcp-session-id": _invented(transport.session_id)}))
@@ -61,7 +62,7 @@ def stale_session_trial(visitor: Visitor) -> Iterator[Finding]:
         yield STALE_SESSION.finding(message, evidence=proof(exchange))
 
 
-def no_session_trial(visitor: Visitor) -> Iterator[Finding]:
+def no_session_trial(visitor: RawHttpClient) -> Iterator[Finding]:
     if visitor.transport.session_id:
         exchange = visitor.settle(visitor.post({"mcp-session-id": None}))
         if visitor.decides(exchange, "a request without a session id") and crashed(exchange):
@@ -69,7 +70,7 @@ def no_session_trial(visitor: Visitor) -> Iterator[Finding]:
             yield SERVER_ERROR.finding(message, key="no-session", evidence=proof(exchange), severity=Severity.WARNING)
 
 
-def get_trial(visitor: Visitor) -> Iterator[Finding]:
+def get_trial(visitor: RawHttpClient) -> Iterator[Finding]:
     stream = visitor.transport.request("GET", aside=True)
     try:
         wait = min(_HEADERS_WAIT, visitor.wait)
@@ -99,7 +100,7 @@ def get_trial(visitor: Visitor) -> Iterator[Finding]:
         stream.cancel()
 
 
-def goodbye_trial(visitor: Visitor) -> Iterator[Finding]:
+def goodbye_trial(visitor: RawHttpClient) -> Iterator[Finding]:
     """It ends the visitor's session, so it comes last."""
     transport = visitor.transport
     if not (session_id := transport.session_id):

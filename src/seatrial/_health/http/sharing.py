@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from seatrial._errors import ServerError
-from seatrial._findings import Finding
+from seatrial._core.errors import ServerError
+from seatrial._core.findings import Finding
+from seatrial._core.text import quote_bytes
 from seatrial._health.http.evidence import is_busy, outcome_of, proof, reply_in, succeeded
 from seatrial._health.http.passive import SESSION_ID
+from seatrial._health.http.raw_client import SIDE_BY_SIDE, UNTESTED, RawHttpClient
 from seatrial._health.http.statuses import SHARED_TRANSPORT, lost_session, session_lost
-from seatrial._health.http.visitor import SIDE_BY_SIDE, UNTESTED, Visitor
 from seatrial._protocol.failures import CallError
-from seatrial._text import quote_bytes
-from seatrial._wire.refusals import RefusedError
+from seatrial._transport.refusals import RefusedError
 
 _REPEATS = 3
 _ONLY_HERE = "http-first-client"
@@ -25,7 +25,7 @@ def second_client_finding(error: ServerError) -> Finding:
     return SHARED_TRANSPORT.finding("a second client cannot connect beside the first", evidence=proof(exchange))
 
 
-def neighbour_findings(first: Visitor, second: Visitor) -> Iterator[Finding]:
+def neighbour_findings(first: RawHttpClient, second: RawHttpClient) -> Iterator[Finding]:
     """Whether a client's session outlives the arrival of the next."""
     if first.transport.session_id == second.transport.session_id != "":
         evidence = proof(second.transport.exchanges[0], "mcp-session-id")
@@ -58,7 +58,7 @@ def neighbour_findings(first: Visitor, second: Visitor) -> Iterator[Finding]:
         yield SHARED_TRANSPORT.finding(message, evidence=evidence)
 
 
-def overlap_trial(visitor: Visitor) -> Iterator[Finding]:
+def overlap_trial(visitor: RawHttpClient) -> Iterator[Finding]:
     # Without sessions these could be four clients, and all clients count their ids from the same start.
     same_id = "" if visitor.transport.session_id else "http-0"
     for exchange in [visitor.post(id=same_id) for _ in range(SIDE_BY_SIDE)]:

@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from seatrial._findings import Finding, Rule, Severity
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import JsonObject, one_line
+from seatrial._core.rules import register
+from seatrial._core.text import shorten, visible
 from seatrial._health.http.evidence import LEGACY_SPEC, MODERN_SPEC, error_code, outcome_of, proof, reply_in, succeeded
-from seatrial._json import JsonObject, one_line
 from seatrial._protocol.connection import Call
 from seatrial._protocol.revisions import LEGACY, METHOD_NOT_FOUND, UNSUPPORTED_VERSION
-from seatrial._text import shorten, visible
 
 if TYPE_CHECKING:
-    from seatrial._wire.http import Exchange
+    from seatrial._transport.http import Exchange
 
-NOTIFICATION_STATUS = Rule(
+NOTIFICATION_STATUS = register(
     "http.notification-not-202",
     Severity.BREAKING,
     why="Codex drops the connection when a notification gets 200, and the TypeScript SDK opens its GET stream only "
@@ -23,41 +24,41 @@ NOTIFICATION_STATUS = Rule(
     fix="Answer a POST that holds a notification with 202 Accepted and no body.",
     spec=f"{LEGACY_SPEC}#sending-messages-to-the-server",
 )
-SERVER_ERROR = Rule(
+SERVER_ERROR = register(
     "http.server-error",
     Severity.BREAKING,
     why="A 5xx status or a dropped connection fails the request, and tells the client nothing that it can act on.",
     fix="Look for the exception in the server's log. Catch it, and answer with a JSON-RPC error.",
 )
-SHARED_TRANSPORT = Rule(
+SHARED_TRANSPORT = register(
     "http.shared-transport",
     Severity.BREAKING,
     why="A transport object serves one session, or without sessions one request. Shared, it fails whoever comes next.",
     fix="Make a new transport and server object for each session, or for each request if there are no sessions.",
     spec=f"{LEGACY_SPEC}#streamable-http",
 )
-ACCEPT = Rule(
+ACCEPT = register(
     "http.accept-406",
     Severity.BREAKING,
     why="Clients list both JSON and event streams in Accept, in any order. A 406 to that shuts them out.",
     fix="Pass the Accept header through any adapter or proxy, and parse it as a list rather than compare it.",
     spec=f"{LEGACY_SPEC}#sending-messages-to-the-server",
 )
-SESSION_LOST = Rule(
+SESSION_LOST = register(
     "http.session-lost",
     Severity.BREAKING,
     why="A server that does not know a session that it has just issued fails every request after the handshake.",
     fix="Keep sessions where every worker sees them, route by Mcp-Session-Id, or issue no session ids at all.",
     spec=f"{LEGACY_SPEC}#session-management",
 )
-STATUS = Rule(
+STATUS = register(
     "http.status",
     Severity.WARNING,
     why="Clients read the status first: they drop a result under an error status, and take a 404 for a lost session.",
     fix="Send results and JSON-RPC errors with 200, but for the errors to which 2026-07-28 gives 400 or 404.",
     spec=f"{MODERN_SPEC}#protocol-version-header",
 )
-ERROR_ID = Rule(
+ERROR_ID = register(
     "http.error-wrong-id",
     Severity.INFO,
     why="Some clients wait for a reply with their own id, and so never fall back to an older revision.",

@@ -7,22 +7,23 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, cast
 
-from seatrial._errors import ServerError
-from seatrial._findings import Finding, Rule, Severity, worst_first
+from seatrial._core.errors import ServerError
+from seatrial._core.findings import Finding, Severity, worst_first
+from seatrial._core.rules import register
+from seatrial._core.text import listing
 from seatrial._health.http import access, headers, sessions
 from seatrial._health.http.evidence import LEGACY_SPEC, outcome_of, proof, reply_in, succeeded
+from seatrial._health.http.raw_client import SIDE_BY_SIDE, UNTESTED, RawHttpClient
 from seatrial._health.http.sharing import neighbour_findings, overlap_trial, second_client_finding
 from seatrial._health.http.statuses import lost_session, session_lost
-from seatrial._health.http.visitor import SIDE_BY_SIDE, UNTESTED, Visitor
-from seatrial._protocol.dialer import Dialer
+from seatrial._protocol.connector import Connector
 from seatrial._protocol.revisions import is_modern
 from seatrial._protocol.session import Session
-from seatrial._text import listing
 
 if TYPE_CHECKING:
-    from seatrial._wire.http import HttpTransport
+    from seatrial._transport.http import HttpTransport
 
-STREAM_LEFT_OPEN = Rule(
+STREAM_LEFT_OPEN = register(
     "http.stream-left-open",
     Severity.WARNING,
     why="The TypeScript SDK reads a request's stream to its end, so each request keeps a connection for ever.",
@@ -30,21 +31,21 @@ STREAM_LEFT_OPEN = Rule(
     spec=f"{LEGACY_SPEC}#sending-messages-to-the-server",
 )
 
-Trial = Callable[[Visitor], Iterator[Finding]]
+Trial = Callable[[RawHttpClient], Iterator[Finding]]
 
 _STREAM_END_WAIT = 1.5
 
 
-def http_findings(dialer: Dialer, session: Session, marker: str) -> list[Finding]:
+def http_findings(connector: Connector, session: Session, marker: str) -> list[Finding]:
     """The trials for the era and transport of `session`, which they leave untouched. `marker` is a light request."""
     method = "server/discover" if is_modern(session.revision) else marker
     with contextlib.ExitStack() as stack:
         visitors = []
         try:
             for _ in range(2 if _has_session(session) else 1):
-                own = dialer.connect_as(session.revision)
+                own = connector.connect_as(session.revision)
                 stack.callback(own.connection.close)
-                visitors.append(Visitor(own, method))
+                visitors.append(RawHttpClient(own, method))
         except ServerError as error:
             return [second_client_finding(error)]
         findings = list(neighbour_findings(*visitors)) if len(visitors) == 2 else []
@@ -59,7 +60,7 @@ def _has_session(session: Session) -> bool:
     return bool(transport.session_id) or transport.name == "sse"
 
 
-def _run(visitor: Visitor) -> Iterator[Finding]:
+def _run(visitor: RawHttpClient) -> Iterator[Finding]:
     # Each trial changes one thing in this request, so if it fails as it is, they can show nothing.
     plain = visitor.settle(visitor.post())
     if lost_session(plain):
@@ -87,7 +88,7 @@ def _run(visitor: Visitor) -> Iterator[Finding]:
         yield UNTESTED.finding(f"the server was too busy to test {listing(sorted(set(visitor.undecided)))}")
 
 
-def _trials_for(visitor: Visitor) -> list[Trial]:
+def _trials_for(visitor: RawHttpClient) -> list[Trial]:
     everywhere = [access.origin_trial, access.anonymous_trial, access.spelling_trial, headers.charset_trial]
     if visitor.modern:
         return [headers.mirror_trial, *everywhere, headers.accept_trial, headers.encoding_trial]

@@ -8,15 +8,17 @@ import time
 from concurrent.futures import Future, wait
 from typing import NamedTuple
 
-from seatrial._errors import ServerError, UnreachableError
-from seatrial._findings import Finding, Rule, Severity
+from seatrial._core.errors import ServerError, UnreachableError
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.rules import Rule, register
+from seatrial._core.text import quote_bytes, visible
 from seatrial._health import stdout
 from seatrial._health.messages import limit_finding
 from seatrial._health.passive import http_exchange_findings
 from seatrial._health.promises import failure_evidence
-from seatrial._health.trials.bench import stdio_of
 from seatrial._health.trials.causes import Cause, cause_in
-from seatrial._health.trials.site import TrialDialer, settle
+from seatrial._health.trials.server_pool import TrialConnector, settle
+from seatrial._health.trials.step_runner import stdio_of
 from seatrial._health.trials.versions import VERSION_REFUSED
 from seatrial._health.trials.waiting import in_background, wait_fairly, wait_for
 from seatrial._protocol.connection import CLIENT_INFO, Call, Connection
@@ -24,8 +26,7 @@ from seatrial._protocol.failures import CallError
 from seatrial._protocol.handshake import send_initialize, versions_offered
 from seatrial._protocol.revisions import LEGACY, NEWEST_LEGACY, REVISIONS
 from seatrial._protocol.session import Session
-from seatrial._text import quote_bytes, visible
-from seatrial._wire.refusals import RefusedError
+from seatrial._transport.refusals import RefusedError
 
 _STALL = 1.5  # a handshake that has been read and not answered for this long is looked into, while the wait goes on
 _HTTP_STALL = 2.5
@@ -33,27 +34,27 @@ _STDIO_FIX = "Check that the command runs the server on stdio."
 _HELD = 0.5
 _TRIAL_WAIT = 4.0
 
-CRASH = Rule(
+CRASH = register(
     "startup.crash",
     Severity.BREAKING,
     why="The server exits before it answers, so no client can connect.",
     fix="Run the server's command by hand to see why it stops.",
 )
-REFUSED = Rule(
+REFUSED = register(
     "handshake.refused",
     Severity.BREAKING,
     why="A client cannot go on without a result from initialize or server/discover.",
     fix="Answer initialize with protocolVersion, capabilities and serverInfo.",
     spec="2025-11-25/basic/lifecycle#initialization",
 )
-NO_ANSWER = Rule(
+NO_ANSWER = register(
     "handshake.no-answer",
     Severity.BREAKING,
     why="Clients give up on a server that does not answer the handshake, most of them after 30 s.",
     fix="Answer first, and load lazily. If the server is only slow, raise --timeout.",
     spec="2025-11-25/basic/lifecycle#timeouts",
 )
-WRONG_STREAM = Rule(
+WRONG_STREAM = register(
     "stdout.wrong-stream",
     Severity.BREAKING,
     why="Clients read messages from stdout alone, so a reply on stderr never arrives.",
@@ -67,45 +68,45 @@ class Entry(NamedTuple):
     findings: list[Finding]
 
 
-def enter(dialer: TrialDialer) -> Entry:
+def enter(connector: TrialConnector) -> Entry:
     """Raises UnreachableError if the server cannot be spawned or reached."""
-    attempt = in_background(dialer.connect)
-    if dialer.transport_name == "stdio" and (stalled := _watch(dialer, attempt)):
-        with dialer.sibling() as aside:
+    attempt = in_background(connector.connect)
+    if connector.transport_name == "stdio" and (stalled := _watch(connector, attempt)):
+        with connector.sibling() as aside:
             if findings := _diagnose(aside, stalled):
                 return Entry(None, findings)
-    if dialer.transport_name != "stdio" and (fault := _watch_over_http(dialer, attempt)):
+    if connector.transport_name != "stdio" and (fault := _watch_over_http(connector, attempt)):
         return Entry(None, [fault])
     try:
         return Entry(attempt.result(), [])
     except CallError as error:
-        return _enter_with_older_revision(dialer, error.call) or Entry(None, _failure_findings(dialer, error))
+        return _enter_with_older_revision(connector, error.call) or Entry(None, _failure_findings(connector, error))
     except RefusedError as error:
         from seatrial._health.http.refusal import refusal_findings
 
         # A server that turns every client away was reached, and is at fault. A 401 is for the user to settle.
-        findings = refusal_findings(dialer.server, error)
+        findings = refusal_findings(connector.server, error)
         if any(found.severity is Severity.BREAKING for found in findings):
             return Entry(None, findings)
         raise
 
 
-def _watch(dialer: TrialDialer, attempt: Future[Session]) -> Call | None:
+def _watch(connector: TrialConnector, attempt: Future[Session]) -> Call | None:
     """Until the attempt is over, or its initialize has stalled."""
     while not wait([attempt], 0.05).done:
-        call = _latest_call(dialer)
+        call = _latest_call(connector)
         was_read = call and call.method == "initialize" and not stdio_of(call.connection).has_unread_input()
         if call and was_read and _stays_unanswered(call, _STALL) and not attempt.done():
             return call
     return None
 
 
-def _watch_over_http(dialer: TrialDialer, attempt: Future[Session]) -> Finding | None:
+def _watch_over_http(connector: TrialConnector, attempt: Future[Session]) -> Finding | None:
     """A reply that has come in a form that no client takes need not be waited for to the end."""
     from seatrial._health.http.bodies import stall_fault
 
     while not wait([attempt], 0.05).done:
-        call = _latest_call(dialer)
+        call = _latest_call(connector)
         if call and not call.connection.is_over(call) and stall_fault(call) and _stays_unanswered(call, _HTTP_STALL):
             fault = stall_fault(call)
             if fault and not attempt.done() and not call.connection.is_over(call):
@@ -113,8 +114,8 @@ def _watch_over_http(dialer: TrialDialer, attempt: Future[Session]) -> Finding |
     return None
 
 
-def _latest_call(dialer: TrialDialer) -> Call | None:
-    return next((call for connection in dialer.connections[-1:] for call in connection.calls[-1:]), None)
+def _latest_call(connector: TrialConnector) -> Call | None:
+    return next((call for connection in connector.connections[-1:] for call in connection.calls[-1:]), None)
 
 
 def _stays_unanswered(call: Call, seconds: float) -> bool:
@@ -122,7 +123,7 @@ def _stays_unanswered(call: Call, seconds: float) -> bool:
     return not wait_for(call.connection, lambda: call.answered, seconds) and not transport.ended
 
 
-def _diagnose(aside: TrialDialer, stalled: Call) -> list[Finding]:
+def _diagnose(aside: TrialConnector, stalled: Call) -> list[Finding]:
     """Each of these faults looks like a slow start, until it is tried another way."""
     if _has_mangled_reply(stalled.connection):
         return stdout.stdout_findings([stalled.connection])
@@ -148,7 +149,7 @@ def _has_mangled_reply(connection: Connection) -> bool:
     return b"serverInfo" in noise.replace(b"\0", b"")
 
 
-def _try_framed(aside: TrialDialer) -> Finding | None:
+def _try_framed(aside: TrialConnector) -> Finding | None:
     with contextlib.suppress(UnreachableError):
         connection = aside.open()
         params = {"protocolVersion": NEWEST_LEGACY, "capabilities": {}, "clientInfo": CLIENT_INFO}
@@ -162,7 +163,7 @@ def _try_framed(aside: TrialDialer) -> Finding | None:
     return None
 
 
-def _try_closing_stdin(aside: TrialDialer) -> Call | None:
+def _try_closing_stdin(aside: TrialConnector) -> Call | None:
     with contextlib.suppress(UnreachableError):
         connection = aside.open()
         call = send_initialize(connection)
@@ -179,36 +180,38 @@ def _wait_until_read(connection: Connection) -> None:
     wait_fairly(connection, lambda tick: not transport.has_unread_input() or transport.exit_code(tick), _TRIAL_WAIT)
 
 
-def _enter_with_older_revision(dialer: TrialDialer, refused: Call) -> Entry | None:
+def _enter_with_older_revision(connector: TrialConnector, refused: Call) -> Entry | None:
     """A server should answer with a revision that it speaks, but some refuse instead."""
     offered = versions_offered(refused)
-    if refused.outcome != "error" or dialer.server.protocol or (offered and not set(offered) & set(REVISIONS)):
+    if refused.outcome != "error" or connector.server.protocol or (offered and not set(offered) & set(REVISIONS)):
         return None
     for revision in reversed(LEGACY[:-1]):
         with contextlib.suppress(ServerError):
-            session = dialer.connect_as(revision)
+            session = connector.connect_as(revision)
             message = f"initialize fails for {NEWEST_LEGACY}, which current clients offer, and works for {revision}"
             found = VERSION_REFUSED.finding(message, evidence=failure_evidence(refused), severity=Severity.BREAKING)
             return Entry(session, [found])
-        dialer.connections[-1].close()
+        connector.connections[-1].close()
     return None
 
 
-def _failure_findings(dialer: TrialDialer, error: CallError) -> list[Finding]:
+def _failure_findings(connector: TrialConnector, error: CallError) -> list[Finding]:
     call, transport = error.call, error.call.connection.transport
     if transport.limit:
         return [limit_finding(call.connection)]
     generic = (REFUSED if call.answered or call.outcome == "http" else NO_ANSWER).finding(
         error.summary,
         evidence=failure_evidence(call),
-        fix=error.hint if call.answered and (dialer.server.protocol or call.method == "server/discover") else "",
+        fix=error.hint if call.answered and (connector.server.protocol or call.method == "server/discover") else "",
     )
     if transport.name != "stdio":
-        named = [found for found in http_exchange_findings(dialer.connections) if found.severity is Severity.BREAKING]
+        named = [
+            found for found in http_exchange_findings(connector.connections) if found.severity is Severity.BREAKING
+        ]
         return named or [generic]
     timed_out = call.outcome == "timeout"
     call.connection.close()
-    flaws = stdout.stdout_findings(dialer.connections)
+    flaws = stdout.stdout_findings(connector.connections)
     if _has_mangled_reply(call.connection) or stdout.was_held_back(call):
         return flaws
     if call.answered and not timed_out:
@@ -218,7 +221,7 @@ def _failure_findings(dialer: TrialDialer, error: CallError) -> list[Finding]:
         cause = Cause("it has not read its stdin", f"{NO_ANSWER.fix} {_STDIO_FIX}")
     elif cause is None and call.outcome == "ended" and stdio_of(call.connection).exit_code() == 0:
         cause = Cause("it seems never to start serving", _STDIO_FIX)
-    with dialer.sibling() as aside:
+    with connector.sibling() as aside:
         was_diagnosed = timed_out and call.waited > 2 * _STALL
         framed = None if cause_of(call) or was_diagnosed else _try_framed(aside)
     return [framed or _explained(CRASH if call.outcome == "ended" else NO_ANSWER, error.summary, call, cause)]

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import psutil
 
-from seatrial._text import shorten, visible
-from seatrial._wire.stdio import StdioTransport
+from seatrial._core.text import shorten, visible
+from seatrial._transport.stdio import StdioTransport
 
 _SMALLEST_MESSAGE = 30  # bytes; an event loop's own wake-ups are smaller
 

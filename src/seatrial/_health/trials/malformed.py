@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from seatrial._findings import Rule, Severity
-from seatrial._health.trials.site import Era
+from seatrial._core.findings import Severity
+from seatrial._core.json_values import Json
+from seatrial._core.rules import register
+from seatrial._health.trials.server_pool import Era
 from seatrial._health.trials.steps import Step
-from seatrial._json import Json
 from seatrial._protocol.connection import Call, encode
 from seatrial._protocol.session import Session
 
-MALFORMED_INPUT = Rule(
+MALFORMED_INPUT = register(
     "errors.malformed-input",
     Severity.WARNING,
     why="One broken message, from a faulty client or a proxy, should not cost the whole connection.",

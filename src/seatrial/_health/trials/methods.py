@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 
-from seatrial._findings import Finding, Rule, Severity
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import Json, JsonObject
+from seatrial._core.rules import register
 from seatrial._health.promises import UNMET, undeclared_findings, unmet
-from seatrial._health.trials.site import Era
+from seatrial._health.trials.server_pool import Era
 from seatrial._health.trials.steps import SOUND_IDS, Judge, Step, exchange_evidence, must_succeed
 from seatrial._health.trials.waiting import wait_for
-from seatrial._json import Json, JsonObject
 from seatrial._protocol.connection import Call, encode
 from seatrial._protocol.revisions import METHOD_NOT_FOUND, is_modern
 from seatrial._protocol.session import LISTS, Session
@@ -19,28 +20,28 @@ UNKNOWN_METHOD = "unknown-method"  # the kin of every step whose method a server
 _ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
 _LISTEN_WAIT = 6.0
 
-METHOD_ACCEPTED = Rule(
+METHOD_ACCEPTED = register(
     "errors.unknown-method-accepted",
     Severity.WARNING,
     why="A client takes a result for a method that the server lacks as support for it, and then cannot read it.",
     fix="Answer an unknown method with error -32601.",
     spec="2025-11-25/basic#responses",
 )
-PING = Rule(
+PING = register(
     "wire.ping",
     Severity.BREAKING,
     why="Clients that ping to keep a connection alive restart the server when the ping fails.",
     fix="Answer ping with an empty result.",
     spec="2025-11-25/basic/utilities/ping",
 )
-REQUEST_META = Rule(
+REQUEST_META = register(
     "wire.request-meta",
     Severity.BREAKING,
     why="Clients put progress tokens, trace context and keys of their own in _meta, on any request.",
     fix="Accept params and _meta on every request, and ignore the keys that you do not know.",
     spec="2025-11-25/basic#meta",
 )
-NOTIFICATION = Rule(
+NOTIFICATION = register(
     "wire.notification",
     Severity.BREAKING,
     why="Clients send notifications at any time, a cancellation whenever the user presses Escape.",

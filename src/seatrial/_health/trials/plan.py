@@ -7,28 +7,29 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from seatrial._findings import Finding, Rule, Severity
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.rules import Rule, register
+from seatrial._core.text import duration, visible
 from seatrial._health.passive import session_findings
 from seatrial._health.promises import LIST_FAILED, failure_evidence
 from seatrial._health.trials import shutdown, startup, versions
-from seatrial._health.trials.bench import WORN_OUT, Bench, crash_after
-from seatrial._health.trials.elsewhere import calls_lost_elsewhere, elsewhere_findings
 from seatrial._health.trials.entry import cause_of
+from seatrial._health.trials.environment import calls_lost_elsewhere, elsewhere_findings
 from seatrial._health.trials.malformed import malformed_steps
 from seatrial._health.trials.methods import method_steps, notification_steps
 from seatrial._health.trials.reading import form_steps, pipe_steps
-from seatrial._health.trials.site import Era, Opening, Site, StuckError, cannot_restart, era_of
+from seatrial._health.trials.server_pool import Era, Opening, ServerPool, StuckError, cannot_restart, era_of
+from seatrial._health.trials.step_runner import WORN_OUT, Bench, crash_after
 from seatrial._health.trials.steps import CRASH, HANG, SOUND_IDS, Loss, Step, loss_findings
 from seatrial._health.trials.tools import ToolTrials
 from seatrial._health.trials.waiting import in_background, pause
 from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import what_happened
 from seatrial._protocol.revisions import NEWEST_LEGACY, is_modern
-from seatrial._text import duration, visible
 
 _SECOND_LIFE = 0.8  # a second copy may fail a moment after its handshake; this passes within the quiet spell
 
-IDLE = Rule(
+IDLE = register(
     "wire.idle",
     Severity.BREAKING,
     why="A client may say nothing for hours, and expects the server to be there afterwards.",
@@ -50,7 +51,7 @@ class Lane:
 class Trials:
     """One run of all trials: side by side, or `alone`, with one process or client at a time."""
 
-    def __init__(self, site: Site, folder: str, *, alone: bool) -> None:
+    def __init__(self, site: ServerPool, folder: str, *, alone: bool) -> None:
         self.site, self._folder, self._alone = site, folder, alone
         self.eras = [site.home]
         self.tools = ToolTrials(site.home, site.options, folder)
@@ -164,7 +165,9 @@ class Trials:
             raise StuckError(self.site.halted)
         if quiet is not None:
             loss = self._stay_quiet(quiet, began + self.site.options.idle - time.monotonic())
-            self._idle_loss = loss if self.site.dialer.transport_name == "sse" else None  # a lost session has its rule
+            self._idle_loss = (
+                loss if self.site.connector.transport_name == "sse" else None
+            )  # a lost session has its rule
 
     def _work(self, lane: Lane, bench: Bench, tools: ToolTrials, *, writing: bool) -> str:
         bench.require_answers()
@@ -223,7 +226,7 @@ class Trials:
         lane.findings += versions.negotiation_findings(site, era)
 
 
-def run_trials(site: Site, folder: str) -> tuple[Trials, list[Finding]]:
+def run_trials(site: ServerPool, folder: str) -> tuple[Trials, list[Finding]]:
     """Side by side; and again one at a time if the server turns out not to run twice at once."""
     trials = Trials(site, folder, alone=False)
     unusable = _halt_if_requests_are_stolen(site) or _halt_if_nothing_works(site)
@@ -251,7 +254,7 @@ def run_trials(site: Site, folder: str) -> tuple[Trials, list[Finding]]:
     return alone, [found, *alone.findings]
 
 
-def _halt_if_requests_are_stolen(site: Site) -> list[Finding]:
+def _halt_if_requests_are_stolen(site: ServerPool) -> list[Finding]:
     """Where a child reads stdin too, any request may be lost, and each trial would be blamed in turn."""
     if site.is_stdio and (found := shutdown.stolen_request(site.home.session.connection, site.home.marker)):
         site.halted = "a child process takes requests"
@@ -260,7 +263,7 @@ def _halt_if_requests_are_stolen(site: Site) -> list[Finding]:
     return []
 
 
-def _halt_if_nothing_works(site: Site) -> list[Finding]:
+def _halt_if_nothing_works(site: ServerPool) -> list[Finding]:
     """Every trial leans on the marker, so it must work without one. Otherwise each would be blamed for it."""
     home = site.home
     answered = all(listed.pages[-1].answered for listed in home.listings.values())
@@ -292,7 +295,7 @@ def _went_down(trials: Trials) -> list[Finding]:
         return []
     from seatrial._health.http.evidence import last_words
 
-    request, evidence = last_words([*trials.site.dialer.connections, *trials.site.aside.connections])
+    request, evidence = last_words([*trials.site.connector.connections, *trials.site.aside.connections])
     rule, fate = (HANG, "stopped answering") if blocked.outcome == "timeout" else (CRASH, "went down")
     message = f"the server {fate}, and the first request that it left unanswered was {request}"
     return [rule.finding(message, key="unexplained", evidence=evidence)]

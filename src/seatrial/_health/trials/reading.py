@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from seatrial._findings import Finding, Rule, Severity
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import Json, one_line
+from seatrial._core.rules import Rule, register
 from seatrial._health.language import Fixes, fix_for
 from seatrial._health.stdout import UTF8_FIXES
 from seatrial._health.trials.methods import asking
-from seatrial._health.trials.site import Era
+from seatrial._health.trials.server_pool import Era
 from seatrial._health.trials.steps import SOUND_IDS, Step, exchange_evidence, must_succeed
 from seatrial._health.trials.waiting import pause
-from seatrial._json import Json, one_line
 from seatrial._protocol.connection import Call
 from seatrial._protocol.session import Session
-from seatrial._wire.server import Server
+from seatrial._transport.server import Server
 
 _SPEC = "2025-11-25/basic/transports#stdio"
 _BEYOND_ASCII = "é€日🚢"
@@ -24,49 +25,49 @@ _QUICK = 0.2
 _PADDING = 1_000_000
 _BETWEEN_PIECES = 0.05
 
-REQUEST_ID = Rule(
+REQUEST_ID = register(
     "wire.request-id",
     Severity.BREAKING,
     why="An id may be any string or integer. The official clients begin at 0, and others send words or UUIDs.",
     fix="Tell a request from a notification by whether it has an id, not by its value, and copy the id untouched.",
     spec="2025-11-25/basic#requests",
 )
-ENCODING = Rule(
+ENCODING = register(
     "wire.encoding",
     Severity.BREAKING,
     why="Clients write raw UTF-8. A server that reads it as anything else garbles arguments, or fails on them.",
     fix="Read stdin and write stdout as UTF-8, whatever the locale.",
     spec=_SPEC,
 )
-JOINED = Rule(
+JOINED = register(
     "wire.joined-requests",
     Severity.BREAKING,
     why="A pipe has no message boundaries: messages that are sent close together arrive in one read.",
     fix="Split what is read at each newline, and handle every line.",
     spec=_SPEC,
 )
-SPLIT = Rule(
+SPLIT = register(
     "wire.split-request",
     Severity.BREAKING,
     why="A pipe has no message boundaries: one message may arrive in several reads, cut even inside a character.",
     fix="Collect bytes up to the newline, and only then decode and parse them.",
     spec=_SPEC,
 )
-LARGE = Rule(
+LARGE = register(
     "wire.large-request",
     Severity.BREAKING,
     why="A file or an image in an argument makes a request of a megabyte or more.",
     fix="Read lines of any length, or answer an oversized request with an error and keep reading.",
     spec=_SPEC,
 )
-OVERLAP = Rule(
+OVERLAP = register(
     "wire.overlap",
     Severity.BREAKING,
     why="Clients send requests without waiting for earlier replies, as when a model calls tools in parallel.",
     fix="Keep no shared state for the current request, and write whole messages from one writer.",
     spec="2025-11-25/basic#responses",
 )
-CRLF_REQUEST = Rule(
+CRLF_REQUEST = register(
     "wire.crlf-request",
     Severity.WARNING,
     why="Some clients on Windows end their lines with CRLF.",

@@ -9,17 +9,18 @@ from collections.abc import Iterator
 
 import psutil
 
-from seatrial._findings import Finding, Rule, Severity
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.rules import register
+from seatrial._core.text import count, duration, quote_bytes
 from seatrial._health.clients.limits import EXIT_SECONDS
 from seatrial._health.language import Fixes, fix_for
-from seatrial._health.trials.bench import Bench, stdio_of
 from seatrial._health.trials.family import commands_of, observe_family, silent_readers
-from seatrial._health.trials.site import settle
+from seatrial._health.trials.server_pool import settle
+from seatrial._health.trials.step_runner import Bench, stdio_of
 from seatrial._health.trials.waiting import pause, wait_fairly
 from seatrial._protocol.connection import Connection
 from seatrial._protocol.failures import stderr_tail
-from seatrial._text import count, duration, quote_bytes
-from seatrial._wire.stdio import describe_exit
+from seatrial._transport.stdio import describe_exit
 
 _SPEC = "2025-11-25/basic/lifecycle#shutdown"
 _GRACE = EXIT_SECONDS[0]
@@ -27,49 +28,49 @@ _LINGERING = 5.0
 _SAMPLE = 0.2
 _THEFT_TRIES = 8
 
-LINGERS = Rule(
+LINGERS = register(
     "shutdown.lingers",
     Severity.BREAKING,
     why="Closing stdin is the only portable way to stop a server. Those that stay pile up, one for each session.",
     fix="Exit when stdin reaches its end.",
     spec=_SPEC,
 )
-SLOW = Rule(
+SLOW = register(
     "shutdown.slow",
     Severity.WARNING,
     why=f"{_GRACE.client.capitalize()} sends SIGTERM {_GRACE.value} s after it closes stdin, cutting clean-up short.",
     fix="Cancel timers and pending work at the end of stdin, rather than waiting for them.",
     spec=_SPEC,
 )
-CRASH = Rule(
+CRASH = register(
     "shutdown.crash",
     Severity.WARNING,
     why="Hosts log an ordinary end as a failure, and clean-up may have been skipped.",
     fix="Treat the end of stdin as the normal way out, and exit with code 0.",
     spec=_SPEC,
 )
-CHILDREN = Rule(
+CHILDREN = register(
     "shutdown.children",
     Severity.WARNING,
     why="A browser or worker that outlives the server holds memory, ports and locks for good.",
     fix="End every child process before exiting.",
     spec=_SPEC,
 )
-SIGTERM = Rule(
+SIGTERM = register(
     "shutdown.ignores-sigterm",
     Severity.WARNING,
     why="A host that stops a server with SIGTERM must then kill it, or leaves it running.",
     fix="Exit at the end of the SIGTERM handler, or install none.",
     spec=_SPEC,
 )
-BROKEN_PIPE = Rule(
+BROKEN_PIPE = register(
     "shutdown.broken-pipe",
     Severity.WARNING,
     why="When a client dies in mid-request, a server that swallows the write error stays behind, often at full CPU.",
     fix="Exit when a write to stdout fails.",
     spec=_SPEC,
 )
-SHARED_STDIN = Rule(
+SHARED_STDIN = register(
     "wire.child-shares-stdin",
     Severity.WARNING,
     why="A child process that inherits stdin can swallow requests, and on Windows may hang until one comes.",

@@ -6,44 +6,45 @@ import os
 import shutil
 from collections.abc import Iterator
 
-from seatrial._findings import Finding, Rule, Severity
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.rules import register
+from seatrial._core.text import duration, listing
 from seatrial._health.clients.limits import STARTUP_SECONDS, exceeded
-from seatrial._health.trials.site import Era
+from seatrial._health.trials.server_pool import Era
 from seatrial._health.trials.waiting import seconds_starved
 from seatrial._protocol.failures import stderr_tail
-from seatrial._text import duration, listing
-from seatrial._wire.server import Server
-from seatrial._wire.stdio import StdioTransport
+from seatrial._transport.server import Server
+from seatrial._transport.stdio import StdioTransport
 
 _DESKTOP_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 _PIPE_BYTES = 65_536
 
-SLOW = Rule(
+SLOW = register(
     "startup.slow",
     Severity.WARNING,
     why="Clients give up on a server that has not listed its tools in time: most after 30 s, older Codex after 10.",
     fix="Answer first, and download, build or connect upstream when a tool needs it.",
 )
-DESKTOP_PATH = Rule(
+DESKTOP_PATH = register(
     "startup.desktop-path",
     Severity.INFO,
     why=f"A desktop app may search only {_DESKTOP_PATH}, and then fails with ENOENT although a terminal works.",
     fix="Give the command's absolute path in a desktop app's configuration.",
 )
-STDERR_FLOOD = Rule(
+STDERR_FLOOD = register(
     "startup.stderr-flood",
     Severity.INFO,
     why="Under a client that never reads stderr, the server blocks once the pipe is full, and hangs without a word.",
     fix="Log less by default.",
     spec="2025-11-25/basic/transports#stdio",
 )
-SECOND_INSTANCE = Rule(
+SECOND_INSTANCE = register(
     "startup.second-instance",
     Severity.BREAKING,
     why="Hosts start several copies of a stdio server: one for each window, and a new one before the old has gone.",
     fix="Take no fixed port or exclusive lock, or carry on without it.",
 )
-RESTART = Rule(
+RESTART = register(
     "startup.restart",
     Severity.BREAKING,
     why="Hosts start a stdio server anew for each session.",

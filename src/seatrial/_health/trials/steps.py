@@ -6,32 +6,33 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from seatrial._findings import Finding, Rule, Severity
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import ABSENT, Json
+from seatrial._core.rules import Rule, register
+from seatrial._core.text import listing, quote_bytes
 from seatrial._health.promises import reply_evidence
-from seatrial._json import ABSENT, Json
 from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import what_happened
 from seatrial._protocol.session import Session
-from seatrial._text import listing, quote_bytes
 
 SOUND_IDS = "ids"  # among a step's needs: it has failed when even a small whole number comes back changed
 _SPEC = "2025-11-25/basic#responses"
 
-CRASH = Rule(
+CRASH = register(
     "errors.crash",
     Severity.BREAKING,
     why="A server that exits on a well-formed request takes the whole connection with it.",
     fix="Catch the failure, reply with a JSON-RPC error or isError, and keep reading.",
     spec=_SPEC,
 )
-HANG = Rule(
+HANG = register(
     "errors.hang",
     Severity.BREAKING,
     why="A server that stops answering after a well-formed request makes every later request fail.",
     fix="Catch the failure inside the read loop, reply with an error, and keep reading.",
     spec=_SPEC,
 )
-NO_REPLY = Rule(
+NO_REPLY = register(
     "errors.no-reply",
     Severity.BREAKING,
     why="A client waits out its whole timeout for a request that gets no reply.",

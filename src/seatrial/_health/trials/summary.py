@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from seatrial._health.trials.elsewhere import why_not_moved
+from seatrial._core.text import count, duration, listing, visible
+from seatrial._health.trials.environment import why_not_moved
 from seatrial._health.trials.plan import Trials
-from seatrial._text import count, duration, listing, visible
 
 
 class Summary(NamedTuple):
@@ -27,14 +27,14 @@ def summarise(trials: Trials) -> Summary:
     if stuck := first.stuck or current.stuck:
         skipped["wire"] = stuck
     else:
-        requests = sum(len(connection.calls) for connection in site.dialer.connections)
+        requests = sum(len(connection.calls) for connection in site.connector.connections)
         seen["wire"] = f"{count(requests, 'request')} in every form, and a quiet spell of {duration(site.options.idle)}"
     if tools.results:
         seen["results"] = f"{count(tools.results, 'tool')} called with valid arguments"
     elif not first.stuck:
         skipped["results"] = _why_no_results(trials)
     if not site.is_stdio:
-        seen["http"] = f"{site.dialer.transport_name}, with a second client beside the first"
+        seen["http"] = f"{site.connector.transport_name}, with a second client beside the first"
     elif trials.exit:
         seen["shutdown"] = trials.exit
     else:

@@ -6,22 +6,23 @@ import itertools
 import re
 from collections.abc import Callable, Iterator
 
-from seatrial._findings import Finding, Rule, Severity
+from seatrial._calls.permissions import is_named, is_read_only, tools_for_invalid_arguments, why_not_callable
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import Json, JsonObject, one_line
+from seatrial._core.rules import register
+from seatrial._core.text import shorten, visible
 from seatrial._health.options import VetOptions
 from seatrial._health.promises import unmet
 from seatrial._health.results import result_findings
 from seatrial._health.trials.methods import NOTIFICATION, asking, send_and_cancel
 from seatrial._health.trials.reading import OVERLAP
-from seatrial._health.trials.site import Era
+from seatrial._health.trials.server_pool import Era
 from seatrial._health.trials.steps import Step, exchange_evidence
 from seatrial._health.trials.waiting import pause
-from seatrial._json import Json, JsonObject, one_line
 from seatrial._protocol.connection import Call
 from seatrial._protocol.revisions import METHOD_NOT_FOUND
 from seatrial._protocol.session import Session, needs_input
-from seatrial._safety.calls import is_named, is_read_only, tools_for_invalid_arguments, why_not_callable
 from seatrial._schema.examples import Example, invalid_arguments, valid_arguments
-from seatrial._text import shorten, visible
 
 UNKNOWN_TOOL = "seatrial_no_such_tool"
 _SPEC = "2025-11-25/server/tools#error-handling"
@@ -32,14 +33,14 @@ _FILE_TROUBLE = rb"(?i)no such file|ENOENT|FileNotFound|read-only file|permissio
 _BARE = "a call that leaves out its arguments"
 _FAULTS = {"wrong-type": "of the wrong type", "missing-required": "missing"}
 
-UNKNOWN_TOOL_ACCEPTED = Rule(
+UNKNOWN_TOOL_ACCEPTED = register(
     "errors.unknown-tool-accepted",
     Severity.WARNING,
     why="Clients and models take a result without isError for a success.",
     fix="Answer a call to an unknown tool with error -32602, or with isError: true.",
     spec=_SPEC,
 )
-INVALID_ACCEPTED = Rule(
+INVALID_ACCEPTED = register(
     "errors.invalid-accepted",
     Severity.WARNING,
     why="Models send wrong arguments often, and correct them only when the result says that the call failed.",

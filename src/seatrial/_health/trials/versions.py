@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from seatrial._findings import Finding, Rule, Severity
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.rules import register
+from seatrial._core.text import listing, visible
 from seatrial._health.clients.limits import PROBE_SECONDS
 from seatrial._health.promises import UNKNOWN_VERSION, failure_evidence, version_findings
-from seatrial._health.trials.bench import Bench, crash_after
 from seatrial._health.trials.methods import UNKNOWN_METHOD
-from seatrial._health.trials.site import FUTURE, Era, Opening, Site, settle
+from seatrial._health.trials.server_pool import FUTURE, Era, Opening, ServerPool, settle
+from seatrial._health.trials.step_runner import Bench, crash_after
 from seatrial._health.trials.steps import Loss, Step, exchange_evidence
 from seatrial._health.trials.waiting import pause, wait_for
 from seatrial._protocol.connection import Call
@@ -17,41 +19,40 @@ from seatrial._protocol.failures import what_happened
 from seatrial._protocol.handshake import send_discover, send_initialize, versions_offered
 from seatrial._protocol.revisions import LEGACY, NEWEST, NEWEST_LEGACY, UNSUPPORTED_VERSION
 from seatrial._protocol.session import Session
-from seatrial._text import listing, visible
-from seatrial._wire.stdio import StdioTransport
+from seatrial._transport.stdio import StdioTransport
 
 _NEGOTIATION = "2025-11-25/basic/lifecycle#version-negotiation"
 _COMPATIBILITY = "2026-07-28/basic/versioning#backward-compatibility-with-initialization-based-versions"
 
-VERSION_REFUSED = Rule(
+VERSION_REFUSED = register(
     "handshake.version-refused",
     Severity.WARNING,
     why="A client whose revision gets an error cannot connect, although it may speak the server's as well.",
     fix="Answer initialize with the newest revision that you speak, and let the client decide.",
     spec=_NEGOTIATION,
 )
-VERSION_ECHOED = Rule(
+VERSION_ECHOED = register(
     "handshake.version-echoed",
     Severity.WARNING,
     why="A server that agrees to any revision promises future clients things that it does not do.",
     fix="Echo the client's revision only if you speak it; otherwise answer with your newest.",
     spec=_NEGOTIATION,
 )
-STRICT = Rule(
+STRICT = register(
     "handshake.client-refused",
     Severity.BREAKING,
     why="Each client release declares more. A server that refuses what it does not know breaks when clients update.",
     fix="Ignore unknown fields in capabilities and clientInfo. In the Java SDK, upgrade past 0.17.0.",
     spec="2025-11-25/basic/lifecycle#capability-negotiation",
 )
-NO_LEGACY = Rule(
+NO_LEGACY = register(
     "handshake.no-legacy",
     Severity.WARNING,
     why="A client that opens with initialize has no way to move on to 2026-07-28, and many still do.",
     fix="Answer initialize as well; the official SDKs serve both eras.",
     spec=_COMPATIBILITY,
 )
-PROBE = Rule(
+PROBE = register(
     "handshake.probe",
     Severity.BREAKING,
     why="Current clients open with server/discover, and fall back to initialize on the same pipe. Silence costs "
@@ -59,21 +60,21 @@ PROBE = Rule(
     fix="Answer a method that you do not know with an error, before initialize too, and keep reading.",
     spec="2026-07-28/basic/transports/stdio#backward-compatibility",
 )
-VERSION_UNCHECKED = Rule(
+VERSION_UNCHECKED = register(
     "handshake.version-unchecked",
     Severity.WARNING,
     why="A newer client learns from error -32022 that it must fall back, and which revisions it may use.",
     fix="Answer a request in an unknown revision with error -32022, and list the revisions in data.supported.",
     spec="2026-07-28/basic/versioning#protocol-version-negotiation",
 )
-STATEFUL = Rule(
+STATEFUL = register(
     "handshake.discovery-demanded",
     Severity.BREAKING,
     why="In 2026-07-28 each request stands alone, and a client that knows the server skips server/discover.",
     fix="Serve each request from its own _meta, whatever came before it.",
     spec="2026-07-28/basic#statelessness",
 )
-ERAS_DIFFER = Rule(
+ERAS_DIFFER = register(
     "catalog.eras-differ",
     Severity.WARNING,
     why="Which tools a user gets then depends on the age of their client.",
@@ -84,7 +85,7 @@ ERAS_DIFFER = Rule(
 _PROBE_STEP = Step("", "server/discover as the first message", lambda session: [], PROBE, kin=UNKNOWN_METHOD)
 
 
-def start_as_current_client(site: Site, opening: Opening) -> tuple[Session | Call, list[Finding]]:
+def start_as_current_client(site: ServerPool, opening: Opening) -> tuple[Session | Call, list[Finding]]:
     """With all that a current client declares; or without, and a finding, if that is what it refuses."""
     outcome = site.start(opening._replace(full=True))
     if isinstance(outcome, Session):
@@ -123,7 +124,7 @@ def working_only_when_plain(bench: Bench) -> Iterator[Finding]:
         yield STRICT.finding(message, evidence=failure_evidence(marker))
 
 
-def negotiation_findings(site: Site, era: Era) -> Iterator[Finding]:
+def negotiation_findings(site: ServerPool, era: Era) -> Iterator[Finding]:
     """Offer a made-up revision, and each real one."""
     outcome, findings = start_as_current_client(site, Opening(FUTURE, modern=False))
     yield from findings
@@ -142,7 +143,7 @@ def negotiation_findings(site: Site, era: Era) -> Iterator[Finding]:
     yield from _judge_offers(offers)
 
 
-def no_legacy_finding(site: Site, refused: Call) -> Finding:
+def no_legacy_finding(site: ServerPool, refused: Call) -> Finding:
     claimed = [version for version in versions_offered(site.home.session.handshake) if version in LEGACY]
     claim = f", although it claims {listing(claimed)}" if claimed else ""
     return NO_LEGACY.finding(
@@ -165,13 +166,13 @@ def era_differences(modern: Era, legacy: Era) -> Iterator[Finding]:
         yield ERAS_DIFFER.finding(visible("; ".join(parts)), evidence="\n".join(map(visible, lists)))
 
 
-def probe_losses(site: Site) -> Iterator[Loss]:
+def probe_losses(site: ServerPool) -> Iterator[Loss]:
     """For a legacy server whose first process did not get from the probe to a session."""
     if (loss := _probe_loss(site)) and (loss.how == "silence" or (loss := _probe_loss(site))):
         yield loss
 
 
-def _probe_loss(site: Site) -> Loss | None:
+def _probe_loss(site: ServerPool) -> Loss | None:
     connection = site.open(site.home.opening)
     transport = connection.transport
     assert isinstance(transport, StdioTransport)
@@ -197,7 +198,7 @@ def _probe_loss(site: Site) -> Loss | None:
         connection.close()
 
 
-def _agrees_again(site: Site, session: Session, revision: str) -> bool:
+def _agrees_again(site: ServerPool, session: Session, revision: str) -> bool:
     """Most servers take a second initialize like the first, which saves a start. A failure here proves nothing."""
     if session.connection.transport.ended or any(call.outcome == "timeout" for call in session.connection.calls):
         return False

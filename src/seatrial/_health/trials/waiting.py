@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from typing import TypeVar
 
 from seatrial._protocol.connection import Connection
-from seatrial._wire.stdio import StdioTransport
+from seatrial._transport.stdio import StdioTransport
 
 _TICK = 0.1
 _Result = TypeVar("_Result")

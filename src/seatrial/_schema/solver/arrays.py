@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from seatrial._json import Json
+from seatrial._core.json_values import Json
 from seatrial._schema.solver.places import Place, item_place
 from seatrial._schema.solver.scalars import arguments, size_range
 from seatrial._schema.solver.terms import Term

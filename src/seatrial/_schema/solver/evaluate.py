@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from fractions import Fraction
 
-from seatrial._json import Json
+from seatrial._core.json_values import Json
 from seatrial._schema.solver.patterns import pattern_matches
 from seatrial._schema.solver.terms import Term, Terms, UndecidedError, kind_of
 

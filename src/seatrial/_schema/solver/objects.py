@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from seatrial._json import Json
+from seatrial._core.json_values import Json
 from seatrial._schema.solver.places import Place, member_place, uses_declared_keys_only
 from seatrial._schema.solver.scalars import arguments, size_range
 from seatrial._schema.solver.terms import STRING, Term

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from seatrial._json import one_line
+from seatrial._core.json_values import one_line
+from seatrial._core.text import shorten
 from seatrial._schema.regex_syntax import Node, Pattern, PatternError, parse_pattern
 from seatrial._schema.solver.automata import Automaton, literal
 from seatrial._schema.solver.terms import UndecidedError
 from seatrial._schema.validation import SchemaError, Validator
-from seatrial._text import shorten
 
 _GUESSES = 12
 _PRINTABLE = ((32, 126),)

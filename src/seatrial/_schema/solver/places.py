@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from seatrial._json import Json, JsonObject
+from seatrial._core.json_values import Json, JsonObject
 from seatrial._schema.solver.patterns import pattern_matches
 from seatrial._schema.solver.terms import UndecidedError
 from seatrial._schema.variants import Variant, item_schemas

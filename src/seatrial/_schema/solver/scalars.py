@@ -8,7 +8,7 @@ from fractions import Fraction
 from itertools import count, islice
 from typing import TYPE_CHECKING, TypeAlias
 
-from seatrial._json import Json
+from seatrial._core.json_values import Json
 from seatrial._schema.solver.evaluate import exact
 from seatrial._schema.solver.patterns import find_text
 from seatrial._schema.solver.terms import BOOLEAN, INTEGER, NULL, STRING, Term, UndecidedError, kind_of

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-from seatrial._json import Json
+from seatrial._core.json_values import Json
 from seatrial._schema.solver.arrays import find_array
 from seatrial._schema.solver.evaluate import meets
 from seatrial._schema.solver.objects import find_object

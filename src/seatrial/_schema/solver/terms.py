@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
-from seatrial._json import Json
+from seatrial._core.json_values import Json
 
 # Kinds of value, as bits. A number is an INTEGER or a FRACTION.
 NULL, BOOLEAN, INTEGER, FRACTION, STRING, ARRAY, OBJECT = (1 << bit for bit in range(7))

@@ -6,7 +6,8 @@ import json
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from seatrial._json import Json, JsonObject, one_line
+from seatrial._core.json_values import Json, JsonObject, one_line
+from seatrial._core.text import shorten
 from seatrial._schema.keywords import ASSERTIONS, SAFE_INTEGER, is_number
 from seatrial._schema.solver.terms import (
     ARRAY,
@@ -23,7 +24,6 @@ from seatrial._schema.solver.terms import (
 )
 from seatrial._schema.variants import item_schemas, variants_of
 from seatrial._schema.walk import IN_PLACE, Document, children
-from seatrial._text import shorten
 
 _MOST_CONDITIONS = 8  # unevaluated* is written out for each subset of the branches that may apply
 _MOST_OVERLAPS = 5_000

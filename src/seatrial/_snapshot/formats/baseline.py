@@ -1,6 +1,7 @@
 """seatrial's own format. docs/formats.md describes it; every later release must read what this writes."""
 
-from seatrial._json import JsonObject
+from seatrial._core.json_values import JsonObject
+from seatrial._core.text import shorten
 from seatrial._snapshot.document import document_of, with_document
 from seatrial._snapshot.formats.parts import (
     damaged,
@@ -13,23 +14,22 @@ from seatrial._snapshot.formats.parts import (
     too_new,
 )
 from seatrial._snapshot.formats.writing import reviewable
-from seatrial._snapshot.model import SECTIONS, Section, Snapshot, items_of
-from seatrial._text import shorten
+from seatrial._snapshot.model import SECTIONS, FullSnapshot, Section, items_of
 
 FAMILY = "seatrial-baseline"
 VERSION = 1
 
 
-def text_of(snapshot: Snapshot) -> str:
+def text_of(snapshot: FullSnapshot) -> str:
     return reviewable(stored_form(snapshot), sort_keys=True)
 
 
-def stored_form(snapshot: Snapshot) -> JsonObject:
+def stored_form(snapshot: FullSnapshot) -> JsonObject:
     marks = {
-        "accepted": dict(snapshot._accepted),
-        "shapes": dict(snapshot._shapes),
-        "unknown": sorted(snapshot._unknown),
-        "unstable": sorted(set(snapshot._unstable)),
+        "accepted": dict(snapshot.accepted),
+        "shapes": dict(snapshot.shapes),
+        "unknown": sorted(snapshot.unknown),
+        "unstable": sorted(set(snapshot.unstable)),
     }
     return {
         "format": f"{FAMILY}/{VERSION}",
@@ -39,14 +39,14 @@ def stored_form(snapshot: Snapshot) -> JsonObject:
     }
 
 
-def _without_identities(snapshot: Snapshot, section: Section) -> JsonObject:
+def _without_identities(snapshot: FullSnapshot, section: Section) -> JsonObject:
     return {
         name: {key: value for key, value in item.items() if key != section.identity}
         for name, item in items_of(snapshot, section).items()
     }
 
 
-def read(document: JsonObject) -> Snapshot:
+def read(document: JsonObject) -> FullSnapshot:
     version = major_version(document["format"].partition("/")[2], "the end of format")
     if version > VERSION:
         raise too_new(document["format"])
@@ -58,11 +58,11 @@ def read(document: JsonObject) -> Snapshot:
     for key, kind in (("protocol", str), ("capabilities", dict), ("instructions", str)):
         optional(document, key, kind)
     accepted = optional(document, "accepted", dict) or {}
-    marks = Snapshot(
-        _unknown=frozenset(strings(document, "unknown")),
-        _unstable=unstable_marks(document),
-        _shapes=optional(document, "shapes", dict) or {},
-        _accepted={key: expect(reason, str, f"accepted.{key}") for key, reason in accepted.items()},
+    marks = FullSnapshot(
+        unknown=frozenset(strings(document, "unknown")),
+        unstable=unstable_marks(document),
+        shapes=optional(document, "shapes", dict) or {},
+        accepted={key: expect(reason, str, f"accepted.{key}") for key, reason in accepted.items()},
     )
     return with_document(marks, document | {section.key: _with_identities(document, section) for section in SECTIONS})
 

@@ -1,8 +1,8 @@
 """Bellwether's baseline, of which only the declared interface is read."""
 
-from seatrial._json import JsonObject
+from seatrial._core.json_values import JsonObject
 from seatrial._snapshot.formats.parts import listed, major_version, only, optional, required, strings, too_new
-from seatrial._snapshot.model import PROMPTS, RESOURCES, SECTIONS, TEMPLATES, TOOLS, Section, Snapshot, with_items
+from seatrial._snapshot.model import PROMPTS, RESOURCES, SECTIONS, TEMPLATES, TOOLS, FullSnapshot, Section, with_items
 
 _STORED = {
     TOOLS: ("name", "title", "description", "inputSchema", "outputSchema", "annotations", "execution"),
@@ -16,7 +16,7 @@ _NOT_STORED = frozenset(
 )
 
 
-def read(document: JsonObject) -> Snapshot:
+def read(document: JsonObject) -> FullSnapshot:
     version = required(document, "version", str)
     major = major_version(version, "version")
     if major > 2:
@@ -30,13 +30,13 @@ def read(document: JsonObject) -> Snapshot:
     if major < 2 or version.startswith("2.0."):
         # What these releases stored is not documented, so only what the file shows counts as known.
         unknown |= _never_shown(items) | ({"instructions"} if instructions is None else set())
-    snapshot = Snapshot(
+    snapshot = FullSnapshot(
         server_name=optional(server, "name", str, "server") or "",
         server_version=optional(server, "version", str, "server") or "",
         protocol=optional(server, "protocolVersion", str, "server"),
         capabilities={name: {} for name in strings(server, "capabilities", "server")},
         instructions=instructions,
-        _unknown=frozenset(unknown),
+        unknown=frozenset(unknown),
     )
     return with_items(snapshot, items)
 

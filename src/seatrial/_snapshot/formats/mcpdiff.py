@@ -2,13 +2,13 @@
 
 import time
 
-from seatrial._json import JsonObject
+from seatrial._core.json_values import JsonObject
 from seatrial._protocol.revisions import NEWEST_LEGACY
 from seatrial._snapshot.content_hash import compute_content_hash, hashed_content
 from seatrial._snapshot.formats.baseline import unstable_marks
 from seatrial._snapshot.formats.parts import major_version, objects, only, optional, required, strings, too_new
 from seatrial._snapshot.formats.writing import reviewable
-from seatrial._snapshot.model import Snapshot
+from seatrial._snapshot.model import FullSnapshot
 from seatrial._version import __version__
 
 SUFFIX = ".mcpc.json"
@@ -24,18 +24,18 @@ _NOT_STORED = frozenset(
 )
 
 
-def text_of(snapshot: Snapshot) -> str:
-    unknown = snapshot._unknown - _NOT_STORED
+def text_of(snapshot: FullSnapshot) -> str:
+    unknown = snapshot.unknown - _NOT_STORED
     if snapshot.protocol is None:
         unknown |= {"protocol"}
     if snapshot.capabilities is None:
         unknown |= {"capabilities"}
     # mcpdiff passes over keys that it does not know. Without these, an unknown list would come back as an empty one.
-    marks = {"unknown": sorted(unknown), "unstable": sorted(snapshot._unstable)}
+    marks = {"unknown": sorted(unknown), "unstable": sorted(snapshot.unstable)}
     ours = {key: value for key, value in marks.items() if value}
     document = {
         "snapshotVersion": "1.0.0",
-        "capturedAt": snapshot._origin.get("capturedAt") or time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime()),
+        "capturedAt": snapshot.origin.get("capturedAt") or time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime()),
         "contentHash": compute_content_hash(snapshot),
         "server": {
             "name": snapshot.server_name,
@@ -43,14 +43,14 @@ def text_of(snapshot: Snapshot) -> str:
             "protocolVersion": snapshot.protocol or NEWEST_LEGACY,
             "capabilities": snapshot.capabilities or {},
         },
-        "capture": {"transport": snapshot._origin.get("transport", "stdio"), "tool": f"seatrial/{__version__}"},
+        "capture": {"transport": snapshot.origin.get("transport", "stdio"), "tool": f"seatrial/{__version__}"},
         **hashed_content(snapshot),
         **({"seatrial": ours} if ours else {}),
     }
     return reviewable(document, sort_keys=False)
 
 
-def read(document: JsonObject) -> Snapshot:
+def read(document: JsonObject) -> FullSnapshot:
     version = required(document, "snapshotVersion", str)
     if major_version(version, "snapshotVersion") > 1:
         raise too_new(f"mcpdiff snapshot {version}")
@@ -62,7 +62,7 @@ def read(document: JsonObject) -> Snapshot:
         unknown |= {"protocol"}  # mcpdiff records the revision that it offered, not the one agreed
     origin = {"transport": capture.get("transport"), "capturedAt": document.get("capturedAt")}
     resources = objects(document, "resources")
-    return Snapshot(
+    return FullSnapshot(
         server_name=required(server, "name", str, "server"),
         server_version=optional(server, "version", str, "server") or "",
         protocol=optional(server, "protocolVersion", str, "server"),
@@ -85,9 +85,9 @@ def read(document: JsonObject) -> Snapshot:
             for uri, item in resources.items()
             if item.get("isTemplate")
         },
-        _unknown=unknown - {"capabilities"},
-        _unstable=unstable_marks(ours),
-        _origin={key: value for key, value in origin.items() if isinstance(value, str)},
+        unknown=unknown - {"capabilities"},
+        unstable=unstable_marks(ours),
+        origin={key: value for key, value in origin.items() if isinstance(value, str)},
     )
 
 

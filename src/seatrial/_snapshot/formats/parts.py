@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from seatrial._json import Json, JsonObject, json_type
+from seatrial._core.json_values import Json, JsonObject, json_type
+from seatrial._core.text import shorten
 from seatrial._snapshot.model import Section
-from seatrial._text import shorten
 
 _KINDS: dict[type, str] = {dict: "an object", list: "a list", str: "a string"}
 

@@ -2,7 +2,7 @@
 
 import re
 
-from seatrial._json import Json, indented
+from seatrial._core.json_values import Json, indented
 
 # A fixed list, not the Unicode database, so that every Python writes the same bytes.
 _UNSEEN = (

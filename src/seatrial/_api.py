@@ -1,0 +1,126 @@
+"""The library's calls that reach a live server. None of them reads seatrial.yaml."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Self
+
+from seatrial._auth.settings import with_credentials
+from seatrial._core.json_values import Json, JsonObject
+from seatrial._core.report import Report
+from seatrial._protocol.connector import Connector
+from seatrial._protocol.session import Session
+from seatrial._snapshot.capture import capture_session
+from seatrial._snapshot.model import Snapshot
+from seatrial._transport.server import ResolvedServer, ServerLike, as_server, secrets_of
+
+
+def capture(server: ServerLike) -> Snapshot:
+    """The server's contract. `server` is a Server, a URL, a command line or a list of words. No tool is called."""
+    with Connector(_reached(server)) as connector:
+        return capture_session(connector.connect())
+
+
+def vet(
+    server: ServerLike,
+    *,
+    strict: bool = False,
+    no_calls: bool = False,
+    probe: bool = False,
+    call: Iterable[str] = (),
+    clients: Iterable[str] = (),
+) -> Report:
+    """What `seatrial vet` finds. Raises SeatrialError if the server cannot be started or reached."""
+    from seatrial._health.options import VetOptions
+    from seatrial._health.vet import run_vet
+
+    target, named = _reached(server), _names(call)
+    makes_calls = not no_calls and (probe or bool(named))
+    options = VetOptions(no_calls=no_calls, probe=makes_calls, call=named, clients=_names(clients))
+    report = run_vet(target, options)
+    return secrets_of(target).mask_report(replace(report, strict=strict))
+
+
+def _reached(server: ServerLike) -> ResolvedServer:
+    """With the login that `seatrial auth login` stored, unless it signs in already."""
+    given = ResolvedServer.of(as_server(server))
+    return given if given.auth else with_credentials(given)
+
+
+def _names(names: Iterable[str]) -> tuple[str, ...]:
+    # One string is a name, not its letters, of which `*` alone would name every tool.
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def connect(server: ServerLike) -> Client:
+    """A client that has shaken hands. Use it in a `with` block, which ends the server."""
+    connector = Connector(_reached(server))
+    try:
+        return Client(connector, connector.connect())
+    except BaseException:
+        connector.close()
+        raise
+
+
+class Client:
+    """Made by `connect`. Results are plain dicts, as sent; a JSON-RPC error or a silence raises SeatrialError."""
+
+    def __init__(self, connector: Connector, session: Session) -> None:
+        self._connector = connector
+        self._session = session
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connector.close()
+
+    @property
+    def protocol(self) -> str:
+        return self._session.revision
+
+    @property
+    def server_info(self) -> JsonObject:
+        return self._session.server_info
+
+    @property
+    def capabilities(self) -> JsonObject:
+        return self._session.capabilities
+
+    def list_tools(self) -> list[JsonObject]:
+        return self._list("tools")
+
+    def list_prompts(self) -> list[JsonObject]:
+        return self._list("prompts")
+
+    def list_resources(self) -> list[JsonObject]:
+        return self._list("resources")
+
+    def list_resource_templates(self) -> list[JsonObject]:
+        return self._list("resourceTemplates")
+
+    def call_tool(self, name: str, arguments: Mapping[str, Json] | None = None) -> JsonObject:
+        """The whole result. A tool's own failure is a result too, with `isError`."""
+        connection = self._session.connection
+        if connection.transport.name == "streamable-http" and not connection.tools:
+            self._session.list_all("tools")  # a schema may ask for parameters to be mirrored in headers
+        return self.request("tools/call", {"name": name, "arguments": dict(arguments or {})})
+
+    def get_prompt(self, name: str, arguments: Mapping[str, str] | None = None) -> JsonObject:
+        return self.request("prompts/get", {"name": name, "arguments": dict(arguments or {})})
+
+    def read_resource(self, uri: str) -> JsonObject:
+        return self.request("resources/read", {"uri": uri})
+
+    def request(self, method: str, params: Mapping[str, Json] | None = None) -> JsonObject:
+        return self._session.result_of(method, None if params is None else dict(params))
+
+    def _list(self, key: str) -> list[JsonObject]:
+        listing = self._session.list_all(key)
+        if listing.failure is not None:
+            raise listing.failure
+        return listing.items

@@ -1,0 +1,1 @@
+"""Signing in to a remote server with OAuth."""

@@ -1,0 +1,79 @@
+"""Browser logins in the keyring: one entry for each server, and one that lists them, since a keyring cannot."""
+
+import hashlib
+import json
+import time
+from typing import NamedTuple
+
+from seatrial._auth.settings import OAuthSettings
+from seatrial._core.errors import UsageError
+from seatrial._core.json_values import Json
+from seatrial._core.keyring import read_secret, remove_secret, store_secret
+
+LOGIN_FORMAT = "seatrial-login/1"
+
+_INDEX = "logins"
+_MARGIN = 60  # seconds that a token must still last
+
+
+class Login(NamedTuple):
+    url: str  # as it was spelled at the login, which the SDK binds the tokens to
+    settings: OAuthSettings  # without the client's secret
+    tokens: str  # the SDK's own record, which it versions
+    # A copy from that record, so that a run with a live token need not load the SDK.
+    access_token: str = ""
+    expires_at: float | None = None
+
+    @property
+    def is_live(self) -> bool:
+        return bool(self.access_token) and (self.expires_at is None or time.time() + _MARGIN < self.expires_at)
+
+
+def load_login(url: str) -> Login | None:
+    record = _parsed(read_secret(_entry_for(url)))
+    if not isinstance(record, dict):
+        return None
+    if record.get("format") != LOGIN_FORMAT:
+        hint = "Upgrade seatrial, or sign in again with `seatrial auth login`."
+        raise UsageError("the stored login was written by a newer seatrial", hint=hint)
+    settings = OAuthSettings(**record["settings"])
+    return Login(record["url"], settings, record["tokens"], record["access_token"], record["expires_at"])
+
+
+def save_login(login: Login) -> None:
+    settings = {name: value for name, value in login.settings._asdict().items() if value and name != "client_secret"}
+    record = {"format": LOGIN_FORMAT, **login._asdict(), "settings": settings}
+    if (key := _key(login.url)) not in (urls := login_urls()):
+        store_secret(_INDEX, json.dumps([*urls, key]))
+    store_secret(_entry_for(login.url), json.dumps(record))
+
+
+def remove_login(url: str) -> bool:
+    """Whether there was one."""
+    removed = remove_secret(_entry_for(url))
+    if others := [other for other in login_urls() if other != _key(url)]:
+        store_secret(_INDEX, json.dumps(others))
+    else:
+        remove_secret(_INDEX)
+    return removed
+
+
+def login_urls() -> list[str]:
+    urls = _parsed(read_secret(_INDEX))
+    return urls if isinstance(urls, list) else []
+
+
+def _key(url: str) -> str:
+    return url.rstrip("/")
+
+
+def _entry_for(url: str) -> str:
+    # An entry's name is not secret, and a URL may be.
+    return "login-" + hashlib.sha256(_key(url).encode()).hexdigest()[:32]
+
+
+def _parsed(text: str | None) -> Json:
+    try:
+        return json.loads(text or "")
+    except ValueError:
+        return None

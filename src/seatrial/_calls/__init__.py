@@ -1,0 +1,1 @@
+"""The call engine: what to call, whether it may be called, and how the call ended."""

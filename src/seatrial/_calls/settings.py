@@ -1,0 +1,52 @@
+"""The `probe` section of seatrial.yaml."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, Self
+
+from seatrial._core.errors import UsageError
+from seatrial._core.json_values import Json, JsonObject
+from seatrial._core.yaml_nodes import Node
+
+
+class GivenArguments(tuple[JsonObject, ...]):
+    """One set of arguments, or a list of them."""
+
+    @classmethod
+    def from_node(cls, node: Node) -> Self:
+        nodes = node.items() if isinstance(node.content, list) else [node]
+        return cls(one.read(Mapping[str, Json]) for one in nodes)
+
+
+class ToolSettings(NamedTuple):
+    arguments: GivenArguments = GivenArguments()  # in place of made-up valid ones
+    maps: tuple[str, ...] = ()  # the objects in its answers whose keys are data, as in /users/*/scores
+
+    def validate(self) -> None:
+        for place in self.maps:
+            if not place.startswith("/"):
+                raise UsageError(f"{place!r} in maps is no JSON pointer", hint=f"Write it as /{place}.")
+
+
+class _ProbeKeys(NamedTuple):
+    call: tuple[str, ...] = ()
+    skip: tuple[str, ...] = ()
+    values: Mapping[str, Json] = {}
+    tools: Mapping[str, ToolSettings] = {}
+    rate: float | None = None
+    max_resources: int = 25
+
+    def validate(self) -> None:
+        if self.rate is not None and self.rate <= 0:
+            raise UsageError("rate must be above 0", hint="Give it in calls a second, as in 5 or 0.5.")
+        if self.max_resources < 0:
+            raise UsageError("max_resources cannot be negative", hint="Write 0 to read none.")
+
+
+class ProbeSettings(_ProbeKeys):
+    @classmethod
+    def from_node(cls, node: Node) -> Self:
+        switch = node.content.get("enabled") if isinstance(node.content, dict) else node
+        if switch is not None and isinstance(switch.value, bool):
+            hint = f"Write `probe: {str(switch.value).lower()}` under `check:`."
+            raise switch.error("the `probe` section says how to probe, and does not switch it on or off", hint=hint)
+        return cls(*node.read(_ProbeKeys))

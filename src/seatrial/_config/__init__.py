@@ -1,0 +1,1 @@
+"""seatrial.yaml and the server lists of hosts."""

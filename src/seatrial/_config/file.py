@@ -1,0 +1,128 @@
+"""seatrial.yaml: finding it, expanding its variables, and handing out its sections."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from seatrial._core.errors import FileError
+
+if TYPE_CHECKING:
+    from seatrial._core.yaml_nodes import Node
+
+T = TypeVar("T")
+
+CONFIG_NAMES = ("seatrial.yaml", "seatrial.yml")
+CONFIG_VERSION = 1
+
+# Each section's type, which is loaded only when a file has the section.
+SECTIONS = {
+    "server": "_config.settings:ServerSettings",
+    "servers": "_config.settings:NamedServers",
+    "baseline": "_config.settings:BaselineSettings",
+    "check": "_config.settings:CheckSettings",
+    "vet": "_config.settings:VetSettings",
+    "rules": "_config.grading:Grades",
+    "ignore": "_config.grading:Ignores",
+    "probe": "_config.behaviour:ProbeSettings",
+    "latency": "_config.behaviour:LatencySettings",
+    "golden": "_config.behaviour:GoldenSettings",
+    "contract": "_config.behaviour:ContractSettings",
+    "scenarios": "_config.behaviour:ScenarioSettings",
+    "docs": "_config.settings:DocsSettings",
+    "watch": "_integrations.watch_config:WatchSettings",
+    "webhook": "_integrations.webhook:WebhookSettings",
+    "explore": "_runs.explore:ExploreSettings",
+    "registry": "_integrations.registry:RegistrySettings",
+}
+
+
+class UnsetVariableError(FileError):
+    pass
+
+
+class Config:
+    """With no file, every section has its defaults. Paths in it are relative to `folder`."""
+
+    def __init__(self, path: Path | None = None, nodes: dict[str, Node] | None = None, folder: Path = Path()) -> None:
+        self.path = path
+        self.folder = path.parent if path else folder
+        self.nodes = nodes or {}  # by section, with variables not yet expanded
+        self._sections: dict[str, Any] = {}
+
+    def has(self, name: str) -> bool:
+        return name in self.nodes
+
+    def section(self, name: str, kind: type[T]) -> T:
+        if name not in self._sections:
+            self._sections[name] = expanded(self.nodes[name]).read(kind) if name in self.nodes else kind()
+        section: T = self._sections[name]
+        return section
+
+    def resolve(self, path: str) -> Path:
+        return self.folder / os.path.expanduser(path)
+
+    def validate(self, *, unset_is_fine: bool = False) -> None:
+        """Read every section. A variable need only be set for the commands that use its section."""
+        for name in self.nodes:
+            module, _, kind = SECTIONS[name].partition(":")
+            with contextlib.suppress(UnsetVariableError) if unset_is_fine else contextlib.nullcontext():
+                self.section(name, getattr(importlib.import_module(f"seatrial.{module}"), kind))
+
+
+def find_config(folder: Path = Path()) -> Path | None:
+    return next((folder / name for name in CONFIG_NAMES if (folder / name).exists()), None)
+
+
+def load_config(path: Path | None = None) -> Config:
+    """The named file, or else the working directory's, or else the defaults."""
+    path = path or find_config()
+    if path is None:
+        return Config()
+    from seatrial._core.yaml_nodes import read_yaml
+
+    root = read_yaml(path, hint="Check the path, or write one with `seatrial init -- COMMAND`.")
+    version = root.mapping().get("version")
+    if version is not None and (number := version.text(lenient=True)) != str(CONFIG_VERSION):
+        hint = f"Upgrade seatrial if a newer one wrote this file; otherwise write `version: {CONFIG_VERSION}`."
+        raise version.error(f"this release does not read settings of version {number}", hint=hint)
+    if "mcpServers" in root.mapping():
+        raise root.error("this is a host's list of servers, not seatrial's settings", hint="Name it with --mcp-config.")
+    nodes = {name: node for name, node in root.mapping(("version", *SECTIONS)).items() if name != "version"}
+    if "server" in nodes and "servers" in nodes:
+        raise nodes["servers"].error("both `server` and `servers` are set", hint="Move `server` in with the others.")
+    config = Config(path, nodes)
+    config.validate(unset_is_fine=True)
+    return config
+
+
+def expanded(node: Node) -> Node:
+    """`${VAR}` and `${VAR:-default}` from the environment; `$${` stands for `${` itself."""
+    return node.map_scalars(_expand)
+
+
+def _expand(node: Node) -> str:
+    def value_of(match: re.Match[str]) -> str:
+        name, default = match[1], match[2]
+        if match[0] == "$${":
+            return "${"
+        if name is None:
+            hint = "Write ${NAME} or ${NAME:-default}, or $${ for the two characters themselves."
+            raise node.error(f"{node.name} has a malformed variable", hint=hint)
+        if default is not None:
+            return os.environ.get(name) or default
+        if name not in os.environ:
+            message = f"{node.source}:{node.line}: the environment variable {name} is not set"
+            raise UnsetVariableError(message, hint=f"Set it, or give it a default: ${{{name}:-value}}.")
+        return os.environ[name]
+
+    text = node.text(lenient=True)
+    return re.sub(r"\$\$\{|\$\{(?:([A-Za-z_]\w*)(?::-([^}]*))?\})?", value_of, text) if "${" in text else text
+
+
+def in_ci() -> bool:
+    return os.environ.get("CI", "").lower() not in ("", "0", "false")

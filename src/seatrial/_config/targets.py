@@ -1,0 +1,176 @@
+"""Which servers a run is about, from flags, seatrial.yaml or a host's config, and where each keeps its files."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import NamedTuple
+
+from seatrial._auth.settings import with_credentials
+from seatrial._config.file import Config, expanded
+from seatrial._config.settings import BaselineSettings, ServerSettings
+from seatrial._core.errors import UsageError
+from seatrial._core.secrets import Secrets
+from seatrial._core.text import listing, suggestion
+from seatrial._core.yaml_nodes import Node
+from seatrial._transport.server import ResolvedServer, TransportName, secrets_of
+from seatrial._transport.transcript import Transcript
+
+STATE_FOLDER = ".seatrial"
+
+
+class ServerFlags(NamedTuple):
+    """What the command line says about the server."""
+
+    words: tuple[str, ...] = ()
+    url: str | None = None
+    transport: TransportName | None = None
+    headers: Mapping[str, str] = {}
+    env: Mapping[str, str] = {}
+    cwd: str | None = None
+    timeout: float | None = None
+    protocol: str | None = None
+    mcp_config: Path | None = None
+    name: str | None = None
+
+    @property
+    def names_a_server(self) -> bool:
+        return bool(self.words or self.url or self.mcp_config)
+
+
+class Target:
+    """One server in its project. `name` is empty unless it is one of a list."""
+
+    def __init__(
+        self, config: Config, load: Callable[[], ResolvedServer], name: str = "", baseline: Path | None = None
+    ) -> None:
+        self.config = config
+        self.name = name
+        self.transcript = Transcript()
+        self.settings = config.section("baseline", BaselineSettings)
+        self.baseline_path = self.own(baseline or config.resolve(self.settings.path))
+        self.state_folder = config.folder / STATE_FOLDER
+        self._load = load
+
+    @cached_property
+    def server(self) -> ResolvedServer:
+        """Loaded on use, so that commands which start nothing need none of its variables."""
+        return self._load()
+
+    @property
+    def secrets(self) -> Secrets:
+        return secrets_of(self.server) if "server" in self.__dict__ else Secrets()
+
+    def own(self, path: Path) -> Path:
+        """This server's own copy of a file: seatrial-baseline.NAME.json when it is one of a list."""
+        if not self.name:
+            return path
+        stem, dot, suffixes = path.name.partition(".")
+        safe = re.sub(r"[^\w-]", lambda match: f"%{ord(match[0]):02X}", self.name)
+        return path.with_name(f"{stem}.{safe}{dot}{suffixes}")
+
+
+def targets_for(config: Config, flags: ServerFlags, baseline: Path | None = None) -> list[Target]:
+    if sum(map(bool, (flags.words, flags.url, flags.mcp_config))) > 1:
+        raise UsageError("the server is given twice", hint="Use one of: a command after --, --url, --mcp-config.")
+    if flags.mcp_config:
+        from seatrial._config.host_configs import read_host_config
+
+        hosted = read_host_config(flags.mcp_config, {name.lower() for name in (*flags.env, *flags.headers)})
+        loaders = {name: partial(_from_host, load, flags) for name, load in hosted.items()}
+    elif config.has("servers") and (flags.name or not flags.names_a_server):
+        nodes = config.nodes["servers"].mapping()
+        loaders = {name: partial(_from_config, config, node, flags) for name, node in nodes.items()}
+    elif flags.name:
+        raise UsageError("--server picks from a list of servers, and there is none", hint="Add --mcp-config FILE.")
+    else:
+        target = Target(config, partial(_from_config, config, config.nodes.get("server"), flags), "", baseline)
+        return [target]
+    if not loaders:
+        raise UsageError(f"{flags.mcp_config or config.path} lists no servers", hint="Add one, or name another file.")
+    if flags.name and flags.name not in loaders:
+        raise UsageError(f"there is no enabled server {flags.name!r}", hint=suggestion(flags.name, loaders, "servers"))
+    targets = [Target(config, load, name, baseline) for name, load in loaders.items() if flags.name in (None, name)]
+    if baseline and len(targets) == 1:
+        targets[0].baseline_path = baseline
+    return targets
+
+
+def one_target(config: Config, flags: ServerFlags, baseline: Path | None = None) -> Target:
+    first, *others = targets = targets_for(config, flags, baseline)
+    if others:
+        names = listing((target.name for target in targets), most=10, last="or")
+        raise UsageError("this command takes one server", hint=f"Pick one with --server: {names}.")
+    return first
+
+
+def credentials_meant_elsewhere(config: Config, url: str) -> int | None:
+    """The line of the headers or login that the settings hold for a URL in another origin than this one."""
+    from seatrial._transport.addresses import origin_of
+
+    entries = config.nodes["server"].mapping() if config.has("server") else {}
+    held = entries.get("headers") or entries.get("oauth")
+    configured = origin_of(entries["url"].text(lenient=True)) if "url" in entries else None
+    return held.line if held and configured and configured[1] and configured != origin_of(url) else None
+
+
+def _from_config(config: Config, node: Node | None, flags: ServerFlags) -> ResolvedServer:
+    settings = ServerSettings()
+    if node is not None:
+        settings = expanded(_without_overridden(node, flags)).read(ServerSettings)
+    if flags.words:
+        server = ResolvedServer(command=flags.words[0], args=flags.words[1:], env=settings.env)
+    elif flags.url:
+        server = ResolvedServer(url=flags.url, headers=settings.headers, transport=settings.transport)
+    elif settings.command or settings.url:
+        server = settings.as_server()
+    else:
+        where = f"{config.path} names no server" if config.path else "no server was given"
+        hint = "Name it after --, as in `-- node server.js`, or with --url; `seatrial init` writes it to seatrial.yaml."
+        raise UsageError(where, hint=hint)
+    cwd = config.resolve(settings.cwd or ".") if settings.cwd or not flags.words else Path()
+    server = replace(
+        server,
+        cwd=None if cwd == Path() else cwd,
+        timeout=server.timeout if settings.timeout is None else settings.timeout,
+        protocol=settings.protocol,
+    )
+    return with_credentials(with_flags(server, flags), settings.oauth)
+
+
+def _without_overridden(node: Node, flags: ServerFlags) -> Node:
+    """A setting that a flag replaces is not read, so its variables need not be set."""
+    entries = dict(node.mapping())
+    dropped = ["command", "args", "url"] if flags.names_a_server else []
+    dropped += ["transport", "headers", "oauth"] if flags.words else ["env"] if flags.url else []
+    dropped += ["transport"] if flags.url and "url" not in entries else []
+    dropped += [name for name in ("transport", "cwd", "timeout", "protocol") if getattr(flags, name) is not None]
+    for name, given in (("env", set(flags.env)), ("headers", {name.lower() for name in flags.headers})):
+        if name in entries and given:
+            kept = {
+                key: value
+                for key, value in entries[name].mapping().items()
+                if (key if name == "env" else key.lower()) not in given
+            }
+            entries[name] = node.holding(kept)
+    return node.holding({name: value for name, value in entries.items() if name not in dropped})
+
+
+def _from_host(load: Callable[[], ResolvedServer], flags: ServerFlags) -> ResolvedServer:
+    return with_credentials(with_flags(load(), flags))
+
+
+def with_flags(server: ResolvedServer, flags: ServerFlags) -> ResolvedServer:
+    replaced = {name.lower() for name in flags.headers}
+    kept = {name: value for name, value in server.headers.items() if name.lower() not in replaced}
+    return replace(
+        server,
+        env={**server.env, **flags.env},
+        headers={**kept, **flags.headers},
+        cwd=os.path.expanduser(flags.cwd) if flags.cwd else server.cwd,
+        transport=flags.transport or server.transport,
+        timeout=server.timeout if flags.timeout is None else flags.timeout,
+        protocol=flags.protocol or server.protocol,
+    )

@@ -1,0 +1,1 @@
+"""What every layer shares: rules, findings and reports, errors, files, text and secrets."""

@@ -1,0 +1,197 @@
+"""Starting the server as a desktop app would: in a folder that is not its own, and with Windows' code page."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.rules import register
+from seatrial._core.text import listing, visible
+from seatrial._health.language import fix_for, language_of, program_name
+from seatrial._health.promises import failure_evidence
+from seatrial._health.stdout import UTF8_FIXES, excerpt
+from seatrial._health.trials.reading import encoding_step
+from seatrial._health.trials.server_pool import Era, ServerPool, StuckError
+from seatrial._health.trials.shutdown import die_in_mid_request
+from seatrial._health.trials.step_runner import Bench
+from seatrial._health.trials.steps import loss_findings
+from seatrial._health.trials.tools import ToolTrials
+from seatrial._protocol.connection import Call
+from seatrial._protocol.failures import what_happened
+from seatrial._protocol.session import Session
+from seatrial._transport.server import Server
+
+# These find the server through the working directory. Elsewhere they would fail, or fetch and run something else.
+_LAUNCHERS = (
+    r"p?npx|p?npm|yarn|bunx?|deno|corepack|uvx?|pipx|poetry|pdm|hatch|pipenv|rye|pixi|conda|(micro)?mamba|tox|nox|go"
+    r"|cargo|dotnet|dnx|mvnw?|gradlew?|sbt|jbang|bundle|rake|composer|mix|swift|dart|stack|cabal|make|just|task|mise"
+    r"|nix.*|docker.*|podman.*|kubectl|ssh|wsl|env|sudo|timeout|nice|nohup|stdbuf|xvfb-run|dotenvx?|direnv|op|doppler"
+    r"|(ba|z|da|k|fi)?sh|cmd|pwsh|powershell|tsx|ts-node|.*\.(sh|ps1)"
+)
+_RESOLVING_OPTIONS = ("-c", "-e", "-r", "-cp", "--eval", "--require", "--import", "--loader", "--experimental-loader")
+
+WORKING_DIRECTORY = register(
+    "startup.working-directory",
+    Severity.WARNING,
+    why="Desktop apps start a server in a folder that they choose: Claude Desktop on macOS in /, which is read-only.",
+    fix="Find files relative to the program, and write them to a folder of the user's own. If the server is meant to "
+    "run in its project, say so with --cwd.",
+)
+LOCALE = register(
+    "wire.locale-encoding",
+    Severity.WARNING,
+    why="On Windows, Python reads and writes pipes in the locale's code page, which garbles text beyond ASCII. "
+    "That alone is a note; a crash, a lost reply or output that is not UTF-8 is a warning.",
+    fix="Read stdin and write stdout as UTF-8, whatever the locale.",
+    spec="2025-11-25/basic/transports#stdio",
+)
+
+
+def why_not_moved(server: Server) -> str:
+    """Empty if the server can be started in another folder, and would be the same server there."""
+    if server.cwd is not None:
+        return "its working directory is given"
+    if re.fullmatch(_LAUNCHERS, name := program_name(server.command)) or _is_shell_script(server.command):
+        return f"{name} may find the server through the working directory"
+    if option := next((word for word in server.args if word.partition("=")[0] in _RESOLVING_OPTIONS), None):
+        return f"{option.partition('=')[0]} may find code through the working directory"
+    return ""
+
+
+def elsewhere_findings(site: ServerPool, tools: ToolTrials) -> Iterator[Finding]:
+    """Both changes share one process, and are told apart only if it fails."""
+    server, moves = site.server, not why_not_moved(site.server)
+    recodes = language_of(server) == "Python" and "PYTHONIOENCODING" not in server.env
+    with tempfile.TemporaryDirectory(prefix="seatrial-", ignore_cleanup_errors=True) as folder:
+        os.chmod(folder, 0o555)
+        moved = _moved(server, folder) if moves else server
+        outcome = _start(site, _recoded(moved) if recodes else moved)
+        if isinstance(outcome, Call) and recodes:
+            failed, outcome = outcome, _start(site, moved)
+            if isinstance(outcome, Era):
+                yield _locale(server, what_happened(failed), failure_evidence(failed))
+                recodes = False
+        if isinstance(outcome, Call):
+            if moves:
+                message = f"started in an empty, read-only folder, {what_happened(outcome)}"
+                yield WORKING_DIRECTORY.finding(message, evidence=failure_evidence(outcome))
+            return
+        opening = site.home.opening._replace(server=outcome.session.connection.transport.server, judged=False)
+        bench = Bench(site, site.home, opening, outcome.session)
+        try:
+            bench.require_answers()
+            if moves and site.options.probe and not site.options.no_calls:
+                bench.run_all(tools.valid_steps(writing=False), aftermath=0)
+            if moves:
+                yield from _moved_findings(site, outcome, folder)
+            if recodes:
+                yield from _recoded_findings(bench, outcome)
+            yield from die_in_mid_request(bench)
+        finally:
+            bench.discard()
+
+
+def calls_lost_elsewhere(home: ToolTrials, elsewhere: ToolTrials) -> Iterator[Finding]:
+    for name, call in elsewhere.without_files.items():
+        if name in home.working:
+            message = visible(f"started in an empty folder, the server fails a call to {name} that otherwise works")
+            yield WORKING_DIRECTORY.finding(message, evidence=failure_evidence(call))
+
+
+def _start(site: ServerPool, variant: Server) -> Era | Call:
+    session = site.start(site.home.opening._replace(server=variant, judged=False))
+    if not isinstance(session, Session):
+        return session
+    listings = {key: session.list_all(key) for key, listed in site.home.listings.items() if listed.failure is None}
+    for listed in listings.values():
+        if listed.failure is not None:
+            session.connection.close()
+            site.check_plain_start()
+            return listed.pages[-1]
+    return Era(session, listings, site.home.marker)
+
+
+def _moved_findings(site: ServerPool, era: Era, folder: str) -> Iterator[Finding]:
+    """Root may write anywhere, so what it wrote stands in for the failure that a user would get."""
+    given = " ".join((*site.server.args, *site.server.env.values()))
+    if created := sorted(name for name in os.listdir(folder) if name not in given):
+        message = "the server writes into whatever folder it is started in"
+        yield WORKING_DIRECTORY.finding(message, evidence=visible(f"created: {listing(created)}"))
+    elif "tools" in era.listings and len(era.items("tools")) < len(site.home.items("tools")):
+        there = {str(tool.get("name")) for tool in era.items("tools")}
+        lost = sorted({str(tool.get("name")) for tool in site.home.items("tools")} - there)
+        yield WORKING_DIRECTORY.finding(
+            visible(f"started in an empty folder, the server does not list {listing(lost)}")
+        )
+
+
+def _recoded_findings(bench: Bench, era: Era) -> Iterator[Finding]:
+    server = bench.site.server
+    bench.findings, bench.losses = [], []  # what the calls gave is judged at home
+    if not _unreadable(server, era):
+        with suppress(StuckError):
+            bench.run_all([encoding_step(bench.era, server)], aftermath=0)
+    if unreadable := _unreadable(server, era):
+        yield unreadable
+        return
+    for found in loss_findings(bench.losses):
+        yield _locale(server, found.message, found.evidence)
+    for found in bench.findings:
+        # Every minimal Python server does this, and only on some of its users' machines.
+        yield _locale(server, "text beyond ASCII comes back garbled", found.evidence, Severity.INFO)
+
+
+def _unreadable(server: Server, era: Era) -> Finding | None:
+    for frame in era.session.connection.transport.frames:
+        if frame.message is not None and "not-utf8" in frame.flaws:
+            return _locale(server, "stdout holds bytes that are not UTF-8", excerpt(frame.raw, "not-utf8"))
+    return None
+
+
+def _locale(server: Server, message: str, evidence: str, severity: Severity | None = None) -> Finding:
+    fix = fix_for(LOCALE, server, UTF8_FIXES)
+    return LOCALE.finding(f"with Windows' code page 1252, {message}", evidence=evidence, fix=fix, severity=severity)
+
+
+def _recoded(server: Server) -> Server:
+    """On Windows, Python's pipes pass on the bytes that the code page lacks, rather than raise."""
+    return replace(server, env={**server.env, "PYTHONIOENCODING": "cp1252:surrogateescape"})
+
+
+def _moved(server: Server, folder: str) -> Server:
+    """With each path that the user gave made absolute, as a host's configuration would have it."""
+    # A bare word such as `serve` may be a subcommand, even if a file has its name; a script comes first.
+    args = [
+        _absolute(word, bare=index == 0 and language_of(server) is not None) for index, word in enumerate(server.args)
+    ]
+    env = {name: _absolute(value) for name, value in server.env.items()}
+    search_path = [path for path in {**os.environ, **server.env}.get("PYTHONPATH", "").split(os.pathsep) if path]
+    if search_path or "-m" in server.args:
+        env["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, ["."] * ("-m" in server.args) + search_path))
+    if "-m" in server.args[:-1]:
+        module = server.args.index("-m") + 1
+        args[module] = server.args[module]
+    import shutil
+
+    command = os.path.abspath(shutil.which(server.command, path=server.env.get("PATH")) or server.command)
+    return replace(server, command=command, args=args, env=env, cwd=folder)
+
+
+def _absolute(word: str, *, bare: bool = False) -> str:
+    option, equals, value = word.partition("=") if word.startswith("-") else ("", "", word)
+    looks_like_path = bare or bool(re.search(r"[./\\]", value)) or os.path.isdir(value)
+    exists = os.path.exists(value) or (os.sep in value and os.path.isdir(os.path.dirname(value)))
+    return option + equals + os.path.abspath(value) if value and looks_like_path and exists else word
+
+
+def _is_shell_script(command: str) -> bool:
+    try:
+        with open(command, "rb") as file:
+            return bool(re.match(rb"#![^\n]*\b(ba|z|da|k)?sh\b", file.readline(200)))
+    except OSError:
+        return False

@@ -1,0 +1,1 @@
+"""Watching files, posting webhooks and searching the MCP Registry."""

@@ -1,1 +1,0 @@
-"""What ties a server to a repository: settings, the baseline and the check run."""

@@ -1,0 +1,268 @@
+"""Opening connections to one server: finding its transport and its era, and closing them all afterwards."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from typing import TYPE_CHECKING, Self
+
+from seatrial._core.errors import SeatrialError, UnreachableError
+from seatrial._core.json_values import JsonObject
+from seatrial._core.text import listing
+from seatrial._protocol.connection import Call, Connection
+from seatrial._protocol.failures import what_happened
+from seatrial._protocol.handshake import (
+    HandshakeError,
+    legacy_session,
+    modern_session,
+    send_discover,
+    send_initialize,
+    versions_offered,
+)
+from seatrial._protocol.revisions import LEGACY, NEWEST, NEWEST_LEGACY, REVISIONS, check_revision, is_modern
+from seatrial._protocol.session import Session
+from seatrial._transport.server import ResolvedServer, Server, TransportName
+from seatrial._transport.stdio import StdioTransport
+from seatrial._transport.transcript import Transcript
+from seatrial._transport.transport import Transport
+
+if TYPE_CHECKING:
+    from seatrial._transport.http import Exchange
+
+# Some legacy servers never answer the probe, so it gets a wait of its own once the server has read it.
+_PROBE_WAIT = 1.5
+_HTTP_PROBE_WAIT = 10.0  # of which only the first part passes before initialize is tried beside it
+_HTTP_PROBE_ALONE = 3.0
+_AFTER_PROBE_WAIT = 10.0  # the probe may have wedged it; a fresh process then gets the whole timeout
+
+
+class Connector:
+    """A context manager. It may be used from several threads at once."""
+
+    def __init__(self, server: Server, transcript: Transcript | None = None) -> None:
+        if server.protocol is not None:
+            check_revision(server.protocol)
+        self.server = ResolvedServer.of(server)
+        self.transcript = transcript or Transcript()
+        self.connections: list[Connection] = []  # all that were opened, failed attempts included
+        self.transport_name: TransportName = server.transport or ("stdio" if server.command else "streamable-http")
+        self.overdue: list[Exchange] = []
+        self._early: Connection | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for connection in list(self.connections):
+            connection.close()
+
+    def start_early(self) -> None:
+        """Let a stdio server boot while the caller gets ready. The next `open` takes this process, or fails."""
+        if self.transport_name == "stdio":
+            with contextlib.suppress(UnreachableError):
+                self._early = self.open()
+
+    def open(self, *, capabilities: JsonObject | None = None, server: Server | None = None) -> Connection:
+        """A new process or HTTP client, before any handshake. `server` is a variant, as with another cwd."""
+        if (early := self._early) is not None and server is None:
+            self._early, early.capabilities = None, capabilities or {}
+            return early
+        transport = _transport_class(self.transport_name)(server or self.server, self.transcript)
+        connection = Connection(transport)
+        connection.capabilities, connection.overdue = capabilities or {}, self.overdue
+        transport.open()
+        self.connections.append(connection)
+        return connection
+
+    def connect(self, *, prefer: str | None = None, capabilities: JsonObject | None = None) -> Session:
+        """A session in the user's revision; else in `prefer` while the server speaks it; else in its newest."""
+        pinned = self.server.protocol
+        first = pinned or (prefer if prefer in REVISIONS else None) or NEWEST
+        if pinned:
+            session = self.connect_as(pinned, capabilities=capabilities)
+            if session.revision != pinned:
+                message = f"the server does not speak {pinned}: it offers {session.revision} instead"
+                raise HandshakeError(session.handshake, message, hint="Leave out --protocol, or name that revision.")
+            return session
+        if is_modern(first) and self.transport_name != "sse":
+            return self._probe_first(capabilities)
+        return self._initialize_first(min(first, NEWEST_LEGACY), capabilities)
+
+    def connect_as(
+        self, revision: str, *, capabilities: JsonObject | None = None, server: Server | None = None
+    ) -> Session:
+        """One connection and one handshake, with no change of era. A legacy server may agree on another revision."""
+        connection = self.open(capabilities=capabilities, server=server)
+        if is_modern(revision):
+            call = connection.wait(send_discover(connection, revision))
+            session = modern_session(call)
+        else:
+            call = self._initialize(connection, revision)
+            session = legacy_session(call)
+        if session is None:
+            raise self._failure(call)
+        return session
+
+    def _probe_first(self, capabilities: JsonObject | None) -> Session:
+        connection = self.open(capabilities=capabilities)
+        probe = _wait_briefly(send_discover(connection, NEWEST))
+        if session := modern_session(probe):
+            return session
+        if probe.outcome == "limit" or _never_got_in(probe):
+            raise self._failure(probe)
+        if probe.outcome == "timeout" and self.transport_name != "stdio":
+            return self._initialize_beside(probe, capabilities)
+        if probe.outcome == "error" and not versions_offered(probe):
+            # Most legacy servers refuse the probe and carry on, which saves a second start.
+            wait = min(_AFTER_PROBE_WAIT, connection.timeout) if self.transport_name == "stdio" else None
+            call = self._initialize(connection, NEWEST_LEGACY, wait)
+            if session := legacy_session(call):
+                return session
+            if call.outcome == "limit" or self.transport_name != "stdio":
+                raise self._failure_of_both(probe, call)
+        patience = time.monotonic() - connection.transport.opened_at
+        probe_was_cut_short = probe.outcome == "timeout"
+        connection.close()
+        fallback = self.open(capabilities=capabilities)
+        call = self._initialize(fallback, NEWEST_LEGACY)
+        start_up = time.monotonic() - fallback.transport.opened_at
+        # A slow server is not a legacy one: if the probe had no fair chance, the era must not hang on timing.
+        if call.answered and probe_was_cut_short and (call.error or probe.answered or patience < 1.5 * start_up):
+            call.connection.close()
+            return self._probe_again(call, 2 * start_up + _PROBE_WAIT, capabilities)
+        if session := legacy_session(call):
+            return session
+        raise self._failure_of_both(probe, call)
+
+    def _initialize_beside(self, probe: Call, capabilities: JsonObject | None) -> Session:
+        """Over HTTP a slow probe can stay open, so that a dead server does not cost two waits."""
+        call = self._initialize(self.open(capabilities=capabilities), NEWEST_LEGACY)
+        if call.answered:
+            patience = probe.connection.timeout if call.error else min(_HTTP_PROBE_WAIT, probe.connection.timeout)
+            probe.connection.wait(probe, max(_PROBE_WAIT, probe.sent_at + patience - time.monotonic()))
+        if session := modern_session(probe):
+            call.connection.close()
+            return session
+        probe.connection.close()
+        if session := legacy_session(call):
+            return session
+        raise self._failure_of_both(probe, call)
+
+    def _probe_again(self, initialize: Call, wait: float, capabilities: JsonObject | None) -> Session:
+        connection = self.open(capabilities=capabilities)
+        wait = self.server.timeout if initialize.error else min(wait, self.server.timeout)
+        if session := modern_session(connection.wait(send_discover(connection, NEWEST), wait)):
+            return session
+        connection.close()
+        if initialize.error:
+            raise self._failure(initialize)
+        return self.connect_as(NEWEST_LEGACY, capabilities=capabilities)
+
+    def _initialize_first(self, revision: str, capabilities: JsonObject | None) -> Session:
+        call = self._initialize(self.open(capabilities=capabilities), revision)
+        if session := legacy_session(call):
+            return session
+        if call.outcome == "limit" or _never_got_in(call) or self.transport_name == "sse":
+            raise self._failure(call)
+        call.connection.close()
+        try:
+            return self._probe_first(capabilities) if call.outcome != "timeout" else self._probe_only(capabilities)
+        except HandshakeError:
+            raise self._failure(call) from None
+
+    def _probe_only(self, capabilities: JsonObject | None) -> Session:
+        probe = _wait_briefly(send_discover(self.open(capabilities=capabilities), NEWEST))
+        if session := modern_session(probe):
+            return session
+        raise self._failure(probe)
+
+    def _initialize(self, connection: Connection, revision: str, wait: float | None = None) -> Call:
+        call = connection.wait(send_initialize(connection, revision), wait)
+        refused_post = call.exchange is not None and call.exchange.status in (400, 404, 405)
+        if (
+            refused_post
+            and self.server.transport is None
+            and self.transport_name != "sse"
+            and not versions_offered(call)
+        ):
+            return self._initialize_over_sse(connection, revision) or call
+        return call
+
+    def _initialize_over_sse(self, refused: Connection, revision: str) -> Call | None:
+        self.transport_name = "sse"
+        try:
+            connection = self.open(capabilities=refused.capabilities)
+        except UnreachableError as error:
+            self.transport_name = "streamable-http"
+            if _is_broken_sse(refused, error):
+                raise
+            return None
+        # The refused posts were our guess at the transport, so they are no evidence against the server.
+        for earlier in self.connections[:-1]:
+            earlier.close()
+            self.connections.remove(earlier)
+        return connection.wait(send_initialize(connection, revision))
+
+    def _failure_of_both(self, probe: Call, initialize: Call) -> SeatrialError:
+        if versions_offered(probe) or NEWEST not in versions_offered(initialize):
+            return self._failure(probe if versions_offered(probe) else initialize)
+        trouble = "server/discover lists no supportedVersions" if probe.outcome == "result" else what_happened(probe)
+        hint = "Answer server/discover with supportedVersions and capabilities."
+        return HandshakeError(probe, f"initialize is refused in favour of {NEWEST}, but {trouble}", hint=hint)
+
+    def _failure(self, call: Call) -> SeatrialError:
+        if call.exchange is not None and not versions_offered(call):
+            from seatrial._transport.refusals import refusal_of
+
+            speaks_json_rpc = call.answered and call.exchange.status in (404, 405)
+            if not speaks_json_rpc and (refusal := refusal_of(self.server, call.exchange)):
+                return refusal
+        if offered := versions_offered(call):
+            known = any(version in REVISIONS for version in offered)
+            hint = "Leave out --protocol, or name one of those." if known else "A newer seatrial may speak it."
+            return HandshakeError(call, f"the server speaks only {listing(offered)}", hint=hint)
+        if self.server.protocol and call.error:
+            eras = LEGACY if is_modern(self.server.protocol) else (NEWEST,)
+            return HandshakeError(call, hint=f"It may speak only {listing(eras, last='or')}: leave out --protocol.")
+        return HandshakeError(call)
+
+
+def _wait_briefly(probe: Call) -> Call:
+    connection, transport = probe.connection, probe.connection.transport
+    if not isinstance(transport, StdioTransport):
+        return connection.wait(probe, min(_HTTP_PROBE_ALONE, connection.timeout))
+    if not connection.wait_until(lambda: probe.answered or not transport.has_unread_input(), connection.timeout):
+        connection.wait(probe, 0)
+        probe.waited = connection.timeout
+        return probe
+    return connection.wait(probe, min(_PROBE_WAIT, connection.timeout))
+
+
+def _never_got_in(call: Call) -> bool:
+    """No other opening can fare better: there is no connection, no admission, or a process that never reads."""
+    exchange, transport = call.exchange, call.connection.transport
+    if exchange is not None:
+        cannot_sign_in = exchange.status == 401 or isinstance(exchange.error, SeatrialError)
+        return cannot_sign_in or exchange.never_connected
+    return call.outcome == "timeout" and isinstance(transport, StdioTransport) and transport.has_unread_input()
+
+
+def _is_broken_sse(refused: Connection, error: UnreachableError) -> bool:
+    """The address takes no posts, and its GET is an event stream or wants a login: that failure is the real one."""
+    from seatrial._transport.refusals import RefusedError
+
+    post = refused.calls[-1].exchange
+    if not isinstance(error, RefusedError) or post is None or post.status not in (404, 405):
+        return False
+    return error.exchange.holds_events or error.exchange.status == 401
+
+
+def _transport_class(name: TransportName) -> type[Transport]:
+    if name == "stdio":
+        return StdioTransport
+    from seatrial._transport.http import HttpTransport, SseTransport
+
+    return SseTransport if name == "sse" else HttpTransport

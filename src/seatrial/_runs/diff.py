@@ -1,0 +1,43 @@
+"""Two snapshots as the project judges them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from seatrial._config.file import Config
+from seatrial._config.grading import graded
+from seatrial._config.settings import CheckSettings, Policy
+from seatrial._core.findings import verdict_for, worst_of
+from seatrial._core.report import Check, RunReport, joined, showing_from
+from seatrial._core.rules import kind_of
+from seatrial._core.text import count
+from seatrial._drift.bump import semver_bump
+from seatrial._drift.diff import diff_snapshots
+from seatrial._snapshot.model import FullSnapshot
+
+
+def compare(
+    before: FullSnapshot, after: FullSnapshot, config: Config, settings: CheckSettings, server: str = ""
+) -> RunReport:
+    return concluded(all_changes(before, after, settings.policy), config, settings, server)
+
+
+def all_changes(before: FullSnapshot, after: FullSnapshot, policy: Policy = "default") -> RunReport:
+    """Those in the contract and, where both sides were probed, those in the answers."""
+    report = diff_snapshots(before, after, policy=policy)
+    if not (before.shapes and after.shapes):
+        return report
+    from seatrial._behaviour.probe.changes import answer_changes
+
+    return joined(report, RunReport(findings=tuple(answer_changes(before, after))))
+
+
+def concluded(report: RunReport, config: Config, settings: CheckSettings, server: str = "") -> RunReport:
+    """Apply the config, and restate what follows from the findings that are left."""
+    report = graded(report, config, server)
+    if report.before is not None:
+        drift = [found for found in report.findings if kind_of(found.family) == "drift"]
+        summary = count(len(drift), "change") if drift else "no changes"
+        check = Check(id="drift", status=verdict_for(worst_of(drift)), summary=summary)
+        report = replace(report, checks=(*report.checks, check), details={**report.details, "bump": semver_bump(drift)})
+    return showing_from(report, settings.min_severity)

@@ -1,0 +1,108 @@
+"""Keeping CONTRACT.md current."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+from seatrial._config.settings import DocsSettings
+from seatrial._config.targets import Target
+from seatrial._core.errors import FileError, UsageError
+from seatrial._core.json_values import JsonObject
+from seatrial._core.report import Report, RunReport
+from seatrial._report.markdown_sections import text_between_markers, write_between_markers
+from seatrial._runs import state
+from seatrial._runs.baseline import capture_target, capture_twice, load_baseline
+from seatrial._snapshot.formats.baseline import stored_form
+from seatrial._snapshot.model import FullSnapshot
+from seatrial._snapshot.storage import load_snapshot
+from seatrial._version import __version__
+
+_PART = "contract"
+_SOURCES = "docs.json"  # in .seatrial: all that the page was last made from, and the page
+
+
+class Page(NamedTuple):
+    path: Path
+    text: str
+    on_disk: str | None  # the part between the markers, if the file has one
+
+    @property
+    def is_stale(self) -> bool:
+        return self.text != self.on_disk
+
+    def changed_lines(self) -> list[str]:
+        import difflib
+
+        diff = difflib.unified_diff((self.on_disk or "").split("\n"), self.text.split("\n"), n=0, lineterm="")
+        return [f"{line[0]} {line[1:]}" for line in list(diff)[2:] if line[1:] and not line.startswith("@@")]
+
+    def write(self) -> None:
+        if self.is_stale:
+            write_between_markers(self.path, _PART, self.text)
+
+
+def docs_path(target: Target) -> Path:
+    return target.own(target.config.resolve(target.config.section("docs", DocsSettings).path))
+
+
+def draft_page(path: Path, snapshot: FullSnapshot, baseline: FullSnapshot | None, probe: JsonObject | None) -> Page:
+    """Without `probe`, the probed sections that the file has are kept. The baseline says which values vary."""
+    from seatrial._report.contract_page import contract_page, kept_sections
+    from seatrial._snapshot.marks import steadied
+    from seatrial._snapshot.unstable import settled
+
+    old = text_between_markers(path, _PART)
+    observed = kept_sections(old or "", snapshot) if probe is None else _observed(probe, snapshot, baseline)
+    text = contract_page(settled(steadied(snapshot, baseline or snapshot)), observed)
+    return Page(path, text, old)
+
+
+def _observed(probe: JsonObject, snapshot: FullSnapshot, baseline: FullSnapshot | None) -> dict[str, str]:
+    """A list that is empty today must not take its fields off the page."""
+    from seatrial._behaviour.probe.changes import standing_shapes
+    from seatrial._report.contract_page import observed_sections
+
+    return observed_sections(probe, standing_shapes(baseline, snapshot) if baseline else {})
+
+
+def page_for_target(
+    target: Target, path: Path | None, *, saved: str | None, probe: bool, call: tuple[str, ...], rate: float | None
+) -> Page:
+    """From a saved snapshot, or from the server in the revision that `check` would speak."""
+    path = path or docs_path(target)
+    if saved is not None:
+        if probe:
+            raise UsageError("a snapshot cannot be probed", hint="Name the server instead, or leave out --probe.")
+        return draft_page(path, load_snapshot(saved), None, None)
+    baseline = load_baseline(target) if target.baseline_path.exists() else None
+    snapshot = capture_target(target, prefer=baseline.protocol) if baseline else capture_twice(target)
+    observed = None
+    if probe:
+        from seatrial._runs.probing import probe_for_docs
+
+        snapshot, report = probe_for_docs(target, snapshot, call=call, rate=rate)
+        observed = target.secrets.mask_json(report.details["probe"])
+    return draft_page(path, snapshot, baseline, observed)
+
+
+def refresh_docs(target: Target, snapshot: FullSnapshot, report: RunReport) -> Report:
+    """The part of a check's report that says what became of the page. It never fails the check."""
+    if not target.config.section("docs", DocsSettings).on_check:
+        return Report()
+    observed = target.secrets.mask_json(report.details["probe"]) if "probe" in report.details else None
+    path = docs_path(target)
+    stored = [stored_form(side) for side in (snapshot, report.before) if side]
+
+    def sources() -> str:
+        return json.dumps([__version__, stored, observed, text_between_markers(path, _PART)])
+
+    try:
+        # Drawing the page up would be a tenth of a quick check, and most checks change nothing.
+        if state.holds(target, _SOURCES, sources()):
+            return Report()
+        page = draft_page(path, snapshot, report.before, observed)
+        page.write()
+        state.keep_file(target, _SOURCES, sources())
+    except FileError as error:
+        return Report(notes=(f"The docs may not be current: {error.message}. {error.hint}",))
+    return Report(notes=(f"Updated {path}.",) if page.is_stale else ())

@@ -1,0 +1,165 @@
+"""The `explore` section of seatrial.yaml, and the files that an exploration leaves."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from seatrial._core.errors import FileError, UsageError
+from seatrial._core.files import write_atomic
+from seatrial._core.json_values import indented
+from seatrial._explore.personas import EVERYONE, Persona
+from seatrial._explore.providers import ProviderName, find_provider
+from seatrial._runs.state import keep_file
+
+if TYPE_CHECKING:
+    from seatrial._config.targets import Target
+    from seatrial._explore.record import Exploration
+    from seatrial._explore.run import Listener, Plan
+
+_PART = "explore"  # of AGENTS.md
+_LONGEST_TIMEOUT = 86_400
+
+
+class ExploreSettings(NamedTuple):
+    provider: ProviderName | None = None
+    model: str | None = None
+    model_timeout: float = 300
+    personas: tuple[Persona, ...] = EVERYONE
+    context: str = ""  # what the model should know, such as ids that exist
+    max_calls: int = 100
+    max_tokens: int = 300_000
+    reply_tokens: int = 4_000  # a model that reasons spends most of them unseen
+    call: tuple[str, ...] = ()
+    only: tuple[str, ...] = ()
+    skip: tuple[str, ...] = ()
+    rate: float | None = None
+    allow_hosts: tuple[str, ...] = ()
+    allow_paths: tuple[str, ...] = ()
+    selection: bool = True
+    requests_per_tool: int = 3
+    requests: Mapping[str, tuple[str, ...]] = {}
+    path: str = "AGENTS.md"
+
+    def validate(self) -> None:
+        for name in ("model_timeout", "max_calls", "max_tokens", "reply_tokens", "rate", "requests_per_tool"):
+            if (value := getattr(self, name)) is not None and not value > 0:
+                raise UsageError(f"{name} must be above 0", hint="Leave it out for the default.")
+        if self.model_timeout > _LONGEST_TIMEOUT:
+            raise UsageError(f"model_timeout must be at most {_LONGEST_TIMEOUT:,} seconds", hint="The default is 300.")
+        if not self.personas:
+            raise UsageError("personas lists nobody", hint="Leave it out for the four built-in ones.")
+        for host in self.allow_hosts:
+            if not host or "/" in host or "@" in host or host.count(":") == 1:
+                hint = "Leave out the scheme, port and path, as in example.com or '*.example.com'."
+                raise UsageError(f"the allowed host {host!r} is not a host name", hint=hint)
+        if "" in self.allow_paths:
+            raise UsageError("an allowed path is empty", hint="Name a folder; . is the current one.")
+
+
+class Outputs(NamedTuple):
+    agents: Path
+    report: Path | None = None  # beside the copy in .seatrial
+    scenarios: Path | None = None
+
+
+class Kept(NamedTuple):
+    record: Exploration
+    lines: list[str]  # what was written where
+    stopped_by: BaseException | None
+
+
+def run_exploration(target: Target, settings: ExploreSettings, outputs: Outputs, listener: Listener) -> Kept:
+    """A run that stops early keeps what it has. One that has nothing raises, and writes nothing."""
+    from seatrial._explore.run import explore_server
+    from seatrial._protocol.connector import Connector
+    from seatrial._report.markdown_sections import text_between_markers
+    from seatrial._runs.explored_scenarios import add_scenarios, saved_requests
+
+    settings.validate()
+    provider = find_provider(settings.provider, settings.model)
+    # A file that cannot take the results is better found before they are paid for.
+    _require_usable(outputs)
+    text_between_markers(outputs.agents, _part_name(target))
+    if outputs.scenarios:
+        saved_requests(outputs.scenarios, target.name)
+    with Connector(target.server, target.transcript) as connector:
+        record, scenarios, stopped_by = explore_server(connector, provider, _plan(target, settings, outputs), listener)
+        if stopped_by and not record.has_results:
+            raise stopped_by
+        # Before the server is closed, which may take long enough for a second Ctrl-C.
+        lines = _keep(target, record, outputs)
+        if outputs.scenarios and scenarios is None:
+            lines.append("No scenarios were saved, since the run ended before they could be confirmed.")
+        elif outputs.scenarios and scenarios is not None:
+            lines += add_scenarios(target, outputs.scenarios, scenarios)
+    return Kept(record, lines, stopped_by)
+
+
+def _plan(target: Target, settings: ExploreSettings, outputs: Outputs) -> Plan:
+    from seatrial._calls.settings import ProbeSettings
+    from seatrial._explore.run import Plan
+
+    return Plan(
+        personas=settings.personas,
+        max_calls=settings.max_calls,
+        max_tokens=settings.max_tokens,
+        reply_tokens=settings.reply_tokens,
+        timeout=settings.model_timeout,
+        call=settings.call,
+        only=settings.only,
+        skip=settings.skip,
+        unprobed=target.config.section("probe", ProbeSettings).skip,
+        rate=settings.rate,
+        hosts=settings.allow_hosts,
+        folders=settings.allow_paths,
+        context=settings.context,
+        requests_each=settings.requests_per_tool if settings.selection else 0,
+        requests=settings.requests,
+        wants_scenarios=outputs.scenarios is not None,
+    )
+
+
+def _require_usable(outputs: Outputs) -> None:
+    taken: set[str] = set()
+    for path in filter(None, outputs):
+        if (real := os.path.realpath(path)) in taken:
+            raise UsageError(f"{path} is named for two outputs", hint="Give each its own file.")
+        taken.add(real)
+        existing = next(place for place in (path.absolute(), *path.absolute().parents) if os.path.exists(place))
+        if existing.is_dir() == (existing == path.absolute()) or not os.access(existing, os.W_OK):
+            raise FileError(f"cannot write {path}", hint="Check the path and its permissions.")
+
+
+def _part_name(target: Target) -> str:
+    """Each server of a list has a part of its own in the one AGENTS.md."""
+    return target.own(Path(_PART)).name
+
+
+def _keep(target: Target, record: Exploration, outputs: Outputs) -> list[str]:
+    from seatrial._report.agents import agents_markdown
+    from seatrial._report.markdown_sections import text_between_markers, write_between_markers
+
+    report = indented(record.to_dict())
+    whole = _keep_file(target, "exploration.json", report)
+    if outputs.report:
+        write_atomic(outputs.report, report)
+    earlier = text_between_markers(outputs.agents, _part_name(target))
+    copy = _keep_file(target, "AGENTS.previous.md", earlier + "\n") if earlier else None
+    write_between_markers(outputs.agents, _part_name(target), agents_markdown(record))
+    lines = [f"Wrote {outputs.agents}."]
+    if whole := outputs.report or whole:
+        lines[0] += f" The whole run is in {whole}."
+    if copy and record.status != "complete":
+        lines.append(f"The part that this partial run replaced is in {copy}.")
+    return lines
+
+
+def _keep_file(target: Target, name: str, text: str) -> Path | None:
+    """A read-only .seatrial is no reason to lose the other results."""
+    try:
+        return keep_file(target, name, text)
+    except FileError:
+        return None

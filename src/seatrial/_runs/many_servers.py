@@ -1,0 +1,124 @@
+"""One run over several servers, side by side, where one that breaks does not stop the others."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from seatrial._config.targets import Target
+from seatrial._core.errors import SeatrialError, UsageError
+from seatrial._core.findings import Finding, Severity
+from seatrial._core.report import Check, RunReport
+from seatrial._core.secrets import Secrets
+from seatrial._core.text import count, listing
+from seatrial._report.outline import ERROR_RULE
+from seatrial._runs.exit_codes import Outcome
+
+
+def error_report(error: SeatrialError, secrets: Secrets) -> RunReport:
+    """A run that could not finish, for the formats that programs read."""
+    first, _, rest = secrets.mask(error.message).partition("\n")
+    found = Finding(
+        id=ERROR_RULE,
+        rule=ERROR_RULE,
+        severity=Severity.BREAKING,
+        message=first,
+        evidence="\n".join(line.strip() for line in rest.splitlines()),
+        fix=secrets.mask(error.hint),
+    )
+    return RunReport(findings=(found,), details={"error": {"message": found.message, "hint": found.fix}})
+
+
+def shard_of(targets: Sequence[Target], shard: str | None) -> list[Target]:
+    """`I/N` takes every Nth server by name, so the shards of one list cover it exactly once."""
+    if shard is None:
+        return list(targets)
+    index, _, total = shard.partition("/")
+    if not (index.isdecimal() and total.isdecimal() and 1 <= int(index) <= int(total)):
+        raise UsageError(f"{shard!r} is no shard", hint="Write it as I/N, from 1/N to N/N.")
+    return sorted(targets, key=lambda target: target.name)[int(index) - 1 :: int(total)]
+
+
+def run_all(
+    targets: Sequence[Target],
+    run: Callable[[Target], Outcome],
+    *,
+    code_for: Callable[[SeatrialError], int],
+    worst_first: Sequence[int],
+    jobs: int | None = None,
+) -> Outcome:
+    """One report: each finding names its `target`, and `details["servers"]` has a row for each server."""
+    outcomes: dict[str, Outcome] = {}
+    waiting = iter(targets)
+
+    def work() -> None:
+        for target in waiting:
+            try:
+                outcomes[target.name] = run(target)
+            except Exception as error:
+                failure = error if isinstance(error, SeatrialError) else _our_own_fault(error)
+                outcomes[target.name] = Outcome(error_report(failure, target.secrets), code_for(failure))
+
+    # Daemon threads, not a pool, which would make Ctrl-C wait for every server.
+    threads = [threading.Thread(target=work, daemon=True) for _ in range(min(jobs or _default_jobs(), len(targets)))]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    codes = {outcome.code for outcome in outcomes.values()}
+    report = _combined({target.name: outcomes[target.name] for target in targets})
+    return Outcome(report, next((code for code in worst_first if code in codes), 0))
+
+
+def _our_own_fault(error: Exception) -> SeatrialError:
+    hint = "This is a bug in seatrial. Run with --server and SEATRIAL_DEBUG=1 for a traceback, and please report it."
+    return SeatrialError(f"internal error: {type(error).__name__}: {error}", hint=hint)
+
+
+def _default_jobs() -> int:
+    # Starting a server mixes work and waiting, so twice the cores keeps them busy without starving any.
+    return min(16, 2 * (os.cpu_count() or 2))
+
+
+def _combined(outcomes: dict[str, Outcome]) -> RunReport:
+    reports = {name: outcome.report for name, outcome in outcomes.items()}
+    findings = [replace(found, target=name) for name, report in reports.items() for found in report.findings]
+    rows = [
+        {"target": name, "exit_code": outcome.code}
+        | {key: value for key, value in outcome.report.to_dict().items() if key not in ("format", "findings")}
+        for name, outcome in outcomes.items()
+    ]
+    return RunReport(
+        findings=tuple(findings),
+        checks=tuple(
+            Check(id=name, status=report.verdict, summary=_summary(report)) for name, report in reports.items()
+        ),
+        notes=_notes(reports) if reports else ("No server falls in this shard, so nothing was run.",),
+        details={"servers": rows},
+        command="servers",
+        strict=any(report.strict for report in reports.values()),
+        hidden=tuple(replace(found, target=name) for name, report in reports.items() for found in report.hidden),
+    )
+
+
+def _notes(reports: dict[str, RunReport]) -> tuple[str, ...]:
+    """A note that several servers share is said once, and one that all share needs no names."""
+    names: dict[str, list[str]] = {}
+    for name, report in reports.items():
+        for note in report.notes:
+            names.setdefault(note, []).append(name)
+    return tuple(
+        note if 1 < len(own) == len(reports) else f"{listing(own, most=len(own))}: {note}"
+        for note, own in names.items()
+    )
+
+
+def _summary(report: RunReport) -> str:
+    if "error" in report.details:
+        return str(report.details["error"]["message"])
+    if report.command == "save":
+        return report.checks[0].summary
+    tally = [(sum(found.severity is severity for found in report.findings), severity) for severity in Severity]
+    parts = [count(n, "warning") if level is Severity.WARNING else f"{n} {level}" for n, level in tally[::-1] if n]
+    skipped = [check.summary for check in report.checks if check.id == "drift" and check.status == "skipped"]
+    return ", ".join(parts + skipped) or "nothing found"

@@ -1,0 +1,142 @@
+"""The runs that probe: with which settings, against what, and into which files."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from seatrial._behaviour.latency.settings import LatencySettings
+from seatrial._behaviour.latency.timings import TIMINGS_NAME, Timings, load_timings, save_timings
+from seatrial._behaviour.probe import timing
+from seatrial._behaviour.probe.after_vet import probe_after_vet
+from seatrial._behaviour.probe.records import checked
+from seatrial._behaviour.probe.run import Probe, judged, make_calls
+from seatrial._calls.folders import scratch_folder
+from seatrial._calls.runner import Caller
+from seatrial._calls.settings import ProbeSettings
+from seatrial._config.targets import Target
+from seatrial._core.errors import FileError, ServerError
+from seatrial._core.findings import Severity
+from seatrial._core.report import Check, Report, RunReport, joined
+from seatrial._core.text import count
+from seatrial._protocol.connector import Connector
+from seatrial._protocol.session import Session
+from seatrial._runs.check import CheckOptions
+from seatrial._snapshot.capture import capture_session
+from seatrial._snapshot.model import FullSnapshot
+
+_UNTIMED = Report(checks=(Check(id="latency", status="skipped", summary="latency.enabled is false"),))
+
+
+def probe_for_check(
+    target: Target,
+    options: CheckOptions,
+    connector: Connector,
+    session: Session,
+    snapshot: FullSnapshot,
+    before: FullSnapshot | None,
+) -> tuple[FullSnapshot, Report]:
+    """The snapshot with its answers' shapes, and the `response` and `latency` part of the report."""
+    settings, latency = _settings(target, options.call, options.rate), target.config.section("latency", LatencySettings)
+    demanded = options.settings.fail_on_low_confidence
+    caller = Caller(connector, session, rate=settings.rate)
+    with contextlib.ExitStack() as stack:
+        folder = stack.enter_context(scratch_folder())
+        if options.old_server is None or before is None:
+            for name, record in before.shapes.items() if before else ():
+                checked(name, record)
+            saved = _saved_timings(target) if latency.enabled else None
+            probe, old = Probe(caller, snapshot, settings, folder), None
+            make_calls(probe, before)
+            timed = timing.latency_against_saved(probe, saved, latency, demanded=demanded) if latency.enabled else None
+        else:
+            old_connector = stack.enter_context(Connector(options.old_server, target.transcript))
+            old_session = old_connector.connect(prefer=before.protocol)
+            old_session.connection.tools = dict(before.tools)
+            old = Probe(caller.beside(old_connector, old_session), before, settings, folder, snapshot)
+            probe = Probe(caller, snapshot, settings, folder, before)
+            make_calls(probe, old=old)
+            timed = timing.latency_against_server(probe, old, latency, demanded=demanded) if latency.enabled else None
+            if old.prober.gone:
+                raise ServerError(f"with --against-server, {old.prober.gone}", hint="Check the old server's command.")
+        after, report = judged(probe, before, old, strict=options.settings.strict)
+        caller.leave()
+    _require_verdict(probe, report)
+    return after, joined(report, timed or _UNTIMED)
+
+
+def probe_for_baseline(
+    target: Target, snapshot: FullSnapshot, *, call: tuple[str, ...], rate: float | None
+) -> tuple[FullSnapshot, list[str]]:
+    """The snapshot with its answers' shapes, and notes. It writes the timings beside the baseline."""
+    settings, latency = _settings(target, call, rate), target.config.section("latency", LatencySettings)
+    earlier = None
+    with contextlib.suppress(FileError):  # saving again is the remedy for a damaged file
+        earlier = _saved_timings(target)
+    with _probed_afresh(target, settings, snapshot.protocol) as probe:
+        timings = timing.timings_to_save(probe, latency, earlier) if latency.enabled else None
+        after, report = judged(probe)
+    answered = sum("shape" in entry for entry in report.details["probe"]["called"])
+    notes = [f"Recorded the shape of the answers of {count(answered, 'tool')}."]
+    if timings and (timings.tools or earlier):
+        save_timings(timings, _timings_path(target))
+        notes.append(f"Saved the timings of {count(len(timings.tools), 'tool')} to {_timings_path(target)}.")
+    for found in report.findings:
+        if found.severity is Severity.BREAKING:
+            notes.append(f"`seatrial check --probe` will fail on {found.name} ({found.rule}): {found.message}.")
+        elif found.rule in after.shapes.get(found.name, {}).get("faults", ()):
+            notes.append(f"Only `check --strict` will count this in {found.name} ({found.rule}): {found.message}.")
+    shapes = {name: record for name, record in {**snapshot.shapes, **after.shapes}.items() if name in snapshot.tools}
+    return replace(snapshot, shapes=shapes), [*notes, *report.notes]
+
+
+def probe_for_docs(
+    target: Target, snapshot: FullSnapshot, *, call: tuple[str, ...], rate: float | None
+) -> tuple[FullSnapshot, Report]:
+    """As for a check, with nothing compared or timed."""
+    with _probed_afresh(target, _settings(target, call, rate), snapshot.protocol) as probe:
+        after, report = judged(probe)
+    return replace(snapshot, shapes=after.shapes), report
+
+
+def probe_for_vet(target: Target, vetted: RunReport, *, call: tuple[str, ...]) -> RunReport:
+    """Vet's report, with the `response` part added."""
+    settings = _settings(target, call, None)
+    return probe_after_vet(target.server, vetted, settings, target.transcript, resources=target.settings.resources)
+
+
+@contextlib.contextmanager
+def _probed_afresh(target: Target, settings: ProbeSettings, revision: str | None) -> Iterator[Probe]:
+    """A start of the server that has had its calls. Raises ServerError at the end if the server was lost."""
+    with Connector(target.server, target.transcript) as connector, scratch_folder() as folder:
+        session = connector.connect(prefer=revision)
+        # Some servers set themselves up when their tools are listed, as every client does first.
+        live = capture_session(session, resources=target.settings.resources)
+        probe = Probe(Caller(connector, session, rate=settings.rate), live, settings, folder)
+        make_calls(probe)
+        yield probe
+    if probe.prober.gone:
+        hint = "Nothing was saved. `seatrial check --probe` names the call at fault."
+        raise ServerError(probe.prober.gone, hint=hint)
+
+
+def _require_verdict(probe: Probe, report: Report) -> None:
+    """A run that lost its server must not pass. Where a call is to blame, that finding is the better report."""
+    if probe.prober.gone and report.worst is not Severity.BREAKING:
+        raise ServerError(probe.prober.gone, hint="Run the server's command by hand to see why.")
+
+
+def _settings(target: Target, call: tuple[str, ...], rate: float | None) -> ProbeSettings:
+    settings = target.config.section("probe", ProbeSettings)
+    return settings._replace(call=(*call, *settings.call), rate=rate or settings.rate)
+
+
+def _timings_path(target: Target) -> Path:
+    return target.own(target.baseline_path.with_name(TIMINGS_NAME))
+
+
+def _saved_timings(target: Target) -> Timings | None:
+    path = _timings_path(target)
+    return load_timings(path) if path.exists() else None

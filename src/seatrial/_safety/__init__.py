@@ -1,1 +1,0 @@
-"""Doing no harm: which tools may be called, and which values must never be written."""

@@ -1,0 +1,157 @@
+"""Starting a server, and making sure that neither it nor anything it starts outlives the run."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Mapping, Sequence
+
+from seatrial._core.errors import UnreachableError
+
+# Inherited by every descendant, so that even a daemon that has left the tree can be recognised.
+_MARKER = "SEATRIAL_PROCESS"
+_HAS_PROC = sys.platform == "linux" and os.path.isdir("/proc/self")
+_KILL_WAIT = 2.0  # a killed process is gone at once, unless the kernel holds it
+
+_live: set[ProcessTree] = set()
+_stopping = threading.Event()
+
+
+class ProcessTree:
+    """A process in a group of its own, and its descendants."""
+
+    def __init__(self, argv: Sequence[str], env: Mapping[str, str], cwd: str | None) -> None:
+        self.exited = threading.Event()
+        self.exited_at = 0.0
+        self._marker = os.urandom(8).hex()
+        self._strangers = set(os.listdir("/proc")) if _HAS_PROC else set()  # not looked at again
+        self._known: dict[int, object] = {}  # descendants by id, with their start times, since ids are reused
+        self._pid = 0
+        # Registered first: an interrupt that lands inside Popen still finds the process by its marker.
+        _live.add(self)
+        try:
+            if _stopping.is_set():
+                raise UnreachableError("the run was interrupted")
+            self.process = subprocess.Popen(
+                argv,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                bufsize=0,
+                cwd=cwd,
+                env={**env, _MARKER: self._marker},
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            )
+        except Exception:
+            _live.discard(self)
+            raise
+        self._pid = self.process.pid
+        threading.Thread(target=self._reap, daemon=True).start()
+        if _stopping.is_set():
+            self.kill()
+
+    def _reap(self) -> None:
+        self.process.wait()
+        self.exited_at = time.monotonic()
+        self.exited.set()
+
+    def descendants(self) -> list[int]:
+        """The living processes that the server started. Off Linux, ask once before it exits, or they are lost."""
+        found = self._descendants_in_proc() if _HAS_PROC else self._descendants_by_psutil()
+        self._known.update(found)
+        return sorted(found)
+
+    def _descendants_in_proc(self) -> dict[int, object]:
+        found: dict[int, object] = {}
+        present = set(os.listdir("/proc"))
+        self._strangers &= present  # an id that has gone may be used again
+        for pid in sorted(int(name) for name in present - self._strangers if name.isdigit()):
+            with contextlib.suppress(OSError, ValueError, IndexError):
+                fields = _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
+                state, parent, session, started = fields[0], int(fields[1]), int(fields[3]), fields[19]
+                if pid == self._pid or state in b"ZX":
+                    continue
+                related = self._pid and (self._pid in (parent, session) or parent in found)
+                is_ours = related or self._known.get(pid) == started
+                if is_ours or self._marker.encode() in (environment := _read(f"/proc/{pid}/environ")):
+                    found[pid] = started
+                elif environment and self._pid:  # it reads as empty in the middle of an exec
+                    self._strangers.add(str(pid))
+        return found
+
+    def _descendants_by_psutil(self) -> dict[int, object]:
+        import psutil
+
+        found: dict[int, object] = {}
+        roots = [*self._known, *([self._pid] if self._pid and not self.exited.is_set() else [])]
+        for pid in roots:
+            with contextlib.suppress(psutil.Error):
+                root = psutil.Process(pid)
+                if pid == self._pid or root.create_time() == self._known[pid]:
+                    for process in (root, *root.children(recursive=True)):
+                        if process.pid != self._pid and process.status() != psutil.STATUS_ZOMBIE:
+                            found[process.pid] = process.create_time()
+        return found
+
+    def seconds_starved(self) -> float:
+        """How long the tree's threads have waited for a processor, in all. Only Linux can tell."""
+        nanoseconds = 0
+        for pid in (self._pid, *self.descendants()) if _HAS_PROC else ():
+            with contextlib.suppress(OSError, ValueError, IndexError):
+                for thread in os.listdir(f"/proc/{pid}/task"):
+                    nanoseconds += int(_read(f"/proc/{pid}/task/{thread}/schedstat").split()[1])
+        return nanoseconds / 1e9
+
+    def terminate(self) -> None:
+        """Ask the whole tree to stop."""
+        self._signal(signal.SIGTERM)
+
+    def kill(self) -> None:
+        """End the whole tree, and wait until it is gone."""
+        if self not in _live:
+            return
+        deadline = time.monotonic() + _KILL_WAIT
+        while self._signal(getattr(signal, "SIGKILL", signal.SIGTERM)) and time.monotonic() < deadline:
+            time.sleep(0.002)
+        if self._pid:
+            self.exited.wait(_KILL_WAIT)
+        _live.discard(self)
+
+    def _signal(self, number: int) -> bool:
+        descendants = self.descendants()
+        if self._pid:
+            with contextlib.suppress(OSError):
+                if sys.platform == "win32":
+                    self.process.kill()
+                else:
+                    os.killpg(self._pid, number)
+        for pid in descendants:
+            with contextlib.suppress(OSError):
+                os.kill(pid, number)
+        return bool(descendants)
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return file.read()
+
+
+@atexit.register
+def stop_everything() -> None:
+    """End every server of this process, and let no thread start another."""
+    _stopping.set()
+    trees = list(_live)
+    # A moment's notice lets a launcher such as docker pass the signal on.
+    for tree in trees:
+        tree.terminate()
+    deadline = time.monotonic() + 0.5
+    for tree in trees:
+        tree.exited.wait(max(0.0, deadline - time.monotonic()))
+        tree.kill()

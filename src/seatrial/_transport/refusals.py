@@ -1,0 +1,121 @@
+"""Why an HTTP server could not be reached, or would not let us in, with the next step."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from seatrial._core.errors import SeatrialError, UnreachableError
+from seatrial._core.secrets import is_secret_name, secrets_in_words
+from seatrial._core.text import shorten, visible
+from seatrial._transport.addresses import resolved, without_secrets
+from seatrial._transport.server import ResolvedServer, label_of, secrets_of
+
+if TYPE_CHECKING:
+    from seatrial._transport.http import Exchange
+
+_NETWORK_CAUSES = (
+    (("refused",), "connection refused", "Start the server, or check the URL's host and port."),
+    (("not known", "name resolution", "getaddrinfo"), "the host name is unknown", "Check the URL's spelling."),
+    (("certificate",), "", "To trust a private authority, point SSL_CERT_FILE at its certificate."),
+    (("proxyerror",), "", "Check the proxy in HTTPS_PROXY, or list this host in NO_PROXY."),
+    (("ssl",), "", "If the server speaks plain HTTP, begin the URL with http://."),
+    (("timeout", "timed out"), "the connection timed out", "Check the URL and the network, or raise --timeout."),
+)
+
+
+class RefusedError(UnreachableError):
+    """The exchange that failed comes along, since `vet` can often say more about it."""
+
+    def __init__(self, message: str, *, hint: str, exchange: Exchange, endpoint: str = "") -> None:
+        super().__init__(message, hint=hint)
+        self.exchange = exchange
+        self.endpoint = endpoint  # where an HTTP+SSE server wanted its messages, if that was the trouble
+
+
+def refusal_of(server: ResolvedServer, exchange: Exchange) -> SeatrialError | None:
+    """The error for a failure that comes before MCP: the network, credentials or the address."""
+    if isinstance(exchange.error, SeatrialError):
+        return exchange.error
+    where, mask = label_of(server), secrets_of(server).mask
+    if exchange.error is not None and not exchange.status:
+        cause, hint = network_cause(exchange.error)
+        return RefusedError(f"cannot reach {where}: {visible(shorten(mask(cause)))}", hint=hint, exchange=exchange)
+    if advice := _advice(server, exchange):
+        return RefusedError(f"{where} answered {exchange.status_line}", hint=visible(mask(advice)), exchange=exchange)
+    return None
+
+
+def network_cause(error: Exception) -> tuple[str, str]:
+    text = f"{type(error).__name__} {error}".lower()
+    for signs, cause, hint in _NETWORK_CAUSES:
+        if any(sign in text for sign in signs):
+            return cause or str(error), hint
+    return str(error) or type(error).__name__, "Check that the server is running, and that this is its MCP endpoint."
+
+
+def signs_in(server: ResolvedServer) -> bool:
+    """Whether requests carry a token of ours. A stored login may be on stand-by, and never found."""
+    return server.auth is not None and getattr(server.auth, "in_use", True)
+
+
+def refuses_host(exchange: Exchange) -> bool:
+    """The Python SDK says so with 421; the TypeScript SDK, Django, Rails and Vite only in the body."""
+    words = rb"(?i)(invalid|blocked|disallowed|forbidden|untrusted) (http_)?host|host\b.{0,80}not allowed"
+    return exchange.status == 421 or (exchange.status in (400, 403) and bool(re.search(words, exchange.body[:4096])))
+
+
+def redirect_target(exchange: Exchange) -> str:
+    """Where a redirect that was not followed leads, without the parts that may be secret."""
+    last_url = exchange.redirects[-1] if exchange.redirects else exchange.url
+    return without_secrets(resolved(last_url, exchange.headers.get("location", "")))
+
+
+def challenge_parameter(exchange: Exchange, name: str) -> str:
+    found = re.search(rf'(?i)\b{name}\s*=\s*(?:"([^"]*)"|([^\s,]+))', exchange.headers.get("www-authenticate", ""))
+    return (found[1] or found[2] or "") if found else ""
+
+
+def _advice(server: ResolvedServer, exchange: Exchange) -> str:
+    status = exchange.status
+    if refuses_host(exchange):
+        return "It refuses this Host header. Add the public host name to the server's allowed hosts."
+    if status in (401, 403):
+        return _credentials_advice(server, exchange)
+    if status in (404, 405):
+        return _address_advice(server, exchange)
+    if 300 <= status < 400:
+        if len(set(exchange.redirects)) < len(exchange.redirects):
+            return "Its redirects go round in a loop. Make the server answer at one of those addresses."
+        target = shorten(redirect_target(exchange)) or "nowhere"
+        return f"It redirects to {target}, which is not followed. If that is the server, give that URL."
+    if status in (407, 429, 502, 503, 504):
+        return "The server is busy, or a proxy could not reach it. Try again when it is up."
+    return ""
+
+
+def misses_endpoint(server: ResolvedServer, exchange: Exchange) -> bool:
+    """An HTTP+SSE server takes no post at the address that it named itself."""
+    return exchange.status in (404, 405) and exchange.url != server.url
+
+
+def _address_advice(server: ResolvedServer, exchange: Exchange) -> str:
+    if misses_endpoint(server, exchange):
+        return f"That was at {shorten(without_secrets(exchange.url))}, which its endpoint event names. Serve it."
+    path = "the URL's path: MCP endpoints often end in /mcp or /sse."
+    if server.transport is None:
+        return f"Check {path}"
+    other = "streamable-http" if server.transport == "sse" else "sse"
+    return f"It may speak {other}: pass --transport {other}, or name no transport. Otherwise check {path}"
+
+
+def _credentials_advice(server: ResolvedServer, exchange: Exchange) -> str:
+    if challenge_parameter(exchange, "error") == "insufficient_scope":
+        scope = shorten(challenge_parameter(exchange, "scope"))
+        return f"The token lacks a scope{f' ({scope})' if scope else ''}. Get one that has it."
+    if signs_in(server) or any(map(is_secret_name, server.headers)) or any(secrets_in_words([server.url])):
+        return "It refused the credentials. Check that they are current, and meant for this server."
+    by_header = "with -H 'Authorization: Bearer TOKEN'."
+    if challenge_parameter(exchange, "resource_metadata"):
+        return f"It offers OAuth: run `seatrial auth login {label_of(server)}`, or pass a token {by_header}"
+    return f"It wants credentials. Pass them {by_header}"

@@ -1,0 +1,249 @@
+"""A server as a child process."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Mapping
+from queue import SimpleQueue
+
+from seatrial._core import limits
+from seatrial._core.errors import UnreachableError
+from seatrial._core.secrets import PROVIDER_KEYS
+from seatrial._transport.frames import LimitError, Lines, StdoutReader
+from seatrial._transport.processes import ProcessTree
+from seatrial._transport.server import Server, secrets_of
+from seatrial._transport.transcript import Transcript
+from seatrial._transport.transport import Transport
+
+_CHUNK = 65_536
+_NEWLINE_WAIT = 1.0  # a message and its newline may be two writes, but not this far apart
+_EXIT_WAIT = 1.0  # for a server to exit after its stdin closes, and again after SIGTERM
+_PACE_WAIT = 2.0  # for a server to read one write before it gets the next
+_DRAIN_WAIT = 2.0  # for the last output of a process that is gone
+
+
+class StdioTransport(Transport):
+    name = "stdio"
+
+    def __init__(self, server: Server, transcript: Transcript) -> None:
+        super().__init__(server, transcript)
+        self.stderr_bytes = 0
+        self.stdin_closed_at: float | None = None
+        self.left_unread = False  # input still waited in the pipe when stdin was closed
+        self.stopped_by_us = False  # it did not exit by itself, so its exit code means nothing
+        self.reads_stdout = True  # turn off to close our end of the pipe at the next output, as a dead client has
+        self.paced = False  # each write waits until the one before has been read, so that none arrive together
+        self._stderr = bytearray()
+        self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
+        self._queued = self._written = 0
+        self._lines = Lines()
+        self._reader = StdoutReader()
+        self._reading = threading.Lock()
+        self._rest_since: float | None = None
+        self._closed = False
+
+    def open(self) -> None:
+        server = self.server
+        env = {name: value for name, value in os.environ.items() if name not in PROVIDER_KEYS} | dict(server.env)
+        cwd = None if server.cwd is None else os.fspath(server.cwd)
+        try:
+            self.tree = ProcessTree([_resolve(server.command, env), *server.args], env, cwd)
+        except (OSError, ValueError) as error:
+            raise _cannot_start(server, cwd, error) from None
+        self.opened_at = time.monotonic()
+        self.record("event", b"process started")
+        self._drains = [threading.Thread(target=job, daemon=True) for job in (self._read_stdout, self._read_stderr)]
+        for thread in (*self._drains, threading.Thread(target=self._write_stdin, daemon=True)):
+            thread.start()
+
+    def send(self, data: bytes, headers: Mapping[str, str | None]) -> None:
+        self.write(data + b"\n")
+
+    def write(self, data: bytes) -> None:
+        """Queue raw bytes for one write. A server that never reads cannot block the caller."""
+        self.record("stdin", data)
+        self._queued += len(data)
+        self._outbox.put(data)
+
+    def close_stdin(self) -> None:
+        if self.stdin_closed_at is None:
+            self.tree.descendants()  # while they are still its children
+            self.left_unread = self.has_unread_input()
+            self.stdin_closed_at = time.monotonic()
+            self.record("event", b"stdin closed")
+            self._outbox.put(None)
+
+    def has_unread_input(self) -> bool:
+        """Whether bytes still wait in the pipe, as they do while a server boots. Only Linux can tell."""
+        return self._written < self._queued or self._pipe_holds_input()
+
+    def _pipe_holds_input(self) -> bool:
+        if sys.platform != "linux":
+            return False
+        import fcntl
+        import termios
+
+        assert self.tree.process.stdin
+        try:
+            return any(fcntl.ioctl(self.tree.process.stdin, termios.FIONREAD, bytes(4)))
+        except (OSError, ValueError):
+            return False
+
+    def exit_code(self, wait: float = 0.0) -> int | None:
+        """The exit code, negative for a signal, or None if it still runs after `wait` seconds."""
+        return self.tree.process.returncode if self.tree.exited.wait(wait) else None
+
+    def stderr_text(self) -> str:
+        """The end of stderr, with secrets masked; all of it once the process has exited."""
+        # A dying server's stdout ends a moment before its exit is seen and its last words are read.
+        if self.exit_code(_EXIT_WAIT if self.ended and not self.limit else 0) is not None:
+            self._drains[1].join(_EXIT_WAIT if self.ended else 0.2)
+        return secrets_of(self.server).mask(self._stderr.decode("utf-8", "replace"))
+
+    def poll(self) -> None:
+        since = self._rest_since
+        if since is not None and time.monotonic() - since > min(_NEWLINE_WAIT, self.server.timeout / 2):
+            with self._reading:
+                if self._rest_since == since:
+                    self._rest_since = None
+                    with contextlib.suppress(LimitError):  # the reading thread meets it again, and reports it
+                        self._take_unfinished_message()
+        # A child may hold the pipe open after the server has crashed. A launcher that exits 0 may have meant to.
+        if not self.ended and self.exit_code() and time.monotonic() - self.tree.exited_at > _EXIT_WAIT:
+            self._end()
+
+    def close(self) -> None:
+        if self._closed:
+            return
+        self._closed = True
+        try:
+            self.close_stdin()
+            assert self.stdin_closed_at is not None
+            if self.exit_code(0 if self.limit else self.stdin_closed_at + _EXIT_WAIT - time.monotonic()) is None:
+                self.stopped_by_us = True
+                self.tree.terminate()
+                self.exit_code(_EXIT_WAIT)
+        finally:
+            self.tree.kill()
+        for thread in self._drains:
+            thread.join(_DRAIN_WAIT)
+        ending = "was ended by seatrial" if self.stopped_by_us else describe_exit(self.exit_code())
+        self.record("event", f"process {ending}".encode())
+
+    def _write_stdin(self) -> None:
+        assert self.tree.process.stdin
+        with contextlib.suppress(OSError), self.tree.process.stdin as pipe:
+            while (data := self._outbox.get()) is not None:
+                deadline = time.monotonic() + _PACE_WAIT
+                while self.paced and self._pipe_holds_input() and time.monotonic() < deadline:
+                    time.sleep(0.001)
+                view = memoryview(data)
+                while view:
+                    written = pipe.write(view)  # type: ignore[arg-type, unused-ignore]
+                    self._written += written
+                    view = view[written:]
+
+    def _read_stdout(self) -> None:
+        assert self.tree.process.stdout
+        limit = None
+        with self.tree.process.stdout as pipe:
+            try:
+                while (chunk := pipe.read(_CHUNK)) and self.reads_stdout:
+                    self._count(len(chunk))
+                    with self._reading:
+                        self._take_chunk(chunk)
+                with self._reading:
+                    if self._lines.rest:
+                        self._take_line(self._lines.take_rest())
+                    for frame in self._reader.finish():
+                        self._deliver(frame)
+            except LimitError as error:
+                limit = error
+                self._lines.take_rest()
+        self._rest_since = None
+        self._end(limit)
+
+    def _take_chunk(self, chunk: bytes) -> None:
+        for line in self._lines.feed(chunk):
+            self._take_line(line)
+        if self._reader.omits_newlines:
+            self._take_unfinished_message()
+        self._rest_since = time.monotonic() if self._lines.rest else None
+
+    def _take_unfinished_message(self) -> None:
+        rest = self._lines.rest
+        if self._reader.completes_message(rest):
+            self._take_line(self._lines.take_rest())
+
+    def _take_line(self, line: bytes) -> None:
+        self.record("stdout", line)
+        for frame in self._reader.read_line(line):
+            self._deliver(frame)
+
+    def _read_stderr(self) -> None:
+        assert self.tree.process.stderr
+        unrecorded = b""
+        with self.tree.process.stderr as pipe:
+            while chunk := pipe.read(_CHUNK):
+                self.stderr_bytes += len(chunk)
+                self._stderr += chunk
+                del self._stderr[: -limits.STDERR_BYTES]
+                if self.stderr_bytes <= limits.STDERR_BYTES:
+                    lines, newline, unrecorded = (unrecorded + chunk).rpartition(b"\n")
+                    if newline:
+                        self.record("stderr", lines + newline)
+        if self.stderr_bytes > limits.STDERR_BYTES:
+            self.record("event", f"stderr held {self.stderr_bytes:,} bytes; only its start is recorded".encode())
+        elif unrecorded:
+            self.record("stderr", unrecorded)
+
+
+def describe_exit(code: int | None) -> str:
+    """As in "exited with code 1"."""
+    if code is None:
+        return "closed its stdout"
+    if code >= 0:
+        return f"exited with code {code}"
+    try:
+        return f"was killed by {signal.Signals(-code).name}"
+    except ValueError:
+        return f"was killed by signal {-code}"
+
+
+def _resolve(command: str, env: Mapping[str, str]) -> str:
+    """Windows finds only .exe files by itself, and npx is npx.cmd."""
+    if os.name != "nt":
+        return command
+    import shutil
+
+    return shutil.which(command, path=env.get("PATH")) or command
+
+
+def _cannot_start(server: Server, cwd: str | None, error: OSError | ValueError) -> UnreachableError:
+    command = secrets_of(server).mask(server.command)
+    if cwd is not None and not os.path.isdir(cwd):
+        return UnreachableError(
+            f"cannot start {command}: its working directory {cwd} does not exist", hint="Check --cwd or server.cwd."
+        )
+    is_file = os.path.isfile(os.path.join(cwd or "", server.command))
+    code = error.errno if isinstance(error, OSError) else None
+    interpreter = {".py": "python", ".js": "node", ".mjs": "node", ".sh": "sh"}.get(os.path.splitext(command)[1])
+    by_interpreter = f"Name its interpreter, as in: {interpreter or 'python'} {command}"
+    if code == errno.ENOENT and not is_file:
+        cause, hint = "command not found", "Check its spelling, and that it is installed and on PATH."
+    elif code == errno.ENOENT and os.path.dirname(server.command):
+        cause, hint = "the interpreter on its #! line was not found", by_interpreter
+    elif code in (errno.ENOENT, errno.EACCES, errno.ENOEXEC) and is_file:
+        cause, hint = (
+            "it is not an executable on PATH" if code == errno.ENOENT else "it is not executable",
+            by_interpreter,
+        )
+    else:
+        cause, hint = str(getattr(error, "strerror", error)), "Check the command, its arguments and its environment."
+    return UnreachableError(f"cannot start {command}: {cause}", hint=hint)

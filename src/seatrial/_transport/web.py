@@ -1,0 +1,60 @@
+"""One plain HTTP request, to a service that is no MCP server. Redirects are not followed."""
+
+import ssl
+import time
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import httpx2
+
+from seatrial._core.errors import SeatrialError
+from seatrial._core.text import duration
+from seatrial._transport.addresses import is_local
+from seatrial._transport.frames import LimitError, check_message_size
+from seatrial._transport.refusals import network_cause
+
+_CONNECT_WAIT = 10.0
+
+
+class WebError(SeatrialError):
+    """No answer came. The message is the cause alone, without the URL."""
+
+
+class Answer(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+
+def client_for(url: str, timeout: httpx2.Timeout) -> httpx2.Client:
+    """It uses the environment's proxy, but never for this machine."""
+    local = is_local(url)
+    never_tls = local and url.lower().startswith("http:")
+    # Loading the system's certificates takes longer than a local server's whole handshake.
+    trusted = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if never_tls else httpx2.create_ssl_context()
+    return httpx2.Client(
+        timeout=timeout, limits=httpx2.Limits(max_connections=None), trust_env=not local, verify=trusted
+    )
+
+
+def fetch(method: str, url: str, *, headers: Mapping[str, str], content: bytes | None = None, timeout: float) -> Answer:
+    deadline, connect_wait = time.monotonic() + timeout, min(timeout, _CONNECT_WAIT)
+    try:
+        with (
+            client_for(url, httpx2.Timeout(timeout, connect=connect_wait)) as client,
+            client.stream(method, url, headers={"Accept-Encoding": "identity", **headers}, content=content) as response,
+        ):
+            body = bytearray()
+            for chunk in response.iter_bytes():
+                body += chunk
+                check_message_size(len(body))
+                if time.monotonic() > deadline:
+                    raise httpx2.ReadTimeout("")
+            return Answer(response.status_code, dict(response.headers.items()), bytes(body))
+    except httpx2.TimeoutException as error:
+        waited = connect_wait if isinstance(error, httpx2.ConnectTimeout) else timeout
+        raise WebError(f"no answer within {duration(waited)}") from None
+    except LimitError as error:
+        raise WebError(f"it sent {error}") from None
+    except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError, ImportError) as error:
+        raise WebError(network_cause(error)[0]) from None
