@@ -11,7 +11,9 @@ from seatrial import pytest_plugin
 from seatrial._cli.root import seatrial as root
 from seatrial._runs.rules import all_rules
 
-PROMISED = Path(__file__).with_name("interface.txt")
+# Each release's additions have a file of their own, which is never changed once it is released.
+RELEASED = [Path(__file__).with_name("interface.txt")]
+ADDED = Path(__file__).with_name("interface-0.2.txt")
 
 
 def signature_lines(name, function):
@@ -50,5 +52,9 @@ def interface():
     return lines | set(command_lines("seatrial", root)) | {f"rule {id}" for id in all_rules()}
 
 
+def promised(*paths):
+    return {line for path in paths for line in path.read_text().splitlines()}
+
+
 if __name__ == "__main__":
-    PROMISED.write_text("".join(f"{line}\n" for line in sorted(interface())))
+    ADDED.write_text("".join(f"{line}\n" for line in sorted(interface() - promised(*RELEASED))))

@@ -7,17 +7,17 @@ from pathlib import Path
 
 import pytest
 
-from promises.interface import PROMISED, interface
+from promises.interface import ADDED, RELEASED, interface, promised
 from support import ROOT, SEATRIAL, clean_env
 
 RELEASES = sorted(Path(__file__).parent.glob("release-*"))
 
 
 def test_the_public_interface_is_what_was_promised():
-    promised, present = set(PROMISED.read_text().splitlines()), interface()
+    listed, present = promised(*RELEASED, ADDED), interface()
 
-    assert sorted(promised - present) == [], "these are gone or have changed"
-    assert sorted(present - promised) == [], "these are new: if they are meant, run tests/promises/interface.py"
+    assert sorted(listed - present) == [], "these are gone or have changed"
+    assert sorted(present - listed) == [], "these are new: if they are meant, run tests/promises/interface.py"
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
