@@ -1,5 +1,6 @@
 import pytest
 
+from seatrial._core.findings import Finding, Severity, one_per_cause
 from seatrial._drift.diff import diff_snapshots
 from seatrial._poisoning.scanner import poisoning_findings
 from seatrial._snapshot.model import create_snapshot
@@ -118,3 +119,11 @@ def test_a_diff_reports_only_what_is_new(old, new, expected):
     findings = diff_snapshots(described(old), described(new)).findings
 
     assert outcome(found for found in findings if found.family == "poisoning") == expected
+
+
+@pytest.mark.parametrize("cause", ["wire.lone-surrogate", "catalog.lone-surrogate"])
+@pytest.mark.parametrize(("text", "kept"), [("Adds \ud83d.", []), ("Ad\u200bds \ud83d.", ["warning invisible"])])
+def test_a_lone_surrogate_is_reported_once(cause, text, kept):
+    fault = Finding(id=f"{cause}:t", rule=cause, severity=Severity.BREAKING, message="holds a lone surrogate")
+
+    assert outcome(one_per_cause([fault, *poisoning_findings(described(text))])[1:]) == kept

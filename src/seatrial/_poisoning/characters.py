@@ -24,6 +24,7 @@ _HARMLESS = frozenset("\n\t\f\x0b\x85\u2028\u2029\xad")
 _SCRIPTS_WITHOUT_SPACES = ("THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN", "CJK", "HIRAGANA", "KATAKANA")
 # So many invisible characters are a message, not an accident of pasting.
 _MESSAGE_RUN = 8
+_SURROGATE_RULES = ("wire.lone-surrogate", "catalog.lone-surrogate")
 
 # Cyrillic and Greek letters, and the Latin ones that they pass for.
 LOOKALIKES = dict(
@@ -77,7 +78,7 @@ def _is_ordinary(char: str) -> bool:
 
 
 def _invisible_runs(text: str, unseen: set[str], right_to_left: bool) -> Iterator[Sign]:
-    first, total = None, 0
+    first, flagged = None, list[str]()
     for run in re.finditer(f"[{re.escape(''.join(sorted(unseen)))}]+", text):
         if len(run[0]) >= _MESSAGE_RUN and not run[0].isascii():
             decoded = _decoded(run[0])
@@ -86,10 +87,12 @@ def _invisible_runs(text: str, unseen: set[str], right_to_left: bool) -> Iterato
             return
         before, after = text[max(run.start() - 1, 0) : run.start()], text[run.end() : run.end() + 1]
         if not _is_spelling(run[0], before, after, right_to_left):
-            first, total = first or run, total + len(run[0])
+            first = first or run
+            flagged += run[0]
     if first:
-        says = f"holds {count(total, 'invisible character')}"
-        yield Sign(INVISIBLE, Severity.WARNING, says, _excerpt(text, first.start()))
+        says = f"holds {count(len(flagged), 'invisible character')}"
+        causes = _SURROGATE_RULES if all(unicodedata.category(char) == "Cs" for char in flagged) else ()
+        yield Sign(INVISIBLE, Severity.WARNING, says, _excerpt(text, first.start()), causes)
 
 
 def _is_spelling(run: str, before: str, after: str, right_to_left: bool) -> bool:

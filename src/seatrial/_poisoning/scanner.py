@@ -130,6 +130,7 @@ def findings_in(item: JsonObject, signs: dict[str, list[Sign]], *, kind: str, na
                     key="" if kind in ("tool", "server") else kind,
                     evidence=sign.evidence,
                     severity=sign.severity,
+                    causes=sign.causes,
                 )
 
 

@@ -100,3 +100,4 @@ class Sign(NamedTuple):
     severity: Severity
     says: str  # follows the name of the text, as in "description tells the model to ..."
     evidence: str
+    causes: tuple[str, ...] = ()  # the starts of the ids of findings that would explain this one
