@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 
 from seatrial._core.errors import ServerError
@@ -10,6 +11,11 @@ from seatrial._core.text import duration, quote_bytes, shorten, visible
 from seatrial._protocol.connection import Call
 from seatrial._transport.server import secrets_of
 from seatrial._transport.stdio import StdioTransport, describe_exit
+
+_ERROR_LINE = re.compile(
+    r"[ |]{0,40}(?:[\w.$]{0,200}(?:Error|Exception)(?: \[\w+\])?(?::|$)"
+    r"|panic: |fatal error: |thread '.{0,80}' .{0,20}panicked|Exception in thread |Unhandled exception|Caused by: )"
+)
 
 
 class CallError(ServerError):
@@ -74,12 +80,27 @@ def evidence_for(call: Call) -> str:
 
 
 def stderr_tail(transport: StdioTransport, lines: int = 12) -> str:
-    """The last lines of stderr, without colours or blank lines, and with secrets masked."""
-    plain = re.sub(r"\x1b\[[0-9;]*m", "", transport.stderr_text()[-20_000:])
-    kept = [line.rstrip() for line in plain.split("\n") if line.strip()]
-    # Node prints the error first and a long stack after it, which would push the cause out of sight.
-    without_frames = [line for line in kept if not re.match(r"\s+at \S.*[:)]", line)]
-    return "\n".join(visible(shorten(line, 300)) for line in (without_frames or kept)[-lines:])
+    """An excerpt from the end of a server's stderr."""
+    return stderr_excerpt(transport.stderr_text(), lines)
+
+
+def stderr_excerpt(text: str, lines: int = 12) -> str:
+    """At most `lines` lines of a log, without colours or blank lines: those around its last error, or else its end."""
+    plain = re.sub(r"\x1b\[[0-9;]*m", "", text)
+    kept = _without_deep_frames([line.rstrip() for line in plain.split("\n") if line.strip()])
+    end = len(kept)
+    last_first = range(end - 1, -1, -1)
+    if (error := next((index for index in last_first if _ERROR_LINE.match(kept[index])), None)) is not None:
+        # Python prints the stack before the error, and most others after it.
+        ends_stack = any("Traceback (most recent" in line for line in kept[:error])
+        end = min(end, max(lines, error + (1 if ends_stack else lines)))
+    return "\n".join(visible(shorten(line, 300)) for line in kept[:end][-lines:])
+
+
+def _without_deep_frames(lines: list[str]) -> list[str]:
+    """The lines with only the first two frames of each Node, Java or .NET stack, which can be very long."""
+    runs = itertools.groupby(lines, lambda line: bool(re.match(r"\s+at \S.*[:)]", line)))
+    return [line for is_stack, run in runs for line in itertools.islice(run, 2 if is_stack else None)]
 
 
 def _next_step(call: Call) -> str:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import contextlib
 import errno
 import os
+import select
 import signal
 import sys
 import threading
 import time
 from collections.abc import Mapping
 from queue import SimpleQueue
+from typing import IO
 
 from seatrial._core import limits
 from seatrial._core.errors import UnreachableError
@@ -26,6 +28,7 @@ _NEWLINE_WAIT = 1.0  # a message and its newline may be two writes, but not this
 _EXIT_WAIT = 1.0  # for a server to exit after its stdin closes, and again after SIGTERM
 _PACE_WAIT = 2.0  # for a server to read one write before it gets the next
 _DRAIN_WAIT = 2.0  # for the last output of a process that is gone
+_STDERR_WAIT = 0.5  # for our own thread to read what already stands in the pipe
 
 
 class StdioTransport(Transport):
@@ -40,6 +43,8 @@ class StdioTransport(Transport):
         self.reads_stdout = True  # turn off to close our end of the pipe at the next output, as a dead client has
         self.paced = False  # each write waits until the one before has been read, so that none arrive together
         self._stderr = bytearray()
+        self._stderr_lock = threading.Lock()
+        self._is_taking_stderr = False  # a chunk may have left the pipe without being counted yet
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
         self._queued = self._written = 0
         self._lines = Lines()
@@ -81,19 +86,7 @@ class StdioTransport(Transport):
 
     def has_unread_input(self) -> bool:
         """Whether bytes still wait in the pipe, as they do while a server boots. Only Linux can tell."""
-        return self._written < self._queued or self._pipe_holds_input()
-
-    def _pipe_holds_input(self) -> bool:
-        if sys.platform != "linux":
-            return False
-        import fcntl
-        import termios
-
-        assert self.tree.process.stdin
-        try:
-            return any(fcntl.ioctl(self.tree.process.stdin, termios.FIONREAD, bytes(4)))
-        except (OSError, ValueError):
-            return False
+        return self._written < self._queued or _holds_bytes(self.tree.process.stdin)
 
     def exit_code(self, wait: float = 0.0) -> int | None:
         """The exit code, negative for a signal, or None if it still runs after `wait` seconds."""
@@ -101,10 +94,25 @@ class StdioTransport(Transport):
 
     def stderr_text(self) -> str:
         """The end of stderr, with secrets masked; all of it once the process has exited."""
+        return self.stderr_since(0)
+
+    def stderr_mark(self) -> int:
+        """How many bytes the server has written to stderr so far, for `stderr_since`."""
+        # A reply on stdout can overtake the log lines that were written before it.
+        deadline = time.monotonic() + _STDERR_WAIT
+        while (_holds_bytes(self.tree.process.stderr) or self._is_taking_stderr) and time.monotonic() < deadline:
+            time.sleep(0.001)
+        return self.stderr_bytes
+
+    def stderr_since(self, mark: int) -> str:
+        """What the server has written to stderr since `stderr_mark` gave `mark`, as far as it is still kept."""
         # A dying server's stdout ends a moment before its exit is seen and its last words are read.
         if self.exit_code(_EXIT_WAIT if self.ended and not self.limit else 0) is not None:
             self._drains[1].join(_EXIT_WAIT if self.ended else 0.2)
-        return secrets_of(self.server).mask(self._stderr.decode("utf-8", "replace"))
+        self.stderr_mark()
+        with self._stderr_lock:
+            written = self._stderr[max(0, len(self._stderr) - (self.stderr_bytes - mark)) :]
+        return secrets_of(self.server).mask(written.decode("utf-8", "replace"))
 
     def poll(self) -> None:
         since = self._rest_since
@@ -141,7 +149,7 @@ class StdioTransport(Transport):
         with contextlib.suppress(OSError), self.tree.process.stdin as pipe:
             while (data := self._outbox.get()) is not None:
                 deadline = time.monotonic() + _PACE_WAIT
-                while self.paced and self._pipe_holds_input() and time.monotonic() < deadline:
+                while self.paced and _holds_bytes(pipe) and time.monotonic() < deadline:
                     time.sleep(0.001)
                 view = memoryview(data)
                 while view:
@@ -190,10 +198,7 @@ class StdioTransport(Transport):
         assert self.tree.process.stderr
         unrecorded = b""
         with self.tree.process.stderr as pipe:
-            while chunk := pipe.read(_CHUNK):
-                self.stderr_bytes += len(chunk)
-                self._stderr += chunk
-                del self._stderr[: -limits.STDERR_BYTES]
+            while chunk := self._take_stderr(pipe):
                 if self.stderr_bytes <= limits.STDERR_BYTES:
                     lines, newline, unrecorded = (unrecorded + chunk).rpartition(b"\n")
                     if newline:
@@ -202,6 +207,33 @@ class StdioTransport(Transport):
             self.record("event", f"stderr held {self.stderr_bytes:,} bytes; only its start is recorded".encode())
         elif unrecorded:
             self.record("stderr", unrecorded)
+
+    def _take_stderr(self, pipe: IO[bytes]) -> bytes:
+        if sys.platform == "linux":
+            readable = select.poll()
+            readable.register(pipe, select.POLLIN)
+            readable.poll()
+            self._is_taking_stderr = True
+        chunk = pipe.read(_CHUNK)
+        with self._stderr_lock:
+            self.stderr_bytes += len(chunk)
+            self._stderr += chunk
+            del self._stderr[: -limits.STDERR_BYTES]
+        self._is_taking_stderr = False
+        return chunk
+
+
+def _holds_bytes(pipe: IO[bytes] | None) -> bool:
+    """Whether bytes wait in a pipe. Only Linux can tell."""
+    if sys.platform != "linux" or pipe is None:
+        return False
+    import fcntl
+    import termios
+
+    try:
+        return any(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))
+    except (OSError, ValueError):
+        return False
 
 
 def describe_exit(code: int | None) -> str:
