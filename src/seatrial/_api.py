@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Self
 
 from seatrial._auth.settings import with_credentials
+from seatrial._config.file import Config
+from seatrial._config.settings import VetSettings
+from seatrial._config.targets import Target
 from seatrial._core.json_values import Json, JsonObject
 from seatrial._core.report import Report
+from seatrial._core.secrets import Secrets
 from seatrial._protocol.connector import Connector
 from seatrial._protocol.session import Session
-from seatrial._snapshot.capture import capture_session
+from seatrial._runs.baseline import capture_target
+from seatrial._runs.masking import masked, masking_errors
 from seatrial._snapshot.model import Snapshot
 from seatrial._transport.server import ResolvedServer, ServerLike, as_server, secrets_of
 
 
 def capture(server: ServerLike) -> Snapshot:
     """The server's contract. `server` is a Server, a URL, a command line or a list of words. No tool is called."""
-    with Connector(_reached(server)) as connector:
-        return capture_session(connector.connect())
+    return capture_target(_target(server))
 
 
 def vet(
@@ -32,20 +35,18 @@ def vet(
     clients: Iterable[str] = (),
 ) -> Report:
     """What `seatrial vet` finds. Raises SeatrialError if the server cannot be started or reached."""
-    from seatrial._health.options import VetOptions
-    from seatrial._health.vet import run_vet
+    from seatrial._runs.vet import vet_target
 
-    target, named = _reached(server), _names(call)
-    makes_calls = not no_calls and (probe or bool(named))
-    options = VetOptions(no_calls=no_calls, probe=makes_calls, call=named, clients=_names(clients))
-    report = run_vet(target, options)
-    return secrets_of(target).mask_report(replace(report, strict=strict))
+    named = () if no_calls else _names(call)
+    probes = not no_calls and (probe or bool(named))
+    settings = VetSettings(strict=strict, no_calls=no_calls, probe=probes, clients=_names(clients))
+    return vet_target(_target(server), settings, named)
 
 
-def _reached(server: ServerLike) -> ResolvedServer:
-    """With the login that `seatrial auth login` stored, unless it signs in already."""
+def _target(server: ServerLike) -> Target:
+    """The server with no settings file, and with its stored login unless it signs in already."""
     given = ResolvedServer.of(as_server(server))
-    return given if given.auth else with_credentials(given)
+    return Target(Config(), lambda: given if given.auth else with_credentials(given))
 
 
 def _names(names: Iterable[str]) -> tuple[str, ...]:
@@ -55,7 +56,12 @@ def _names(names: Iterable[str]) -> tuple[str, ...]:
 
 def connect(server: ServerLike) -> Client:
     """A client that has shaken hands. Use it in a `with` block, which ends the server."""
-    connector = Connector(_reached(server))
+    return _connect(_target(server))
+
+
+@masked
+def _connect(target: Target) -> Client:
+    connector = Connector(target.server)
     try:
         return Client(connector, connector.connect())
     except BaseException:
@@ -117,10 +123,15 @@ class Client:
         return self.request("resources/read", {"uri": uri})
 
     def request(self, method: str, params: Mapping[str, Json] | None = None) -> JsonObject:
-        return self._session.result_of(method, None if params is None else dict(params))
+        with masking_errors(self._secrets):
+            return self._session.result_of(method, None if params is None else dict(params))
 
     def _list(self, key: str) -> list[JsonObject]:
-        listing = self._session.list_all(key)
-        if listing.failure is not None:
-            raise listing.failure
+        with masking_errors(self._secrets):
+            listing = self._session.list_all(key)
+            if listing.failure is not None:
+                raise listing.failure
         return listing.items
+
+    def _secrets(self) -> Secrets:
+        return secrets_of(self._connector.server)

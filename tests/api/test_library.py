@@ -1,3 +1,5 @@
+import sys
+import traceback
 from pathlib import Path
 
 import pytest
@@ -66,3 +68,13 @@ def test_the_client_reads_every_kind_of_thing_and_raises_on_an_error(scripted):
         assert [client.get_prompt("p"), client.read_resource("a://b")] == list(results.values())
         with pytest.raises(SeatrialError, match="answered tools/call with error -32602"):
             client.call_tool("search")
+
+
+@pytest.mark.parametrize("run", [seatrial.capture, seatrial.connect])
+def test_an_error_and_its_traceback_hold_no_secret(run):
+    code = "import os, sys; sys.exit('cannot use ' + os.environ['API_KEY'])"
+    server = Server(command=sys.executable, args=["-c", code], env={"API_KEY": "Fake-" + "word-1"})
+    with pytest.raises(SeatrialError, match=r"cannot use \*\*\*") as raised:
+        run(server)
+
+    assert "Fake-word-1" not in "".join(traceback.format_exception(raised.value)) + repr(raised.value)

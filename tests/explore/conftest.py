@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 
-from seatrial._cli import console
 from seatrial._cli.root import run
 
 from .stand_in import KEY, SHOP, StandIn
@@ -56,7 +55,6 @@ class Run:
 def explore(environment, tmp_path, monkeypatch, capsys):
     """The command on the shop server, in this process, which saves a start-up for each of the many runs."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(console, "maskers", [])
     monkeypatch.delenv("FORCE_COLOR", raising=False)
     for name, value in {**environment, "SEATRIAL_DEBUG": "1"}.items():
         monkeypatch.setenv(name, value)

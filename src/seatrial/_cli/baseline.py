@@ -13,17 +13,15 @@ from seatrial._cli.output import Output, format_option, report_options, run_targ
 from seatrial._config.settings import CheckSettings
 from seatrial._config.targets import Target
 from seatrial._core.errors import UsageError
-from seatrial._core.report import Check, RunReport, joined
+from seatrial._core.report import RunReport, joined
 from seatrial._core.text import count
 from seatrial._drift.diff import diff_snapshots
-from seatrial._report.catalog import contents_line
 from seatrial._report.formats import format_json
-from seatrial._report.outline import tally
 from seatrial._report.terminal import add_findings
 from seatrial._runs import diff, state
-from seatrial._runs.baseline import Saved, accept_into_baseline, capture_target, load_baseline, save_baseline
+from seatrial._runs.baseline import accept_into_baseline, capture_target, load_baseline, save_baseline
 from seatrial._runs.exit_codes import EXIT_ERROR, Outcome, exit_code
-from seatrial._snapshot.model import FullSnapshot, identity_of
+from seatrial._snapshot.model import FullSnapshot
 
 _CHECK_AGAIN = "Run `seatrial check` again first."
 
@@ -67,7 +65,7 @@ def save(
         probes = targets[0].config.section("check", CheckSettings).probe if probe is None else probe
 
         def run(target: Target) -> Outcome:
-            return Outcome(_saved(target, save_baseline(target, probe=probes, call=call, rate=rate, force=force)), 0)
+            return Outcome(save_baseline(target, probe=probes, call=call, rate=rate, force=force), 0)
 
         report, code = run_targets(targets, fleet, run, code_for=lambda _: EXIT_ERROR, worst_first=[EXIT_ERROR])
     if format == "terminal" and report.command == "save":
@@ -75,25 +73,6 @@ def save(
     else:
         output.emit(report)
     return code
-
-
-def _saved(target: Target, saved: Saved) -> RunReport:
-    notes = list(saved.notes)
-    if saved.previous is None:
-        notes.append("Commit it; `seatrial check` compares the server with it.")
-    elif changes := tally(diff.all_changes(saved.previous, saved.snapshot)):
-        notes.append(f"Changes from the baseline that it replaces: {changes}.")
-    return RunReport(
-        checks=(
-            Check(
-                id="baseline", status="pass", summary=f"saved {contents_line(saved.snapshot)} to {target.baseline_path}"
-            ),
-        ),
-        server=identity_of(saved.snapshot),
-        notes=tuple(notes),
-        details={"baseline": str(target.baseline_path), "unstable": list(saved.snapshot.unstable)},
-        command="save",
-    )
 
 
 @baseline.command(cls=ServerCommand, short_help="Compare the last check's capture with the baseline.")

@@ -6,13 +6,17 @@ import contextlib
 import os
 import sys
 from collections.abc import Callable, Iterator
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from seatrial._core.errors import FileError
 from seatrial._report.page import Page, Style
+from seatrial._runs.masking import mask_text
 
-# Whatever can mask a secret. Messages on stderr pass through each.
-maskers: list[Callable[[str], str]] = []
+if TYPE_CHECKING:
+    from seatrial._config.targets import Target
+
+# The servers of the running command. Their secrets are masked in every message and progress line.
+targets: list[Target] = []
 _written: set[TextIO] = set()
 
 
@@ -83,9 +87,7 @@ def _to_stderr(label: str, style: Style, message: str) -> None:
 
 
 def masked(text: str) -> str:
-    for mask in maskers:
-        text = mask(text)
-    return text
+    return mask_text(text, targets)
 
 
 @contextlib.contextmanager

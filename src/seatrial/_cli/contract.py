@@ -14,8 +14,8 @@ from seatrial._config.behaviour import CONTRACT_NAME, ContractSettings
 from seatrial._core.json_values import indented
 from seatrial._report.consumer_contract import add_contract
 from seatrial._runs import contract as runs
-from seatrial._runs.diff import concluded
 from seatrial._runs.exit_codes import exit_code
+from seatrial._runs.expectations import run_contract_generate, run_contract_validate
 
 _WHERE = f"[default: {CONTRACT_NAME}]"
 _contract_option = click.option("--contract", "path", type=FILE, help=f"The contract file. {_WHERE}")
@@ -41,7 +41,7 @@ def generate(source: Source, path: Path | None, tool: tuple[str, ...], force: bo
     """
     target = source.target()
     path = None if str(path) == "-" else runs.contract_path(target, path)
-    text, notes = runs.generate_contract(target, path, tool, force=force)
+    text, notes = run_contract_generate(target, path, tool, force=force)
     if path is None:
         console.write(text, exact=True)
         for note in notes:
@@ -88,8 +88,7 @@ def validate(
         mode = mode or target.config.section("contract", ContractSettings).mode
         settings = judging._replace(fail_on=judging.fail_on or runs.FAIL_ON[mode]).settings(target.config)
         path = runs.contract_path(target, path)
-        report = runs.validate_contract(target, load_contract(path), named=call, pinned=judging.policy == "strict")
-        report = target.secrets.mask_report(concluded(report, target.config, settings, target.name))
+        report = run_contract_validate(target, settings, path, call, pinned=judging.policy == "strict")
     output.emit(report, [target], fail_on=settings.fail_on, baseline=path)
     return exit_code(report, settings)
 

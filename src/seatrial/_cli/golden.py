@@ -21,8 +21,8 @@ from seatrial._core.errors import UsageError
 from seatrial._core.json_values import JsonObject, indented, one_line, parse_json
 from seatrial._core.text import count, shorten
 from seatrial._runs import golden as store
-from seatrial._runs.diff import concluded
 from seatrial._runs.exit_codes import exit_code
+from seatrial._runs.expectations import run_golden_compare, run_golden_save
 
 _folder_option = click.option(
     "--dir", "folder", type=click.Path(path_type=Path), help=f"The folder of goldens. [default: {GOLDENS_FOLDER}]"
@@ -76,7 +76,7 @@ def save(
     flags |= {"mask_uuids": False} if no_normalize_uuids else {}
     choices = {name: value for name, value in flags.items() if value is not None}
     target = source.target()
-    saved = store.save_golden(target, store.goldens_folder(target, folder), tool, _arguments(args), choices)
+    saved = run_golden_save(target, store.goldens_folder(target, folder), tool, _arguments(args), choices)
     for warning in saved.warnings:
         console.warn(warning)
     if format == "json":
@@ -114,10 +114,7 @@ def compare(
     with output.reporting_errors():
         target = source.target()
         settings = judging.settings(target.config)
-        report = store.compare_goldens(
-            target, store.chosen_goldens(store.goldens_folder(target, folder), tool), update=update
-        )
-        report = target.secrets.mask_report(concluded(report, target.config, settings, target.name))
+        report = run_golden_compare(target, settings, folder, tool, update=update)
     output.emit(report, [target], fail_on=settings.fail_on)
     return exit_code(report, settings)
 

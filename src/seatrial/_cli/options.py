@@ -22,7 +22,7 @@ from seatrial._transport.server import TRANSPORTS, is_url, split_command
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 FILE = click.Path(dir_okay=False, path_type=Path)
-_WORDS, _SOURCE = "seatrial.words", "seatrial.source"
+_WORDS = "seatrial.words"
 
 
 class ServerCommand(click.Command):
@@ -105,25 +105,24 @@ class Source(NamedTuple):
     flags: ServerFlags
     config_path: Path | None
     trace: Path | None
-    latest: list[Target]
 
     def config(self) -> Config:
         return load_config(self.config_path)
 
     def target(self, baseline: Path | None = None) -> Target:
-        return self._watched([one_target(self.config(), self.flags, baseline)])[0]
+        return self._announced([one_target(self.config(), self.flags, baseline)])[0]
 
     def targets(self, baseline: Path | None = None) -> list[Target]:
-        return self._watched(targets_for(self.config(), self.flags, baseline))
+        return self._announced(targets_for(self.config(), self.flags, baseline))
 
     def snapshot_word(self) -> str | None:
         """A lone word that names a snapshot rather than a server."""
         words = self.flags.words
         return words[0] if len(words) == 1 and _names_a_snapshot(words[0]) else None
 
-    def _watched(self, targets: list[Target]) -> list[Target]:
+    def _announced(self, targets: list[Target]) -> list[Target]:
         """From here on their secrets are masked on stderr, and their traces saved however the command ends."""
-        self.latest[:] = targets
+        console.targets[:] = targets
         if self.flags.url and (line := credentials_meant_elsewhere(targets[0].config, self.flags.url)):
             console.warn(
                 f"the credentials at {targets[0].config.path}:{line} go to --url too, though it is another origin"
@@ -131,15 +130,10 @@ class Source(NamedTuple):
         return targets
 
     def save_traces(self) -> None:
-        for target in self.latest:
+        for target in console.targets:
             if self.trace and target.transcript.entries:
-                path = target.own(self.trace) if len(self.latest) > 1 else self.trace
+                path = target.own(self.trace) if len(console.targets) > 1 else self.trace
                 write_atomic(path, target.transcript.as_json_lines(target.secrets))
-
-    def mask(self, text: str) -> str:
-        for target in self.latest:
-            text = target.secrets.mask(text)
-        return text
 
 
 def _names_a_snapshot(word: str) -> bool:
@@ -163,12 +157,6 @@ def _holds_snapshot(path: Path) -> bool:
         return bool(re.search(rb'(?m)^  "format": "seatrial-baseline/', read_bytes(path)) or load_snapshot(path))
     except FileError:
         return False
-
-
-def current_targets() -> list[Target]:
-    """Those of the command that is running, once it has asked for them."""
-    source: Source | None = click.get_current_context().meta.get(_SOURCE)
-    return source.latest if source else []
 
 
 def _pairs(texts: Sequence[str], separator: str, flag: str, form: str) -> dict[str, str]:
@@ -196,9 +184,8 @@ def _source(config: Path | None, trace: Path | None, header: Sequence[str], env:
         env=_pairs(env, "=", "--env", "NAME=VALUE"),
         **rest,
     )
-    source = click.get_current_context().meta[_SOURCE] = Source(flags, config, trace, [])
+    source = Source(flags, config, trace)
     click.get_current_context().call_on_close(source.save_traces)
-    console.maskers.append(source.mask)
     return source
 
 

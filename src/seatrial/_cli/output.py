@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import click
 
 from seatrial._cli import console
-from seatrial._cli.options import FILE, Decorator, Fleet, bundle, current_targets, refuse_to_replace
+from seatrial._cli.options import FILE, Decorator, Fleet, bundle, refuse_to_replace
 from seatrial._config.targets import Target
 from seatrial._core.errors import SeatrialError, UsageError
 from seatrial._core.files import write_atomic
@@ -19,6 +19,7 @@ from seatrial._core.secrets import Secrets
 from seatrial._core.text import suggestion
 from seatrial._report.formats import FORMATS, Context, render, renderer
 from seatrial._runs.exit_codes import Outcome
+from seatrial._runs.masking import mask_error
 from seatrial._runs.rules import all_rules
 
 if TYPE_CHECKING:
@@ -80,16 +81,17 @@ class Output(NamedTuple):
         try:
             yield
         except SeatrialError as error:
-            self.emit_error(error, current_targets())
+            self.emit_error(error)
             raise
 
-    def emit_error(self, error: SeatrialError, targets: Sequence[Target] = ()) -> None:
+    def emit_error(self, error: SeatrialError) -> None:
         from seatrial._runs.many_servers import error_report
 
-        masked = SeatrialError(console.masked(error.message), hint=console.masked(error.hint))
+        for target in console.targets:  # it may come from outside a run, as from reading the settings
+            mask_error(error, target.secrets)
         with contextlib.suppress(SeatrialError):
             quiet = self._replace(to_stdout=self.to_stdout and self.format not in _FOR_PEOPLE)
-            quiet.emit(error_report(masked, Secrets()), targets)
+            quiet.emit(error_report(error, Secrets()), console.targets)
 
 
 def _append_summary(path: Path, text: str) -> None:

@@ -88,6 +88,7 @@ def seatrial() -> None:
 
 def run(arguments: Sequence[str]) -> int:
     """The exit code. A command returns its own, or None for 0."""
+    console.targets.clear()
     args = list(arguments) or ["--help"]
     own = args[: args.index("--")] if "--" in args else args
     if args[0].startswith("-") and args[0] not in _OWN_OPTIONS:

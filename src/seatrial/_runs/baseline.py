@@ -3,29 +3,25 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from seatrial._config.grading import matches
 from seatrial._config.targets import Target
 from seatrial._core.errors import FileError, UsageError
 from seatrial._core.files import read_bytes
 from seatrial._core.findings import Finding
-from seatrial._core.report import RunReport
+from seatrial._core.report import Check, RunReport
 from seatrial._core.text import suggestion
 from seatrial._protocol.connector import Connector
+from seatrial._report.catalog import contents_line
+from seatrial._report.outline import tally
 from seatrial._runs import state
 from seatrial._runs.diff import all_changes
+from seatrial._runs.masking import masked
 from seatrial._snapshot.capture import capture_session
 from seatrial._snapshot.marks import describe_mark
-from seatrial._snapshot.model import FullSnapshot
+from seatrial._snapshot.model import FullSnapshot, identity_of
 from seatrial._snapshot.storage import load_at_ref, load_snapshot, save_snapshot
 from seatrial._transport.server import Server
-
-
-class Saved(NamedTuple):
-    snapshot: FullSnapshot
-    previous: FullSnapshot | None
-    notes: tuple[str, ...]
 
 
 def load_baseline(target: Target) -> FullSnapshot:
@@ -44,6 +40,7 @@ def load_against(target: Target, reference: str) -> FullSnapshot:
     return load_at_ref(reference, target.baseline_path)
 
 
+@masked
 def capture_target(target: Target, server: Server | None = None, *, prefer: str | None = None) -> FullSnapshot:
     with Connector(server or target.server, target.transcript) as connector:
         return capture_session(connector.connect(prefer=prefer), resources=target.settings.resources)
@@ -57,9 +54,10 @@ def capture_twice(target: Target) -> FullSnapshot:
     return mark_unstable(first, capture_target(target, prefer=first.protocol))
 
 
+@masked
 def save_baseline(
     target: Target, *, probe: bool = False, call: Sequence[str] = (), rate: float | None = None, force: bool = False
-) -> Saved:
+) -> RunReport:
     previous, notes = _previous(target, force)
     snapshot = capture_twice(target)
     notes += [
@@ -75,7 +73,18 @@ def save_baseline(
         notes += probe_notes
     save_snapshot(snapshot, target.baseline_path)
     state.mark_superseded(target)
-    return Saved(snapshot, previous, tuple(map(target.secrets.mask, notes)))
+    if previous is None:
+        notes.append("Commit it; `seatrial check` compares the server with it.")
+    elif changes := tally(all_changes(previous, snapshot)):
+        notes.append(f"Changes from the baseline that it replaces: {changes}.")
+    summary = f"saved {contents_line(snapshot)} to {target.baseline_path}"
+    return RunReport(
+        checks=(Check(id="baseline", status="pass", summary=summary),),
+        server=identity_of(snapshot),
+        notes=tuple(notes),
+        details={"baseline": str(target.baseline_path), "unstable": list(snapshot.unstable)},
+        command="save",
+    )
 
 
 def _previous(target: Target, force: bool) -> tuple[FullSnapshot | None, list[str]]:
@@ -90,6 +99,7 @@ def _previous(target: Target, force: bool) -> tuple[FullSnapshot | None, list[st
         raise FileError(error.message, hint="To replace it all the same, add --force.") from None
 
 
+@masked
 def accept_into_baseline(
     target: Target, current: FullSnapshot, ids: Sequence[str], *, reason: str, dry_run: bool
 ) -> RunReport:

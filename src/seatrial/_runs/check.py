@@ -21,6 +21,7 @@ from seatrial._runs import state
 from seatrial._runs.baseline import capture_target, load_against, load_baseline
 from seatrial._runs.diff import concluded
 from seatrial._runs.docs import refresh_docs
+from seatrial._runs.masking import masked
 from seatrial._snapshot.capture import list_everything, require_whole, snapshot_of
 from seatrial._snapshot.model import FullSnapshot, identity_of
 from seatrial._transport.server import Server
@@ -36,6 +37,7 @@ class CheckOptions(NamedTuple):
     write_docs: bool = True
 
 
+@masked
 def run_check(target: Target, options: CheckOptions, meanwhile: Callable[[], None] = lambda: None) -> RunReport:
     """Raises SeatrialError when there is nothing whole to judge. Secrets are masked in the report.
 
@@ -46,10 +48,13 @@ def run_check(target: Target, options: CheckOptions, meanwhile: Callable[[], Non
             connector.start_early()
 
         meanwhile()
-        return check_with(connector, target, options)
+        report = _check(target, connector, options)
+    state.remember_run(target, report)
+    return report
 
 
-def check_with(connector: Connector, target: Target, options: CheckOptions) -> RunReport:
+@masked
+def _check(target: Target, connector: Connector, options: CheckOptions) -> RunReport:
     state.forget_run(target)
     before = _reference(target, options)
     session = connector.connect(prefer=before.protocol if before else None)
@@ -67,8 +72,6 @@ def check_with(connector: Connector, target: Target, options: CheckOptions) -> R
     report = concluded(report, target.config, options.settings, target.name)
     if not options.settings.strict:
         report = _lesser_health_as_advice(report, counted={found.id for found in drift.findings})
-    report = target.secrets.mask_report(report)
-    state.remember_run(target, snapshot, report)
     return report
 
 

@@ -12,6 +12,7 @@ from seatrial._core.report import Report, RunReport
 from seatrial._report.markdown_sections import text_between_markers, write_between_markers
 from seatrial._runs import state
 from seatrial._runs.baseline import capture_target, capture_twice, load_baseline
+from seatrial._runs.masking import masked
 from seatrial._snapshot.formats.baseline import stored_form
 from seatrial._snapshot.model import FullSnapshot
 from seatrial._snapshot.storage import load_snapshot
@@ -65,6 +66,7 @@ def _observed(probe: JsonObject, snapshot: FullSnapshot, baseline: FullSnapshot 
     return observed_sections(probe, standing_shapes(baseline, snapshot) if baseline else {})
 
 
+@masked
 def page_for_target(
     target: Target, path: Path | None, *, saved: str | None, probe: bool, call: tuple[str, ...], rate: float | None
 ) -> Page:

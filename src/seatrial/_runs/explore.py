@@ -12,6 +12,7 @@ from seatrial._core.files import write_atomic
 from seatrial._core.json_values import indented
 from seatrial._explore.personas import EVERYONE, Persona
 from seatrial._explore.providers import ProviderName, find_provider
+from seatrial._runs.masking import masked
 from seatrial._runs.state import keep_file
 
 if TYPE_CHECKING:
@@ -71,6 +72,7 @@ class Kept(NamedTuple):
     stopped_by: BaseException | None
 
 
+@masked
 def run_exploration(target: Target, settings: ExploreSettings, outputs: Outputs, listener: Listener) -> Kept:
     """A run that stops early keeps what it has. One that has nothing raises, and writes nothing."""
     from seatrial._explore.run import explore_server

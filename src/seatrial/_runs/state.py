@@ -31,10 +31,11 @@ def forget_run(target: Target) -> None:
             os.unlink(_path(target, name))
 
 
-def remember_run(target: Target, snapshot: FullSnapshot, report: RunReport) -> None:
+def remember_run(target: Target, report: RunReport) -> None:
     """A read-only checkout is no reason to fail a check."""
+    assert report.after is not None
     with contextlib.suppress(FileError):
-        keep_file(target, _CAPTURE, json.dumps(stored_form(snapshot)))  # on one line, which is many times quicker
+        keep_file(target, _CAPTURE, json.dumps(stored_form(report.after)))  # on one line, which is many times quicker
         keep_file(target, _REPORT, indented(report.to_dict()))
 
 

@@ -11,11 +11,13 @@ from seatrial._config.settings import VetSettings
 from seatrial._config.targets import Target
 from seatrial._core.report import RunReport
 from seatrial._health.vet import VetOptions, run_vet, vet_snapshot
+from seatrial._runs.masking import masked
 from seatrial._snapshot.model import FullSnapshot
 
 EXIT_USAGE, EXIT_FAILED, EXIT_UNREACHABLE = 1, 2, 3
 
 
+@masked
 def vet_target(
     target: Target, settings: VetSettings, call: tuple[str, ...] = (), progress: Callable[[str], None] | None = None
 ) -> RunReport:
@@ -26,7 +28,7 @@ def vet_target(
         from seatrial._runs.probing import probe_for_vet
 
         report = probe_for_vet(target, report, call=call)
-    return target.secrets.mask_report(replace(graded(report, target.config, target.name), strict=settings.strict))
+    return replace(graded(report, target.config, target.name), strict=settings.strict)
 
 
 def vet_saved(snapshot: FullSnapshot, config: Config, settings: VetSettings) -> RunReport:
