@@ -7,7 +7,7 @@ from playwright.sync_api import sync_playwright
 
 from report.samples import NEW, OLD, drift, failed_run, fleet, page_tree, shown, text_of, timed, with_latency
 from seatrial import Report
-from seatrial._report.latency_plot import Axis
+from seatrial._report.figures import Axis
 from support import tool, unavailable
 
 ATTACK = "<img src=x onerror=\"document.title='run'\"><script>document.title='run'</script>" + "x" * 300

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from report.samples import finding
-from seatrial._report.words import marked, text_change, word_diff
+from seatrial._report.word_diff import marked, text_change, word_diff
 
 
 def diff_of(before, after):

@@ -40,7 +40,7 @@ class Answer(NamedTuple):
         return forms if forms and self.method == "tools/call" else [self.response]
 
     def find(self, path: AnswerPath) -> list[Match]:
-        """In the first form that has the path."""
+        """The path's matches in the first form of the answer that has any."""
         if path.root != "payload":
             return path.matches_in(self.text if path.root == "text" else self.response)
         # Not so for `content`, a common name in data: a field that is gone must not be found in the result instead.
@@ -131,19 +131,19 @@ class Assertion(NamedTuple):
 
     @property
     def asks_for_error(self) -> bool:
-        """As Bellwether's files say that a call should fail."""
+        """Whether this is how Bellwether's files say that a call should fail."""
         is_positive = self.condition in ("exists", "truthy") or (self.condition == "equals" and self.value is True)
         return is_positive and re.fullmatch(r"(\$(response)?\.)?(error|isError)", self.path.text) is not None
 
     @property
     def claim(self) -> str:
-        """As in `meta.size should equal 5`."""
+        """The assertion in words, as in `meta.size should equal 5`."""
         if self.condition == "not_error":
             return "the call should succeed"
-        return f"{self._subject(self.path.text)} {self._should}"
+        return f"{self._subject(self.path.text)} {self._predicate}"
 
     @property
-    def _should(self) -> str:
+    def _predicate(self) -> str:
         wording = _CONDITIONS[_NEGATED.get(self.condition, self.condition)].wording
         value = self.value if self.condition.endswith("type") else shorten(one_line(self.value), 120)
         return f"should {'not ' * (self.condition in _NEGATED)}{wording.format(value)}"
@@ -152,7 +152,7 @@ class Assertion(NamedTuple):
         return "the text" if self.path.root == "text" and self.path.is_whole else "the answer" if path == "$" else path
 
     def failure(self, answer: Answer) -> str | None:
-        """Why it does not hold. Each match of the path must pass, and only a negated condition needs none."""
+        """Why the assertion fails, or None. Each match of the path must pass, and only a negation needs no match."""
         if self.condition == "not_error":
             return f"{self.claim}, but gave an error" if answer.is_error else None
         holds, is_negated = _CONDITIONS[_NEGATED.get(self.condition, self.condition)].holds, self.condition in _NEGATED
@@ -165,18 +165,18 @@ class Assertion(NamedTuple):
         if not matches and self.path.result_part == "isError" and self.condition.endswith("equals"):
             matches = [Match(("isError",), answer.is_error)]  # a result may leave it out for false
         if not matches:
-            return None if is_negated else self._worded(f"{self.claim}, but is missing{self._elsewhere(answer)}")
+            return None if is_negated else self._with_message(f"{self.claim}, but is missing{self._root_hint(answer)}")
         for match in matches:
             if holds(match.value, self.value) == is_negated:
                 subject = self._subject(self.path.text if self.path.is_single else spelled(match.steps))
-                return self._worded(f"{subject} {self._should}, but is {shorten(one_line(match.value), 160)}")
+                return self._with_message(f"{subject} {self._predicate}, but is {shorten(one_line(match.value), 160)}")
         return None
 
-    def _elsewhere(self, answer: Answer) -> str:
+    def _root_hint(self, answer: Answer) -> str:
         is_in_result = self.path.result_part == "content" and self.path.matches_in(answer.response)
         return " (to start at the whole result, begin with $response.)" if is_in_result else ""
 
-    def _worded(self, reason: str) -> str:
+    def _with_message(self, reason: str) -> str:
         return f"{self.message} ({reason})" if self.message else reason
 
 

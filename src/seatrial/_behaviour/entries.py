@@ -33,7 +33,7 @@ class Entries(dict[str, Node]):
 
 
 def check_version(root: Node, what: str, newest: int) -> None:
-    """Call it before any other key is judged, since a later version may have others. Bellwether quotes its "1"."""
+    """Refuse a file of an unknown version. Call this before reading other keys, which a later version may add."""
     node = root.mapping().get("version")
     if node is None:
         return

@@ -24,7 +24,7 @@ class Match(NamedTuple):
 
 
 class AnswerPath:
-    """Raises UsageError for text that is no path."""
+    """A parsed path. Raises UsageError for text that is no path."""
 
     def __init__(self, text: str) -> None:
         import jsonpath
@@ -67,7 +67,7 @@ class AnswerPath:
         return [Match(tuple(match.parts), match.obj) for match in found]
 
     def matches_in(self, value: Json) -> list[Match]:
-        """As `places_in`, but a final `.length` also counts a list or a string."""
+        """The matches of `places_in`, or else the size of a list or string for a final `.length`."""
         if (found := self.places_in(value)) or self._parent is None:
             return found
         parents = self._parent.places_in(value)
@@ -75,7 +75,7 @@ class AnswerPath:
 
 
 def _bracketed(rest: str) -> str:
-    """Plain steps may hold what JSONPath's shorthand may not, as in `@id`, `first name` and `items.0`."""
+    """The path as JSONPath. Plain steps get brackets, since they may be like `@id`, `first name` or `items.0`."""
 
     def step(match: re.Match[str]) -> str:
         name = match[1]

@@ -68,7 +68,7 @@ def _names_a_time(name: str) -> bool:
 
 
 def _with_distinct_keys(entries: list[tuple[str, Json]]) -> JsonObject:
-    """Two keys that became the same placeholder are numbered, so that neither value is lost."""
+    """The entries as an object, with repeated keys numbered so that no value is lost."""
     seen: dict[str, int] = {}
     distinct = {}
     for key, child in entries:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from seatrial._compat.files import StoredFiles
-from seatrial._compat.origin import Origin
+from seatrial._compat.bellwether import BellwetherConfig
+from seatrial._compat.files import FileConverter
 from seatrial._compat.server import server_section
 from seatrial._compat.settings import other_sections
 from seatrial._config.file import CONFIG_VERSION, Config
@@ -19,15 +19,15 @@ _HEAD = "# Settings for seatrial. ${VAR} and ${VAR:-default} come from the envir
 
 
 def migrate(origin: Path, config_path: Path, *, force: bool, given: Server | None = None) -> list[str]:
-    """Lines for the user. Nothing is written unless all of it can be, and Bellwether's files stay as they are.
+    """Convert Bellwether's files, and return lines for the user. Nothing is written unless all of it can be.
 
     `given` is a server from the command line, where Bellwether's users often name theirs.
     """
     if origin.resolve() == config_path.resolve():
         raise FileError(f"{origin} would be replaced by its own conversion", hint="Name another file with --config.")
-    old = Origin(origin, config_path.parent)
+    old = BellwetherConfig(origin, config_path.parent)
     server, secrets = server_section(old, given)
-    files = StoredFiles(old, secrets)
+    files = FileConverter(old, secrets)
     files.convert()
     sections = {"version": CONFIG_VERSION, "server": server, **other_sections(old, secrets), **files.sections}
     text = _HEAD + "\n".join(yaml_text({name: section}) for name, section in sections.items() if section)
@@ -48,7 +48,7 @@ def migrate(origin: Path, config_path: Path, *, force: bool, given: Server | Non
     ]
     if secrets.variables:
         lines.append(f"Secrets were left out. Set {listing(secrets.variables, most=20)} in the environment.")
-    if left := old.left_behind():
+    if left := old.not_carried_over():
         lines += ["", "Not carried over:", *(f"  {line}" for line in left)]
     return [*lines, "", *old.advice, f"Next: {_next_step(files)}"]
 
@@ -63,7 +63,7 @@ def _check_settings(text: str, origin: Path, config_path: Path) -> None:
         raise FileError(f"{origin} cannot be converted: {reason}", hint=error.hint) from None
 
 
-def _next_step(files: StoredFiles) -> str:
+def _next_step(files: FileConverter) -> str:
     if not files.has_baseline:
         return "`seatrial baseline save` records the contract, and `seatrial check` compares the server with it."
     return "run `seatrial check`. Once it passes, `seatrial baseline save` records what Bellwether did not."

@@ -8,17 +8,17 @@ from pathlib import Path
 
 from seatrial._behaviour.contract.file import contract_from
 from seatrial._behaviour.golden.file import file_name, golden_text
-from seatrial._behaviour.golden.json_nodes import read_json_nodes
 from seatrial._behaviour.golden.model import Golden
 from seatrial._behaviour.golden.modes import Mode
 from seatrial._behaviour.paths import AnswerPath
 from seatrial._behaviour.scenarios.file import scenarios_from
-from seatrial._compat.origin import Origin
-from seatrial._compat.server import SecretNames
+from seatrial._compat.bellwether import BellwetherConfig
+from seatrial._compat.server import SecretVariables
 from seatrial._config.behaviour import CONTRACT_NAME, GOLDENS_FOLDER, SCENARIOS_NAME
 from seatrial._config.settings import BASELINE_NAME
 from seatrial._core.errors import FileError
 from seatrial._core.files import read_text
+from seatrial._core.json_nodes import read_json_nodes
 from seatrial._core.json_values import JsonObject, strings_in
 from seatrial._core.yaml_nodes import Node, yaml_documents, yaml_text
 from seatrial._snapshot.storage import load_snapshot, snapshot_text
@@ -28,8 +28,8 @@ _CONTRACTS = [f"{stem}.{end}" for stem in ("contract.bellwether", ".bellwether-c
 _LONG_NUMBER = r"\b\d{10,13}\b"  # which Bellwether takes for a timestamp in any text
 
 
-class StoredFiles:
-    def __init__(self, old: Origin, secrets: SecretNames) -> None:
+class FileConverter:
+    def __init__(self, old: BellwetherConfig, secrets: SecretVariables) -> None:
         self.planned: list[tuple[Path, str, str]] = []  # where to write what, and where it came from
         self.sections: JsonObject = {}
         self.has_baseline = False
@@ -37,7 +37,7 @@ class StoredFiles:
         self._store = old.folder / old.take("output.dir", str, ".bellwether")
 
     def convert(self) -> None:
-        """A file that cannot be read is listed, and the others are converted all the same."""
+        """Plan the conversion of every file. One that cannot be read is listed, and the rest go ahead."""
         baselines = ("baseline.comparePath", "baseline.path", "baseline.savePath")
         jobs: list[tuple[Path | None, Callable[[Path], None]]] = [
             (self._find(baselines, [_BASELINE]), self._baseline),
@@ -51,15 +51,15 @@ class StoredFiles:
                 if path is not None:
                     job(path)
             except FileError as error:
-                self._old.lose(str(path), error.message)
+                self._old.drop(str(path), error.message)
         others = {
             path for folder in (self._store, self._old.folder) for path in folder.glob("bellwether-baseline*.json")
         }
         for path in sorted(others - {jobs[0][0]}):
-            self._old.lose(str(path), "it is not the baseline that the settings use; --against reads it as it is")
+            self._old.drop(str(path), "it is not the baseline that the settings use; --against reads it as it is")
 
     def _find(self, keys: Iterable[str], defaults: list[str]) -> Path | None:
-        """In Bellwether's own folder, or else beside its settings."""
+        """The file that the settings name, or a default: in Bellwether's own folder, or else beside its settings."""
         named = {key: name for key in keys if (name := self._old.take(key, str))}
         names = [*named.values(), *defaults]
         folders = [self._store, self._old.folder]
@@ -68,9 +68,9 @@ class StoredFiles:
         found = {name: [folder / name for folder in folders if (folder / name).is_file()] for name in names}
         for key, name in named.items():
             if not found[name] and (key, name) != ("baseline.path", _BASELINE):
-                self._old.lose(key, "the file that it names does not exist")
+                self._old.drop(key, "the file that it names does not exist")
         if "baseline.savePath" in named:
-            self._old.lose("baseline.savePath", "only `baseline save` and `baseline accept` write the baseline")
+            self._old.drop("baseline.savePath", "only `baseline save` and `baseline accept` write the baseline")
         return next((path for name in names for path in found[name]), None)
 
     def _plan(self, name: str, text: str, source: Path) -> None:
@@ -80,7 +80,7 @@ class StoredFiles:
         self._plan(BASELINE_NAME, self._secrets.known.mask_contract(snapshot_text(load_snapshot(path))), path)
         self.has_baseline = True
         if re.search('"(responseFingerprint|baselineP50Ms)"', read_text(path)):
-            self._old.lose("the baseline's answer shapes and timings", "`seatrial baseline save --probe` records ours")
+            self._old.drop("the baseline's answer shapes and timings", "`seatrial baseline save --probe` records ours")
 
     def _goldens(self, path: Path) -> None:
         root = read_json_nodes(path)
@@ -93,7 +93,7 @@ class StoredFiles:
                 golden = self._golden(node)
                 goldens[file_name(golden)] = golden
             except FileError as error:
-                self._old.lose("a golden", error.message)
+                self._old.drop("a golden", error.message)
         for name, golden in goldens.items():
             self._plan(f"{GOLDENS_FOLDER}/{name}", golden_text(golden), path)
         if goldens:
@@ -109,7 +109,7 @@ class StoredFiles:
         given = (
             {key: item.value for key, item in entries["inputArgs"].mapping().items()} if "inputArgs" in entries else {}
         )
-        args, raw = self._secrets.hidden(given), output["raw"].text()
+        args, raw = self._secrets.substitute(given), output["raw"].text()
         # As when the golden is replayed: a variable's value in the answer stands as the variable.
         for (_, plain), (_, hidden) in zip(strings_in(given), strings_in(args), strict=True):
             raw = raw.replace(plain, hidden) if plain != hidden else raw
@@ -138,7 +138,7 @@ class StoredFiles:
                     raise node.error("JSONPath's * stands for a whole name")
                 yield AnswerPath.from_node(node)
             except FileError as error:
-                self._old.lose("a path in allowedDrift", error.message)
+                self._old.drop("a path in allowedDrift", error.message)
 
     def _contract(self, path: Path) -> None:
         self._copy(path, CONTRACT_NAME, contract_from)
@@ -151,13 +151,13 @@ class StoredFiles:
         return convert
 
     def _copy(self, path: Path, name: str, load: Callable[[str, str], object]) -> None:
-        """The format is already ours. A file with a fault that Bellwether overlooked is copied too, and fails aloud."""
+        """Copy a file that is already in our format. One with a fault is copied too, with advice to fix it."""
         text = read_text(path)
         documents = [document.value for document in yaml_documents(text, str(path))]
-        hidden = self._secrets.hidden(documents)
+        hidden = self._secrets.substitute(documents)
         if hidden != documents or self._secrets.known.mask_contract(text) != text:
             text = "---\n".join(map(yaml_text, hidden))
-            self._old.lose(f"the comments in {path}", "it was written afresh, to leave out a secret")
+            self._old.drop(f"the comments in {path}", "it was written afresh, to leave out a secret")
         self._plan(name, text, path)
         try:
             load(text, str(self._old.destination / name))

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from seatrial._behaviour.requests import secret_in_argument
-from seatrial._compat.origin import Origin
+from seatrial._compat.bellwether import BellwetherConfig
 from seatrial._config.initial import draft_config
 from seatrial._core.errors import UsageError
 from seatrial._core.json_values import Json, JsonObject
@@ -18,19 +18,19 @@ from seatrial._core.yaml_nodes import yaml_documents
 from seatrial._transport.server import Server, TransportName, secrets_of, split_command
 
 
-class SecretNames:
-    """Gives each secret in a stored call a variable to come from."""
+class SecretVariables:
+    """The environment variables that replace the secrets in stored calls."""
 
     def __init__(self, known: Secrets, names: Mapping[str, str], variables: list[str]) -> None:
         self.known = known
         self.variables = variables  # those that the user has yet to set
         self._names = {**{value: name for name, value in os.environ.items() if value in known.values}, **names}
 
-    def hidden(self, value: Json, form: str = "${{env:{}}}", key: str = "") -> Json:
+    def substitute(self, value: Json, form: str = "${{env:{}}}", key: str = "") -> Json:
         if isinstance(value, dict):
-            return {name: self.hidden(child, form, name) for name, child in value.items()}
+            return {name: self.substitute(child, form, name) for name, child in value.items()}
         if isinstance(value, list):
-            return [self.hidden(child, form, key) for child in value]
+            return [self.substitute(child, form, key) for child in value]
         if not isinstance(value, str):
             return value
         secrets = [
@@ -55,21 +55,21 @@ class SecretNames:
         return name
 
 
-def server_section(old: Origin, given: Server | None) -> tuple[JsonObject, SecretNames]:
+def server_section(old: BellwetherConfig, given: Server | None) -> tuple[JsonObject, SecretVariables]:
     try:
         server = _server(old, given)
     except UsageError as error:
         raise old.root.mapping()["server"].error(error.message, hint=error.hint) from None
     if server is None:
         old.advice.append("The settings name no server: add a `server` section, or give each command one after --.")
-        return {}, SecretNames(secrets_of(Server(command="none")), {}, [])
+        return {}, SecretVariables(secrets_of(Server(command="none")), {}, [])
     draft = draft_config(server, "default", old.destination)
     section = yaml_documents(draft.text, "")[0].mapping()["server"].value
     if (old.folder / ".env").exists():
-        old.lose(".env", "seatrial does not read it, so export the variables that the server needs")
+        old.drop(".env", "seatrial does not read it, so export the variables that the server needs")
     section = {key: value for key, value in section.items() if (key, value) not in (("cwd", "."), ("args", []))}
     literal = Secrets(secret for secret in secrets_of(server).values if "${" not in secret)
-    return section, SecretNames(literal, _names_given(server, section, literal), draft.variables)
+    return section, SecretVariables(literal, _names_given(server, section, literal), draft.variables)
 
 
 def _names_given(server: Server, section: JsonObject, secrets: Secrets) -> dict[str, str]:
@@ -83,7 +83,7 @@ def _names_given(server: Server, section: JsonObject, secrets: Secrets) -> dict[
     return names
 
 
-def _server(old: Origin, given: Server | None) -> Server | None:
+def _server(old: BellwetherConfig, given: Server | None) -> Server | None:
     line, args = old.take("server.command", str, ""), old.take("server.args", tuple[str, ...], ())
     url, transport = old.take("server.url", str, ""), old.take("server.transport", TransportName)
     env, headers = (
@@ -99,7 +99,7 @@ def _server(old: Origin, given: Server | None) -> Server | None:
     is_remote = bool(url) and (transport != "stdio" if transport and line else not line)
     unused = {"command": line, "args": args, "env": env} if is_remote else {"url": url, "headers": headers}
     for key in (key for key, value in unused.items() if value):
-        old.lose(f"server.{key}", f"it has no effect on a server that is {'remote' if is_remote else 'a command'}")
+        old.drop(f"server.{key}", f"it has no effect on a server that is {'remote' if is_remote else 'a command'}")
     if is_remote:
         server = Server(
             url="http://localhost" if "${" in url else url,
@@ -124,7 +124,7 @@ def _server(old: Origin, given: Server | None) -> Server | None:
 
 
 def _without_secret_default(name: str, text: str) -> str:
-    """`${TOKEN:-sk-123}` becomes `${TOKEN}`."""
+    """The text without secret defaults: `${TOKEN:-sk-123}` becomes `${TOKEN}`."""
 
     def cut(match: re.Match[str]) -> str:
         is_secret = any(secret for label in (name, match[1]) for secret in secrets_in_setting(label, match[2]))

@@ -8,7 +8,7 @@ from seatrial._calls.answers import parsed
 from seatrial._core.json_values import JsonObject, one_line
 from seatrial._core.text import count, duration, listing, shorten
 from seatrial._explore.record import Attempt, Exploration
-from seatrial._report.markup import block, code, escaped, table
+from seatrial._report.escaping import block, code, escaped, table
 from seatrial._schema.fields import fields
 
 _LONGEST_ARGUMENTS = 600
@@ -20,14 +20,14 @@ _MOST_PARAMETERS = 30
 
 def agents_markdown(record: Exploration) -> str:
     parts = [
-        *_opening(record),
+        *_introduction(record),
         *(part for name, tool in record.snapshot.tools.items() for part in _tool(record, name, tool)),
         *_selection(record),
     ]
     return "\n\n".join(parts) + "\n"
 
 
-def _opening(record: Exploration) -> Iterator[str]:
+def _introduction(record: Exploration) -> Iterator[str]:
     snapshot = record.snapshot
     server = f"{snapshot.server_name} {snapshot.server_version}".strip()
     yield f"## Using the MCP server {code(shorten(server, 100))}".rstrip()
@@ -98,7 +98,7 @@ def _exchange(call: Attempt) -> str:
 
 
 def _observed(record: Exploration, name: str) -> Iterator[str]:
-    """What the calls themselves show, with no model's say in it."""
+    """Remarks that follow from the calls alone, without the model's interpretation."""
     calls = record.calls_to(name)
     for call in [call for call in calls if call.outcome == "no-answer"][:_MOST_OBSERVED]:
         yield f"Observed: {code(_arguments(call))} got no answer: {escaped(shorten(call.answer))}."

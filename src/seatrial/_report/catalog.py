@@ -25,7 +25,7 @@ _TRAITS = {
 
 
 def contents_line(snapshot: Snapshot) -> str:
-    """As in "9 tools and 1 resource"."""
+    """What a snapshot lists, as in "9 tools and 1 resource"."""
     sizes = [(len(items_of(snapshot, section)), section.kind) for section in SECTIONS]
     return listing(count(size, kind) for size, kind in sizes if size) or "no tools, prompts or resources"
 
@@ -43,7 +43,7 @@ def format_catalog(snapshot: FullSnapshot, page: Page) -> str:
     if snapshot.capabilities:
         page.add(("capabilities: ", "dim"), ", ".join(sorted(snapshot.capabilities)))
     if snapshot.instructions:
-        page.add(("instructions: ", "dim"), _gist(snapshot.instructions), hang=2)
+        page.add(("instructions: ", "dim"), _one_line_summary(snapshot.instructions), hang=2)
     for section in SECTIONS:
         if items := items_of(snapshot, section):
             page.gap()
@@ -79,19 +79,19 @@ def _add_item(page: Page, name: str, item: JsonObject, *, brief: bool) -> None:
     tags = traits_of(item) + ([item["mimeType"]] if isinstance(item.get("mimeType"), str) else [])
     page.add((name, "cyan"), (f"  ({', '.join(tags)})" if tags else "", "dim"), indent=indent)
     description = item["description"] if isinstance(item.get("description"), str) else ""
-    for line in filter(str.strip, [_gist(description)] if brief else description.split("\n")):
+    for line in filter(str.strip, [_one_line_summary(description)] if brief else description.split("\n")):
         page.add(line, indent=indent + 2)
     rows = _parameters(item, brief)
     width = min(32, max((len(path) for path, _, _ in rows), default=0))
     for path, facts, text in rows:
-        gist = _gist(text, 100) if brief else " ".join(text.split())
-        page.add(f"{path:<{width}}  ", (facts, "dim"), f"  {gist}", indent=indent + 4, hang=indent + 6 + width)
+        summary = _one_line_summary(text, 100) if brief else " ".join(text.split())
+        page.add(f"{path:<{width}}  ", (facts, "dim"), f"  {summary}", indent=indent + 4, hang=indent + 6 + width)
 
 
 def _parameters(item: JsonObject, brief: bool) -> list[tuple[str, str, str]]:
     if isinstance(arguments := item.get("arguments"), list):
         return [
-            (str(argument.get("name")), "required" if argument.get("required") else "optional", _text(argument))
+            (str(argument.get("name")), "required" if argument.get("required") else "optional", _description(argument))
             for argument in arguments
             if isinstance(argument, dict)
         ]
@@ -109,10 +109,10 @@ def _parameters(item: JsonObject, brief: bool) -> list[tuple[str, str, str]]:
     return rows
 
 
-def _text(argument: JsonObject) -> str:
+def _description(argument: JsonObject) -> str:
     description: Json = argument.get("description")
     return description if isinstance(description, str) else ""
 
 
-def _gist(text: str, limit: int = 240) -> str:
+def _one_line_summary(text: str, limit: int = 240) -> str:
     return shorten(" ".join(text.split()), limit)

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from seatrial._core.report import RunReport
-from seatrial._report.formats import Context
-from seatrial._report.groups import alone
-from seatrial._report.outline import by_server, closing_lines, label_of, verdict_line
+from seatrial._report.groups import ungrouped
+from seatrial._report.outline import Context, by_server, closing_lines, label_of, skipped_checks, verdict_line
 from seatrial._report.page import Page
 
 
@@ -15,9 +14,8 @@ def render(report: RunReport, context: Context) -> str:
         server = f"[{name}] " if name else ""
         for found in own.findings:
             label = "advisory" if found.advisory else label_of(found)
-            page.add(f"{label} {found.rule} {server}{alone(found).headline}")
-        for check in own.checks:
-            if check.status == "skipped":
-                page.add(f"skipped {check.id} {server}{check.summary}")
+            page.add(f"{label} {found.rule} {server}{ungrouped(found).headline}")
+        for check in skipped_checks(own):
+            page.add(f"skipped {check.id} {server}{check.summary}")
     page.add(" ".join((f"{verdict_line(report)}.", *closing_lines(report, context.fail_on))))
     return page.text() + "\n"

@@ -9,7 +9,7 @@ from typing import TypeAlias
 from seatrial._core.json_values import Json, JsonObject, one_line
 from seatrial._core.text import shorten
 from seatrial._report.catalog import contents_line, traits_of
-from seatrial._report.markup import block, code, escaped, table
+from seatrial._report.escaping import block, code, escaped, table
 from seatrial._schema.fields import Field, fields
 from seatrial._snapshot.model import Snapshot
 
@@ -19,7 +19,10 @@ _OUTCOMES = {"answer": "answered", "error": "refused", "crash": "crashed the ser
 
 
 def contract_page(snapshot: Snapshot, observed: Mapping[str, str]) -> str:
-    """`observed` holds each probed tool's section, as `observed_sections` or `kept_sections` gives it."""
+    """The generated part of CONTRACT.md.
+
+    `observed` holds each probed tool's section, as `observed_sections` or `kept_sections` gives it.
+    """
     return _text(_page(snapshot, observed))
 
 
@@ -87,7 +90,7 @@ def _field_table(title: str, schema: Json) -> list[str]:
 
 
 def _in_order(listed: list[Field]) -> list[Field]:
-    """Required ones first, then by name, each still above its own fields. A server's own order may vary."""
+    """The fields in a stable order: required ones first, then by name, each above its own fields."""
     places: dict[str, list[tuple[bool, str]]] = {}
     above: list[tuple[bool, str]] = []
     for field in listed:
@@ -116,7 +119,7 @@ def _first_sentence(tool: JsonObject) -> str:
 
 
 def _quoted(text: Json) -> list[str]:
-    """A server's prose, line for line, and plainly its own rather than the page's."""
+    """A server's prose as a block quote, line for line."""
     if not isinstance(text, str):
         return []
     paragraphs = [
@@ -143,7 +146,10 @@ def kept_sections(page: str, snapshot: Snapshot) -> dict[str, str]:
 
 
 def observed_sections(probe: JsonObject, shapes: Mapping[str, JsonObject]) -> dict[str, str]:
-    """From a report's `details["probe"]`. `shapes` take the place of those that it has for the same tools."""
+    """Each probed tool's section, from a report's `details["probe"]`.
+
+    `shapes` replace the probe's own for the same tools.
+    """
     sections = {
         entry["name"]: _text(_observed(entry, shapes.get(entry["name"], entry.get("shape", {}))))
         for entry in probe["called"]

@@ -30,7 +30,7 @@ def format_exploration(record: Exploration, written: Sequence[str], page: Page) 
         page.add(("note: ", "yellow"), note, hang=2)
     if record.status != "complete":
         page.add(("partial: ", "yellow"), f"{record.reason}.", hang=2)
-    page.add(_spending(record), hang=2)
+    page.add(_usage(record), hang=2)
     for line in written:
         page.add(line, hang=2)
     return page.text()
@@ -60,13 +60,15 @@ def _add_selection(record: Exploration, page: Page) -> None:
         page.add(pair, (shorten(one_line(requests[0]), 100), "dim"), indent=2, hang=4)
 
 
-def _spending(record: Exploration) -> str:
+def _usage(record: Exploration) -> str:
     sent = sum(turn.input_tokens for turn in record.turns)
     about = "about " if any(turn.estimated for turn in record.turns) else ""
     tokens = f"{about}{count(record.tokens, 'token')} ({sent:,} in, {record.tokens - sent:,} out)"
     text = f"Made {count(len(record.calls), 'call')}, and used {tokens} in {count(len(record.turns), 'request')}."
     if wasted := sum(turn.problem is not None for turn in record.turns):
         text += f" {count(wasted, 'reply', 'replies')} could not be used."
-    if any(attempt.outcome == "blocked" and " names " in attempt.answer for attempt in record.attempts):
+    # A call to a tool that may be called is blocked for its arguments.
+    callable_tools = record.snapshot.tools.keys() - record.withheld.keys()
+    if any(attempt.outcome == "blocked" and attempt.tool in callable_tools for attempt in record.attempts):
         text += " --allow-host and --allow-path widen what arguments may name."
     return text

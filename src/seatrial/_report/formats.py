@@ -1,31 +1,13 @@
-"""The report formats by name. Each module loads when its format is asked for."""
-
-from __future__ import annotations
+"""The report formats by name."""
 
 import importlib
-import re
-from collections.abc import Callable, Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
 
-from seatrial._core.json_values import Json, JsonObject
 from seatrial._core.report import Report, RunReport
-from seatrial._report.page import COMMAND_OPENING
-from seatrial._snapshot.formats.writing import reviewable
+from seatrial._report.escaping import json_text
+from seatrial._report.outline import Context as Context
 
-if TYPE_CHECKING:
-    from seatrial._core.rules import Rule
-
-
-class Context(NamedTuple):
-    """What some formats show beside the report. Mappings are by target name, which is empty for a lone server."""
-
-    color: bool = False
-    width: int | None = None
-    fail_on: str = "breaking"  # the least severity that fails this run, or "never"
-    baselines: Mapping[str, Path] = {}
-    transcripts: Callable[[], Mapping[str, list[JsonObject]]] = dict  # with secrets masked
-    rules: Callable[[], Mapping[str, Rule]] = dict  # by id
+FORMATS = ("terminal", "markdown", "json", "junit", "sarif", "github", "compact", "mcpdiff", "html")
 
 
 def format_json(report: Report) -> str:
@@ -33,16 +15,8 @@ def format_json(report: Report) -> str:
     return json_text(report.to_dict())
 
 
-def json_text(value: Json) -> str:
-    """JSON that is safe to print: what a terminal or a CI runner would obey is written as an escape."""
-    return re.sub(COMMAND_OPENING, r"#\\u0023", reviewable(value, sort_keys=False))
-
-
-FORMATS = ("terminal", "markdown", "json", "junit", "sarif", "github", "compact", "mcpdiff", "html")
-
-
 def renderer(name: str) -> Callable[[RunReport, Context], str]:
-    """Each format but JSON is the module of its name, which has `render(report, context)`."""
+    """The function that writes a format: `render` in the module of its name, which is loaded on demand."""
     if name == "json":
         return lambda report, _: format_json(report)
     function: Callable[[RunReport, Context], str] = importlib.import_module(f"seatrial._report.{name}").render

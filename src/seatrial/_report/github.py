@@ -1,4 +1,4 @@
-"""For GitHub Actions: an annotation for each finding, and the job's summary."""
+"""A report for GitHub Actions: an annotation for each finding, and the job's summary."""
 
 from __future__ import annotations
 
@@ -6,24 +6,23 @@ from seatrial._core.findings import Severity
 from seatrial._core.report import RunReport
 from seatrial._core.text import visible
 from seatrial._report import markdown
-from seatrial._report.formats import Context
+from seatrial._report.escaping import inert
 from seatrial._report.groups import Group, grouped
-from seatrial._report.outline import by_server, closing_lines, verdict_line
-from seatrial._report.page import inert
-from seatrial._report.places import Places
+from seatrial._report.locations import Locator
+from seatrial._report.outline import Context, by_server, closing_lines, skipped_checks, verdict_line
 
 _LEVELS = {Severity.BREAKING: "error", Severity.WARNING: "warning", Severity.INFO: "notice"}
 _SUMMARY_BYTES = 1_000_000  # GitHub drops a summary of more than 1 MiB whole
 
 
 def render(report: RunReport, context: Context) -> str:
-    places = Places(report, context)
+    locator = Locator(report, context)
     # GitHub shows only a step's first ten annotations of each level, so those that count come first.
     groups = sorted(grouped(report.findings), key=lambda group: group.first.advisory)
-    lines = [_annotation(group, places) for group in groups]
+    lines = [_annotation(group, locator) for group in groups]
     for name, own in by_server(report).items():
         server = f"[{name}] " if name else ""
-        plain = [f"skipped: {server}{check.id}: {check.summary}" for check in own.checks if check.status == "skipped"]
+        plain = [f"skipped: {server}{check.id}: {check.summary}" for check in skipped_checks(own)]
         lines += [inert(visible(line)) for line in (*plain, *(f"note: {server}{note}" for note in own.notes))]
     return "\n".join((*lines, verdict_line(report), *closing_lines(report, context.fail_on))) + "\n"
 
@@ -36,9 +35,9 @@ def step_summary(report: RunReport, context: Context) -> str:
     return f"{kept}\n\nThe rest does not fit in a job summary. The JSON and HTML reports have it.\n"
 
 
-def _annotation(group: Group, places: Places) -> str:
+def _annotation(group: Group, locator: Locator) -> str:
     found = group.first
-    place = places.of(found) if places.has_file(found) else None
+    place = locator.of(found) if locator.has_file(found) else None
     title = f"{found.rule}{f' in {found.target}' if found.target else ''}{' (advisory)' if found.advisory else ''}"
     properties = {**({"file": place.file, "line": str(place.line)} if place else {}), "title": f"seatrial: {title}"}
     settings = ",".join(f"{key}={_property(value)}" for key, value in properties.items())

@@ -7,12 +7,12 @@ from seatrial._core.findings import Finding, Severity
 from seatrial._core.json_values import one_line, pointer_parts
 from seatrial._core.text import count, shorten
 from seatrial._drift.bump import DRIFT_FAMILIES
-from seatrial._report.words import Piece, marked, text_change
+from seatrial._report.word_diff import Piece, marked, text_change
 
 _FOLD_FROM = 3
 _FOLD_FIELDS_FROM = 5
 # A field that comes or goes is a change of its own; these are what a new schema library does to all at once.
-_SWEEPING = ("narrowed", "widened", "default", "format", "safe-bounds", "required-with-default")
+_FOLDED_ACROSS_FIELDS = ("narrowed", "widened", "default", "format", "safe-bounds", "required-with-default")
 _NAMES_ROOM = 2000  # characters for the names of tools in a fold
 _URIS_ROOM = 300  # resources may be live data
 _MOST_EVIDENCE_LINES = 40
@@ -26,7 +26,7 @@ _WITNESS_LABELS = {
 
 
 class Group(NamedTuple):
-    """One finding, or the same one in many tools. A fold shows the proof of its first."""
+    """One finding, or a fold: the same finding in many tools, shown with the proof of the first."""
 
     findings: list[Finding]
     id: str  # for a fold, a pattern that `baseline accept` and `ignore` take, or else the ids' form, with NAME
@@ -49,7 +49,7 @@ class Group(NamedTuple):
 
     @property
     def message(self) -> str:
-        return f"each {_about_field(self.first)[1]}" if self.spans_fields else self.first.message
+        return f"each {_field_and_change(self.first)[1]}" if self.spans_fields else self.first.message
 
     @property
     def headline(self) -> str:
@@ -62,12 +62,12 @@ class Group(NamedTuple):
             return []
         fields: dict[str, list[str]] = {}
         for found in self.findings:
-            fields.setdefault(shorten(found.name, 200), []).append(shorten(_about_field(found)[0], 200))
+            fields.setdefault(shorten(found.name, 200), []).append(shorten(_field_and_change(found)[0], 200))
         return [f"{name} ({', '.join(own)})" if self.spans_fields else name for name, own in fields.items()]
 
     @property
     def members(self) -> list[str]:
-        """As many as there is room for."""
+        """As many of the names in a fold as there is room for."""
         names, room = [], _NAMES_ROOM if self.first.kind in ("tool", "prompt") else _URIS_ROOM
         for name in self.all_members:
             names.append(name)
@@ -84,7 +84,7 @@ class Group(NamedTuple):
     def witness(self) -> tuple[str, str] | None:
         """A label, and the value that proves the finding."""
         found = self.first
-        if found.witness is None and "witness" not in found._nulls:
+        if "witness" not in found.to_dict():
             return None
         label = _WITNESS_LABELS.get(found.rule) or _WITNESS_LABELS.get(found.family)
         return label if label and found.severity is Severity.BREAKING else "example", _cut(one_line(found.witness), 600)
@@ -98,17 +98,17 @@ class Group(NamedTuple):
 
     @property
     def proof_from(self) -> str:
-        """Whose witness and evidence a fold shows."""
+        """The name of the tool whose witness and evidence a fold shows."""
         return shorten(self.first.name, 80) if self.is_fold else ""
 
     @property
     def fix(self) -> str:
-        """A harmless change needs none."""
+        """The fix to show; none for a harmless change."""
         found = self.first
         return "" if found.severity is Severity.INFO and found.family in DRIFT_FAMILIES else found.fix
 
     def plain_lines(self) -> Iterator[str]:
-        """All but the headline, for formats without styles. The text is still raw."""
+        """The lines below the headline, unescaped, for formats without styles."""
         source = f" ({self.proof_from})" if self.is_fold else ""
         if self.members:
             yield f"in: {', '.join(self.members)}{self.more_members}"
@@ -128,27 +128,27 @@ def _cut(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{shorten(text, limit)} (the JSON report has all of it)"
 
 
-def alone(found: Finding) -> Group:
+def ungrouped(found: Finding) -> Group:
     words = text_change(found)
     return Group([found], found.id, [("", words)] if words else [])
 
 
 def grouped(findings: Iterable[Finding]) -> list[Group]:
-    """A library upgrade changes many tools in one way, and reads better once."""
-    singles = [alone(found) for found in findings]
+    """The findings, with those that are alike in many tools folded into one group each."""
+    singles = [ungrouped(found) for found in findings]
     alike: dict[object, list[int]] = {}
-    sweeps = _sweeps(singles)
-    swept = {index for indexes in sweeps for index in indexes}
+    field_folds = _field_folds(singles)
+    folded = {index for indexes in field_folds for index in indexes}
     for index, single in enumerate(singles):
-        if index not in swept:
-            alike.setdefault(_likeness(single) or index, []).append(index)
+        if index not in folded:
+            alike.setdefault(_fold_key(single) or index, []).append(index)
     ids: dict[tuple[str, str], list[str]] = {}
     for found in (single.first for single in singles):
         ids.setdefault((found.target, found.rule), []).append(found.id)
     placed: dict[int, Group] = {}
-    for indexes in sweeps:
-        swept_findings = [singles[index].first for index in indexes]
-        placed[indexes[0]] = Group(swept_findings, f"{swept_findings[0].rule}:NAME:PATH", [], spans_fields=True)
+    for indexes in field_folds:
+        findings_of_fold = [singles[index].first for index in indexes]
+        placed[indexes[0]] = Group(findings_of_fold, f"{findings_of_fold[0].rule}:NAME:PATH", [], spans_fields=True)
     for indexes in alike.values():
         if len(indexes) >= _FOLD_FROM:
             first = singles[indexes[0]].first
@@ -158,22 +158,22 @@ def grouped(findings: Iterable[Finding]) -> list[Group]:
     return [placed[index] for index in sorted(placed)]
 
 
-def _sweeps(singles: list[Group]) -> list[list[int]]:
+def _field_folds(singles: list[Group]) -> list[list[int]]:
     """The indexes of findings that say one thing about many different fields of many tools."""
     alike: dict[object, dict[int, Finding]] = {}
     for index, found in enumerate(single.first for single in singles):
-        field, change = _about_field(found)
-        if field and found.rule.partition(".")[2] in _SWEEPING:
+        field, change = _field_and_change(found)
+        if field and found.rule.partition(".")[2] in _FOLDED_ACROSS_FIELDS:
             alike.setdefault((found.target, found.rule, found.severity, found.advisory, change), {})[index] = found
     return [
-        list(sweep)
-        for sweep in alike.values()
-        if len({found.name for found in sweep.values()}) >= _FOLD_FROM
-        and len({found.path for found in sweep.values()}) >= _FOLD_FIELDS_FROM
+        list(fold)
+        for fold in alike.values()
+        if len({found.name for found in fold.values()}) >= _FOLD_FROM
+        and len({found.path for found in fold.values()}) >= _FOLD_FIELDS_FROM
     ]
 
 
-def _about_field(found: Finding) -> tuple[str, str]:
+def _field_and_change(found: Finding) -> tuple[str, str]:
     """The field that a schema change's message begins with, and the rest; both empty for any other message."""
     field, _, rest = found.message.partition(" ")
     steps = [step for step in pointer_parts(found.path) if step != "*"]
@@ -181,7 +181,7 @@ def _about_field(found: Finding) -> tuple[str, str]:
     return (field, rest) if is_named else ("", "")
 
 
-def _likeness(single: Group) -> tuple[object, ...] | None:
+def _fold_key(single: Group) -> tuple[object, ...] | None:
     found = single.first
     # Each tool that comes or goes is a change of its own.
     if not found.name or found.rule in ("tool.added", "tool.removed", "prompt.added", "prompt.removed"):

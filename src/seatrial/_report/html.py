@@ -1,4 +1,4 @@
-"""One page that needs no network and no script. The templates lay it out, and escape all that they are given."""
+"""A report as one HTML page that needs no network and no script. The templates escape all that they are given."""
 
 from __future__ import annotations
 
@@ -14,12 +14,12 @@ from markupsafe import Markup
 from seatrial._core.report import RunReport
 from seatrial._core.text import count, shorten, visible
 from seatrial._report import figures, outline
-from seatrial._report.excerpts import excerpts
-from seatrial._report.formats import Context
+from seatrial._report.escaping import COMMAND_OPENING
+from seatrial._report.figures import Axis
 from seatrial._report.groups import grouped
-from seatrial._report.latency_plot import Axis
-from seatrial._report.page import COMMAND_OPENING
-from seatrial._report.words import split_space
+from seatrial._report.outline import Context
+from seatrial._report.transcript import excerpts
+from seatrial._report.word_diff import split_space
 from seatrial._version import __version__
 
 _TRANSCRIPT_ROOM = 600_000  # characters, for all servers together
@@ -48,7 +48,7 @@ def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
-        finalize=_seen,
+        finalize=_visible_value,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -60,11 +60,11 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def _seen(value: object) -> object:
-    """Escaping alone would leave bidi controls at work, and hidden characters hidden."""
+def _visible_value(value: object) -> object:
+    """A template's value with invisible characters spelled out, which HTML escaping does not do."""
     return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 def _lines(text: str) -> Markup:
-    """For text whose line breaks are meant."""
+    """Text as HTML that keeps its line breaks."""
     return Markup("<br>").join(map(visible, text.split("\n")))

@@ -10,10 +10,9 @@ from seatrial._core.findings import Finding
 from seatrial._core.report import RunReport
 from seatrial._core.text import count, visible
 from seatrial._drift.bump import DRIFT_FAMILIES
-from seatrial._report.formats import Context
-from seatrial._report.groups import alone
-from seatrial._report.outline import by_server, fails, is_error, label_of
-from seatrial._report.page import COMMAND_OPENING, inert
+from seatrial._report.escaping import COMMAND_OPENING, inert
+from seatrial._report.groups import ungrouped
+from seatrial._report.outline import Context, by_server, fails, is_error, label_of
 
 _COUNTERS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
@@ -62,7 +61,7 @@ def _cases(report: RunReport, prefix: str, fail_on: str) -> Iterator[Element]:
 
 
 def _finding(found: Finding, prefix: str, fail_on: str) -> Element:
-    group = alone(found)
+    group = ungrouped(found)
     case = Element("testcase", classname=f"{prefix}.{found.family}", name=visible(found.id))
     if fails(found, fail_on):
         tag = "error" if is_error(found) else "failure"
@@ -75,7 +74,10 @@ def _finding(found: Finding, prefix: str, fail_on: str) -> Element:
 
 
 def _lines(lines: Iterable[str]) -> str:
-    """Every character that XML 1.0 forbids is an invisible one. Jenkins and GitLab read [[ATTACHMENT|path]] here."""
+    """Lines as the text of an element.
+
+    XML 1.0 forbids only invisible characters. Jenkins and GitLab would obey [[ATTACHMENT|path]] here.
+    """
     return "\n".join(inert(visible(line)) for line in lines).replace("[[ATTACHMENT|", "[[ ATTACHMENT|")
 
 

@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from seatrial._core.report import Report, RunReport
-from seatrial._report.figures import figures_for, notes_beside_figures
+from seatrial._report.escaping import block, code, escaped, inert, table
+from seatrial._report.figures import figures_for
 from seatrial._report.groups import Group, grouped
-from seatrial._report.markup import block, code, escaped, table
-from seatrial._report.outline import by_server, closing_lines, sections, server_line, tally
-from seatrial._report.page import inert
-from seatrial._report.words import Piece, split_space
-
-if TYPE_CHECKING:
-    from seatrial._report.formats import Context
+from seatrial._report.outline import Context, by_server, closing_lines, sections, server_line, tally
+from seatrial._report.word_diff import Piece, split_space
 
 _Block = list[str]
 
@@ -53,13 +48,13 @@ def _body(report: RunReport, level: str) -> Iterator[_Block]:
             yield table(header, cells, figure.numeric)
         if figure.lines:
             yield [f"- {escaped(line[0].upper() + line[1:])}" for line in figure.lines]
-    if notes := notes_beside_figures(report):
+    if report.notes:
         yield [f"{level} Notes"]
-        yield [f"- {escaped(note)}" for note in notes]
+        yield [f"- {escaped(note)}" for note in report.notes]
 
 
 def _item(group: Group, fixes: set[str]) -> Iterator[str]:
-    """A fix is said once: `fixes` holds those that were."""
+    """A group as a list item. Its fix is left out if it is in `fixes`, and else added to them."""
     subject = f"**{group.subject}**" if group.is_fold else code(group.subject)
     source = f" ({code(group.proof_from)})" if group.is_fold else ""
     yield f"- {subject}{': ' if subject else ''}{escaped(group.message)}"

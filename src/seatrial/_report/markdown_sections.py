@@ -24,7 +24,7 @@ def markers(name: str) -> tuple[str, str]:
 
 
 def text_between_markers(path: Path, name: str) -> str | None:
-    """With LF line ends. None if there is no such file or part."""
+    """The generated part with LF line ends, or None if there is no such file or part."""
     inside = _parts(path, name).inside
     return None if inside is None else inside.replace("\r\n", "\n").strip("\n")
 

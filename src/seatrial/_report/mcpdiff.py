@@ -7,8 +7,8 @@ import time
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.json_values import JsonObject, pointer_parts
 from seatrial._core.report import RunReport
-from seatrial._report.formats import Context, json_text
-from seatrial._report.outline import by_server
+from seatrial._report.escaping import json_text
+from seatrial._report.outline import Context, by_server, skipped_checks
 from seatrial._snapshot.content_hash import compute_content_hash
 from seatrial._snapshot.model import FullSnapshot
 
@@ -35,7 +35,7 @@ def render(report: RunReport, context: Context) -> str:
 
 
 def timestamp() -> str:
-    """Now, as JavaScript writes it."""
+    """The current time, as JavaScript writes it."""
     now = time.time()
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(now)) + f".{int(now % 1 * 1000):03}Z"
 
@@ -58,9 +58,8 @@ def as_mcpdiff(report: RunReport) -> JsonObject:
 
 
 def _not_compared(report: RunReport) -> list[str]:
-    """Or a run with no baseline would read as one with no changes."""
-    checks = (check for own in by_server(report).values() for check in own.checks)
-    return [check.summary for check in checks if check.id == "drift" and check.status == "skipped"]
+    """Why drift was not compared, so that a run with no baseline does not read as one with no changes."""
+    return [check.summary for own in by_server(report).values() for check in skipped_checks(own) if check.id == "drift"]
 
 
 def _side(snapshot: FullSnapshot | None, now: str) -> JsonObject:
@@ -95,7 +94,7 @@ def _change(found: Finding) -> JsonObject:
 
 
 def _path_and_suffix(found: Finding, what: str) -> tuple[str, str]:
-    """Both dotted, and into the item's definition, where our own paths point into a value."""
+    """mcpdiff's path and the end of its id. Both point into the item's definition, where ours point into a value."""
     steps = pointer_parts(found.path)
     came_or_went = what.rpartition("-")[2] if what in _MEMBER_RULES and steps else ""
     if found.family in _SCHEMA_FAMILIES:

@@ -2,18 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
 
 from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import JsonObject
 from seatrial._core.report import Check, RunReport
+from seatrial._core.rules import Rule
 from seatrial._core.text import count, shorten
 
 ERROR_RULE = "run.error"  # not a rule that config can ignore: there is nothing to judge
 _NOT_HEALTH = ("response", "latency")  # of the families with advisory findings, those that --strict need not count
 
 
+class Context(NamedTuple):
+    """What some formats show beside the report. Mappings are by target name, which is empty for a lone server."""
+
+    color: bool = False
+    width: int | None = None
+    fail_on: str = "breaking"  # the least severity that fails this run, or "never"
+    baselines: Mapping[str, Path] = {}
+    transcripts: Callable[[], Mapping[str, list[JsonObject]]] = dict  # with secrets masked
+    rules: Callable[[], Mapping[str, Rule]] = dict  # by id
+
+
 def is_error(found: Finding) -> bool:
-    """It stands for a run that could not finish."""
+    """Whether the finding stands for a run that could not finish."""
     return found.rule == ERROR_RULE
 
 
@@ -44,6 +59,10 @@ def by_server(report: RunReport) -> dict[str, RunReport]:
     }
 
 
+def skipped_checks(report: RunReport) -> list[Check]:
+    return [check for check in report.checks if check.status == "skipped"]
+
+
 def sections(report: RunReport) -> Iterator[tuple[str, list[Finding]]]:
     """The findings under headings, worst first."""
     headings = {"error": "Errors", "breaking": "Breaking", "warning": "Warnings", "info": "Info", "": "Advisory"}
@@ -63,7 +82,7 @@ def server_line(report: RunReport) -> str:
 
 
 def tally(report: RunReport) -> str:
-    """As in "1 breaking, 2 warnings"; empty when there is nothing to count."""
+    """The counts of findings, as in "1 breaking, 2 warnings"; empty when there are none."""
     counted = [label_of(found) for found in report.findings if not found.advisory]
     errors, breaking, warnings, infos = map(counted.count, ("error", "breaking", "warning", "info"))
     advisory = [found.family not in _NOT_HEALTH for found in report.findings if found.advisory]

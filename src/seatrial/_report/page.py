@@ -6,6 +6,7 @@ import re
 from typing import Literal, TypeAlias
 
 from seatrial._core.text import visible
+from seatrial._report.escaping import inert
 
 Style = Literal["", "bold", "dim", "red", "yellow", "green", "cyan", "removed", "added"]
 Span: TypeAlias = str | tuple[str, Style]
@@ -21,18 +22,10 @@ _CODES = {
     "added": "32",
 }
 _NARROWEST_COLUMN = 24
-COMMAND_OPENING = r"##(?=\w{0,12}\[)"  # GitHub's ##[name], Azure's ##vso[name] and TeamCity's ##teamcity[name]
-
-
-def inert(line: str) -> str:
-    """CI runners obey `::command::` at the start of a log line, and `##[command]` anywhere in it."""
-    if "##" in line:
-        line = re.sub(COMMAND_OPENING, "## ", line)
-    return line.replace("::", ": :", 1) if line.lstrip().startswith("::") else line
 
 
 class Page:
-    """With a `width`, long lines wrap under their own indent."""
+    """Styled lines of text. With a `width`, long lines wrap under their own indent."""
 
     def __init__(self, *, color: bool = False, width: int | None = None) -> None:
         self.color = color
@@ -40,7 +33,7 @@ class Page:
         self._lines: list[str] = []
 
     def add(self, *spans: Span, indent: int = 0, hang: int | None = None, wrap: bool = True) -> None:
-        """One line. `hang` is the column at which it continues when it wraps."""
+        """Add one line. `hang` is the column at which it continues when it wraps."""
         styled: list[tuple[str, Style]] = [(span, "") if isinstance(span, str) else span for span in spans]
         row: list[tuple[str, str]] = [(" " * indent, ""), *((visible(text), style) for text, style in styled)]
         rows = self._wrapped(row, indent if hang is None else hang) if wrap else [row]
@@ -50,7 +43,7 @@ class Page:
             parts[-1:] = [(text.rstrip(), style) for text, style in parts[-1:]]
             plain = "".join(text for text, _ in parts)
             # A line that would be a command goes without colour, which a log may strip.
-            line = safe if (safe := inert(plain)) != plain else "".join(self._painted(*part) for part in parts)
+            line = safe if (safe := inert(plain)) != plain else "".join(self._colored(*part) for part in parts)
             self._lines.append(line)
 
     def gap(self) -> None:
@@ -60,7 +53,7 @@ class Page:
     def text(self) -> str:
         return "\n".join(self._lines).rstrip("\n")
 
-    def _painted(self, text: str, style: str) -> str:
+    def _colored(self, text: str, style: str) -> str:
         return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if self.color and style and text.strip() else text
 
     def _wrapped(self, row: list[tuple[str, str]], hang: int) -> list[list[tuple[str, str]]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from seatrial._core.json_values import JsonObject
 from seatrial._core.rules import Rule
-from seatrial._report.markup import table
+from seatrial._report.escaping import table
 from seatrial._report.page import Page
 
 _SPECIFICATION = "https://modelcontextprotocol.io/specification/"
@@ -66,7 +66,7 @@ def rule_reference(rules: Sequence[Rule]) -> str:
 
 
 def _prose(text: str) -> str:
-    """Our own text, whose code spans are meant."""
+    """Our own text as Markdown, keeping its code spans."""
     parts = text.replace("\n", " ").split("`")
     return "`".join(
         part if index % 2 else part.replace("<", "&lt;").replace("*", "\\*") for index, part in enumerate(parts)

@@ -12,10 +12,10 @@ from seatrial._core.json_values import JsonObject, map_strings
 from seatrial._core.report import RunReport
 from seatrial._core.rules import Rule
 from seatrial._core.text import visible
-from seatrial._report.formats import Context, json_text
-from seatrial._report.groups import alone
-from seatrial._report.outline import by_server, is_error
-from seatrial._report.places import Place, Places
+from seatrial._report.escaping import json_text
+from seatrial._report.groups import ungrouped
+from seatrial._report.locations import Location, Locator
+from seatrial._report.outline import Context, by_server, is_error, skipped_checks
 from seatrial._report.rules import spec_url
 from seatrial._version import __version__
 
@@ -25,19 +25,19 @@ _LEVELS = {Severity.BREAKING: "error", Severity.WARNING: "warning", Severity.INF
 
 def render(report: RunReport, context: Context) -> str:
     known = context.rules() if any(not is_error(found) for found in report.findings) else {}
-    rules = {found.rule: known.get(found.rule) or _stand_in(found) for found in report.findings}
+    rules = {found.rule: known.get(found.rule) or _unregistered_rule(found) for found in report.findings}
     indexes = {id: index for index, id in enumerate(rules)}
-    places = Places(report, context)
+    locator = Locator(report, context)
     run = {
         "tool": {"driver": {"name": "seatrial", "version": __version__, "rules": list(map(_rule, rules.values()))}},
         "invocations": [_invocation(report)],
-        "results": [_result(found, indexes[found.rule], places.of(found)) for found in report.findings],
+        "results": [_result(found, indexes[found.rule], locator.of(found)) for found in report.findings],
         "properties": {"verdict": report.verdict, "server": map_strings(dict(report.server), visible)},
     }
     return json_text({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
 
-def _stand_in(found: Finding) -> Rule:
+def _unregistered_rule(found: Finding) -> Rule:
     why = "The run could not finish, so nothing was judged." if is_error(found) else f"A finding of {found.rule}."
     return Rule(found.rule, found.severity, why, fix="")
 
@@ -61,15 +61,15 @@ def _invocation(report: RunReport) -> JsonObject:
     for name, own in by_server(report).items():
         server = f"{name}: " if name else ""
         texts = [("error", found.message) for found in own.findings if is_error(found)]
-        texts += [("note", f"{check.id} skipped: {check.summary}") for check in own.checks if check.status == "skipped"]
+        texts += [("note", f"{check.id} skipped: {check.summary}") for check in skipped_checks(own)]
         texts += [("note", note) for note in own.notes]
         notifications += [{"level": level, "message": _message(server + text)} for level, text in texts]
     is_whole = not any(map(is_error, report.findings))
     return {"executionSuccessful": is_whole, "toolExecutionNotifications": notifications}
 
 
-def _result(found: Finding, rule_index: int, place: Place | None) -> JsonObject:
-    group = alone(found)
+def _result(found: Finding, rule_index: int, place: Location | None) -> JsonObject:
+    group = ungrouped(found)
     identity = hashlib.sha256(f"{found.target}\n{found.id}".encode(errors="surrogatepass")).hexdigest()
     location: JsonObject = {"physicalLocation": _physical(place)} if place else {}
     if found.name:
@@ -87,13 +87,13 @@ def _result(found: Finding, rule_index: int, place: Place | None) -> JsonObject:
     }
 
 
-def _physical(place: Place) -> JsonObject:
+def _physical(place: Location) -> JsonObject:
     path = Path(place.file)
     uri = path.as_uri() if path.is_absolute() else quote(place.file, errors="surrogateescape")
     return {"artifactLocation": {"uri": uri}, "region": {"startLine": place.line}}
 
 
 def _message(*lines: str) -> JsonObject:
-    """Even a plain message has markup: `{0}` is an argument, and `[text](target)` a link."""
+    """A SARIF message, escaped because `{0}` would be an argument and `[text](target)` a link."""
     text = "\n".join(map(visible, lines)).replace("{", "{{").replace("}", "}}")
     return {"text": re.sub(r"[\\\[\]]", r"\\\g<0>", text) if "](" in text else text}

@@ -18,16 +18,16 @@ class Source(Protocol):
     value: Json
 
     def line_of(self, path: Sequence[Step]) -> int:
-        """The path must exist in `value`."""
+        """The line of a path that exists in `value`."""
 
 
 def source_of(text: str) -> Source:
-    """Raises FileError if the text is neither."""
+    """The text as JSON or YAML. Raises FileError if it is neither."""
     return _JsonSource(text) if text.lstrip().startswith(("{", "[")) else _YamlSource(text)
 
 
 class _JsonSource:
-    """Only the containers on a path are scanned, each once."""
+    """A JSON text, of which only the containers on a requested path are scanned, each once."""
 
     def __init__(self, text: str) -> None:
         self.value = json_from(text, "the baseline")

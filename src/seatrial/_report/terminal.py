@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.report import Check, Report, RunReport
 from seatrial._core.text import count, visible
-from seatrial._report.figures import Figure, figures_for, notes_beside_figures
+from seatrial._report.figures import Figure, figures_for
 from seatrial._report.groups import Group, grouped
-from seatrial._report.outline import by_server, closing_lines, label_of, server_line, tally
+from seatrial._report.outline import Context, by_server, closing_lines, label_of, server_line, tally
 from seatrial._report.page import Page, Span, Style
-from seatrial._report.words import Piece, marked
-
-if TYPE_CHECKING:
-    from seatrial._report.formats import Context
+from seatrial._report.word_diff import Piece, marked
 
 _STATUS: dict[str, tuple[str, Style]] = {
     "pass": ("[ok]", "green"),
@@ -50,7 +46,7 @@ def _text(report: RunReport, page: Page, fail_on: str | None) -> str:
     else:
         _by_finding(page, report)
     page.gap()
-    for note in notes_beside_figures(report):
+    for note in report.notes:
         page.add(("note: ", "dim"), note, hang=6)
     page.gap()
     counts = tally(report)
@@ -131,7 +127,7 @@ def _figure(page: Page, figure: Figure) -> None:
 
 
 def _group(page: Page, group: Group, label: str, indent: int, fixes: set[str]) -> None:
-    """A fix is said once: `fixes` holds those that were."""
+    """Add a group's lines. Its fix is left out if it is in `fixes`, and else added to them."""
     found, inner = group.first, indent + len(label) + 2
     subject: list[Span] = [(group.subject, "bold"), "  "] if group.subject else []
     advisory: Span = (" (advisory)" if found.advisory else "", "dim")
@@ -155,7 +151,7 @@ def _group(page: Page, group: Group, label: str, indent: int, fixes: set[str]) -
 
 
 def _word_diff(page: Page, label: str, pieces: list[Piece], indent: int) -> None:
-    """The text's own lines stay lines, behind a bar, so that none can pass for a line of the report."""
+    """Add a word diff. Its later lines stand behind a bar, so that none can pass for a line of the report."""
     lines: list[list[Span]] = [[(f"{label}: ", "dim")]]
     for piece in pieces:
         text, style = marked(piece), _CHANGE_STYLE[piece.change]

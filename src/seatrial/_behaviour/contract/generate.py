@@ -31,7 +31,7 @@ class Draft(NamedTuple):
 
 
 def draft_contract(snapshot: Snapshot, globs: Sequence[str] = ()) -> Draft:
-    """With `globs`, only the tools that they name."""
+    """A contract for all that the snapshot lists or, with `globs`, for the tools that they name."""
     for glob in globs:
         if not any(is_named(tool, [glob]) for tool in snapshot.tools.values()):
             raise UsageError(f"the server has no tool {glob!r}", hint=suggestion(glob, snapshot.tools, "tools"))
@@ -59,7 +59,7 @@ def _tool(name: str, tool: JsonObject, notes: list[str]) -> JsonObject:
         if (schema := tool.get(f"{direction}Schema")) is None:
             continue
         problems = [problem.message for problem in schema_problems(schema) if problem.kind != "pattern-unicode"]
-        bare = None if problems or not isinstance(schema, dict) else _bare(schema)
+        bare = None if problems or not isinstance(schema, dict) else _constraints_only(schema)
         if bare is None or any(problem.kind == "dangling-ref" for problem in schema_problems(bare)):
             notes.append(f"The {direction} schema of {name} is left out: {''.join(problems[:1]) or 'it is unusual'}.")
         else:
@@ -67,8 +67,8 @@ def _tool(name: str, tool: JsonObject, notes: list[str]) -> JsonObject:
     return use
 
 
-def _bare(schema: JsonObject) -> Json:
-    """Without its prose. A reader skips fields that it does not know, and a sender sends only those that it lists."""
+def _constraints_only(schema: JsonObject) -> Json:
+    """A schema without its annotations, and open at the top: a consumer skips the fields that it does not know."""
     bare = copy.deepcopy(schema)
     for _, node in list(subschemas(bare)):
         for keyword in node.keys() - _KEPT:

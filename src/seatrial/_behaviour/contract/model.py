@@ -62,6 +62,6 @@ class Contract(NamedTuple):
 
     @property
     def contents(self) -> str:
-        """As in "2 tools and 1 prompt"."""
+        """What the contract relies on, as in "2 tools and 1 prompt"."""
         sizes = {"tool": len(self.tools), "prompt": len(self.prompts), "resource": len(self.resources)}
         return listing(count(size, noun) for noun, size in sizes.items() if size)

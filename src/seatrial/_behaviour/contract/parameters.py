@@ -24,7 +24,7 @@ _OVERRULES = {
 
 
 def sent_schema(parameters: Mapping[str, Parameter], accepted: Json) -> JsonObject:
-    """`type: array` does not mean any array at all, so what the contract leaves unsaid comes from `accepted`."""
+    """The schema of what the consumer sends. Limits that the contract does not state come from `accepted`."""
     server = copy.deepcopy(accepted) if isinstance(accepted, dict) else {}
     dialect = {"$schema": server.pop("$schema")} if "$schema" in server else {}
     server.pop("$id", None)
@@ -68,7 +68,7 @@ def _inherited(variant: Variant, stated: JsonObject) -> list[JsonObject]:
 
 
 def _contradicts(keyword: str, bound: Json, stated: JsonObject) -> bool:
-    """A bound that leaves the consumer no value to send would make any server pass."""
+    """Whether a server's bound leaves the consumer no value to send, which would make any server pass."""
     if not is_number(bound):
         return False
     if keyword.lower().endswith("maximum") and "minimum" in stated:

@@ -32,11 +32,11 @@ def mismatch(golden: Golden, result: JsonObject) -> Mismatch | None:
     if old.data.get("isError") != new.data.get("isError"):
         differences = ["the answer is now an error" if new.data.get("isError") else "the answer is no longer an error"]
     elif golden.mode != "structural":
-        differences = list(_in_values(old.data, new.data, (), spacing=golden.mode == "exact"))
-    elif differences := list(dict.fromkeys(_in_structure(old, new))):
+        differences = list(_value_differences(old.data, new.data, (), spacing=golden.mode == "exact"))
+    elif differences := list(dict.fromkeys(_structure_differences(old, new))):
         return Mismatch(differences, _diff(*(sorted(set(_shape_lines(side.shaped))) for side in (old, new))))
     else:
-        differences = list(_in_prose(old, new))
+        differences = list(_prose_differences(old, new))
     if differences:
         return Mismatch(list(dict.fromkeys(differences)), _diff(list(_lines(old.data)), list(_lines(new.data))))
     if golden.mode == "exact" and not old.loosened and not new.loosened and not same_json(*kept):
@@ -46,7 +46,7 @@ def mismatch(golden: Golden, result: JsonObject) -> Mismatch | None:
 
 
 def _subject(at: Steps) -> str:
-    """The same field has the same name in structuredContent and in the text, so that it is reported once."""
+    """A field's name in a message: the same in structuredContent and in the text, so that it is reported once."""
     if at[:1] == ("structuredContent",) and len(at) > 1:
         return spelled(at[1:])
     if at[:3] in (("content", 0, "text"), ("content", "*", "text")):
@@ -54,11 +54,11 @@ def _subject(at: Steps) -> str:
     return spelled(at)
 
 
-def _in_values(old: Json, new: Json, at: Steps, *, spacing: bool) -> Iterator[str]:
+def _value_differences(old: Json, new: Json, at: Steps, *, spacing: bool) -> Iterator[str]:
     if isinstance(old, dict) and isinstance(new, dict):
         for key in {**old, **new}:
             if key in old and key in new:
-                yield from _in_values(old[key], new[key], (*at, key), spacing=spacing)
+                yield from _value_differences(old[key], new[key], (*at, key), spacing=spacing)
             else:
                 yield f"{_subject((*at, key))} is {'missing' if key in old else 'new'}"
     elif isinstance(old, list) and isinstance(new, list):
@@ -66,7 +66,7 @@ def _in_values(old: Json, new: Json, at: Steps, *, spacing: bool) -> Iterator[st
             yield f"{_subject(at)} now has {count(len(new), 'item')} (was {len(old):,})"
         else:
             for index, pair in enumerate(zip(old, new, strict=True)):
-                yield from _in_values(*pair, (*at, index), spacing=spacing)
+                yield from _value_differences(*pair, (*at, index), spacing=spacing)
     elif old != new and _is_binary(at):
         yield f"{_subject(at)} has other bytes"
     elif not same_json(old, new) and (spacing or not _same_words(old, new)):
@@ -83,7 +83,7 @@ def _same_words(old: Json, new: Json) -> bool:
 
 
 def _excerpts(old: Json, new: Json) -> list[str]:
-    """Two long values are shown from just before where they part."""
+    """Both values as short texts. Long ones start just before their first difference."""
     texts = [one_line(old), one_line(new)]
     shared = texts[0][: _shared_length(*texts)]
     start = shared.rfind(" ", 0, len(shared) - 20) + 1 if len(shared) > _EXCERPT - 10 else 0
@@ -95,24 +95,24 @@ def _shared_length(old: Sequence[str], new: Sequence[str]) -> int:
     return next(parting, min(len(old), len(new)))
 
 
-def _in_structure(old: View, new: View) -> Iterator[str]:
+def _structure_differences(old: View, new: View) -> Iterator[str]:
     kinds = [sorted({str(block.get("type")) for block in blocks_of(side.data)}) for side in (old, new)]
     # A list that is returned as one block for each item may be empty.
     if kinds[0] != kinds[1] and (all(kinds) or not old.has_own_structure):
         yield f"the content is now {listing(kinds[1]) or 'empty'} (was {listing(kinds[0]) or 'empty'})"
     else:
-        yield from _in_shapes([old.shaped], [new.shaped], ())
+        yield from _shape_differences([old.shaped], [new.shaped], ())
 
 
-def _in_prose(old: View, new: View) -> Iterator[str]:
-    """Prose has no structure: if it is all there is, leaving it free would let every answer pass."""
+def _prose_differences(old: View, new: View) -> Iterator[str]:
+    """The differences in an answer that is only prose, where comparing structure would let every answer pass."""
     before, after = ([text for _, text in side.texts()] for side in (old, new))
     if not old.has_own_structure and all(isinstance(text, str) for text in (*before, *after)):
-        yield from _in_values("\n".join(before), "\n".join(after), ("content", 0, "text"), spacing=False)
+        yield from _value_differences("\n".join(before), "\n".join(after), ("content", 0, "text"), spacing=False)
 
 
-def _in_shapes(old: Sequence[Json], new: Sequence[Json], at: Steps) -> Iterator[str]:
-    """Each side is all the values at one place, as the items of a list are. With none, there is nothing to judge."""
+def _shape_differences(old: Sequence[Json], new: Sequence[Json], at: Steps) -> Iterator[str]:
+    """The differences in keys and types. Each side is all the values at one place, such as a list's items."""
     if not old or not new:
         return
     before, after = ({_type(value) for value in side} for side in (old, new))
@@ -126,13 +126,13 @@ def _in_shapes(old: Sequence[Json], new: Sequence[Json], at: Steps) -> Iterator[
             yield f"{_subject((*at, key))} is new"
         elif len(had) == len(olds) and len(has) < len(news):
             yield f"{_subject((*at, key))} is missing"
-        yield from _in_shapes(had, has, (*at, key))
+        yield from _shape_differences(had, has, (*at, key))
     had, has = ([item for value in side if isinstance(value, list) for item in value] for side in (old, new))
-    yield from _in_shapes(had, has, (*at, "*"))
+    yield from _shape_differences(had, has, (*at, "*"))
 
 
 def _by_key(value: JsonObject) -> JsonObject:
-    """A map by UUID or time is a list in all but name, so its masked keys count as one."""
+    """The object with its numbered placeholder keys merged, since a map by UUID or time is in effect a list."""
     return {re.sub(r"(?<=>)#\d+$", "", key): item for key, item in value.items()}
 
 

@@ -6,11 +6,10 @@ import re
 from pathlib import Path
 
 from seatrial._behaviour.assertions import pattern_in
-from seatrial._behaviour.golden.json_nodes import read_json_nodes
-from seatrial._behaviour.golden.model import Golden, Scope, with_texts
+from seatrial._behaviour.golden.model import LAYOUT_NAMES, Golden, Scope, original_text, stored_text, with_texts
 from seatrial._behaviour.golden.modes import Mode
-from seatrial._behaviour.golden.texts import LAYOUT_NAMES, folded, unfolded
 from seatrial._behaviour.paths import AnswerPath
+from seatrial._core.json_nodes import read_json_nodes
 from seatrial._core.json_values import JsonObject, indented
 from seatrial._core.text import shorten, suggestion
 from seatrial._core.yaml_nodes import Node
@@ -29,7 +28,7 @@ _SETTINGS = {
 
 
 def file_name(golden: Golden) -> str:
-    """Safe on every system, whatever the tool is called. Only the file's content says which call it is for."""
+    """A file name that is safe on every system. Only the file's content says which call it is for."""
     return f"{re.sub(r'[^A-Za-z0-9_-]+', '_', golden.tool).strip('-')[:80] or 'tool'}-{golden.call_id}.json"
 
 
@@ -51,7 +50,7 @@ def settings_of(golden: Golden) -> JsonObject:
 
 
 def golden_text(golden: Golden) -> str:
-    return indented({"format": GOLDEN_FORMAT, **settings_of(golden), "result": with_texts(golden.result, unfolded)})
+    return indented({"format": GOLDEN_FORMAT, **settings_of(golden), "result": with_texts(golden.result, stored_text)})
 
 
 def load_golden(path: Path) -> Golden:
@@ -65,7 +64,7 @@ def load_golden(path: Path) -> Golden:
     return Golden(
         tool=entries["tool"].text(),
         args={name: node.value for name, node in entries["args"].mapping().items()} if "args" in entries else {},
-        result=with_texts(entries["result"].value, folded, kinds=(dict, list)),
+        result=with_texts(entries["result"].value, original_text, kinds=(dict, list)),
         mask=tuple(map(pattern_in, entries["mask"].items())) if "mask" in entries else (),
         **{key: entries[key].read(kind) for key, kind in _SETTINGS.items() if key in entries},
     )

@@ -6,20 +6,32 @@ import hashlib
 import json
 import re
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from seatrial._behaviour.golden.modes import Mode
-from seatrial._behaviour.golden.texts import folded, unfolded
 from seatrial._behaviour.paths import AnswerPath
 from seatrial._behaviour.volatile import mask_volatile
-from seatrial._calls.answers import is_error
-from seatrial._core.json_values import Json, JsonObject, map_strings
+from seatrial._calls.answers import is_error, parsed
+from seatrial._core.json_values import Json, JsonObject, is_too_deep, map_strings
 
 # "first-text" is for a converted golden, whose source kept no more.
 Scope = Literal["result", "first-text"]
 
 MASKED = "<masked>"
 _LONGEST_BINARY = 200  # in base64 characters
+# How servers write JSON into a text block.
+_SPACINGS: dict[str, dict[str, Any]] = {
+    "compact": {"separators": (",", ":")},
+    "spaced": {},
+    "indent-2": {"indent": 2},
+    "indent-4": {"indent": 4},
+}
+_LAYOUTS = {
+    name + suffix: {**options, "ensure_ascii": bool(suffix)}
+    for suffix in ("", "-ascii")
+    for name, options in _SPACINGS.items()
+}
+LAYOUT_NAMES = tuple(_LAYOUTS)
 
 
 class Golden(NamedTuple):
@@ -36,7 +48,7 @@ class Golden(NamedTuple):
 
     @property
     def call_id(self) -> str:
-        """The same for the same tool and arguments, however they are spelled."""
+        """A digest of the tool and its arguments, whatever the order of their keys."""
         return hashlib.sha256(json.dumps([self.tool, self.args], sort_keys=True).encode()).hexdigest()[:8]
 
     def kept(self, result: JsonObject) -> JsonObject:
@@ -53,14 +65,14 @@ class Golden(NamedTuple):
                 **({} if structured is None else {"structuredContent": structured}),
             }
         # JSON in a text is masked as JSON, so that it is masked as structuredContent is.
-        masked = mask_volatile(with_texts(parts, unfolded), timestamps=self.mask_timestamps, uuids=self.mask_uuids)
-        kept = with_texts(masked, folded, kinds=(dict, list))
+        masked = mask_volatile(with_texts(parts, stored_text), timestamps=self.mask_timestamps, uuids=self.mask_uuids)
+        kept = with_texts(masked, original_text, kinds=(dict, list))
         for pattern in self.mask:
-            kept = _masking(kept, pattern)
+            kept = _with_pattern_masked(kept, pattern)
         return kept
 
 
-def _masking(result: JsonObject, pattern: str) -> JsonObject:
+def _with_pattern_masked(result: JsonObject, pattern: str) -> JsonObject:
     def mask(text: str) -> str:
         parts = (re.sub(pattern, lambda match: MASKED * bool(match[0]), part) for part in text.split(MASKED))
         return MASKED.join(parts)
@@ -94,7 +106,7 @@ def with_texts(result: JsonObject, change: Callable[[Json], Json], kinds: tuple[
 
 
 def _without_binary(holder: Json) -> Json:
-    """An image is compared by its digest, which keeps the file small. A text that is no string is made one."""
+    """A block with long binary data replaced by its digest, and with a text that is no string made one."""
     if not isinstance(holder, dict):
         return holder
     kept = dict(holder)
@@ -106,3 +118,19 @@ def _without_binary(holder: Json) -> Json:
         elif key == "resource":
             kept[key] = _without_binary(part)
     return kept
+
+
+def stored_text(text: str) -> Json:
+    """A block's text as the file stores it: `{layout, json}` for JSON in a known layout, or a list of its lines."""
+    value = parsed(text)
+    if isinstance(value, dict | list) and not is_too_deep([[[[[[value]]]]]]):  # as deep as it lies in the file
+        for name, options in _LAYOUTS.items():
+            if json.dumps(value, **options) == text:
+                return {"layout": name, "json": value}
+    return text.split("\n") if "\n" in text else text
+
+
+def original_text(stored: Json) -> str:
+    if isinstance(stored, dict):
+        return json.dumps(stored["json"], **_LAYOUTS[stored["layout"]])
+    return "\n".join(stored) if isinstance(stored, list) else str(stored)

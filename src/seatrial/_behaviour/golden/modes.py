@@ -1,4 +1,4 @@
-"""What a golden holds still: every character, only keys and types, or every value."""
+"""What a golden compares: every character, only keys and types, or every value."""
 
 from typing import Literal
 

@@ -25,7 +25,7 @@ class View:
         self.data = _without(self.data, self.loosened, ()) if self.loosened else self.data
 
     def _wrapped_key(self) -> str | None:
-        """The SDKs put a plain value, or a copy of the text, under one key of structuredContent."""
+        """The one key of structuredContent, if an SDK has put a plain value or a copy of the text under it."""
         structured = self.data.get("structuredContent")
         if not isinstance(structured, dict) or len(structured) != 1:
             return None
@@ -43,7 +43,7 @@ class View:
 
     @property
     def shaped(self) -> JsonObject:
-        """Without the blocks that only spell out a wrapped list, which are one for each item or else a lone `[]`."""
+        """The data for structural comparison: without the blocks that only repeat the items of a wrapped list."""
         key = self._wrapped_key()
         is_list = key is not None and isinstance(self.data["structuredContent"][key], list)
         return {**self.data, "content": []} if is_list else self.data

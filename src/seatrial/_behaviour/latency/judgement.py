@@ -4,32 +4,17 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from seatrial._behaviour.latency.samples import Samples, median, quantile
 from seatrial._behaviour.latency.sampling import Measurement
 from seatrial._behaviour.latency.settings import LatencySettings
 from seatrial._behaviour.latency.verdict import Verdict
-from seatrial._core.findings import Finding, Severity
+from seatrial._core.findings import Severity
 from seatrial._core.json_values import JsonObject
 from seatrial._core.report import Check, Report, Status
-from seatrial._core.rules import register
+from seatrial._core.rules import Evidence, judge, rule
 from seatrial._core.text import count, listing
-
-SLOWER = register(
-    "latency.slower",
-    Severity.WARNING,
-    why="The tool's median time has grown past the threshold, clear of the noise, in two separate measurements. An "
-    "agent waits for every call.",
-    fix="Profile the tool. If the new time is right, record it with `seatrial baseline save --probe`.",
-)
-LOW_CONFIDENCE = register(
-    "latency.low-confidence",
-    Severity.INFO,
-    why="A slowdown could be neither shown nor ruled out. This fails a check only under --fail-on-low-confidence.",
-    fix="Compare with --against-server, which runs both versions on one machine, or raise latency.budget_seconds.",
-)
 
 _PAUSE = 0.25  # before measuring again, for a burst of other work to pass
 
@@ -40,8 +25,13 @@ class Timed(NamedTuple):
     unjudged: str = ""  # why there is nothing to compare it with
 
 
+class _TimedTool(NamedTuple):
+    row: JsonObject  # as the JSON report has it
+    demanded: bool
+
+
 def measure_all(tools: Sequence[Timed], start_afresh: Callable[[], None]) -> dict[str, Measurement]:
-    """One process can be slower than the next for all its life, so the second measurement is of a new one."""
+    """Measure each tool, and those that seem slower again in a new process, since one process can be slow for life."""
     measured = {tool.name: tool.measure() for tool in tools}
     suspects = [tool for tool in tools if _answer(measured[tool.name]) == "slower"]
     if suspects:
@@ -67,12 +57,12 @@ def latency_report(
     demanded: bool,
     same_machine: bool = True,
 ) -> Report:
-    """`demanded` says that the user wants a judgement, so that having nothing to compare with is low confidence too."""
+    """The latency part of a report. With `demanded`, having nothing to compare with is low confidence too."""
     not_timed = {**not_timed, **{name: "failed while it was timed" for name, m in measured.items() if not m.now.calls}}
     rows = [_row(tool, measured[tool.name], same_machine) for tool in tools if tool.name not in not_timed]
-    findings = [found for row in rows for found in _findings(row, demanded)]
+    findings = [found for row in rows for found in judge(_TimedTool(row, demanded))]
     if demanded and not rows:
-        findings.append(replace(LOW_CONFIDENCE.finding("no tool could be timed"), advisory=True))
+        findings.append(low_confidence.finding("no tool could be timed", advisory=True))
     details = {
         "against": against,
         "threshold_percent": settings.threshold_percent,
@@ -116,20 +106,43 @@ def _ms(value: float) -> str:
     return f"{value:,.1f} ms" if value < 100 else f"{value:,.0f} ms"
 
 
-def _findings(row: JsonObject, demanded: bool) -> Iterator[Finding]:
-    name, p50, was = row["name"], row["p50_ms"], row.get("baseline_p50_ms")
-    times = f"p50 is {_ms(p50)}" + (f" (was {_ms(was)})" if was is not None else "")
+def _times(row: JsonObject) -> str:
+    was = row.get("baseline_p50_ms")
+    return f"p50 is {_ms(row['p50_ms'])}" + (f" (was {_ms(was)})" if was is not None else "")
+
+
+@rule(
+    "latency.slower",
+    Severity.WARNING,
+    on=_TimedTool,
+    why="The tool's median time has grown past the threshold, clear of the noise, in two separate measurements. An "
+    "agent waits for every call.",
+    fix="Profile the tool. If the new time is right, record it with `seatrial baseline save --probe`.",
+)
+def slower(tool: _TimedTool) -> Iterator[Evidence]:
+    row = tool.row
     if row["verdict"] == "slower":
-        low, high = row["interval_ms"]
+        p50, was, (low, high) = row["p50_ms"], row["baseline_p50_ms"], row["interval_ms"]
         evidence = (
             f"p95 is {_ms(row['p95_ms'])} (was {_ms(row['baseline_p95_ms'])})\n"
             f"p50 rose by {_ms(low)} to {_ms(high)}, judging by {count(row['count'], 'call')}"
         )
         growth = f"{p50 / was - 1:.0%} slower" if was and p50 < 3 * was else "much slower"
-        yield SLOWER.finding(f"is {growth}: {times}", kind="tool", name=name, before=was, after=p50, evidence=evidence)
-    elif row["verdict"] == "undecided" or (row["verdict"] == "unjudged" and demanded):
-        message = f"low confidence in its latency: {row['reason']}; {times}"
-        yield replace(LOW_CONFIDENCE.finding(message, kind="tool", name=name), advisory=True)
+        yield Evidence(f"is {growth}: {_times(row)}", "tool", row["name"], before=was, after=p50, evidence=evidence)
+
+
+@rule(
+    "latency.low-confidence",
+    Severity.INFO,
+    on=_TimedTool,
+    why="A slowdown could be neither shown nor ruled out. This fails a check only under --fail-on-low-confidence.",
+    fix="Compare with --against-server, which runs both versions on one machine, or raise latency.budget_seconds.",
+)
+def low_confidence(tool: _TimedTool) -> Iterator[Evidence]:
+    row = tool.row
+    if row["verdict"] == "undecided" or (row["verdict"] == "unjudged" and tool.demanded):
+        message = f"low confidence in its latency: {row['reason']}; {_times(row)}"
+        yield Evidence(message, "tool", row["name"], advisory=True)
 
 
 def _check(rows: list[JsonObject]) -> Check:

@@ -21,7 +21,7 @@ _CLOCK_TICK = 0.01  # the step in which a system counts processor time
 
 
 class Stopwatch(NamedTuple):
-    """One tool on one server. Each function gives seconds, or None if it cannot."""
+    """The timers for one tool on one server. Each gives seconds, or None if it cannot."""
 
     call: Callable[[], float | None]
     control: Callable[[], float | None]
@@ -36,12 +36,12 @@ class Measurement(NamedTuple):
 
 
 def sample(watch: Stopwatch, settings: LatencySettings) -> Measurement:
-    """Just enough calls to show."""
-    return Measurement(Samples([ms for (ms,) in islice(_turns([watch], settings), FEWEST_SAMPLES)]))
+    """The fewest timed calls that give figures to show."""
+    return Measurement(Samples([ms for (ms,) in islice(_alternating_calls([watch], settings), FEWEST_SAMPLES)]))
 
 
 def sample_to_save(watch: Stopwatch, settings: LatencySettings) -> Samples:
-    """Until the median is known so well that it leaves most of the margin to later runs."""
+    """Samples for the timings file, taken until the median's interval leaves most of the margin to later runs."""
     _warm_up([watch], settings)
     samples, used_before = Samples(), watch.cpu()
     for samples in _batches(watch, settings._replace(warmup=0)):
@@ -52,8 +52,8 @@ def sample_to_save(watch: Stopwatch, settings: LatencySettings) -> Samples:
     if used is None or used_before is None or used < used_before or not sum(samples.calls):
         return samples
     # On a busy machine, computing also takes the time spent waiting for a core.
-    crowding = max(1.0, median(samples.pace) / max(1.0, pace_ms(time.thread_time))) if samples.pace else 1.0
-    computing = (used - used_before + _CLOCK_TICK) * 1000 * crowding
+    load_factor = max(1.0, median(samples.pace) / max(1.0, pace_ms(time.thread_time))) if samples.pace else 1.0
+    computing = (used - used_before + _CLOCK_TICK) * 1000 * load_factor
     return samples._replace(cpu_share=min(1.0, computing / sum(samples.calls)))
 
 
@@ -70,7 +70,7 @@ def against_saved(watch: Stopwatch, saved: Samples, settings: LatencySettings, *
 def against_server(old: Stopwatch, new: Stopwatch, settings: LatencySettings) -> Measurement:
     before: list[float] = []
     after: list[float] = []
-    for old_ms, new_ms in _turns([old, new], settings):
+    for old_ms, new_ms in _alternating_calls([old, new], settings):
         before.append(old_ms)
         after.append(new_ms)
         if len(after) % _BATCH == 0 and paired_verdict(Samples(before), Samples(after), settings).is_final:
@@ -83,7 +83,7 @@ def _batches(watch: Stopwatch, settings: LatencySettings) -> Iterator[Samples]:
     calls: list[float] = []
     control: list[float] = []
     pace: list[float] = []
-    turns = _turns([watch], settings)
+    turns = _alternating_calls([watch], settings)
     while batch := list(islice(turns, _BATCH)):
         calls += (milliseconds for (milliseconds,) in batch)
         if (seconds := watch.control()) is not None:
@@ -93,8 +93,8 @@ def _batches(watch: Stopwatch, settings: LatencySettings) -> Iterator[Samples]:
         yield Samples(tuple(calls), tuple(control), tuple(pace))
 
 
-def _turns(watches: list[Stopwatch], settings: LatencySettings) -> Iterator[list[float]]:
-    """One call's milliseconds from each watch. They go first by turns, since that can be an advantage."""
+def _alternating_calls(watches: list[Stopwatch], settings: LatencySettings) -> Iterator[list[float]]:
+    """One call's milliseconds from each watch, round after round. The order alternates, as going first can help."""
     _warm_up(watches, settings)
     started, quickest = time.monotonic(), math.inf
     affordable = max(FEWEST_SAMPLES, _MOST_BYTES // max(1, *(watch.answer_bytes for watch in watches)))

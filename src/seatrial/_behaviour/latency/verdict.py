@@ -8,8 +8,8 @@ from seatrial._behaviour.latency.samples import Samples, median, median_interval
 from seatrial._behaviour.latency.settings import FEWEST_SAMPLES, FEWEST_WHEN_SLOW, LatencySettings
 
 _OTHER_LOAD = 1.25  # from this change of pace on, the machine is not as it was
-_GROSS_MS = 500.0
-_TELLING_CONTROL_MS = 2.0  # the ratio of two shorter times is noise
+_LARGE_SLOWDOWN_MS = 500.0
+_RELIABLE_CONTROL_MS = 2.0  # the ratio of two shorter times is noise
 
 
 class Verdict(NamedTuple):
@@ -24,29 +24,29 @@ _NOISY = "its times vary too much for the calls that the budget allows"
 
 
 def paired_verdict(old: Samples, new: Samples, settings: LatencySettings) -> Verdict:
-    """For calls that took turns on one machine: whatever else went on, it touched both alike."""
+    """The verdict on calls that alternated on one machine, where other load affects both alike."""
     interval = median_interval([after - before for before, after in zip(old.calls, new.calls, strict=True)])
-    if (interval := interval or _gross_change(old, new)) is None:
+    if (interval := interval or _large_slowdown(old, new)) is None:
         return _TOO_FEW
-    return _placed(interval, settings.margin(median(old.calls)))
+    return _verdict_for(interval, settings.margin(median(old.calls)))
 
 
 def saved_verdict(saved: Samples, now: Samples, settings: LatencySettings, *, same_machine: bool = True) -> Verdict:
-    """For calls from two different times. Only what the machine cannot explain is laid to the server."""
+    """The verdict on calls against saved ones. Only what the machine cannot explain is blamed on the server."""
     before, after = median_interval(saved.calls), median_interval(now.calls)
     if before is None:
         return Verdict("undecided", None, f"fewer than {FEWEST_SAMPLES} of its calls were saved")
-    interval = (after[0] - before[1], after[1] - before[0]) if after else _gross_change(saved, now)
+    interval = (after[0] - before[1], after[1] - before[0]) if after else _large_slowdown(saved, now)
     if interval is None:
         return _TOO_FEW
     p50 = median(saved.calls)
     margin = settings.margin(p50)
-    verdict = _placed(interval, margin)
+    verdict = _verdict_for(interval, margin)
     if verdict.answer == "slower":
         if not same_machine:
             return Verdict("undecided", interval, "it is slower, but the timings come from another machine")
-        if excuse := _excuse(saved, now, interval[0] - margin, min(now.calls) - p50 - margin):
-            return Verdict("undecided", interval, f"it is slower, but so is {excuse}", is_final=False)
+        if cause := _other_cause(saved, now, interval[0] - margin, min(now.calls) - p50 - margin):
+            return Verdict("undecided", interval, f"it is slower, but so is {cause}", is_final=False)
     elif verdict.answer != "undecided" and saved.pace and now.pace:
         # Timings from a busy machine would hide a slowdown on an idle one.
         speed_up = median(saved.pace) / median(now.pace)
@@ -56,14 +56,14 @@ def saved_verdict(saved: Samples, now: Samples, settings: LatencySettings, *, sa
     return verdict
 
 
-def _gross_change(old: Samples, new: Samples) -> tuple[float, float] | None:
-    """A tool that has grown so slow that few calls fit in the budget must not get away with it."""
-    if len(new.calls) < FEWEST_WHEN_SLOW or min(new.calls) < max(_GROSS_MS, 2 * max(old.calls)):
+def _large_slowdown(old: Samples, new: Samples) -> tuple[float, float] | None:
+    """The interval of a slowdown so large that too few calls fit in the budget for the usual test, or None."""
+    if len(new.calls) < FEWEST_WHEN_SLOW or min(new.calls) < max(_LARGE_SLOWDOWN_MS, 2 * max(old.calls)):
         return None
     return min(new.calls) - max(old.calls), max(new.calls) - min(old.calls)
 
 
-def _placed(interval: tuple[float, float], margin: float) -> Verdict:
+def _verdict_for(interval: tuple[float, float], margin: float) -> Verdict:
     low, high = interval
     if low > margin:
         return Verdict("slower", interval)
@@ -72,13 +72,13 @@ def _placed(interval: tuple[float, float], margin: float) -> Verdict:
     return Verdict("undecided", interval, _NOISY, is_final=False)
 
 
-def _excuse(saved: Samples, now: Samples, excess: float, excess_of_fastest: float) -> str:
+def _other_cause(saved: Samples, now: Samples, excess: float, excess_of_fastest: float) -> str:
     """What else has slowed enough to account for a slowdown that is `excess` past the margin, if anything has."""
     p50, delay = median(saved.calls), 0.0
     if saved.control and now.control:
         usual = median(saved.control)
         delay = max(0.0, quantile(now.control, 0.75) - usual)
-        if usual >= _TELLING_CONTROL_MS:
+        if usual >= _RELIABLE_CONTROL_MS:
             delay *= max(1.0, p50 / usual)
     if delay >= excess:
         return "a control request that does no work"

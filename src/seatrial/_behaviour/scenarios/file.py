@@ -49,7 +49,7 @@ class Scenario(NamedTuple):
 
 
 def load_scenarios(path: Path) -> list[Scenario]:
-    """At least one, or FileError."""
+    """The scenarios in a file. Raises FileError if there are none."""
     text = read_text(path, hint="Write it, or take it out of `scenarios` in the settings.")
     return scenarios_from(text, str(path))
 

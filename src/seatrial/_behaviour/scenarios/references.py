@@ -28,7 +28,7 @@ def is_reference(text: str) -> bool:
 
 
 def _parsed(text: str, ids: Sequence[str]) -> Reference:
-    """`ids` are those of the earlier steps, in order."""
+    """The reference that a text holds. `ids` are those of the earlier steps, in order."""
     match = re.fullmatch(r"\$steps\[([^\]]+)\]\.(result|response|text)((?:[.\[].*)?)", text)
     if match is None:
         raise UsageError(f"{shorten(text, 80)!r} is not a reference to a step", hint=_FORM)

@@ -1,17 +1,32 @@
-"""Untrusted text in Markdown, where it must stay text: no markup, link, mention or image."""
+"""Escaping untrusted text for Markdown, JSON and CI logs, so that it cannot become markup, a link or a command."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
 
+from seatrial._core.json_values import Json
 from seatrial._core.text import visible
+from seatrial._snapshot.formats.writing import reviewable
 
+COMMAND_OPENING = r"##(?=\w{0,12}\[)"  # GitHub's ##[name], Azure's ##vso[name] and TeamCity's ##teamcity[name]
 # Hosts link bare addresses, mentions and issue numbers however they are escaped, but never inside code.
 _LINKED = r"//|www\.|[^\W_]\.[^\W\d_]{2}|@\S|[#!]\d|\bGH-\d|:[\w+-]{1,40}:"
 _LINKABLE = rf"(?i)(?<!\S)((?=\S*?(?:{_LINKED}))\S*[^\s.,;])"
 
 
+def inert(line: str) -> str:
+    """A log line with its CI commands broken up: `::command::` at its start, and `##[command]` anywhere."""
+    if "##" in line:
+        line = re.sub(COMMAND_OPENING, "## ", line)
+    return line.replace("::", ": :", 1) if line.lstrip().startswith("::") else line
+
+
+def json_text(value: Json) -> str:
+    """JSON that is safe to print: what a terminal or a CI runner would obey is written as an escape."""
+    return re.sub(COMMAND_OPENING, r"#\\u0023", reviewable(value, sort_keys=False))
+
+
 def escaped(text: str) -> str:
-    """One line of prose."""
+    """Text as one line of Markdown prose."""
     parts = re.split(_LINKABLE, visible(text))
     line = "".join(code(part) if index % 2 else _escape(part) for index, part in enumerate(parts))
     line = re.sub(r"^(\s*\d*)([-+=.):])(?!\d)", r"\1\\\2", line)
@@ -38,7 +53,7 @@ def block(text: str, language: str = "") -> list[str]:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], numeric: Collection[int] = ()) -> list[str]:
-    """Cells are Markdown already. A pipe ends a cell even inside code, so each is escaped here."""
+    """The lines of a table whose cells are Markdown already. Pipes are escaped, since they end a cell even in code."""
 
     def line(cells: Sequence[str]) -> str:
         return "| " + " | ".join(re.sub(r"(\\*)\|", _escaped_pipe, cell) for cell in cells) + " |"

@@ -14,7 +14,7 @@ _TEXT_RULES = ("description", "title", "instructions")
 _LETTER = r"[^\s.,;:!?\u0e00-\u0eff\u3001-\u30ff\u3400-\u9fff\uff01-\uff60]"
 _WORD = rf"(?:{_LETTER}++(?:[.,;:!?]++{_LETTER}++)*+|\S)\s*+|\s++"
 
-_Step = tuple[str, int, int, int, int]  # one of difflib's opcodes
+_Opcode = tuple[str, int, int, int, int]  # one of difflib's opcodes
 
 
 class Piece(NamedTuple):
@@ -36,27 +36,27 @@ def word_diff(before: str, after: str) -> list[Piece]:
     exact = "".join(before.split()) == "".join(after.split())
     old, new = (re.findall(r"\S+|\s+" if exact else _WORD, text) for text in (before, after))
     old_keys, new_keys = ([word if exact else word.rstrip(" \n") for word in words] for words in (old, new))
-    start = _shared(old_keys, new_keys)
-    end = _shared(old_keys[start:][::-1], new_keys[start:][::-1])
+    start = _common_prefix_length(old_keys, new_keys)
+    end = _common_prefix_length(old_keys[start:][::-1], new_keys[start:][::-1])
     old_keys, new_keys = old_keys[start : len(old) - end], new_keys[start : len(new) - end]
-    steps: list[_Step] = [("replace", 0, len(old_keys), 0, len(new_keys))]
+    steps: list[_Opcode] = [("replace", 0, len(old_keys), 0, len(new_keys))]
     if len(old_keys) * len(new_keys) <= _MOST_COMPARISONS:
         steps = list(difflib.SequenceMatcher(None, old_keys, new_keys, autojunk=False).get_opcodes())
     pieces = [Piece("same", _joined(new[:start], old[:start]))]
     removed = added = ""
     for index, (step, old_from, old_to, new_from, new_to) in enumerate(steps):
         went, came = old[start + old_from : start + old_to], new[start + new_from : start + new_to]
-        if step == "equal" and (exact or not _is_chance(steps, index)):
+        if step == "equal" and (exact or not _is_incidental_match(steps, index)):
             pieces += [Piece("removed", removed), Piece("added", added), Piece("same", _joined(came, went))]
             removed = added = ""
         else:
             removed, added = removed + "".join(went), added + "".join(came)
     pieces += [Piece("removed", removed), Piece("added", added), Piece("same", "".join(new[len(new) - end :]))]
-    return _slid([piece for piece in pieces if piece.text])
+    return _with_punctuation_moved([piece for piece in pieces if piece.text])
 
 
-def _slid(pieces: list[Piece]) -> list[Piece]:
-    """`one{+. Two+}.` says the same as `one. {+Two.+}`, which reads better."""
+def _with_punctuation_moved(pieces: list[Piece]) -> list[Piece]:
+    """The pieces with `one{+. Two+}.` turned into `one. {+Two.+}`, which reads better."""
     for index in range(1, len(pieces) - 1):
         before, edit, after = pieces[index - 1 : index + 2]
         opening = re.match(r"([.,;:!?])\s+(?=\S)", edit.text)
@@ -69,8 +69,8 @@ def _slid(pieces: list[Piece]) -> list[Piece]:
     return [piece for piece in pieces if piece.text]
 
 
-def _is_chance(steps: list[_Step], index: int) -> bool:
-    """A common word between two changes, or a few between two larger ones, would only chop the sentences up."""
+def _is_incidental_match(steps: list[_Opcode], index: int) -> bool:
+    """Whether a match is too short to show: one word between two changes, or a few between two larger ones."""
     if index in (0, len(steps) - 1):
         return False
     before, common, after = (max(b - a, d - c) for _, a, b, c, d in steps[index - 1 : index + 2])
@@ -82,7 +82,7 @@ def _joined(new: list[str], old: list[str]) -> str:
     return "".join(new[:-1]) + max(new[-1], old[-1], key=len) if new else ""
 
 
-def _shared(left: list[str], right: list[str]) -> int:
+def _common_prefix_length(left: list[str], right: list[str]) -> int:
     pairs = zip(left, right, strict=False)
     return next((index for index, (one, other) in enumerate(pairs) if one != other), min(len(left), len(right)))
 
@@ -103,7 +103,7 @@ def _trimmed(pieces: list[Piece]) -> list[Piece]:
 
 
 def marked(piece: Piece) -> str:
-    """As `git diff --word-diff` writes it, with the space after the words outside the marks."""
+    """A piece as `git diff --word-diff` writes it, with the space after the words outside the marks."""
     if piece.change == "same":
         return piece.text
     words, space = split_space(piece.text)

@@ -1,4 +1,4 @@
-"""bellwether.yaml, with an account of which of its settings were carried over."""
+"""Reading bellwether.yaml, and tracking which of its settings were carried over."""
 
 from __future__ import annotations
 
@@ -106,8 +106,8 @@ _KNOWN = {key: (reason, default) for reason, defaults in _DROPPED.items() for ke
 _SECTIONS = ("server", "output", "baseline", "check", "scenarios", "workflows", "llm", "explore", "watch", "golden")
 
 
-class Origin:
-    """Bellwether's paths start from `folder`, and those of the new settings from `destination`."""
+class BellwetherConfig:
+    """Bellwether's settings. Their paths start from `folder`, and those of the new settings from `destination`."""
 
     def __init__(self, path: Path, destination: Path) -> None:
         self.folder, self.destination = path.parent, destination
@@ -118,7 +118,7 @@ class Origin:
             raise self.root.error("these are not Bellwether's settings", hint="Name its bellwether.yaml.")
         self.advice: list[str] = []
         self._taken: set[str] = set()
-        self._lost: list[str] = []
+        self._dropped: list[str] = []
 
     def node(self, key: str) -> Node | None:
         """The setting at a dotted key, which from now on counts as carried over."""
@@ -126,17 +126,17 @@ class Origin:
         node: Node | None = self.root
         for part in key.split("."):
             node = node.mapping().get(part) if node is not None else None
-        return None if node is None or node.is_null or node.content == "" else node.map_scalars(_braced)
+        return None if node is None or node.is_null or node.content == "" else node.map_scalars(_with_braced_variables)
 
     def take(self, key: str, kind: Any, default: Json = None) -> Json:
         node = self.node(key)
         if node is not None and kind in (int, float, bool) and isinstance(node.content, str) and "${" in node.content:
-            self.lose(key, "it comes from a variable, so set it by hand")
+            self.drop(key, "it comes from a variable, so set it by hand")
             return default
         return default if node is None else node.read(kind)
 
-    def lose(self, what: str, reason: str) -> None:
-        self._lost.append(f"{what}: {reason}")
+    def drop(self, what: str, reason: str) -> None:
+        self._dropped.append(f"{what}: {reason}")
 
     def relative(self, path: str | Path) -> str:
         """One of Bellwether's paths, for the new settings."""
@@ -144,12 +144,12 @@ class Origin:
             return str(path)
         return Path(os.path.relpath(self.folder / path, self.destination)).as_posix()
 
-    def left_behind(self) -> list[str]:
-        """No value is shown, since any may be a secret."""
+    def not_carried_over(self) -> list[str]:
+        """A line for each reason why settings were dropped. No value is shown, since any may be a secret."""
         by_reason: dict[str, list[str]] = {}
         for key, reason in self._untaken(self.root, ""):
             by_reason.setdefault(reason, []).append(key)
-        return [*(f"{', '.join(keys)}: {reason}" for reason, keys in by_reason.items()), *self._lost]
+        return [*(f"{', '.join(keys)}: {reason}" for reason, keys in by_reason.items()), *self._dropped]
 
     def _untaken(self, node: Node, at: str) -> Iterator[tuple[str, str]]:
         for name, child in node.mapping().items():
@@ -165,6 +165,6 @@ class Origin:
                 yield key, "Bellwether 2.1 has no such setting either"
 
 
-def _braced(node: Node) -> str:
-    """Bellwether also expands a bare $NAME. One inside a word is more likely part of a password."""
+def _with_braced_variables(node: Node) -> str:
+    """A scalar's text with $NAME as ${NAME}. One inside a word is left, as it is more likely part of a password."""
     return re.sub(r"(?<![A-Za-z0-9$])\$([A-Z_][A-Z0-9_]*)\b", r"${\1}", node.text(lenient=True))

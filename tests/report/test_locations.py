@@ -9,14 +9,14 @@ from report.samples import NEW, OLD, drift, finding
 from seatrial import Report, create_snapshot, diff_snapshots, load_snapshot, save_snapshot
 from seatrial._core.report import RunReport
 from seatrial._report.formats import Context
-from seatrial._report.places import Place, Places
+from seatrial._report.locations import Location, Locator
 from support import shared, tool
 
 
 def lines_at(report, path):
-    places = Places(RunReport.of(report), Context(baselines={"": path}))
+    locator = Locator(RunReport.of(report), Context(baselines={"": path}))
     lines = path.read_text("utf-8").split("\n")
-    return [lines[places.of(found).line - 1].strip().removesuffix(",") for found in report.findings]
+    return [lines[locator.of(found).line - 1].strip().removesuffix(",") for found in report.findings]
 
 
 def taking(**properties):
@@ -114,6 +114,6 @@ def test_a_file_that_is_of_no_use_gives_its_first_line(content, tmp_path, monkey
     monkeypatch.chdir(tmp_path)
     if content is not None:
         Path("baseline.json").write_bytes(content)
-    places = Places(drift(), Context(baselines={"": Path("baseline.json")}))
+    locator = Locator(drift(), Context(baselines={"": Path("baseline.json")}))
 
-    assert places.of(drift().findings[0]) == Place("baseline.json", 1)
+    assert locator.of(drift().findings[0]) == Location("baseline.json", 1)

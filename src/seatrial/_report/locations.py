@@ -13,7 +13,7 @@ from seatrial._core.files import read_text
 from seatrial._core.findings import Finding
 from seatrial._core.json_values import Json, pointer_parts, same_json
 from seatrial._core.report import RunReport
-from seatrial._report.formats import Context
+from seatrial._report.outline import Context
 from seatrial._report.source_lines import Source, Step, source_of
 from seatrial._schema.keywords import ASSERTIONS
 
@@ -37,36 +37,36 @@ _ANNOTATIONS = ("description", "title", "default", "format")
 _MOST_BRANCHES = 200
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     file: str  # from the repository's root, with forward slashes; absolute if it lies outside
     line: int
 
 
-class _Spot(NamedTuple):
+class _Element(NamedTuple):
     path: tuple[Step, ...]
     value: Json
 
-    def child(self, key: str) -> _Spot | None:
-        """A list's items are also found by their names."""
+    def child(self, key: str) -> _Element | None:
+        """The member with this key. A list's items are found by index or by name."""
         if isinstance(self.value, dict):
-            return _Spot((*self.path, key), self.value[key]) if key in self.value else None
+            return _Element((*self.path, key), self.value[key]) if key in self.value else None
         for index, item in enumerate(self.value if isinstance(self.value, list) else ()):
             names = [item.get(field) for field in ("name", "uri", "uriTemplate")] if isinstance(item, dict) else []
             if key in names or key == str(index):
-                return _Spot((*self.path, index), item)
+                return _Element((*self.path, index), item)
         return None
 
-    def toward(self, keys: Sequence[str]) -> _Spot:
-        """As far along as there is a way."""
-        spot = self
+    def descend(self, keys: Sequence[str]) -> _Element:
+        """The deepest element that exists along `keys`."""
+        element = self
         for key in keys:
-            if (child := spot.child(key)) is None:
+            if (child := element.child(key)) is None:
                 break
-            spot = child
-        return spot
+            element = child
+        return element
 
 
-class Places:
+class Locator:
     def __init__(self, report: RunReport, context: Context) -> None:
         self._files = {target: _in_repository(path) for target, path in context.baselines.items()}
         self._paths = context.baselines
@@ -78,14 +78,14 @@ class Places:
                 self._aliases[found.target, found.kind, found.after] = found.name
                 self._aliases[found.target, found.kind, found.name] = found.after
 
-    def of(self, found: Finding) -> Place | None:
-        """None when the run has no baseline's path; line 1 when that file cannot be read."""
+    def of(self, found: Finding) -> Location | None:
+        """A finding's file and line: None without a baseline's path, and line 1 if the file cannot be read."""
         if found.target not in self._files:
             return None
         source = self._source(found.target)
         alias = self._aliases.get((found.target, found.kind, found.name))
-        line = source.line_of(_spot(_Spot((), source.value), found, alias).path) if source else 1
-        return Place(self._files[found.target], line)
+        line = source.line_of(_element_for(_Element((), source.value), found, alias).path) if source else 1
+        return Location(self._files[found.target], line)
 
     def has_file(self, found: Finding) -> bool:
         return found.target in self._files and self._source(found.target) is not None
@@ -106,14 +106,14 @@ def _in_repository(path: Path) -> str:
     return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
 
 
-def _spot(root: _Spot, found: Finding, alias: str | None) -> _Spot:
+def _element_for(root: _Element, found: Finding, alias: str | None) -> _Element:
     steps = pointer_parts(found.path)
     field = _FIELDS.get(found.rule, (found.rule.partition(".")[2],))
     if found.kind not in _SECTIONS:
         if found.rule.startswith("server.capability"):
-            return root.toward(("capabilities", *steps))
+            return root.descend(("capabilities", *steps))
         is_detail = found.family == "server" and found.rule not in _FIELDS
-        return root.toward(("server", *(steps or field)) if is_detail else steps or field)
+        return root.descend(("server", *(steps or field)) if is_detail else steps or field)
     section, item = _item(root, found, alias)
     if item is None:
         return section
@@ -123,17 +123,19 @@ def _spot(root: _Spot, found: Finding, alias: str | None) -> _Spot:
     if found.family in ("input", "output") and (schema := item.child(f"{found.family}Schema")):
         return _in_schema(schema, steps, found)
     if found.family == "contract":
-        return item.toward(("input", *steps) if found.rule == "contract.input" else ())
+        return item.descend(("input", *steps) if found.rule == "contract.input" else ())
     if found.rule.endswith(".annotations") and isinstance(found.after, dict):
-        return item.toward(("annotations", *found.after))
-    return item.toward((*steps, *field))
+        return item.descend(("annotations", *found.after))
+    return item.descend((*steps, *field))
 
 
-def _item(root: _Spot, found: Finding, alias: str | None) -> tuple[_Spot, _Spot | None]:
+def _item(root: _Element, found: Finding, alias: str | None) -> tuple[_Element, _Element | None]:
     """The list that the item belongs in, and the item if it is there."""
     parents = [root.child(wrapper) if wrapper else root for wrapper in _WRAPPERS]
     lists = [root] if isinstance(root.value, list) else []
-    lists += [spot for parent in parents for key in _SECTIONS[found.kind] if parent and (spot := parent.child(key))]
+    lists += [
+        element for parent in parents for key in _SECTIONS[found.kind] if parent and (element := parent.child(key))
+    ]
     for name in (found.name, alias):
         for section in lists:
             if name is not None and (item := section.child(name)):
@@ -141,50 +143,50 @@ def _item(root: _Spot, found: Finding, alias: str | None) -> tuple[_Spot, _Spot 
     return lists[0] if lists else root, None
 
 
-def _in_schema(schema: _Spot, steps: list[str], found: Finding) -> _Spot:
-    spot = schema
+def _in_schema(schema: _Element, steps: list[str], found: Finding) -> _Element:
+    element = schema
     for step in steps:
-        branches = list(_branches(schema, spot))
+        branches = list(_branches(schema, element))
         if (field := next(_fields(branches, step), None)) is None:
-            return next((known for branch in branches if (known := branch.child("properties"))), spot)
-        spot = field
+            return next((known for branch in branches if (known := branch.child("properties"))), element)
+        element = field
     keywords = [
         keyword
-        for branch in _branches(schema, spot)
+        for branch in _branches(schema, element)
         for key in (branch.value if isinstance(branch.value, dict) else ())
         if (keyword := branch.child(key))
     ]
     what = found.rule.partition(".")[2]
     if what in _ANNOTATIONS:
-        return next((keyword for keyword in keywords if keyword.path[-1] == what), spot)
+        return next((keyword for keyword in keywords if keyword.path[-1] == what), element)
     # A finding names no keyword, but it holds the keyword's old and new values.
     for value in (found.before, found.after) if what in ("narrowed", "widened") else ():
         same = [one for one in keywords if one.path[-1] in ASSERTIONS and same_json(one.value, value)]
         if value is not None and len(same) == 1:
             return same[0]
-    return spot
+    return element
 
 
-def _fields(branches: list[_Spot], step: str) -> Iterator[_Spot]:
-    """`*` stands for an array's items or a map's values."""
-    ways = [("properties", step), ("prefixItems", step), ("items", step)] if step.isdigit() else [("properties", step)]
-    for way in [*ways, *([("items",), ("additionalProperties",)] if step == "*" else [])]:
+def _fields(branches: list[_Element], step: str) -> Iterator[_Element]:
+    """The schemas of one field in each branch. `*` stands for an array's items or a map's values."""
+    paths = [("properties", step), ("prefixItems", step), ("items", step)] if step.isdigit() else [("properties", step)]
+    for keys in [*paths, *([("items",), ("additionalProperties",)] if step == "*" else [])]:
         for branch in branches:
-            if len((field := branch.toward(way)).path) == len(branch.path) + len(way):
+            if len((field := branch.descend(keys)).path) == len(branch.path) + len(keys):
                 yield field
 
 
-def _branches(schema: _Spot, start: _Spot) -> Iterator[_Spot]:
+def _branches(schema: _Element, start: _Element) -> Iterator[_Element]:
     """The schema at `start`, and those that it refers to or combines."""
-    spots = [start]
-    for spot in spots:
-        yield spot
-        if isinstance(spot.value, dict) and len(spots) < _MOST_BRANCHES:
-            reference, more = spot.value.get("$ref"), []
+    elements = [start]
+    for element in elements:
+        yield element
+        if isinstance(element.value, dict) and len(elements) < _MOST_BRANCHES:
+            reference, more = element.value.get("$ref"), []
             if isinstance(reference, str) and reference.startswith("#"):
-                more.append(schema.toward(pointer_parts(unquote(reference[1:]))))
+                more.append(schema.descend(pointer_parts(unquote(reference[1:]))))
             for key in ("allOf", "anyOf", "oneOf"):
-                if isinstance(options := spot.value.get(key), list):
-                    more += [_Spot((*spot.path, key, index), option) for index, option in enumerate(options)]
-            seen = {known.path for known in spots}
-            spots += [other for other in more if other.path not in seen]
+                if isinstance(options := element.value.get(key), list):
+                    more += [_Element((*element.path, key, index), option) for index, option in enumerate(options)]
+            seen = {known.path for known in elements}
+            elements += [other for other in more if other.path not in seen]

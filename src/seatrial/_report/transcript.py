@@ -1,4 +1,4 @@
-"""As much of a wire transcript as a page can hold: the start and the end of each connection."""
+"""Excerpts of a wire transcript for the HTML page: the start and the end of each connection."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from seatrial._core.json_values import Json, JsonObject, one_line, parse_json
 from seatrial._core.text import shorten
 
 _LONGEST_ENTRY = 4000  # characters
-_ENTRY_WEIGHT = 300  # the markup around one
+_ENTRY_OVERHEAD = 300  # the markup around one
 _LONGEST_PARSED = 1_000_000
 _MOST_CONNECTIONS = 60
 
@@ -16,13 +16,13 @@ _MOST_CONNECTIONS = 60
 class Line(NamedTuple):
     ms: float
     channel: str
-    gist: str
+    summary: str
     text: str
     cut: int  # characters left out of `text`
 
 
 class Excerpt(NamedTuple):
-    """One connection."""
+    """The lines that are shown of one connection."""
 
     number: int
     entries: int
@@ -45,37 +45,37 @@ def excerpts(records: list[JsonObject], room: int) -> tuple[list[Excerpt], int]:
     # The shortest go first, and leave what they do not need to the others.
     for done, number in enumerate(sorted(shown, key=lambda number: len(connections[number]))):
         entries, share = connections[number], room // (len(shown) - done)
-        head = _first(entries, share * 2 // 3)
-        tail = _first(entries[len(head) :][::-1], share - _weight(head))[::-1]
-        room -= _weight(head) + _weight(tail)
-        opening = next((line.gist for line in head if line.channel in ("stdin", "request")), "")
+        head = _leading_lines(entries, share * 2 // 3)
+        tail = _leading_lines(entries[len(head) :][::-1], share - _size(head))[::-1]
+        room -= _size(head) + _size(tail)
+        opening = next((line.summary for line in head if line.channel in ("stdin", "request")), "")
         found.append(Excerpt(number, len(entries), opening, head, tail))
     return sorted(found), len(connections) - len(shown)
 
 
-def _first(records: list[JsonObject], room: int) -> list[Line]:
+def _leading_lines(records: list[JsonObject], room: int) -> list[Line]:
     lines = []
     for record in records:
-        if (room := room - _weight([line := _line(record)])) < 0:
+        if (room := room - _size([line := _line(record)])) < 0:
             break
         lines.append(line)
     return lines
 
 
-def _weight(lines: list[Line]) -> int:
-    return sum(len(line.text) + len(line.gist) + _ENTRY_WEIGHT for line in lines)
+def _size(lines: list[Line]) -> int:
+    return sum(len(line.text) + len(line.summary) + _ENTRY_OVERHEAD for line in lines)
 
 
 def _line(record: JsonObject) -> Line:
     data = record["data"].removesuffix("\n")
     # A byte that is not UTF-8 reads best as \xNN.
     text = data[:_LONGEST_ENTRY].encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
-    gist = _gist(data) if record["channel"] != "stderr" and len(data) <= _LONGEST_PARSED else ""
+    summary = _summary(data) if record["channel"] != "stderr" and len(data) <= _LONGEST_PARSED else ""
     first_line = text.strip().partition("\n")[0].removesuffix("\r")
-    return Line(record["ms"], record["channel"], shorten(gist or first_line, 140), text, len(data[_LONGEST_ENTRY:]))
+    return Line(record["ms"], record["channel"], shorten(summary or first_line, 140), text, len(data[_LONGEST_ENTRY:]))
 
 
-def _gist(data: str) -> str:
+def _summary(data: str) -> str:
     """What a JSON-RPC message is, also in an HTTP body or an event; empty for anything else."""
     try:
         message = parse_json(data.strip().rpartition("\n")[2].removeprefix("data:"))
