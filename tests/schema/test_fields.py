@@ -1,6 +1,6 @@
 from schema.builders import INTEGER, NULL, STRING, array, defs, doubling, either, obj, ref
 from seatrial._schema.fields import Field, fields
-from seatrial._schema.walk import resolve, subschemas
+from seatrial._schema.walk import Document, subschemas
 
 
 def test_fields_are_listed_through_references_unions_and_arrays():
@@ -37,4 +37,4 @@ def test_references_resolve_only_within_the_document():
     schema = {"$id": "https://example.invalid/a", "anyOf": [STRING]}
     references = ["#/anyOf/0", "https://example.invalid/a#/anyOf/0", "#/anyOf/1", "b#/anyOf/0"]
 
-    assert [resolve(schema, reference) for reference in references] == [STRING, STRING, None, None]
+    assert [Document(schema).target({"$ref": reference}) for reference in references] == [STRING, STRING, None, None]

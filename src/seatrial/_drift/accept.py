@@ -29,19 +29,19 @@ def accept_changes(baseline: FullSnapshot, current: FullSnapshot, findings: Iter
     changes = changes_in(scope)
     chosen = list(findings)
     named = {found.id for found in chosen if found.family in DRIFT_FAMILIES}
-    if strangers := sorted(named - _ids(changes)):
-        raise UsageError(f"there is no change {listing(strangers)}", hint="Run seatrial check for the current ids.")
+    if unknown := sorted(named - _ids(changes)):
+        raise UsageError(f"there is no change {listing(unknown)}", hint="Run seatrial check for the current ids.")
     if named == _ids(changes):
-        return settled(_everything(baseline, scope.after, changes))
-    accepted = _exactly(baseline, current, changes, named)
+        return settled(_accept_all(baseline, scope.after, changes))
+    accepted = _accept_exactly(baseline, current, changes, named)
     if accepted is None:
-        raise _not_alone(named, _smallest_whole(baseline, current, changes, named))
-    _require_gone({found.id for found in chosen if found.family == "poisoning"}, accepted, current)
+        raise _inseparable_error(named, _smallest_acceptable_set(baseline, current, changes, named))
+    _require_poisoning_accepted({found.id for found in chosen if found.family == "poisoning"}, accepted, current)
     return settled(accepted)
 
 
-def _require_gone(poisoning: Set[str], accepted: FullSnapshot, current: FullSnapshot) -> None:
-    """New poisoning is a remark on a changed text, and is accepted only with that change."""
+def _require_poisoning_accepted(poisoning: Set[str], accepted: FullSnapshot, current: FullSnapshot) -> None:
+    """Raise UsageError if a poisoning finding is named without the changed text that it is about."""
     if not poisoning:
         return
     scope = scope_of(accepted, current)
@@ -49,10 +49,10 @@ def _require_gone(poisoning: Set[str], accepted: FullSnapshot, current: FullSnap
     for found in new_poisoning(scope):
         if found.id in poisoning:
             causes = _ids(change for change in left if change.finding.name == found.name) or _ids(left)
-            raise _not_alone({found.id}, causes | {found.id})
+            raise _inseparable_error({found.id}, causes | {found.id})
 
 
-def _not_alone(named: Set[str], together: Set[str]) -> UsageError:
+def _inseparable_error(named: Set[str], together: Set[str]) -> UsageError:
     return UsageError(
         f"{listing(sorted(named))} cannot be accepted without {listing(sorted(together - named) or ['the rest'])}",
         hint=f"Accept these together: {' '.join(sorted(together))}",
@@ -63,13 +63,16 @@ def _ids(changes: Iterable[Change]) -> set[str]:
     return {change.finding.id for change in changes}
 
 
-def _everything(baseline: FullSnapshot, current: FullSnapshot, changes: list[Change]) -> FullSnapshot:
-    """A list that could not be fetched this time stays as the baseline has it."""
+def _accept_all(baseline: FullSnapshot, current: FullSnapshot, changes: list[Change]) -> FullSnapshot:
+    """The current contract with the baseline's records.
+
+    A list that could not be fetched this time stays as the baseline has it.
+    """
     lost = [section for section in SECTIONS if section.key in current.unknown - baseline.unknown]
     items = {section: dict(items_of(baseline if section in lost else current, section)) for section in SECTIONS}
     for pair in (change.pair for change in changes if _is_rename(change)):
         assert pair.section
-        items[pair.section][pair.new_name] = pair.new  # with the stand-ins that were marked under its old name
+        items[pair.section][pair.new_name] = pair.new  # with the placeholders that were marked under its old name
     taken = replace(
         with_items(current, items),
         unknown=current.unknown - {section.key for section in lost},
@@ -80,7 +83,7 @@ def _everything(baseline: FullSnapshot, current: FullSnapshot, changes: list[Cha
     return _with_records_moved(taken, changes)
 
 
-def _exactly(
+def _accept_exactly(
     baseline: FullSnapshot, current: FullSnapshot, changes: list[Change], named: Set[str]
 ) -> FullSnapshot | None:
     """The baseline with the named changes, if a second diff shows that just those are gone."""
@@ -101,13 +104,15 @@ def _exactly(
     return accepted if _ids(left) == known - named else None
 
 
-def _smallest_whole(baseline: FullSnapshot, current: FullSnapshot, changes: list[Change], named: Set[str]) -> set[str]:
+def _smallest_acceptable_set(
+    baseline: FullSnapshot, current: FullSnapshot, changes: list[Change], named: Set[str]
+) -> set[str]:
     items = {(change.pair.section, change.pair.new_name) for change in changes if change.finding.id in named}
     together = _ids(change for change in changes if (change.pair.section, change.pair.new_name) in items)
-    if _exactly(baseline, current, changes, together) is None:
+    if _accept_exactly(baseline, current, changes, together) is None:
         together = _ids(changes)
     for spare in sorted(together - named)[:_MOST_TRIES]:
-        if _exactly(baseline, current, changes, together - {spare}):
+        if _accept_exactly(baseline, current, changes, together - {spare}):
             together.remove(spare)
     return together
 
@@ -153,13 +158,13 @@ def _is_rename(change: Change) -> bool:
 
 
 def _with_records_moved(snapshot: FullSnapshot, changes: list[Change]) -> FullSnapshot:
-    """Marks and shapes follow an item that was renamed, and go with one that was removed."""
-    homes: dict[str, str | None] = {}
+    """The snapshot with its marks and shapes moved to renamed items, and dropped for removed ones."""
+    new_pointers: dict[str, str | None] = {}
     shapes = dict(snapshot.shapes)
     for change in changes:
         pair = change.pair
         if pair.section and (_is_rename(change) or not pair.new):
-            homes[pointer((pair.section.key, pair.old_name))] = (
+            new_pointers[pointer((pair.section.key, pair.old_name))] = (
                 pointer((pair.section.key, pair.new_name)) if pair.new else None
             )
             if pair.section.kind == "tool" and pair.old_name in shapes:
@@ -168,6 +173,6 @@ def _with_records_moved(snapshot: FullSnapshot, changes: list[Change]) -> FullSn
     marks = []
     for mark in snapshot.unstable:
         item = "/".join(mark.split("/")[:3])
-        if (home := homes.get(item, item)) is not None:
-            marks.append(home + mark.removeprefix(item))
+        if (new_pointer := new_pointers.get(item, item)) is not None:
+            marks.append(new_pointer + mark.removeprefix(item))
     return replace(snapshot, unstable=tuple(sorted(marks)), shapes=shapes)

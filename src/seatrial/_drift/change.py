@@ -1,4 +1,4 @@
-"""The two things that every comparison deals in: a pair of items, and a change between them."""
+"""A pair of items, and a change between them."""
 
 from typing import Literal, NamedTuple
 
@@ -50,7 +50,7 @@ class Change(NamedTuple):
     finding: Finding
     pair: Pair
     places: tuple[Path, ...] = ()  # within the item; the empty path is all of it
-    direction: Direction | None = None  # for a part of a schema, which only the engine can take
+    direction: Direction | None = None  # for a part of a schema, which only `take_changes` can copy
 
 
 def as_object(value: Json) -> JsonObject:

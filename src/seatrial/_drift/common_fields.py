@@ -59,7 +59,7 @@ RESOURCE = _rules_of("resource")
 def text_change(
     pair: Pair, rule: Rule, what: str, old: Json, new: Json, *places: Path, path: Path = ()
 ) -> Iterator[Change]:
-    """An empty text is the same as none."""
+    """The change in a text, if any. An empty text is the same as none."""
     old, new = ("" if text is None else text for text in (old, new))
     if not same_json(old, new):
         spacing = isinstance(old, str) and isinstance(new, str) and old.split() == new.split()
@@ -68,7 +68,7 @@ def text_change(
 
 
 def common_changes(pair: Pair, rules: CommonRules, known: Set[str], *, titles: bool = True) -> Iterator[Change]:
-    """`known` names the other fields that the caller compares."""
+    """The changes in the common fields and in unknown ones. `known` names the other fields that the caller compares."""
     yield from text_change(pair, rules.description, "description", *pair.values("description"), ("description",))
     if titles:
         yield from text_change(pair, rules.title, "title", *pair.values("title"), ("title",))

@@ -9,6 +9,7 @@ from seatrial._drift.bump import semver_bump
 from seatrial._drift.change import Change
 from seatrial._drift.lists import PROMPT_ADDED, TOOL_ADDED, list_changes
 from seatrial._drift.scope import Scope
+from seatrial._drift.server import server_changes
 from seatrial._snapshot.marks import steadied
 from seatrial._snapshot.model import SECTIONS, FullSnapshot, Snapshot, identity_of
 
@@ -34,7 +35,7 @@ def diff_snapshots(
             )
     before, after = FullSnapshot.of(before), FullSnapshot.of(after)
     scope = scope_of(before, after)
-    drift = [_graded(change.finding, policy) for change in changes_in(scope)]
+    drift = [_under_policy(change.finding, policy) for change in changes_in(scope)]
     findings = worst_first([*drift, *new_poisoning(scope)])
     report = RunReport(
         findings=findings,
@@ -57,14 +58,12 @@ def changes_in(scope: Scope) -> list[Change]:
     sections = (section for section in SECTIONS if section.key not in scope.unknown)
     changes = [change for section in sections for change in list_changes(scope, section)]
     if scope.server_differs:
-        from seatrial._drift.server import server_changes
-
         changes += server_changes(scope)
     return changes
 
 
 def new_poisoning(scope: Scope) -> list[Finding]:
-    """Call it after `changes_in`, which finds the items to read."""
+    """The poisoning in texts that changed. Call it after `changes_in`, which finds the items to read."""
     if not scope.changed_pairs and not scope.server_differs:
         return []
     from seatrial._drift.poisoning import NewPoisoning
@@ -77,7 +76,7 @@ def new_poisoning(scope: Scope) -> list[Finding]:
     ]
 
 
-def _graded(finding: Finding, policy: str) -> Finding:
+def _under_policy(finding: Finding, policy: str) -> Finding:
     if policy == "strict" and finding.rule in (TOOL_ADDED.id, PROMPT_ADDED.id):
         return replace(finding, severity=Severity.BREAKING)
     return finding

@@ -7,8 +7,13 @@ from seatrial._core.findings import Severity
 from seatrial._core.json_values import JsonObject, same_json
 from seatrial._core.rules import Rule, register
 from seatrial._drift.change import Change, Pair
+from seatrial._drift.common_fields import free_meta_differs
+from seatrial._drift.prompts import prompt_changes
+from seatrial._drift.renames import moved_resources, renamed_items
+from seatrial._drift.resources import resource_changes
 from seatrial._drift.scope import Scope
-from seatrial._snapshot.marks import mark_tree, steadied_value
+from seatrial._drift.tools import tool_changes
+from seatrial._snapshot.marks import mark_tree, with_marked_values
 from seatrial._snapshot.model import PROMPTS, RESOURCES, TEMPLATES, TOOLS, Section, items_of
 from seatrial._snapshot.order import ordered_item
 
@@ -68,16 +73,16 @@ RESOURCE_MOVED = register(
 )
 
 
-class _Kind(NamedTuple):
+class _ListRules(NamedTuple):
     added: Rule
     removed: Rule
     renamed: Rule
 
 
-_RESOURCE = _Kind(RESOURCE_ADDED, RESOURCE_REMOVED, RESOURCE_MOVED)
-_KINDS = {
-    TOOLS: _Kind(TOOL_ADDED, TOOL_REMOVED, TOOL_RENAMED),
-    PROMPTS: _Kind(PROMPT_ADDED, PROMPT_REMOVED, PROMPT_RENAMED),
+_RESOURCE = _ListRules(RESOURCE_ADDED, RESOURCE_REMOVED, RESOURCE_MOVED)
+_LIST_RULES = {
+    TOOLS: _ListRules(TOOL_ADDED, TOOL_REMOVED, TOOL_RENAMED),
+    PROMPTS: _ListRules(PROMPT_ADDED, PROMPT_REMOVED, PROMPT_RENAMED),
     RESOURCES: _RESOURCE,
     TEMPLATES: _RESOURCE,
 }
@@ -85,7 +90,7 @@ _KINDS = {
 
 def list_changes(scope: Scope, section: Section) -> Iterator[Change]:
     old, new = items_of(scope.before, section), items_of(scope.after, section)
-    kind = _KINDS[section]
+    rules = _LIST_RULES[section]
     renamed = _renamed(section, old, new)
     marks = mark_tree(scope.before.unstable).get(section.key, {}) if renamed else {}
     for name in sorted(old):
@@ -93,31 +98,25 @@ def list_changes(scope: Scope, section: Section) -> Iterator[Change]:
             if not _is_same(old[name], new[name]):
                 yield from _item_changes(scope, section, Pair(section, old[name], new[name], name, name))
         elif name in renamed:
-            item = steadied_value(new[renamed[name]], old[name], marks.get(name, {}))
+            item = with_marked_values(new[renamed[name]], old[name], marks.get(name, {}))
             pair = Pair(section, old[name], item, name, renamed[name])
             yield _rename(section, pair)
             yield from _item_changes(scope, section, pair)
         else:
-            yield Pair(section, old[name], {}, name, name).change(kind.removed, f"{section.kind} removed", ())
+            yield Pair(section, old[name], {}, name, name).change(rules.removed, f"{section.kind} removed", ())
     for name in sorted(new.keys() - old.keys() - set(renamed.values())):
         pair = Pair(section, {}, new[name], name, name)
         scope.changed_pairs.append(pair)
-        yield pair.change(kind.added, f"{section.kind} added", ())
+        yield pair.change(rules.added, f"{section.kind} added", ())
 
 
 def _is_same(old: JsonObject, new: JsonObject) -> bool:
-    """The common case, and so the one to be quick: a baseline differs from its server only in being sorted."""
+    """Whether two items differ at most in the order of their sets, which a baseline sorts."""
     return same_json(old, new) or same_json(old, ordered_item(new))
 
 
 def _item_changes(scope: Scope, section: Section, pair: Pair) -> Iterator[Change]:
-    """Most checks find no item changed, and so never load what compares two."""
-    from seatrial._drift.common_fields import free_meta_differs
-    from seatrial._drift.prompts import prompt_changes
-    from seatrial._drift.resources import resource_changes
-    from seatrial._drift.tools import tool_changes
-
-    pair = pair._replace(blind=scope.blind_in_item(section, pair.old, pair.new))
+    pair = pair._replace(blind=scope.uncompared_in_item(section, pair.old, pair.new))
     scope.changed_pairs.append(pair)
     if free_meta_differs(pair):
         scope.changed_meta.append(pair.new_name)
@@ -127,15 +126,13 @@ def _item_changes(scope: Scope, section: Section, pair: Pair) -> Iterator[Change
 def _renamed(section: Section, old: Mapping[str, JsonObject], new: Mapping[str, JsonObject]) -> dict[str, str]:
     if old.keys() <= new.keys() or new.keys() <= old.keys():
         return {}
-    from seatrial._drift.renames import moved_resources, renamed_items
-
     return renamed_items(old, new) if section.identity == "name" else moved_resources(old, new)
 
 
 def _rename(section: Section, pair: Pair) -> Change:
-    """It is filed under the name that clients know; further changes go under the new one."""
+    """A rename, filed under the name that clients know. Further changes go under the new name."""
     message = f"{'renamed' if section.identity == 'name' else 'moved'} to {pair.new_name}"
-    finding = _KINDS[section].renamed.finding(
+    finding = _LIST_RULES[section].renamed.finding(
         message, kind=section.kind, name=pair.old_name, before=pair.old_name, after=pair.new_name
     )
     return Change(finding, pair, ((section.identity,),))

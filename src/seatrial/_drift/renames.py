@@ -11,8 +11,8 @@ from seatrial._snapshot.document import members
 
 Items = Mapping[str, JsonObject]
 
-# A clue that more items share than this points at none of them. The cap keeps the search linear.
-_MOST_PER_CLUE = 8
+# A key that more items share than this points at none of them. The cap keeps the search linear.
+_MOST_PER_KEY = 8
 # How far the best match must be ahead of the next, on both sides: a tool split in two was not renamed.
 _LEAD = 0.15
 
@@ -45,13 +45,13 @@ def renamed_items(old: Items, new: Items) -> dict[str, str]:
     gone, come = _profiles(old, new), _profiles(new, old)
     holders: dict[Hashable, list[str]] = {}
     for name, profile in come.items():
-        for clue in _clues(profile):
-            holders.setdefault(clue, []).append(name)
+        for key in _index_keys(profile):
+            holders.setdefault(key, []).append(name)
     forward: dict[str, list[tuple[float, str]]] = {}
     backward: dict[str, list[tuple[float, str]]] = {}
     for name, profile in gone.items():
-        groups = (holders.get(clue, ()) for clue in _clues(profile))
-        for other in {other for group in groups if len(group) <= _MOST_PER_CLUE for other in group}:
+        groups = (holders.get(key, ()) for key in _index_keys(profile))
+        for other in {other for group in groups if len(group) <= _MOST_PER_KEY for other in group}:
             if score := _likeness(profile, come[other]):
                 forward.setdefault(name, []).append((score, other))
                 backward.setdefault(other, []).append((score, name))
@@ -104,7 +104,7 @@ def _profiles(items: Items, others: Items) -> dict[str, _Profile]:
     return profiles
 
 
-def _clues(profile: _Profile) -> Iterator[Hashable]:
+def _index_keys(profile: _Profile) -> Iterator[Hashable]:
     yield "name", profile.spelling
     yield "subject", profile.subject
     if profile.description:
@@ -115,7 +115,7 @@ def _clues(profile: _Profile) -> Iterator[Hashable]:
 
 
 def _likeness(old: _Profile, new: _Profile) -> float:
-    """Zero unless the evidence says that they are one; beyond that, higher is surer."""
+    """How surely two items are one: zero without enough evidence, and otherwise higher is surer."""
     if old.spelling and old.spelling == new.spelling:
         return 10
     same_description = bool(old.description) and old.description == new.description
@@ -138,7 +138,7 @@ def _likeness(old: _Profile, new: _Profile) -> float:
 
 
 def _swaps_subject(old: _Profile, new: _Profile) -> bool:
-    """As in get_user and get_order, or delete_note and archive_note: the descriptions differ just as the names do."""
+    """Whether the descriptions differ just as the names do, as with get_user and get_order."""
     before, after = (old.subject, new.subject) if old.actions & new.actions else (old.name, new.name)
     lost, gained = before - after, after - before
     return bool(lost & (old.words - new.words)) and bool(gained & (new.words - old.words))

@@ -9,53 +9,57 @@ from seatrial._snapshot.model import SECTIONS, FullSnapshot, Section, items_of
 
 # The first and last revision to have each field, for the fields that some revision lacks.
 Spans = Mapping[str, tuple[str, str]]
-_STILL = "9999"
-_ITEM_SPANS: Spans = {"title": ("2025-06-18", _STILL), "_meta": ("2025-06-18", _STILL), "icons": ("2025-11-25", _STILL)}
+_OPEN_ENDED = "9999"
+_ITEM_SPANS: Spans = {
+    "title": ("2025-06-18", _OPEN_ENDED),
+    "_meta": ("2025-06-18", _OPEN_ENDED),
+    "icons": ("2025-11-25", _OPEN_ENDED),
+}
 _TOOL_SPANS: Spans = {
     **_ITEM_SPANS,
-    "annotations": ("2025-03-26", _STILL),
-    "outputSchema": ("2025-06-18", _STILL),
+    "annotations": ("2025-03-26", _OPEN_ENDED),
+    "outputSchema": ("2025-06-18", _OPEN_ENDED),
     "execution": ("2025-11-25", "2025-11-25"),
 }
 SERVER_SPANS: Spans = {
-    "title": ("2025-06-18", _STILL),
-    **dict.fromkeys(("description", "icons", "websiteUrl"), ("2025-11-25", _STILL)),
+    "title": ("2025-06-18", _OPEN_ENDED),
+    **dict.fromkeys(("description", "icons", "websiteUrl"), ("2025-11-25", _OPEN_ENDED)),
 }
 CAPABILITY_SPANS: Spans = {
-    "completions": ("2025-03-26", _STILL),
+    "completions": ("2025-03-26", _OPEN_ENDED),
     "tasks": ("2025-11-25", "2025-11-25"),
-    "extensions": ("2026-07-28", _STILL),
+    "extensions": ("2026-07-28", _OPEN_ENDED),
 }
 _PLURALS = {"tool": "tools", "prompt": "prompts", "resource": "resources", "template": "resource templates"}
 
 
-def _about_itself(side: FullSnapshot) -> list[Json]:
+def _server_fields(side: FullSnapshot) -> list[Json]:
     return [side.server_name, side.protocol, side.capabilities, side.instructions, side.server_details]
 
 
 class Scope:
-    """It remembers what was left out, for the report's notes, and which items differ at all."""
+    """Two snapshots under comparison, with a record of what was left out and of which items differ."""
 
     def __init__(self, before: FullSnapshot, after: FullSnapshot) -> None:
         self.before, self.after = before, after
         self.unknown = before.unknown | after.unknown
         # A server may send what its revision lacks, and then two captures at that revision can be compared on it.
         self._revisions_differ = before.protocol != after.protocol or "protocol" in self.unknown
-        self.server_differs = not same_json(_about_itself(before), _about_itself(after))
+        self.server_differs = not same_json(_server_fields(before), _server_fields(after))
         self._not_in_format: set[str] = set()
         self._not_in_revision: set[str] = set()
         self.changed_meta: list[str] = []
         self.changed_pairs: list[Pair] = []  # added items too
 
-    def blind_in_item(self, section: Section, old: JsonObject, new: JsonObject) -> frozenset[str]:
+    def uncompared_in_item(self, section: Section, old: JsonObject, new: JsonObject) -> frozenset[str]:
         head = f"{section.key}."
         unstored = {field.removeprefix(head) for field in self.unknown if field.startswith(head)}
         label = f"{section.kind} "
         self._not_in_format.update(label + field for field in unstored if old.get(field) or new.get(field))
         spans = _TOOL_SPANS if section.kind == "tool" else _ITEM_SPANS
-        return frozenset(unstored) | self.blind_by_revision(spans, old, new, label)
+        return frozenset(unstored) | self.uncompared_by_revision(spans, old, new, label)
 
-    def blind_by_revision(self, spans: Spans, old: JsonObject, new: JsonObject, label: str) -> frozenset[str]:
+    def uncompared_by_revision(self, spans: Spans, old: JsonObject, new: JsonObject, label: str) -> frozenset[str]:
         if not self._revisions_differ:
             return frozenset()
         blind = frozenset(
@@ -78,7 +82,7 @@ class Scope:
             yield f"_meta changed, which is not counted as drift, in {listing(self.changed_meta, most=3)}."
 
     def _unknown_parts(self) -> Iterator[str]:
-        """A part that neither side records is not worth a word, but for tools."""
+        """The parts that one side has and the other does not record. Unknown tools are always named."""
         sides = ((self.before, self.after), (self.after, self.before))
         for section in SECTIONS:
             if any(

@@ -60,7 +60,7 @@ _GROUPS = ("experimental", "extensions")
 
 
 def server_changes(scope: Scope) -> Iterator[Change]:
-    """The places of these changes are paths in the whole snapshot."""
+    """The changes in the server's own fields. Their places are paths in the whole snapshot."""
     before, after = scope.before, scope.after
     pair = Pair(None, document_of(before), document_of(after))
     if before.capabilities is not None and after.capabilities is not None:
@@ -74,7 +74,7 @@ def server_changes(scope: Scope) -> Iterator[Change]:
         yield from text_change(pair, INSTRUCTIONS, "instructions", *pair.values("instructions"), ("instructions",))
     if "server" not in scope.unknown:
         old, new = before.server_details, after.server_details
-        details = Pair(None, old, new, blind=scope.blind_by_revision(SERVER_SPANS, old, new, "server "))
+        details = Pair(None, old, new, blind=scope.uncompared_by_revision(SERVER_SPANS, old, new, "server "))
         for finding, _, places, _ in common_changes(details, SERVER, set()):
             named = replace(finding, message=f"server {finding.message}")
             yield Change(named, pair, tuple(("server", *place) for place in places))
@@ -82,7 +82,7 @@ def server_changes(scope: Scope) -> Iterator[Change]:
 
 def _capability_changes(pair: Pair, scope: Scope) -> Iterator[Change]:
     old, new = pair.values("capabilities")
-    skipped = scope.blind_by_revision(CAPABILITY_SPANS, old, new, "capability ")
+    skipped = scope.uncompared_by_revision(CAPABILITY_SPANS, old, new, "capability ")
     skipped |= {
         name for name in old.keys() ^ new.keys() if _has_items(scope.before, name) != _has_items(scope.after, name)
     }
@@ -97,7 +97,10 @@ def _capability_changes(pair: Pair, scope: Scope) -> Iterator[Change]:
 
 
 def _has_items(snapshot: FullSnapshot, capability: str) -> bool:
-    """A capability that comes with the first item, or goes with the last, is told by that item's finding."""
+    """Whether a capability has items.
+
+    One that comes with the first item, or goes with the last, needs no finding of its own.
+    """
     lists = {
         "tools": snapshot.tools,
         "prompts": snapshot.prompts,

@@ -69,7 +69,7 @@ def _schema_changes(pair: Pair, direction: Direction) -> Iterator[Change]:
         yield pair.change(OUTPUT_SCHEMA_ADDED, "output schema added", ("outputSchema",))
     elif new is None:
         yield pair.change(OUTPUT_SCHEMA_REMOVED, "output schema removed", ("outputSchema",))
-    elif not same_json(ordered_schema(old), ordered_schema(new)):  # spares loading the engine
+    elif not same_json(ordered_schema(old), ordered_schema(new)):  # spares loading the solver
         from seatrial._drift.schemas.findings import schema_findings
 
         for finding in schema_findings(pair.new_name, direction, old, new):
@@ -109,7 +109,7 @@ def _execution_changes(pair: Pair) -> Iterator[Change]:
 
 
 def _title_changes(pair: Pair) -> Iterator[Change]:
-    """A tool has two places for a title, and clients show the first that is set. Moving it is no change."""
+    """The change in the title that clients show. A tool has two places for it, and moving it is no change."""
     outer = pair.values("title")
     inner = [as_object(side).get("title") for side in pair.values("annotations")]
     old, new = outer[0] or inner[0], outer[1] or inner[1]

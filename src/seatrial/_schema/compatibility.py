@@ -1,4 +1,4 @@
-"""The one question behind drift, contracts and answer shapes: does the receiver accept all that the sender may send?"""
+"""Whether a receiving schema accepts all that a sending schema allows. Drift, contracts and answer shapes ask this."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ from typing import Literal, NamedTuple
 from seatrial._core import limits
 from seatrial._core.json_values import Json, is_too_deep, one_line
 from seatrial._core.text import shorten
-from seatrial._schema.natural import WitnessTaste
+from seatrial._schema.policies import WitnessPolicy
+from seatrial._schema.solver.context import ValuePolicy
 from seatrial._schema.solver.places import Place
-from seatrial._schema.solver.search import Search, Taste
+from seatrial._schema.solver.search import Search
 from seatrial._schema.solver.terms import CLOSED_OBJECTS, DEFAULTED_KEYS, SAFE_BOUNDS, Term, Terms, UndecidedError
 from seatrial._schema.solver.translate import Translator
 from seatrial._schema.validation import SchemaError, Validator, expansion_problems
@@ -19,9 +20,9 @@ from seatrial._schema.walk import Document, dialect_of
 
 Direction = Literal["input", "output"]
 
-# What breaks on paper only: no caller sends an unsafe integer, a server fills in a default
+# The breaches that break nobody: no caller sends an unsafe integer, a server fills in a default
 # whatever `required` says, and a reader skips a field that it does not know.
-ON_PAPER: dict[Direction, int] = {"input": SAFE_BOUNDS | DEFAULTED_KEYS, "output": SAFE_BOUNDS | CLOSED_OBJECTS}
+OVERLOOKED: dict[Direction, int] = {"input": SAFE_BOUNDS | DEFAULTED_KEYS, "output": SAFE_BOUNDS | CLOSED_OBJECTS}
 
 
 class Verdict(NamedTuple):
@@ -40,7 +41,7 @@ def compare(before: Json, after: Json, direction: Direction) -> Verdict:
     terms = Terms()
     old, new = Side(terms, before, direction), Side(terms, after, direction)
     sender, receiver = (old, new) if direction == "input" else (new, old)
-    return Flow(sender, receiver, ON_PAPER[direction]).verdict()
+    return Flow(sender, receiver, OVERLOOKED[direction]).verdict()
 
 
 def obstacle(schema: Json) -> str:
@@ -55,10 +56,10 @@ def obstacle(schema: Json) -> str:
 class Side:
     """One schema of a comparison."""
 
-    def __init__(self, terms: Terms, schema: Json, direction: Direction, taste: Taste | None = None) -> None:
+    def __init__(self, terms: Terms, schema: Json, direction: Direction, policy: ValuePolicy | None = None) -> None:
         self.terms, self.schema, self.document = terms, schema, Document(schema)
         self.translator = Translator(terms, self.document)
-        self.search = Search(self.translator, taste or WitnessTaste())
+        self.search = Search(self.translator, policy or WitnessPolicy())
         self.place = Place((schema,), is_arguments=direction == "input")
 
     @property
@@ -73,14 +74,14 @@ class Side:
             return None
 
     def meets(self, term: Term, value: Json) -> bool | None:
-        """None if that cannot be told."""
+        """Whether the value meets the term, or None if that cannot be decided."""
         try:
             return self.search.certainly_meets(term, value)
         except UndecidedError:
             return None
 
     def accepts(self, value: Json) -> bool:
-        """The validator's word. It refuses a schema with a flaw anywhere; then the sound parts decide, if they can."""
+        """Whether the validator accepts the value. If it refuses the schema for a flaw, the sound parts decide."""
         if self._validator is None:
             return self.search.certainly_meets(self.term, value)
         try:
@@ -107,7 +108,7 @@ class Flow:
         return self.judge(answer.value)
 
     def judge(self, value: Json) -> Verdict:
-        """The search only proposes a witness; both schemas' validators must confirm it."""
+        """The verdict on a proposed witness, which both schemas' validators must confirm."""
         try:
             if self.sender.accepts(value) and not self.receiver.accepts(value):
                 return Verdict("breaking", value)

@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple
 
 from seatrial._core.json_values import Json, JsonObject, same_json
 from seatrial._schema.compatibility import Side, obstacle
-from seatrial._schema.harmless import HarmlessTaste
 from seatrial._schema.keywords import SAFE_INTEGER, is_number
 from seatrial._schema.natural import sort_of
+from seatrial._schema.policies import SafeCallPolicy
 from seatrial._schema.solver.places import Place, item_place, member_place
 from seatrial._schema.solver.terms import (
     ARRAY,
@@ -34,7 +34,7 @@ _MOST_OPTIONAL = 300
 _MOST_PLACES = 5_000
 _LONGEST_STRING = 2_000
 _LONGEST_ARRAY = 50
-_EACH_SORT = 3
+_EACH_FAULT = 3
 # A lenient server reads "1" as 1 and 1 as "1", but makes nothing of a structure.
 _WRONG_TYPES: tuple[Json, ...] = ({"wrong": ["type"]}, [["wrong type"]], 12345.5, "wrong type")
 _RANGES = {
@@ -53,19 +53,19 @@ class Example(NamedTuple):
 def valid_arguments(schema: Json, *, values: Mapping[str, Json] | None = None, folder: str) -> list[Example]:
     """The minimal arguments, then, where they differ, full ones and those at the lower and upper boundaries.
 
-    `values` are the user's, by parameter name at any depth. Empty if nothing valid and harmless is found.
+    `values` are the user's, by parameter name at any depth. Empty if nothing valid and safe is found.
     """
     if obstacle(schema):
         return []
-    maker = _Maker(schema, values or {}, folder)
-    if (minimal := maker.minimal()) is MISSING:
+    builder = _ExampleBuilder(schema, values or {}, folder)
+    if (minimal := builder.minimal()) is MISSING:
         return []
-    full = maker.filled(minimal, maker.side.place, 0)
+    full = builder.filled(minimal, builder.side.place, 0)
     candidates = [Example("minimal", minimal), Example("full", full)]
-    candidates += [Example("boundary", maker.at_boundary(full, maker.side.place, upper)) for upper in (False, True)]
+    candidates += [Example("boundary", builder.at_boundary(full, builder.side.place, upper)) for upper in (False, True)]
     examples: list[Example] = []
     for example in candidates:
-        if maker.judge(example.value) is True and not any(same_json(example.value, old.value) for old in examples):
+        if builder.judge(example.value) is True and not any(same_json(example.value, old.value) for old in examples):
             examples.append(example)
     return examples
 
@@ -74,26 +74,26 @@ def invalid_arguments(schema: Json, *, values: Mapping[str, Json] | None = None,
     """Arguments with one fault each, the plainest faults first. Empty if the schema constrains no parameter."""
     if obstacle(schema):
         return []
-    maker = _Maker(schema, values or {}, folder)
-    base = {} if (minimal := maker.minimal()) is MISSING else minimal
-    variant = maker.variant_of(base, maker.side.place)
+    builder = _ExampleBuilder(schema, values or {}, folder)
+    base = {} if (minimal := builder.minimal()) is MISSING else minimal
+    variant = builder.variant_of(base, builder.side.place)
     names = list(dict.fromkeys([*variant.required, *variant.properties]))
     missing = (Example("missing-required", {k: v for k, v in base.items() if k != name}, name) for name in base)
-    sorts = [maker.faulty(base, variant, names, label) for label in ("wrong-type", "out-of-range", "not-in-enum")]
-    is_harmless = partial(maker.side.meets, maker.overriding(maker.side.place))
+    faults = [builder.faulty(base, variant, names, label) for label in ("wrong-type", "out-of-range", "not-in-enum")]
+    is_safe = partial(builder.side.meets, builder.outside_defaults_given(builder.side.place))
     return [
         example
-        for examples in (sorts[0], missing, *sorts[1:])
+        for examples in (faults[0], missing, *faults[1:])
         for example in islice(
-            (one for one in examples if is_harmless(one.value) and maker.judge(one.value) is False), _EACH_SORT
+            (one for one in examples if is_safe(one.value) and builder.judge(one.value) is False), _EACH_FAULT
         )
     ]
 
 
-class _Maker:
+class _ExampleBuilder:
     def __init__(self, schema: Json, values: Mapping[str, Json], folder: str) -> None:
-        self.terms, self.taste = Terms(), HarmlessTaste(values, folder)
-        self.side = Side(self.terms, schema, "input", self.taste)
+        self.terms, self.policy = Terms(), SafeCallPolicy(values, folder)
+        self.side = Side(self.terms, schema, "input", self.policy)
         self.search, self.translator = self.side.search, self.side.translator
         self.optional_left, self.places_left = _MOST_OPTIONAL, _MOST_PLACES
 
@@ -114,20 +114,20 @@ class _Maker:
         return next(fitting, Variant(self.side.document))
 
     def minimal(self) -> Json:
-        return self.find(self.side.place, self.terms.kind(OBJECT), self.overriding(self.side.place))
+        return self.find(self.side.place, self.terms.kind(OBJECT), self.outside_defaults_given(self.side.place))
 
-    def overriding(self, place: Place, depth: int = 0) -> Term:
-        """A field whose default is an outside address is always given, so that the default is never used."""
+    def outside_defaults_given(self, place: Place, depth: int = 0) -> Term:
+        """The condition that each field whose default is an outside address is given a value."""
         terms, options = self.terms, []
         for variant in self.search.variants(place):
             demands = []
             for name in variant.properties:
                 inner = member_place(variant, name)
-                if self.taste.points_elsewhere(name, self.search.variants(inner)):
+                if self.policy.has_outside_default(name, self.search.variants(inner)):
                     demands.append(terms.has(name))
                 elif name in variant.required and depth < _DEEPEST_OPTIONAL and self.places_left > 0:
                     self.places_left -= 1
-                    demands.append(terms.member(name, self.overriding(inner, depth + 1)))
+                    demands.append(terms.member(name, self.outside_defaults_given(inner, depth + 1)))
             options.append((variant, terms.all(demands)))
         if all(demand is TRUE for _, demand in options):
             return TRUE
@@ -181,7 +181,7 @@ class _Maker:
         return terms.all([terms.kind(kind), terms.size_at_least(kind, size), terms.size_at_most(kind, size)])
 
     def is_given(self, value: Json, place: Place) -> bool:
-        return place.name in self.taste.values and same_json(self.taste.values[place.name], value)
+        return place.name in self.policy.values and same_json(self.policy.values[place.name], value)
 
     def inner_place(self, variant: Variant, step: str | int, place: Place) -> Place:
         return member_place(variant, step) if isinstance(step, str) else item_place(variant, step, place.name)

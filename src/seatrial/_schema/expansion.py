@@ -14,15 +14,15 @@ _EXPLAINED_VISITS = 50_000
 _SAME_VALUE = IN_PLACE | {"not"}
 
 
-def excess_of(document: Document) -> str:
+def exceeded_limit(document: Document) -> str:
     """The limit that the schema is past, in words, if there is one."""
-    whole = _Expansion(document, in_place=False)
+    whole = _SizeCounter(document, in_place=False)
     size, height = whole.measure(document.root)
     if whole.is_recursive and (size > EXPANDED_SUBSCHEMAS or height > REFERENCE_DEPTH):
         # Definitions that refer to one another have no size written out. What counts is the work on one value.
         nodes = [node for _, node in subschemas(document.root)]
         if len({id(document.target(node)) for node in nodes if "$ref" in node}) <= RECURSIVE_DEFINITIONS:
-            sizes, heights = zip(*map(_Expansion(document, in_place=True).measure, nodes), strict=True)
+            sizes, heights = zip(*map(_SizeCounter(document, in_place=True).measure, nodes), strict=True)
             size, height = max(sizes), max(heights)
     if height > REFERENCE_DEPTH:
         return f"its $refs nest deeper than the limit of {REFERENCE_DEPTH} levels"
@@ -31,7 +31,7 @@ def excess_of(document: Document) -> str:
     return ""
 
 
-class _Expansion:
+class _SizeCounter:
     def __init__(self, document: Document, *, in_place: bool) -> None:
         self.document, self.in_place = document, in_place
         self.is_recursive = False
@@ -60,7 +60,10 @@ class _Expansion:
 
 
 def can_explain(document: Document, value: Json) -> bool:
-    """To say why a value fails, the validator tries every branch at every level; that can double with each level."""
+    """Whether the validator can say in reasonable time why a value fails.
+
+    It tries every branch at every level, which can double the work with each level.
+    """
     if not document.reached_from(document.root):
         return True
     stack, seen, repeats = [(document.root, value)], set(), 0

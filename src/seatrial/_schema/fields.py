@@ -13,6 +13,7 @@ from seatrial._schema.validation import expansion_problems
 from seatrial._schema.variants import MISSING, Variant, variants_of
 from seatrial._schema.walk import Document
 
+ANY_TYPE = "any"  # the type of a field that states none
 _MOST_FIELDS = 2_000
 _MOST_VALUES = 12
 _LONGEST_TYPE = 100
@@ -98,14 +99,14 @@ def type_text(variants: Sequence[Variant], depth: int = 0) -> str:
     options.sort(key=lambda text: text == "null")
     if len(options) > _MOST_VALUES + 1:
         options[_MOST_VALUES:] = [f"{len(options) - _MOST_VALUES} more"]
-    return "any" if "any" in options else " | ".join(options) or "never"
+    return ANY_TYPE if ANY_TYPE in options else " | ".join(options) or "never"
 
 
 def _type_options(variant: Variant, depth: int) -> Iterator[str]:
     if variant.values is not None:
         yield from (shorten(one_line(value), 60) for value in variant.values)
         return
-    implied = "object" if variant.properties or variant.other_values else "array" if variant.item() else "any"
+    implied = "object" if variant.properties or variant.other_values else "array" if variant.item() else ANY_TYPE
     for name in (implied,) if variant.types is None else variant.types:
         if name in ("array", "object") and depth < 2:
             text = _array_text(variant, depth) if name == "array" else _object_text(variant, depth)
@@ -120,7 +121,7 @@ def _array_text(variant: Variant, depth: int) -> str:
     if variant.prefix:
         return f"[{', '.join(_inner_text(variant, schemas, depth) for schemas in variant.prefix)}]"
     item = _inner_text(variant, variant.item(), depth)
-    return "array" if item == "any" else f"({item})[]" if " " in item else f"{item}[]"
+    return "array" if item == ANY_TYPE else f"({item})[]" if " " in item else f"{item}[]"
 
 
 def _object_text(variant: Variant, depth: int) -> str:

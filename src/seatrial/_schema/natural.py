@@ -1,16 +1,15 @@
-"""Values that a person might write for a parameter, going by its format and its name. None points beyond loopback."""
+"""What a string parameter stands for, by its format and name, and samples of each kind. None points beyond loopback."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from seatrial._core.json_values import Json
 from seatrial._schema.variants import Variant
 
 LOOPBACK = "127.0.0.1"
 _URLS = (f"http://{LOOPBACK}:9/", f"https://{LOOPBACK}:9/", "http://localhost:9/", "https://localhost:9/")
-_BY_SORT: dict[str, tuple[str, ...]] = {
+_SAMPLES: dict[str, tuple[str, ...]] = {
     "url": _URLS,
     "host": ("localhost", LOOPBACK),
     "ipv4": (LOOPBACK,),
@@ -27,8 +26,8 @@ _BY_SORT: dict[str, tuple[str, ...]] = {
     "json-pointer": ("/a",),
     "base64": ("YQ==",),
 }
-_SORT_OF_FORMAT = {
-    **{name: name for name in _BY_SORT},
+_KIND_OF_FORMAT = {
+    **{name: name for name in _SAMPLES},
     **dict.fromkeys(("uri", "iri", "uri-reference", "iri-reference", "uri-template", "multi-host-uri"), "url"),
     **dict.fromkeys(("hostname", "idn-hostname"), "host"),
     **dict.fromkeys(("idn-email", "name-email"), "email"),
@@ -39,7 +38,7 @@ _SORT_OF_FORMAT = {
     "directory-path": "folder",
 }
 # The first row with a word of the name decides.
-_TELLING_WORDS = {
+_NAME_WORDS = {
     "url": "url uri href link endpoint webhook website site proxy callback origin dsn",
     "email": "email mail recipient cc bcc",
     "ipv4": "ip ipv4 cidr",
@@ -51,7 +50,7 @@ _TELLING_WORDS = {
     "date": "date",
     "uuid": "uuid guid",
 }
-_SORT_OF_WORDS = {sort: words.split() for sort, words in _TELLING_WORDS.items()}
+_KIND_OF_WORDS = {kind: words.split() for kind, words in _NAME_WORDS.items()}
 _NAMES_AN_ID = frozenset({"id", "uid", "key", "type", "kind", "format", "text", "title", "label", "content", "json"})
 
 
@@ -59,8 +58,8 @@ def sort_of(name: str, variants: Sequence[Variant]) -> str:
     """What a string at this place stands for ("url", "path", "date" and so on), or "" if nothing says."""
     for variant in variants:
         for stated in variant.all("format", str) + variant.all("contentEncoding", str):
-            if stated in _SORT_OF_FORMAT:
-                return _SORT_OF_FORMAT[stated]
+            if stated in _KIND_OF_FORMAT:
+                return _KIND_OF_FORMAT[stated]
     words = [word.lower() for word in re.findall(r"[A-Z]+s?(?![a-z])[0-9]*|[A-Z]?[a-z]+[0-9]*", name)]
     if words[-2:] == ["time", "zone"]:
         return "timezone"
@@ -72,23 +71,12 @@ def sort_of(name: str, variants: Sequence[Variant]) -> str:
         return ""
     stems = {*words, *(word.removesuffix("s") for word in words), *(word.removesuffix("es") for word in words)}
     stems |= {ending for ending in ("url", "uri", "host", "path") if words[-1].removesuffix("s").endswith(ending)}
-    for sort, telling in _SORT_OF_WORDS.items():
-        if not stems.isdisjoint(telling):
-            return sort
+    for kind, kind_words in _KIND_OF_WORDS.items():
+        if not stems.isdisjoint(kind_words):
+            return kind
     openings = (text[:28] for variant in variants for text in variant.all("description", str))
     return "url" if any(re.search(r"\bUR[LI]s?\b", opening) for opening in openings) else ""
 
 
-def natural_strings(sort: str) -> tuple[str, ...]:
-    return _BY_SORT.get(sort, ())
-
-
-class WitnessTaste:
-    """Witnesses keep to a stated format, so that they would have worked on the real server too."""
-
-    def suggestions(self, name: str, variants: Sequence[Variant]) -> Iterator[Json]:
-        if any(variant.allows("string") and variant.parts for variant in variants):
-            yield from natural_strings(sort_of(name, [v for v in variants if v.allows("string")]))
-
-    def permits(self, name: str, variants: Sequence[Variant], text: str) -> bool:
-        return True
+def sample_strings(kind: str) -> tuple[str, ...]:
+    return _SAMPLES.get(kind, ())

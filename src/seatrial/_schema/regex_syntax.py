@@ -40,7 +40,10 @@ class Pattern(NamedTuple):
 
 @lru_cache(maxsize=512)
 def parse_pattern(source: str, *, for_matching: bool = False) -> Pattern:
-    """The tree follows Unicode's tables only `for_matching`, since they take a while to build."""
+    """Parse a pattern, or raise PatternError.
+
+    The tree follows Unicode's tables only `for_matching`, since they take a while to build.
+    """
     parser = _Parser(source, for_matching)
     tree = parser.alternatives(0)
     if parser.at < len(source):

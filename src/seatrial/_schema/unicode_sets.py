@@ -46,7 +46,7 @@ def merged(ranges: Ranges) -> Ranges:
 
 @cache
 def category_members(name: str) -> Ranges:
-    """Empty for a script, a binary property or an unknown name."""
+    """The characters of a general category. Empty for a script, a binary property or an unknown name."""
     short = _SHORT_NAMES.get(name, name)
     chosen = (ranges for category, ranges in _categories().items() if short in (category, category[0]))
     return merged(tuple(chain.from_iterable(chosen)))
@@ -78,7 +78,10 @@ def in_any_case(ranges: Ranges) -> Ranges:
 
 @cache
 def _case_pairs(last: int) -> list[tuple[int, int]]:
-    """Engines disagree on whether the Kelvin sign is a k, so no letter beyond ASCII pairs with one within it."""
+    """The pairs of characters that differ only in case.
+
+    Engines disagree on whether the Kelvin sign is a k, so no letter beyond ASCII pairs with one within it.
+    """
     families: dict[str, list[int]] = {}
     for char in map(chr, range(last + 1)):
         if char.swapcase() != char:

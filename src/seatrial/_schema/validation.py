@@ -11,8 +11,9 @@ from seatrial._core import limits
 from seatrial._core.errors import SeatrialError
 from seatrial._core.json_values import Json, JsonObject, is_too_deep, one_line, pointer
 from seatrial._core.text import shorten
-from seatrial._schema.expansion import can_explain, excess_of
+from seatrial._schema.expansion import can_explain, exceeded_limit
 from seatrial._schema.keywords import SHAPES, is_schema
+from seatrial._schema.regex_syntax import PatternError, parse_pattern
 from seatrial._schema.walk import META_SCHEMAS, Document, dialect_of, subschemas
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 _BACKTRACKING_STEPS = 200_000
 _MOST_PROBLEMS = 50
 # Their rules are finer than the table of shapes, so the meta-schema judges them.
-_INTRICATE = frozenset({"$id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$recursiveRef", "$vocabulary"})
+_NEED_META_SCHEMA = frozenset({"$id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$recursiveRef", "$vocabulary"})
 
 # "pattern-unicode" is a pattern that JavaScript takes only without the `u` flag, which Ajv sets.
 # "value" is what `violations` reports; its pointer is into the value.
@@ -148,7 +149,7 @@ def _is_plainly_sound(node: JsonObject) -> bool:
     for keyword, value in node.items():
         if (has_shape := SHAPES.get(keyword)) and not has_shape(value):
             return False
-    return _INTRICATE.isdisjoint(node) and ("enum" not in node or _are_distinct_scalars(node["enum"]))
+    return _NEED_META_SCHEMA.isdisjoint(node) and ("enum" not in node or _are_distinct_scalars(node["enum"]))
 
 
 def _are_distinct_scalars(values: list[Json]) -> bool:
@@ -165,7 +166,10 @@ def _meta_validator(dialect: str) -> jsonschema_rs.Validator:
 
 
 def _problem(kind: Kind, error: jsonschema_rs.ValidationError) -> Problem:
-    """Of a union's complaints, keep that of the branch that got furthest, if one did."""
+    """A validator's error as a Problem.
+
+    Of a union's complaints, keep that of the branch that got furthest, if one did.
+    """
     while error.kind.name in ("anyOf", "oneOf"):
         branches = [branch[0] for branch in error.kind.as_dict().get("context", ()) if branch]
         fitting = [
@@ -181,8 +185,6 @@ def _problem(kind: Kind, error: jsonschema_rs.ValidationError) -> Problem:
 
 
 def _pattern_problems(at: str, node: JsonObject) -> Iterator[Problem]:
-    from seatrial._schema.regex_syntax import PatternError, parse_pattern
-
     sources = {f"{at}/pattern": node["pattern"]} if isinstance(node.get("pattern"), str) else {}
     if isinstance(node.get("patternProperties"), dict):
         sources |= {at + pointer(("patternProperties", source)): source for source in node["patternProperties"]}
@@ -206,4 +208,4 @@ def _reference_problem(document: Document, at: str, node: JsonObject) -> Problem
 
 
 def expansion_problems(document: Document) -> list[Problem]:
-    return [Problem("too-large", "", excess)] if (excess := excess_of(document)) else []
+    return [Problem("too-large", "", excess)] if (excess := exceeded_limit(document)) else []

@@ -45,7 +45,7 @@ class Variant:
 
     @cached_property
     def content(self) -> tuple[int, ...]:
-        """The same for every reference to one definition."""
+        """The identity of the constraining parts, which is the same for every reference to one definition."""
         return tuple(id(part) for part in self.parts if not _BRANCHING.issuperset(part.keys() & ASSERTIONS.keys()))
 
     @cached_property
@@ -116,7 +116,7 @@ class Variant:
 
     @cached_property
     def is_map(self) -> bool:
-        """Whether it gives a schema to keys that it does not name."""
+        """Whether the variant gives a schema to keys that it does not name."""
         return any(v.other_values or any(v.all("patternProperties", dict)) for v in (self, self.conditional))
 
     @property

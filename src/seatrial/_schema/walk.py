@@ -1,10 +1,11 @@
-"""Finding one's way in a schema: its subschemas, its local references and its dialect."""
+"""A schema's subschemas, its local references and its dialect."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Iterator
 from functools import cached_property
+from urllib.parse import unquote, urljoin
 
 from seatrial._core.json_values import Json, JsonObject, pointer_parts
 
@@ -115,7 +116,7 @@ class Document:
         return self._reached[id(schema)]
 
     def fingerprint(self, schema: Json) -> str:
-        """Equal for subschemas that are written alike, as is all that they refer to."""
+        """A text that is equal for subschemas that are written alike, as is all that they refer to."""
         if id(schema) not in self._fingerprints:
             self._fingerprints[id(schema)] = json.dumps([schema, self.reached_from(schema)], sort_keys=True)
         return self._fingerprints[id(schema)]
@@ -124,8 +125,6 @@ class Document:
         address, _, fragment = str(node.get("$ref")).partition("#")
         base = self._bases.get(id(node), "")
         if "%" in fragment:
-            from urllib.parse import unquote
-
             fragment = unquote(fragment)
         if not address and not base:
             return self.root, fragment
@@ -170,14 +169,7 @@ class Document:
 def _joined(base: str, address: str) -> str:
     if not base or not address:
         return address or base
-    from urllib.parse import urljoin
-
     try:
         return urljoin(base, address)
     except ValueError:
         return address
-
-
-def resolve(schema: Json, ref: str) -> Json:
-    """The target of a reference written at the root of `schema`, or None if it is remote or dangling."""
-    return Document(schema).target({"$ref": ref})

@@ -1,19 +1,18 @@
 """mcpdiff's content hash: SHA-256 of its three maps, as JavaScript would write them with sorted keys."""
 
+import hashlib
 import json
+from decimal import Decimal
 
 from seatrial._core.errors import UsageError
 from seatrial._core.json_values import Json, JsonObject
-from seatrial._snapshot.formats.parts import only
-from seatrial._snapshot.model import Snapshot
+from seatrial._snapshot.model import Snapshot, only
 
 _LAST_ARRAY_INDEX = 2**32 - 2
 
 
 def compute_content_hash(snapshot: Snapshot) -> str:
     """`sha256:` and 64 hex digits, the same as mcpdiff gives for these tools, resources and prompts."""
-    import hashlib
-
     if not isinstance(snapshot, Snapshot):
         hint = "Get one from load_snapshot, create_snapshot or capture."
         raise UsageError(f"compute_content_hash takes a snapshot, not a {type(snapshot).__name__}", hint=hint)
@@ -62,15 +61,13 @@ def _javascript(value: Json) -> str:
 
 
 def _key_order(key: str) -> tuple[int, bytes]:
-    """JavaScript puts array indexes first, whatever the order of insertion, and compares text by UTF-16 unit."""
+    """A sort key for JavaScript's order: array indexes first, and then text by UTF-16 unit."""
     if key.isdigit() and key.isascii() and len(key) <= 10 and str(int(key)) == key and int(key) <= _LAST_ARRAY_INDEX:
         return int(key), b""
     return _LAST_ARRAY_INDEX + 1, key.encode("utf-16-be", "surrogatepass")
 
 
 def _number(value: float) -> str:
-    from decimal import Decimal
-
     try:
         number = float(value)
     except OverflowError:

@@ -1,17 +1,18 @@
-"""Honouring the unstable marks of a baseline."""
+"""Applies a baseline's marks, which point at the values that differ between starts."""
 
 from collections.abc import Iterable
 
 from seatrial._core.json_values import ABSENT, Json, JsonObject, pointer_parts
 from seatrial._snapshot.document import document_of, members, rebuilt, with_document
 from seatrial._snapshot.model import FullSnapshot
+from seatrial._snapshot.placeholders import matched_to_placeholder
 
 
 def steadied(fresh: FullSnapshot, marked: FullSnapshot) -> FullSnapshot:
-    """`fresh`, with the stand-ins of `marked` in the places that it marks."""
+    """`fresh`, with the placeholders of `marked` in the places that it marks."""
     if not marked.unstable:
         return fresh
-    return with_document(fresh, steadied_value(document_of(fresh), document_of(marked), mark_tree(marked.unstable)))
+    return with_document(fresh, with_marked_values(document_of(fresh), document_of(marked), mark_tree(marked.unstable)))
 
 
 def mark_tree(marks: Iterable[str]) -> JsonObject:
@@ -25,18 +26,18 @@ def mark_tree(marks: Iterable[str]) -> JsonObject:
     return tree
 
 
-def steadied_value(fresh: Json, stored: Json, tree: JsonObject) -> Json:
+def with_marked_values(fresh: Json, stored: Json, tree: JsonObject) -> Json:
     if not tree or not isinstance(fresh, dict | list):
         return fresh
-    from seatrial._snapshot.placeholders import restated
-
     parts, stored_parts = dict(members(fresh)), members(stored)
     prefixes = tuple(step[:-1] for step, below in tree.items() if step.endswith("*") and not below)
     if prefixes:
         parts = {key: part for key, part in parts.items() if key in stored_parts or not key.startswith(prefixes)}
     for step, below in tree.items():
         part, stored_part = parts.get(step, ABSENT), stored_parts.get(step, ABSENT)
-        parts[step] = steadied_value(part, stored_part, below) if below else restated(step, stored_part, part)
+        parts[step] = (
+            with_marked_values(part, stored_part, below) if below else matched_to_placeholder(step, stored_part, part)
+        )
     return rebuilt(fresh, parts)
 
 

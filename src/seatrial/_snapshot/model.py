@@ -65,7 +65,7 @@ class FullSnapshot(Snapshot):
         return snapshot if isinstance(snapshot, cls) else cls(**vars(snapshot))
 
     def __eq__(self, other: object) -> bool:
-        """It equals a plain Snapshot if it knows nothing more."""
+        """Compare by content, so that a full snapshot with nothing extra equals a plain one."""
         names = [one.name for one in fields(self) if one.compare]
         return isinstance(other, Snapshot) and all(getattr(self, n) == getattr(self.of(other), n) for n in names)
 
@@ -96,6 +96,11 @@ def keyed(section: Section, items: Iterable[Json]) -> dict[str, JsonObject]:
         if isinstance(item, dict) and isinstance(item.get(section.identity), str):
             found.setdefault(item[section.identity], item)
     return found
+
+
+def only(item: JsonObject, keys: Iterable[str]) -> JsonObject:
+    """The item with just these keys, where they are not null."""
+    return {key: item[key] for key in keys if item.get(key) is not None}
 
 
 def create_snapshot(

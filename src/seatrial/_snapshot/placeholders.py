@@ -1,6 +1,6 @@
 """What a baseline holds in place of a value that differs between starts, and how a fresh value is held against it.
 
-Prose keeps its steady words, a shuffled list keeps its members, and anything else is left out.
+Prose keeps its stable words, a shuffled list keeps its members, and anything else is left out.
 """
 
 import re
@@ -18,8 +18,8 @@ _CALENDAR = (
 )
 
 
-def stand_in(key: str, first: Json, second: Json) -> Json:
-    """For two values of `key` that differ. It is the same for any two starts of one server."""
+def placeholder_for(key: str, first: Json, second: Json) -> Json:
+    """What to store for two differing values of `key`, or ABSENT. It is the same for any two starts of a server."""
     if (ordered := _in_order(first)) is not ABSENT and same_json(ordered, _in_order(second)):
         return ordered
     if key in _PROSE and isinstance(first, str) and isinstance(second, str):
@@ -27,10 +27,10 @@ def stand_in(key: str, first: Json, second: Json) -> Json:
     return ABSENT
 
 
-def restated(key: str, stored: Json, fresh: Json) -> Json:
-    """`stored` if `fresh` differs from it only as one start does from another, or else the stand-in for `fresh`."""
+def matched_to_placeholder(key: str, stored: Json, fresh: Json) -> Json:
+    """`stored` if `fresh` differs from it only as one start does from another, or else `fresh`'s placeholder."""
     if isinstance(stored, str) and VARIES in stored:
-        return _refitted(stored, fresh) if isinstance(fresh, str) else fresh
+        return _matched_to_template(stored, fresh) if isinstance(fresh, str) else fresh
     if key not in SET_KEYWORDS and stored is not ABSENT and same_json(stored, _in_order(stored)):
         return fresh if (ordered := _in_order(fresh)) is ABSENT else ordered
     return stored
@@ -55,17 +55,17 @@ def _template(first: str, second: str) -> Json:
     differing = {index for index, pair in enumerate(zip(left, right, strict=True)) if pair[0] != pair[1]}
     if not differing or not all(_looks_generated(left[at]) or _looks_generated(right[at]) for at in differing):
         return ABSENT
-    return _blanked(first, differing)
+    return _with_varying_words(first, differing)
 
 
-def _refitted(template: str, text: str) -> str:
+def _matched_to_template(template: str, text: str) -> str:
     expected, words = template.split(), text.split()
     if len(expected) == len(words) and all(old in (VARIES, new) for old, new in zip(expected, words, strict=True)):
         return template
-    return _blanked(text, set())
+    return _with_varying_words(text, set())
 
 
-def _blanked(text: str, positions: set[int]) -> str:
+def _with_varying_words(text: str, positions: set[int]) -> str:
     indexes = iter(range(len(text)))
     return re.sub(
         r"\S+", lambda word: VARIES if next(indexes) in positions or _looks_generated(word[0]) else word[0], text

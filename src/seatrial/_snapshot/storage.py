@@ -2,12 +2,14 @@
 
 import os
 import re
+import subprocess
 from pathlib import Path
 
+from seatrial._core import limits
 from seatrial._core.errors import FileError
 from seatrial._core.files import decode_text, json_from, read_text, write_atomic
 from seatrial._core.json_values import Json
-from seatrial._core.text import shorten, visible
+from seatrial._core.text import quote_bytes, shorten, visible
 from seatrial._snapshot.formats import baseline
 from seatrial._snapshot.formats.parts import UnreadableError
 from seatrial._snapshot.model import FullSnapshot, Snapshot
@@ -56,10 +58,9 @@ def save_snapshot(snapshot: Snapshot, path: str | os.PathLike[str]) -> None:
 
 
 def _from_git(ref: str, path: Path, *, or_from_root: bool) -> FullSnapshot:
-    from seatrial._snapshot.git import read_at_ref
 
     source = f"{ref}:{path.as_posix()}"
-    return _parsed(decode_text(read_at_ref(ref, path, or_from_root=or_from_root), source), source)
+    return _parsed(decode_text(_read_at_ref(ref, path, or_from_root=or_from_root), source), source)
 
 
 def _parsed(text: str, source: str) -> FullSnapshot:
@@ -97,3 +98,63 @@ def _read(document: Json) -> FullSnapshot:
         raise UnreadableError("is damaged: it does not say which format it has", _BROKEN_HINT)
     is_report = not document.keys().isdisjoint(("changes", "behaviorChanges", "toolProfiles", "report"))
     raise UnreadableError("is a report, not a snapshot" if is_report else "is not a snapshot", _KINDS_HINT)
+
+
+_WAIT_SECONDS = 60
+
+
+def _read_at_ref(ref: str, path: Path, *, or_from_root: bool = False) -> bytes:
+    """A file's bytes at a git ref.
+
+    `path` is relative to the working directory or, failing that and if asked, to the repository's root.
+    """
+    source = f"{ref}:{path.as_posix()}"
+    if not ref or ref.startswith("-") or not ref.isprintable() or "\n" in source or "\0" in source:
+        raise FileError(f"{source!r} does not name a file in git", hint="Give a branch, tag or commit, as in main.")
+    # Git runs beside the file, which may be in another repository, or in a folder that has since been deleted.
+    whole = Path(os.path.abspath(path))
+    folder = next(parent for parent in (*whole.parents, whole) if os.path.isdir(parent))
+    places = [f"./{whole.relative_to(folder).as_posix()}"]
+    if or_from_root and not path.is_absolute() and ".." not in path.parts:
+        places.append(path.as_posix())
+    # Names go in on stdin, where git cannot take them for options.
+    names = "".join(f"{ref}:{place}\n" for place in ("", *places))
+    answers = _git(folder, source, "cat-file", "--batch-check", stdin=os.fsencode(names)).splitlines()
+    root, *files = (answer.split() for answer in answers)
+    if not root[-1].isdigit():
+        raise FileError(
+            f"cannot read {source}: it is not a file, and git knows no ref {ref!r}",
+            hint="Check the name. In a shallow clone, as in CI, fetch that ref first.",
+        )
+    blob = next((answer for answer in files if answer[1:2] == [b"blob"] and answer[-1].isdigit()), None)
+    if blob is None:
+        raise FileError(
+            f"{path.as_posix()} does not exist at {ref}", hint="Check the path, and that the file is committed there."
+        )
+    if int(blob[2]) > limits.FILE_BYTES:
+        raise FileError(
+            f"{source} is larger than the limit of {limits.FILE_BYTES // limits.MIB} MiB",
+            hint="Check that it is the right file.",
+        )
+    return _git(folder, source, "cat-file", "blob", blob[0].decode())
+
+
+def _git(folder: Path, source: str, *arguments: str, stdin: bytes = b"") -> bytes:
+    try:
+        done = subprocess.run(["git", *arguments], cwd=folder, input=stdin, capture_output=True, timeout=_WAIT_SECONDS)
+    except OSError as error:
+        raise FileError(
+            f"cannot read {source}: git did not start ({error.strerror})", hint="Install git, or give a file."
+        ) from None
+    except subprocess.TimeoutExpired:
+        raise FileError(
+            f"cannot read {source}: git gave no answer in {_WAIT_SECONDS} s",
+            hint="Fetch the ref first, or give a file.",
+        ) from None
+    if done.returncode:
+        reason = quote_bytes(done.stderr.partition(b"\n")[0].removeprefix(b"fatal: "))
+        raise FileError(
+            f"cannot read {source}: it is not a file, and git says: {reason}",
+            hint="Check the path. REF:PATH works inside a git repository.",
+        )
+    return done.stdout

@@ -9,22 +9,22 @@ from seatrial._core.json_values import ABSENT, Json, JsonObject, pointer, same_j
 from seatrial._snapshot.document import document_of, members, rebuilt, with_document
 from seatrial._snapshot.model import RESOURCES, SECTIONS, FullSnapshot, items_of, with_items
 from seatrial._snapshot.order import SET_KEYWORDS, ordered_item
-from seatrial._snapshot.placeholders import stand_in
+from seatrial._snapshot.placeholders import placeholder_for
 
 # Facts about a resource's present content. Some servers put the content itself in the list.
 LIVE_RESOURCE_FIELDS = frozenset({"size", "text", "blob"})
 
 
 def mark_unstable(first: FullSnapshot, second: FullSnapshot) -> FullSnapshot:
-    """What two captures agree on, settled, with a mark in `_unstable` for each place where they do not."""
+    """What two captures agree on, with a mark in `unstable` for each place where they do not."""
     marks: list[str] = []
-    agreed = _agreed(document_of(settled(first)), document_of(settled(second)), (), marks)
+    agreed = _common_value(document_of(settled(first)), document_of(settled(second)), (), marks)
     unstable = tuple(sorted({*first.unstable, *marks}))
     return replace(with_document(first, agreed), unstable=unstable, unknown=first.unknown | second.unknown)
 
 
 def settled(snapshot: FullSnapshot) -> FullSnapshot:
-    """Without what would change a baseline's bytes but not the contract: the order of sets, sizes and dates."""
+    """The snapshot without what changes a baseline's bytes but not the contract: set order, sizes and dates."""
     items = {
         section: {name: ordered_item(item) for name, item in items_of(snapshot, section).items()}
         for section in SECTIONS
@@ -40,20 +40,20 @@ def _without_live_fields(resource: JsonObject) -> JsonObject:
     return kept
 
 
-def _agreed(first: Json, second: Json, at: tuple[str, ...], marks: list[str]) -> Json:
+def _common_value(first: Json, second: Json, at: tuple[str, ...], marks: list[str]) -> Json:
     if same_json(first, second):
         return first
     if isinstance(first, dict) and isinstance(second, dict) and not _is_one_value(at):
-        return _agreed_members(first, second, at, marks)
-    substitute = stand_in(at[-1], first, second)
+        return _common_members(first, second, at, marks)
+    substitute = placeholder_for(at[-1], first, second)
     if substitute is ABSENT and _are_parallel(first, second) and not _is_one_value(at):
-        return rebuilt(first, _agreed_members(members(first), members(second), at, marks))
+        return rebuilt(first, _common_members(members(first), members(second), at, marks))
     marks.append(pointer(at))
     return substitute
 
 
 def _is_one_value(at: tuple[str, ...]) -> bool:
-    """Data inside a schema: with a part left out, it would be another value."""
+    """Whether the path is to data inside a schema, which would be another value with a part left out."""
     return len(at) > 3 and at[-1] in {"const", "default", "examples", *SET_KEYWORDS} and at[-2] != "properties"
 
 
@@ -64,19 +64,23 @@ def _are_parallel(first: Json, second: Json) -> bool:
     return all(isinstance(item, dict) for item in first + second) and (by_name or len(first) == len(second))
 
 
-def _agreed_members(first: JsonObject, second: JsonObject, at: tuple[str, ...], marks: list[str]) -> JsonObject:
+def _common_members(first: JsonObject, second: JsonObject, at: tuple[str, ...], marks: list[str]) -> JsonObject:
     shared = [key for key in first if key in second]
-    passing = first.keys() ^ second.keys()
+    unshared = first.keys() ^ second.keys()
     if at == (RESOURCES.key,):
-        for prefix, uris in _by_prefix(passing).items():
+        for prefix, uris in _by_prefix(unshared).items():
             marks.append(pointer((*at, f"{prefix}*")))
-            shared = [uri for uri in shared if not _is_like(uri, prefix, uris)]
-    elif len(shared) < min(len(first), len(second)) and any(map(_has_digit, passing)):
-        marks.append(pointer((*at, f"{_steady_prefix(passing)}*")))  # generated names, which the next start changes too
+            shared = [uri for uri in shared if not _is_live_resource(uri, prefix, uris)]
+    elif len(shared) < min(len(first), len(second)) and any(map(_has_digit, unshared)):
+        marks.append(
+            pointer((*at, f"{_stable_prefix(unshared)}*"))
+        )  # generated names, which the next start changes too
     else:
-        marks += [pointer((*at, key)) for key in passing]
+        marks += [pointer((*at, key)) for key in unshared]
     return {
-        key: value for key in shared if (value := _agreed(first[key], second[key], (*at, key), marks)) is not ABSENT
+        key: value
+        for key in shared
+        if (value := _common_value(first[key], second[key], (*at, key), marks)) is not ABSENT
     }
 
 
@@ -86,22 +90,22 @@ def _by_prefix(uris: Set[str]) -> dict[str, set[str]]:
         scheme, colon, _ = uri.partition(":")
         schemes.setdefault(scheme + colon if colon else "", set()).add(uri)
     return {
-        scheme + _steady_prefix({uri.removeprefix(scheme) for uri in group}): group for scheme, group in schemes.items()
+        scheme + _stable_prefix({uri.removeprefix(scheme) for uri in group}): group for scheme, group in schemes.items()
     }
 
 
-def _steady_prefix(names: Set[str]) -> str:
+def _stable_prefix(names: Set[str]) -> str:
     """The whole words that all the names begin with, up to the first that holds a digit."""
     common = os.path.commonprefix(sorted(names))  # noqa: RUF071 - these are names, not paths
     before_digits = re.split(r"\d", common, maxsplit=1)[0]
     return before_digits[: max((at + 1 for at, char in enumerate(before_digits) if not char.isalnum()), default=0)]
 
 
-def _is_like(uri: str, prefix: str, passing: Set[str]) -> bool:
+def _is_live_resource(uri: str, prefix: str, unshared: Set[str]) -> bool:
     """Whether a resource in both captures is live data too. Beside `log://17`, `log://index` is not."""
     if not uri.startswith(prefix):
         return False
-    return _has_digit(uri.removeprefix(prefix)) or not any(_has_digit(other.removeprefix(prefix)) for other in passing)
+    return _has_digit(uri.removeprefix(prefix)) or not any(_has_digit(other.removeprefix(prefix)) for other in unshared)
 
 
 def _has_digit(text: str) -> bool:

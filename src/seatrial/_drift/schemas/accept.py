@@ -32,11 +32,11 @@ def take_changes(
     """
 
     def differences(old: Json, new: Json) -> set[tuple[str, ...]]:
-        return set(map(_gist, schema_findings(tool, direction, old, new)))
+        return set(map(_signature, schema_findings(tool, direction, old, new)))
 
     findings = schema_findings(tool, direction, before, after)
-    wanted = {_gist(found) for found in findings if found.id in finding_ids}
-    others = {_gist(found) for found in findings} - wanted
+    wanted = {_signature(found) for found in findings if found.id in finding_ids}
+    others = {_signature(found) for found in findings} - wanted
     if not others or not wanted:
         return before if others else after
     edits = list(_edits(before, after, ()))
@@ -54,7 +54,9 @@ def take_changes(
 
     def leaves_the_others(merged: Json) -> bool:
         left = differences(merged, after)
-        return wanted.isdisjoint(left) and {gist[:2] for gist in others} <= {gist[:2] for gist in left}
+        return wanted.isdisjoint(left) and {signature[:2] for signature in others} <= {
+            signature[:2] for signature in left
+        }
 
     # Some edits belong to a chosen change without showing, such as the default of a parameter that became optional.
     merged = _applied(after, undone)
@@ -67,8 +69,8 @@ def take_changes(
     return merged if shown == wanted and leaves_the_others(merged) else None
 
 
-def _gist(finding: Finding) -> tuple[str, ...]:
-    """An id will not do: it gains a suffix when a like finding is at the same place."""
+def _signature(finding: Finding) -> tuple[str, ...]:
+    """What identifies a change across comparisons. An id gains a suffix when a like finding is at the same place."""
     return (
         finding.rule,
         finding.path,

@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 from seatrial._core.json_values import ABSENT, Json, pointer_parts, same_json
 from seatrial._core.text import shorten
-from seatrial._drift.schemas.field_pairs import NEW, OLD, Change, Comparison, Spot
+from seatrial._drift.schemas.field_pairs import NEW, OLD, Comparison, FieldPair, SchemaChange
 from seatrial._drift.schemas.values import kinds_of, shown
 from seatrial._schema.fields import annotation
 from seatrial._schema.keywords import ASSERTIONS
@@ -17,9 +17,9 @@ from seatrial._schema.variants import Variant
 from seatrial._schema.walk import subschemas
 
 # Spelling, or said again by the keywords that constrain.
-_SILENT = {"$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$comment", "$defs", "definitions"}
-_SILENT |= {"discriminator", "propertyOrder", "propertyOrdering"}
-_NOT_METADATA = {*ASSERTIONS, *_SILENT, "description", "title", "default", "format"}
+_IGNORED = {"$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$comment", "$defs", "definitions"}
+_IGNORED |= {"discriminator", "propertyOrder", "propertyOrdering"}
+_NOT_METADATA = {*ASSERTIONS, *_IGNORED, "description", "title", "default", "format"}
 # zod 4 gives these as the `format` beside a pattern that says it all. zod 3 wrote the pattern alone.
 _PATTERN_LABELS = (
     *("starts_with", "ends_with", "includes", "lowercase", "uppercase", "emoji", "e164", "cidrv4", "cidrv6"),
@@ -27,31 +27,34 @@ _PATTERN_LABELS = (
 )
 
 
-def annotation_changes(spot: Spot) -> Iterator[Change]:
-    """What the union's own variants say is compared only where both sides have that variant."""
-    if spot.is_one_sided or not all(spot.variants):
+def annotation_changes(field: FieldPair) -> Iterator[SchemaChange]:
+    """The changes in a field's annotations.
+
+    What the union's own variants say is compared only where both sides have that variant.
+    """
+    if field.is_one_sided or not all(field.variants):
         return
-    for before, after in _differences(spot, "description"):
-        yield _worded(spot, "description", "description", before, after)
-    for before, after in _differences(spot, "title"):
-        if not all(title is ABSENT or _is_generated(title, spot) for title in (before, after)):
-            yield _worded(spot, "title", "title", before, after)
-    for before, after in _differences(spot, "format"):
-        yield _worded(spot, "format", "format", before, after)
-    before, after = (annotation(variants, "default", ABSENT) for variants in spot.variants)
+    for before, after in _differences(field, "description"):
+        yield _annotation_change(field, "description", "description", before, after)
+    for before, after in _differences(field, "title"):
+        if not all(title is ABSENT or _is_generated(title, field) for title in (before, after)):
+            yield _annotation_change(field, "title", "title", before, after)
+    for before, after in _differences(field, "format"):
+        yield _annotation_change(field, "format", "format", before, after)
+    before, after = (annotation(variants, "default", ABSENT) for variants in field.variants)
     if before is not after and not same_json(before, after):
         # A default of null says no more than an absent one.
         is_null = all(value is None or value is ABSENT for value in (before, after))
-        yield _worded(spot, "metadata" if is_null else "default", "default", before, after)
-    keywords = (key for variants in spot.variants for variant in variants for part in variant.parts for key in part)
+        yield _annotation_change(field, "metadata" if is_null else "default", "default", before, after)
+    keywords = (key for variants in field.variants for variant in variants for part in variant.parts for key in part)
     for keyword in dict.fromkeys(key for key in keywords if key not in _NOT_METADATA):
-        for before, after in _differences(spot, keyword):
-            yield _worded(spot, "metadata", keyword, before, after)
+        for before, after in _differences(field, keyword):
+            yield _annotation_change(field, "metadata", keyword, before, after)
 
 
-def _differences(spot: Spot, keyword: str) -> list[tuple[Json, Json]]:
+def _differences(field: FieldPair, keyword: str) -> list[tuple[Json, Json]]:
     """Each value that only the old side has, with one that only the new side has. Where it is written is spelling."""
-    stated = [[(one, value) for one in variants for value in one.all(keyword)] for variants in spot.variants]
+    stated = [[(one, value) for one in variants for value in one.all(keyword)] for variants in field.variants]
     if keyword == "format":
         stated = [[(one, value) for one, value in side if not _labels_a_pattern(one, value)] for side in stated]
     if not any(stated):
@@ -63,7 +66,7 @@ def _differences(spot: Spot, keyword: str) -> list[tuple[Json, Json]]:
             value
             for variant, value in stated[side]
             if identity(value) not in known[1 - side]
-            and (_has_counterpart(variant, spot.variants[1 - side]) or _is_outermost(spot, side, keyword, value))
+            and (_has_counterpart(variant, field.variants[1 - side]) or _is_outermost(field, side, keyword, value))
         ]
         only.append(list({identity(value): value for value in unmatched}.values()))
     return list(zip_longest(*only, fillvalue=ABSENT)) or _swaps(stated)
@@ -74,14 +77,14 @@ def _labels_a_pattern(variant: Variant, format_name: Json) -> bool:
 
 
 def _swaps(stated: list[list[tuple[Variant, Json]]]) -> list[tuple[Json, Json]]:
-    """The same texts may have moved between the options of an enum."""
+    """The texts that have moved between the options of an enum."""
     old, new = ({identity(one.values): value for one, value in side if one.values and one.choices} for side in stated)
     return [(old[key], new[key]) for key in old if key in new and not same_json(old[key], new[key])]
 
 
-def _is_outermost(spot: Spot, side: int, keyword: str, value: Json) -> bool:
-    """A format goes with its type, but a description on the field itself outlives a change of type."""
-    schemas = [schema for schema in spot.places[side].schemas if isinstance(schema, dict)]
+def _is_outermost(field: FieldPair, side: int, keyword: str, value: Json) -> bool:
+    """Whether an annotation is on the field itself, and so outlives a change of type. A format goes with its type."""
+    schemas = [schema for schema in field.places[side].schemas if isinstance(schema, dict)]
     return keyword != "format" and any(schema.get(keyword) is value for schema in schemas)
 
 
@@ -103,14 +106,14 @@ def _mostly_shared(left: set[str], right: set[str]) -> bool:
     return 2 * len(left & right) > len(left | right) or left == right
 
 
-def _is_generated(title: Json, spot: Spot) -> bool:
-    """Libraries derive a title from the field's name, or from the name of a class or function."""
+def _is_generated(title: Json, field: FieldPair) -> bool:
+    """Whether a library derived the title from the name of the field, a class or a function."""
     if not isinstance(title, str):
         return False
-    if _letters(title) == _letters(spot.places[NEW].name):
+    if _letters(title) == _letters(field.places[NEW].name):
         return True
-    variants = [*spot.variants[OLD], *spot.variants[NEW]]
-    names_a_class = not spot.steps or any(one.all("$ref") or one.properties or one.values for one in variants)
+    variants = [*field.variants[OLD], *field.variants[NEW]]
+    names_a_class = not field.steps or any(one.all("$ref") or one.properties or one.values for one in variants)
     return names_a_class and bool(re.fullmatch(r"[\w.\[\]-]+", title))
 
 
@@ -118,7 +121,7 @@ def _letters(text: str) -> str:
     return re.sub(r"[\W_]", "", text).lower()
 
 
-def _worded(spot: Spot, what: str, keyword: str, before: Json, after: Json) -> Change:
+def _annotation_change(field: FieldPair, what: str, keyword: str, before: Json, after: Json) -> SchemaChange:
     if keyword == "description":
         predicate = "has lost its description" if after is ABSENT else "has a new description"
         predicate = "now has a description" if before is ABSENT else predicate
@@ -133,15 +136,18 @@ def _worded(spot: Spot, what: str, keyword: str, before: Json, after: Json) -> C
     else:
         predicate = "now defaults to" if keyword == "default" else f"now has {shorten(keyword, 60)}"
         predicate += f" {shown([after])}" + ("" if before is ABSENT else f" (was {shown([before])})")
-    return spot.change(what, predicate, key=keyword if what == "metadata" else "", before=before, after=after)
+    return field.change(what, predicate, key=keyword if what == "metadata" else "", before=before, after=after)
 
 
 def _words(value: Json) -> list[str]:
     return sorted(value.split(",")) if isinstance(value, str) else []
 
 
-def stray_descriptions(comparison: Comparison, changes: list[Change]) -> Iterator[Change]:
-    """A model also reads descriptions that belong to no field, as under `not` or in an unused definition."""
+def unattached_descriptions(comparison: Comparison, changes: list[SchemaChange]) -> Iterator[SchemaChange]:
+    """The changed descriptions that belong to no field, as under `not` or in an unused definition.
+
+    A model reads these too.
+    """
     reported = {change.after for change in changes if change.what == "description" and isinstance(change.after, str)}
     nodes = [dict(subschemas(side.schema)) for side in comparison.sides]
     texts = [
@@ -161,7 +167,7 @@ def stray_descriptions(comparison: Comparison, changes: list[Change]) -> Iterato
         ):
             accounted.add(text)
             message = f"the {comparison.direction} schema has a new description at {shorten(at, 80)}"
-            yield Change("description", (), message, key=at, before=texts[OLD].get(at, ABSENT), after=text)
+            yield SchemaChange("description", (), message, key=at, before=texts[OLD].get(at, ABSENT), after=text)
 
 
 def _without_text(node: dict[str, Json]) -> Json:

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from seatrial._core.json_values import ABSENT, Json, one_line, same_json
 from seatrial._core.text import shorten
-from seatrial._schema.compatibility import COMPATIBLE, ON_PAPER, Direction, Flow, Side, Verdict
+from seatrial._schema.compatibility import COMPATIBLE, OVERLOOKED, Direction, Flow, Side, Verdict
 from seatrial._schema.solver.places import Place
 from seatrial._schema.solver.search import Answer
 from seatrial._schema.solver.terms import CLOSED_OBJECTS, SAFE_BOUNDS, TRUE, Term, Terms
@@ -21,11 +21,11 @@ OLD, NEW = 0, 1
 Step: TypeAlias = str | int | Literal[b"items", b"values"]
 ITEMS: Step = b"items"
 VALUES: Step = b"values"
-_MINOR = SAFE_BOUNDS | CLOSED_OBJECTS  # overlooked in the harmless direction: they have findings of their own
+_MINOR = SAFE_BOUNDS | CLOSED_OBJECTS  # overlooked in the direction that cannot break: they have findings of their own
 BY_EXAMPLE = "values"  # the key of a change that is told by one value
 
 
-class Change(NamedTuple):
+class SchemaChange(NamedTuple):
     """One difference, before it is given a rule. The message starts with the field, as the reader knows it."""
 
     what: str  # the part of a rule's id after the family
@@ -46,10 +46,10 @@ class Comparison:
         self.sides = (Side(self.terms, before, direction), Side(self.terms, after, direction))
         self.sender = OLD if direction == "input" else NEW  # of the flow that can break
         self.flows = tuple(
-            Flow(self.sides[side], self.sides[1 - side], ON_PAPER[direction] if side == self.sender else _MINOR)
+            Flow(self.sides[side], self.sides[1 - side], OVERLOOKED[direction] if side == self.sender else _MINOR)
             for side in (OLD, NEW)
         )
-        self.root = Spot(self, (self.sides[OLD].place, self.sides[NEW].place))
+        self.root = FieldPair(self, (self.sides[OLD].place, self.sides[NEW].place))
 
     def name(self, steps: Sequence[Step]) -> str:
         text = ""
@@ -67,15 +67,18 @@ class Comparison:
         return name if self.direction == "input" else f"output {name}"
 
 
-class Pair(NamedTuple):
+class VariantPair(NamedTuple):
     """A variant of the old schema and its counterpart in the new."""
 
     variants: tuple[Variant, Variant]
     context: tuple[Term, Term] = (TRUE, TRUE)  # for each sender, what keeps a value within this pair
     where: str = ""
+    tag: str = ""  # the key whose value `where` gives, if any
 
 
-class Spot:
+class FieldPair:
+    """One field, as the old and the new schema have it."""
+
     def __init__(
         self,
         comparison: Comparison,
@@ -137,23 +140,25 @@ class Spot:
             [self.lift(sender, self.comparison.terms.all([*focus, flow.refusal(self.terms[1 - sender])]))]
         )
 
-    def inner(self, pair: Pair, step: Step, places: tuple[Place, Place], reach: Callable[[Term], Term]) -> Spot:
-        """The spot one step down. `reach` turns a condition on it into one on this spot's value."""
+    def inner(
+        self, pair: VariantPair, step: Step, places: tuple[Place, Place], reach: Callable[[Term], Term]
+    ) -> FieldPair:
+        """The field one step down. `reach` turns a condition on it into one on this field's value."""
 
         def lift(sender: int, term: Term) -> Term:
             refusal = self.comparison.flows[sender].refusal(self.terms[1 - sender])
             return self.lift(sender, self.comparison.terms.all([reach(term), pair.context[sender], refusal]))
 
-        spot = Spot(self.comparison, places, (*self.steps, step), lift, pair.where or self.where)
-        spot.is_one_sided = self.is_one_sided or (
+        field = FieldPair(self.comparison, places, (*self.steps, step), lift, pair.where or self.where)
+        field.is_one_sided = self.is_one_sided or (
             isinstance(step, str) and any(step not in one.properties for one in pair.variants)
         )
-        return spot
+        return field
 
-    def change(self, what: str, predicate: str, **details: Json) -> Change:
-        return Change(what, self.steps, f"{self.subject} {predicate}", **{"where": self.where, **details})
+    def change(self, what: str, predicate: str, **details: Json) -> SchemaChange:
+        return SchemaChange(what, self.steps, f"{self.subject} {predicate}", **{"where": self.where, **details})
 
-    def claim(self, sender: int, focus: Sequence[Term], change: Change) -> list[Change]:
+    def proved(self, sender: int, focus: Sequence[Term], change: SchemaChange) -> list[SchemaChange]:
         """The change with its proof, or nothing if it makes no difference."""
         verdict = self.prove(sender, *focus)
         if verdict.answer == "compatible" or (verdict.answer == "undecided" and sender != self.comparison.sender):

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Literal
 
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.json_values import ABSENT, Json, is_too_deep, pointer, same_json
-from seatrial._core.rules import Rule, register
+from seatrial._core.rules import Rule, register, registered_rules
 
 if TYPE_CHECKING:
-    from seatrial._drift.schemas.field_pairs import Change
+    from seatrial._drift.schemas.field_pairs import SchemaChange
 
 BREAKING, WARNING, INFO = Severity.BREAKING, Severity.WARNING, Severity.INFO
 _ACCEPT = "Nothing to fix: accept the change into the baseline."
@@ -163,14 +163,12 @@ OUTPUT_TITLE = register(
 )
 OUTPUT_METADATA = register("output.metadata", INPUT_METADATA.severity, why=INPUT_METADATA.why, fix=INPUT_METADATA.fix)
 
-_RULES = {rule.id: rule for rule in list(globals().values()) if isinstance(rule, Rule)}
-
 
 def schema_findings(tool: str, direction: Literal["input", "output"], before: Json, after: Json) -> list[Finding]:
     """One finding for each separate change between two schemas of a tool; none for a respelling."""
+    # The solver loads only when a schema has changed, and not to list these rules.
     from seatrial._drift.schemas.changes import changes_between
     from seatrial._drift.schemas.field_pairs import Comparison
-    from seatrial._drift.schemas.tidying import tidied
     from seatrial._schema.compatibility import obstacle
 
     if not is_too_deep(before) and same_json(before, after):
@@ -179,17 +177,17 @@ def schema_findings(tool: str, direction: Literal["input", "output"], before: Js
         f"the {age} one, {reason}" for age, schema in (("old", before), ("new", after)) if (reason := obstacle(schema))
     ]
     try:
-        changes = [] if reasons else tidied(changes_between(Comparison(before, after, direction)))
+        changes = [] if reasons else changes_between(Comparison(before, after, direction))
     except RecursionError:
         reasons = ["one of them, references nest too deeply"]
     if reasons:
         message = f"the {direction} schema changed, and cannot be compared: in {reasons[0]}"
-        return [_RULES[f"{direction}.undecided"].finding(message, kind="tool", name=tool)]
+        return [registered_rules()[f"{direction}.undecided"].finding(message, kind="tool", name=tool)]
     places = [(_rule(direction, change), _path(change)) for change in changes]
-    crowded, numbered = Counter(places), Counter[object]()
+    per_place, numbered = Counter(places), Counter[object]()
     findings = []
     for change, (rule, path) in zip(changes, places, strict=True):
-        key = change.key if crowded[rule, path] > 1 else ""
+        key = change.key if per_place[rule, path] > 1 else ""
         numbered[rule, path, key] += 1
         if (number := numbered[rule, path, key]) > 1:
             key = f"{key}-{number}".lstrip("-")
@@ -197,15 +195,15 @@ def schema_findings(tool: str, direction: Literal["input", "output"], before: Js
     return findings
 
 
-def _rule(direction: str, change: Change) -> Rule:
-    return _RULES[f"{direction}.{'undecided' if change.verdict.answer == 'undecided' else change.what}"]
+def _rule(direction: str, change: SchemaChange) -> Rule:
+    return registered_rules()[f"{direction}.{'undecided' if change.verdict.answer == 'undecided' else change.what}"]
 
 
-def _path(change: Change) -> str:
+def _path(change: SchemaChange) -> str:
     return pointer("*" if isinstance(step, bytes) else step for step in change.steps)
 
 
-def _finding(rule: Rule, tool: str, path: str, key: str, change: Change) -> Finding:
+def _finding(rule: Rule, tool: str, path: str, key: str, change: SchemaChange) -> Finding:
     message = f"{change.message} when {change.where}" if change.where else change.message
     if change.verdict.answer == "undecided":
         message += f"; whether that breaks anything is undecided, because {change.verdict.reason}"

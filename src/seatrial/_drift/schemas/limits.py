@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from seatrial._core.json_values import ABSENT, Json, JsonObject
-from seatrial._drift.schemas.field_pairs import NEW, OLD, Change, Pair, Spot, narrowed_or_widened
+from seatrial._drift.schemas.field_pairs import NEW, OLD, FieldPair, SchemaChange, VariantPair, narrowed_or_widened
 from seatrial._drift.schemas.values import by_example, shown
 from seatrial._schema.keywords import SAFE_INTEGER, is_number
 from seatrial._schema.solver.terms import ANY_KIND, ARRAY, NUMBER, OBJECT, STRING, Term
@@ -49,56 +49,56 @@ _LONGEST_PATTERN = 70  # in a message
 _DEPENDENCIES = ("dependentRequired", "dependentSchemas", "dependencies")
 
 
-def limit_changes(spot: Spot, pair: Pair, kind: int) -> Iterator[Change]:
-    """Each condition that only one side has is a suspect; the search says whether it makes a difference."""
-    conditions = [_conditions(spot, side, pair.variants[side]) for side in (OLD, NEW)]
+def limit_changes(field: FieldPair, pair: VariantPair, kind: int) -> Iterator[SchemaChange]:
+    """The conditions that only one side has, where the search shows that they make a difference."""
+    conditions = [_conditions(field, side, pair.variants[side]) for side in (OLD, NEW)]
     for sender in (OLD, NEW):
         kept = {term for _, _, term in conditions[sender]}
         fresh = [condition for condition in conditions[1 - sender] if condition[2] not in kept]
-        for suspect, change in _suspects(spot, pair, sender, fresh, kind):
-            focus = [spot.comparison.terms.kind(kind), pair.context[sender], suspect]
-            yield from spot.claim(
+        for condition, change in _candidate_changes(field, pair, sender, fresh, kind):
+            focus = [field.comparison.terms.kind(kind), pair.context[sender], condition]
+            yield from field.proved(
                 sender, focus, change if change.key == "oneOf" else change._replace(where=pair.where or change.where)
             )
     if kind == NUMBER:
-        yield from _safe_bounds(spot, pair)
+        yield from _safe_bounds(field, pair)
 
 
-def _conditions(spot: Spot, side: int, variant: Variant) -> list[tuple[str, JsonObject, Term]]:
-    translator = spot.comparison.sides[side].translator
+def _conditions(field: FieldPair, side: int, variant: Variant) -> list[tuple[str, JsonObject, Term]]:
+    translator = field.comparison.sides[side].translator
     return [(key, part, term) for part in variant.parts for key, term in translator.conditions(part).items()]
 
 
-def _suspects(
-    spot: Spot, pair: Pair, sender: int, fresh: list[tuple[str, JsonObject, Term]], kind: int
-) -> Iterator[tuple[Term, Change]]:
-    terms, what = spot.comparison.terms, narrowed_or_widened(sender)
-    refusal = spot.comparison.flows[sender].refusal
+def _candidate_changes(
+    field: FieldPair, pair: VariantPair, sender: int, fresh: list[tuple[str, JsonObject, Term]], kind: int
+) -> Iterator[tuple[Term, SchemaChange]]:
+    terms, what = field.comparison.terms, narrowed_or_widened(sender)
+    refusal = field.comparison.flows[sender].refusal
     for limit in _LIMITS:
         if limit.kind == kind and (own := [term for keyword, _, term in fresh if keyword in limit.keywords]):
             (before, old_text), (after, new_text) = (_stated(variant, limit) for variant in pair.variants)
             predicate = _wording(limit, old_text, new_text)
             yield (
                 refusal(terms.all(own)),
-                spot.change(what, predicate, key=limit.keywords[0], before=before, after=after),
+                field.change(what, predicate, key=limit.keywords[0], before=before, after=after),
             )
     for keyword, part, term in fresh:
         if keyword in _DEPENDENCIES and kind == OBJECT:
-            yield from _dependencies(spot, sender, part[keyword])
+            yield from _dependencies(field, sender, part[keyword])
         elif keyword == "not":
-            suspect = terms.all([terms.kind(kind), refusal(term)])
-            yield suspect, by_example(spot, sender, spot.example(sender, suspect))
+            condition = terms.all([terms.kind(kind), refusal(term)])
+            yield condition, by_example(field, sender, field.example(sender, condition))
         elif keyword in _RULES and _RULES[keyword][0] & kind:
-            change = spot.change(what, _RULES[keyword][1:][sender], key=keyword)
-            suspect = refusal(term)
-            if keyword == "oneOf" and sender != spot.comparison.sender and pair.variants[sender].all("oneOf"):
+            change = field.change(what, _RULES[keyword][1:][sender], key=keyword)
+            condition = refusal(term)
+            if keyword == "oneOf" and sender != field.comparison.sender and pair.variants[sender].all("oneOf"):
                 continue  # only a side effect of a change in one of the branches
             if keyword == "oneOf" and isinstance(part[keyword], list):
-                translator = spot.comparison.sides[1 - sender].translator
-                suspect = terms.all([terms.any(map(translator.term, part[keyword])), suspect])
+                translator = field.comparison.sides[1 - sender].translator
+                condition = terms.all([terms.any(map(translator.term, part[keyword])), condition])
             elif keyword == "propertyNames":
-                change = change._replace(message=change.message + _key_example(spot, sender, suspect, part[keyword]))
-            yield suspect, change
+                change = change._replace(message=change.message + _key_example(field, sender, condition, part[keyword]))
+            yield condition, change
 
 
 def _stated(variant: Variant, limit: _Limit) -> tuple[Json, str]:
@@ -134,36 +134,36 @@ def _wording(limit: _Limit, old: str, new: str) -> str:
     return f"{stated} (was {old})" if old else stated
 
 
-def _safe_bounds(spot: Spot, pair: Pair) -> Iterator[Change]:
+def _safe_bounds(field: FieldPair, pair: VariantPair) -> Iterator[SchemaChange]:
     for keyword, bound in (("maximum", SAFE_INTEGER), ("minimum", -SAFE_INTEGER)):
         old, new = (variant.all(keyword) + variant.all("exclusiveM" + keyword[1:]) for variant in pair.variants)
         if (old, new) in (([], [bound]), ([bound], [])):
-            yield spot.change(
+            yield field.change(
                 "safe-bounds", f"is {'now' if new else 'no longer'} bounded to JavaScript's safe integers"
             )
             return
 
 
-def _dependencies(spot: Spot, sender: int, table: Json) -> Iterator[tuple[Term, Change]]:
-    comparison, terms, what = spot.comparison, spot.comparison.terms, narrowed_or_widened(sender)
+def _dependencies(field: FieldPair, sender: int, table: Json) -> Iterator[tuple[Term, SchemaChange]]:
+    comparison, terms, what = field.comparison, field.comparison.terms, narrowed_or_widened(sender)
     for name, needs in table.items() if isinstance(table, dict) else ():
-        given = comparison.name([*spot.steps, name])
+        given = comparison.name([*field.steps, name])
         if isinstance(needs, list):
             for needed in filter(lambda one: isinstance(one, str), needs):
-                steps = (*spot.steps, needed)
+                steps = (*field.steps, needed)
                 message = (
                     f"{comparison.subject(steps)} is {('now', 'no longer')[sender]} required when {given} is given"
                 )
-                suspect = terms.all([terms.has(name), terms.fails(terms.has(needed))])
-                yield suspect, Change(what, steps, message, key=f"with-{name}", where=spot.where)
+                condition = terms.all([terms.has(name), terms.fails(terms.has(needed))])
+                yield condition, SchemaChange(what, steps, message, key=f"with-{name}", where=field.where)
         else:
-            suspect = comparison.flows[sender].refusal(comparison.sides[1 - sender].translator.term(needs))
+            condition = comparison.flows[sender].refusal(comparison.sides[1 - sender].translator.term(needs))
             predicate = f"now has {('stricter', 'looser')[sender]} rules when {given} is given"
-            yield terms.all([terms.has(name), suspect]), spot.change(what, predicate, key=f"with-{name}")
+            yield terms.all([terms.has(name), condition]), field.change(what, predicate, key=f"with-{name}")
 
 
-def _key_example(spot: Spot, sender: int, suspect: Term, names: Json) -> str:
-    example, receiver = spot.example(sender, suspect).value, spot.comparison.sides[1 - sender]
+def _key_example(field: FieldPair, sender: int, condition: Term, names: Json) -> str:
+    example, receiver = field.example(sender, condition).value, field.comparison.sides[1 - sender]
     for key in example if isinstance(example, dict) else ():
         if receiver.meets(receiver.translator.term(names), key) is False:
             return f", such as {shown([key])}"

@@ -7,7 +7,15 @@ from functools import partial
 
 from seatrial._core.json_values import Json
 from seatrial._core.text import listing
-from seatrial._drift.schemas.field_pairs import NEW, OLD, VALUES, Change, Pair, Spot, narrowed_or_widened
+from seatrial._drift.schemas.field_pairs import (
+    NEW,
+    OLD,
+    VALUES,
+    FieldPair,
+    SchemaChange,
+    VariantPair,
+    narrowed_or_widened,
+)
 from seatrial._drift.schemas.renames import find_renames
 from seatrial._schema.compatibility import COMPATIBLE
 from seatrial._schema.fields import annotation, type_text
@@ -24,15 +32,15 @@ _REQUIREMENT = {
 
 
 class Members:
-    """`changes` are those to the keys themselves; `spots` are the values to look into next."""
+    """Compares two object variants: `changes` are to the keys, and `inner_fields` are the values to compare next."""
 
-    def __init__(self, spot: Spot, pair: Pair) -> None:
-        self.spot, self.pair, self.comparison, self.terms = spot, pair, spot.comparison, spot.comparison.terms
+    def __init__(self, field: FieldPair, pair: VariantPair) -> None:
+        self.field, self.pair, self.comparison, self.terms = field, pair, field.comparison, field.comparison.terms
         self.is_input = self.comparison.direction == "input"
         old, new = self.variants = pair.variants
         self.removed = [name for name in old.properties if self._is_dropped(name)]
         self.added = [name for name in new.properties if name not in old.properties and not self._was_known(name)]
-        self.renames = find_renames(spot, pair, self.removed, self.added)
+        self.renames = find_renames(field, pair, self.removed, self.added)
 
     def _is_dropped(self, name: str) -> bool:
         new = self.variants[NEW]
@@ -42,7 +50,7 @@ class Members:
     def _was_known(self, name: str) -> bool:
         return name in self.variants[OLD].conditional.properties or name in self.variants[OLD].required
 
-    def changes(self) -> Iterator[Change]:
+    def changes(self) -> Iterator[SchemaChange]:
         for old, new in self.renames.items():
             yield from self._renamed(old, new)
         for name in self.removed:
@@ -57,7 +65,7 @@ class Members:
                     yield from self._requirement(name, sender)
         yield from self._other_keys()
 
-    def spots(self) -> Iterator[Spot]:
+    def inner_fields(self) -> Iterator[FieldPair]:
         old, new = self.variants
         for name in {**old.properties, **new.properties}:
             if name in self.renames or name in self.renames.values():
@@ -66,27 +74,27 @@ class Members:
             unlisting = OLD if name in self.added else NEW if name in self.removed else None
             if unlisting is None or self._takes_any_key(unlisting):
                 places = (member_place(old, name), member_place(new, name))
-                yield self.spot.inner(self._pair_for(name), name, places, partial(self.terms.at, name))
+                yield self.field.inner(self._pair_for(name), name, places, partial(self.terms.at, name))
         patterns = [self._patterns(variant) for variant in self.variants]
         for source in {**patterns[OLD], **patterns[NEW]}:
             schemas = [patterns[side].get(source, self._other_values(side)) for side in (OLD, NEW)]
-            yield self._values_spot(self.terms.matches(source), schemas)
+            yield self._values_field(self.terms.matches(source), schemas)
         if (old.other_values or new.other_values) and not old.is_closed and not new.is_closed:
             unmatched = [self.terms.fails(self.terms.matches(source)) for side in patterns for source in side]
-            yield self._values_spot(self.terms.all(unmatched), [old.other_values, new.other_values])
+            yield self._values_field(self.terms.all(unmatched), [old.other_values, new.other_values])
 
-    def _pair_for(self, name: str) -> Pair:
-        """A field that every variant shares belongs to none of them."""
+    def _pair_for(self, name: str) -> VariantPair:
+        """The pair to report a field under. A field that every variant shares belongs to none of them."""
         own = list(map(id, self.variants[NEW].properties.get(name, ())))
-        others = [variant for variant in self.spot.variants[NEW] if variant.allows("object")]
+        others = [variant for variant in self.field.variants[NEW] if variant.allows("object")]
         is_shared = len(others) > 1 and all(list(map(id, other.properties.get(name, ()))) == own for other in others)
         if is_shared and own:
-            return Pair(self.variants)
+            return VariantPair(self.variants)
         if not self.pair.where:
-            return self.pair._replace(where=self._keys_that_tell(name, others))
-        return self.pair._replace(where="") if self.pair.where.startswith(f"{name} is ") else self.pair
+            return self.pair._replace(where=self._distinguishing_keys(name, others))
+        return self.pair._replace(where="") if self.pair.tag == name else self.pair
 
-    def _keys_that_tell(self, name: str, variants: list[Variant]) -> str:
+    def _distinguishing_keys(self, name: str, variants: list[Variant]) -> str:
         """In a union without a tag, which variant is meant, if others have a field of this name that differs."""
         own, term_of = self.variants[NEW], self.comparison.sides[NEW].translator.all
         term = term_of(own.properties.get(name, ()))
@@ -101,7 +109,7 @@ class Members:
         variant = self.variants[side]
         if variant.is_closed and not variant.is_map:
             return False
-        return variant.is_map or not uses_declared_keys_only(variant, self.spot.places[side])
+        return variant.is_map or not uses_declared_keys_only(variant, self.field.places[side])
 
     def _other_values(self, side: int) -> list[Json]:
         return [False] if self.variants[side].is_closed else [*self.variants[side].other_values]
@@ -109,10 +117,10 @@ class Members:
     def _patterns(self, variant: Variant) -> dict[str, list[Json]]:
         return {key: [schema] for table in variant.all("patternProperties", dict) for key, schema in table.items()}
 
-    def _values_spot(self, keys: Term, schemas: list[list[Json]]) -> Spot:
+    def _values_field(self, keys: Term, schemas: list[list[Json]]) -> FieldPair:
         keys = self.terms.all([keys, self._unnamed_keys()])
         places = (Place(tuple(schemas[OLD])), Place(tuple(schemas[NEW])))
-        return self.spot.inner(
+        return self.field.inner(
             self.pair,
             VALUES,
             places,
@@ -122,23 +130,23 @@ class Members:
     def _unnamed_keys(self) -> Term:
         return self.terms.fails(self.terms.among([*self.variants[OLD].properties, *self.variants[NEW].properties]))
 
-    def _change(self, what: str, name: str, predicate: str, **details: Json) -> Change:
-        steps = (*self.spot.steps, name)
+    def _change(self, what: str, name: str, predicate: str, **details: Json) -> SchemaChange:
+        steps = (*self.field.steps, name)
         message = f"{self.comparison.subject(steps)} {predicate}"
-        return Change(what, steps, message, where=self.pair.where or self.spot.where, **details)
+        return SchemaChange(what, steps, message, where=self.pair.where or self.field.where, **details)
 
-    def _claim(self, sender: int, suspect: Term, change: Change) -> list[Change]:
-        return self.spot.claim(sender, [self.terms.kind(OBJECT), self.pair.context[sender], suspect], change)
+    def _proved(self, sender: int, condition: Term, change: SchemaChange) -> list[SchemaChange]:
+        return self.field.proved(sender, [self.terms.kind(OBJECT), self.pair.context[sender], condition], change)
 
     def _lacks(self, name: str, sender: int) -> Term:
-        """The value lacks a key that the receiver requires."""
+        """The condition that the value lacks a key that the receiver requires."""
         receiver = self.comparison.sides[1 - sender].translator
         parts = [part for part in self.variants[1 - sender].parts if isinstance(part.get("required"), list)]
         demands = [receiver.required(part, name) for part in parts if name in part["required"]]
         return self.comparison.flows[sender].refusal(self.terms.all(demands))
 
-    def _is_shut_out(self, sender: int, keys: Term) -> Term:
-        """The value has one of `keys`, and the receiver is closed to it."""
+    def _has_forbidden_key(self, sender: int, keys: Term) -> Term:
+        """The condition that the value has one of `keys`, and the receiver is closed to it."""
         receiver = self.comparison.sides[1 - sender].translator
         closing = [
             term
@@ -149,38 +157,38 @@ class Members:
         refusal = self.comparison.flows[sender].refusal(self.terms.all(closing))
         return self.terms.all([self.terms.some_member(keys, TRUE), refusal])
 
-    def _field(self, side: int, name: str) -> list[Variant]:
+    def _variants_at(self, side: int, name: str) -> list[Variant]:
         return self.comparison.sides[side].search.variants(member_place(self.variants[side], name))
 
-    def _renamed(self, old: str, new: str) -> list[Change]:
+    def _renamed(self, old: str, new: str) -> list[SchemaChange]:
         change = self._change("renamed", old, f"is renamed to {self.comparison.name([new])}", before=old, after=new)
         if not self.is_input:
-            return self._claim(NEW, self._lacks(old, NEW), change) or [change._replace(what="restructured")]
-        refused = self.terms.any([self._lacks(new, OLD), self._is_shut_out(OLD, self.terms.among([old]))])
-        found = self._claim(OLD, self.terms.all([self.terms.has(old), refused]), change)
-        if found or (self._takes_any_key(NEW) and self.spot.is_equivalent):
+            return self._proved(NEW, self._lacks(old, NEW), change) or [change._replace(what="restructured")]
+        refused = self.terms.any([self._lacks(new, OLD), self._has_forbidden_key(OLD, self.terms.among([old]))])
+        found = self._proved(OLD, self.terms.all([self.terms.has(old), refused]), change)
+        if found or (self._takes_any_key(NEW) and self.field.is_equivalent):
             return found
         return [change._replace(message=f"{change.message}, and the old name is now ignored")]
 
-    def _removed(self, name: str) -> list[Change]:
-        before = type_text(self._field(OLD, name))
+    def _removed(self, name: str) -> list[SchemaChange]:
+        before = type_text(self._variants_at(OLD, name))
         if self.is_input:
-            suspect = self._is_shut_out(OLD, self.terms.among([name]))
-            found = self._claim(OLD, suspect, self._change("removed", name, "is removed", before=before))
+            condition = self._has_forbidden_key(OLD, self.terms.among([name]))
+            found = self._proved(OLD, condition, self._change("removed", name, "is removed", before=before))
             minor = self._change("unlisted", name, "is no longer listed, though still tolerated", before=before)
         else:
             minor = self._change("restructured", name, "is removed (it was optional)", before=before)
-            found = self._claim(
+            found = self._proved(
                 NEW, self._lacks(name, NEW), self._change("field-removed", name, "is removed", before=before)
             )
         return found or ([] if self._is_respelled(name, NEW) else [minor])
 
-    def _added(self, name: str) -> list[Change]:
-        after = type_text(self._field(NEW, name))
-        noun = "parameter" if self.is_input and not self.spot.steps else "field"
+    def _added(self, name: str) -> list[SchemaChange]:
+        after = type_text(self._variants_at(NEW, name))
+        noun = "parameter" if self.is_input and not self.field.steps else "field"
         if self.is_input and name in self.variants[NEW].required:
             change = self._change("required", name, f"is a new required {noun}", after=after)
-            if found := self._claim(OLD, self._lacks(name, OLD), change) or self._defaulted(name):
+            if found := self._proved(OLD, self._lacks(name, OLD), change) or self._defaulted(name):
                 return found
         if self._is_respelled(name, OLD):
             return []
@@ -192,43 +200,43 @@ class Members:
     def _is_respelled(self, name: str, side: int) -> bool:
         """Whether a side that does not list a key here says the same about it in some other way."""
         variant = self.variants[side]
-        is_elsewhere = any(name in other.properties for other in self.spot.variants[side])
-        is_forbidden = not self._field(1 - side, name)
+        is_elsewhere = any(name in other.properties for other in self.field.variants[side])
+        is_forbidden = not self._variants_at(1 - side, name)
         return (
             is_elsewhere or is_forbidden or variant.is_map or bool(variant.all("propertyNames"))
-        ) and self.spot.is_equivalent
+        ) and self.field.is_equivalent
 
-    def _requirement(self, name: str, sender: int) -> list[Change]:
+    def _requirement(self, name: str, sender: int) -> list[SchemaChange]:
         what, predicate = _REQUIREMENT[self.comparison.direction][sender]
-        found = self._claim(sender, self._lacks(name, sender), self._change(what, name, predicate, key="required"))
+        found = self._proved(sender, self._lacks(name, sender), self._change(what, name, predicate, key="required"))
         return found or (self._defaulted(name) if self.is_input and sender == OLD else [])
 
-    def _defaulted(self, name: str) -> list[Change]:
-        if annotation(self._field(NEW, name), "default", MISSING) is MISSING:
+    def _defaulted(self, name: str) -> list[SchemaChange]:
+        if annotation(self._variants_at(NEW, name), "default", MISSING) is MISSING:
             return []
-        goal = [self.spot.terms[OLD], self.pair.context[OLD], self.terms.fails(self.terms.has(name))]
-        if not self.comparison.sides[OLD].search.ask(goal, self.spot.places[OLD]).found:
+        goal = [self.field.terms[OLD], self.pair.context[OLD], self.terms.fails(self.terms.has(name))]
+        if not self.comparison.sides[OLD].search.ask(goal, self.field.places[OLD]).found:
             return []
         is_new = "a new field, " if name in self.added else "now "
         return [self._change("required-with-default", name, f"is {is_new}listed as required, though it has a default")]
 
-    def _other_keys(self) -> list[Change]:
+    def _other_keys(self) -> list[SchemaChange]:
         old, new = self.variants
         if old.is_closed == new.is_closed:
             return []
         sender = NEW if old.is_closed else OLD
         verbs = ("no longer accepts", "now accepts") if self.is_input else ("no longer has", "may now have")
-        change = self.spot.change(
+        change = self.field.change(
             narrowed_or_widened(sender), f"{verbs[sender]} keys that it does not list", key="keys"
         )
         change = change._replace(where=self.pair.where or change.where)
-        if found := self._claim(sender, self._is_shut_out(sender, self._unnamed_keys()), change):
+        if found := self._proved(sender, self._has_forbidden_key(sender, self._unnamed_keys()), change):
             return found
         unnamed = self.terms.some_member(self._unnamed_keys(), TRUE)
-        goal = [self.spot.terms[sender], self.pair.context[sender], self.terms.kind(OBJECT), unnamed]
+        goal = [self.field.terms[sender], self.pair.context[sender], self.terms.kind(OBJECT), unnamed]
         if (
             not self.comparison.sides[sender]
-            .search.ask([*goal, self.terms.fails(self.spot.terms[1 - sender])], Place())
+            .search.ask([*goal, self.terms.fails(self.field.terms[1 - sender])], Place())
             .found
         ):
             return []

@@ -1,12 +1,13 @@
-"""Which field that went is which field that came."""
+"""Matches removed fields with added ones, to find renames."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from seatrial._drift.schemas.field_pairs import NEW, OLD, Pair, Spot
+from seatrial._drift.schemas.field_pairs import NEW, OLD, FieldPair, VariantPair
 from seatrial._schema.fields import annotation
 from seatrial._schema.solver.places import member_place
 from seatrial._schema.solver.terms import NULL, Term
@@ -15,12 +16,12 @@ from seatrial._schema.variants import variants_of
 _MOST_RENAME_CANDIDATES = 2_500
 
 
-def find_renames(spot: Spot, pair: Pair, removed: Sequence[str], added: Sequence[str]) -> dict[str, str]:
+def find_renames(field: FieldPair, pair: VariantPair, removed: Sequence[str], added: Sequence[str]) -> dict[str, str]:
     """Old names to new. A wrong guess would make a harmless change breaking, so an optional field needs more."""
     if not removed or not added or len(removed) * len(added) > _MOST_RENAME_CANDIDATES:
         return {}
     renames: dict[str, str] = {}
-    for _, old, new in sorted(_rename_scores(spot, pair, removed, added), key=lambda scored: -scored[0]):
+    for _, old, new in sorted(_rename_scores(field, pair, removed, added), key=lambda scored: -scored[0]):
         if old not in renames and new not in renames.values():
             renames[old] = new
     return renames
@@ -37,10 +38,10 @@ class _Candidate(NamedTuple):
 
 
 def _rename_scores(
-    spot: Spot, pair: Pair, removed: Sequence[str], added: Sequence[str]
+    field: FieldPair, pair: VariantPair, removed: Sequence[str], added: Sequence[str]
 ) -> Iterator[tuple[float, str, str]]:
-    olds = [_candidate(spot, pair, OLD, name) for name in removed]
-    news = [_candidate(spot, pair, NEW, name) for name in added]
+    olds = [_candidate(field, pair, OLD, name) for name in removed]
+    news = [_candidate(field, pair, NEW, name) for name in added]
     only_required = sum(old.is_required for old in olds) == 1 == sum(new.is_required for new in news)
     for old in olds:
         twins = [one for one in (*olds, *news) if one.term is old.term and one.description == old.description]
@@ -73,8 +74,8 @@ def _rename_scores(
                 yield 2 * is_respelled + by_text + by_name + is_same_type / 2, old.name, new.name
 
 
-def _candidate(spot: Spot, pair: Pair, side: int, name: str) -> _Candidate:
-    own, place = spot.comparison.sides[side], member_place(pair.variants[side], name)
+def _candidate(field: FieldPair, pair: VariantPair, side: int, name: str) -> _Candidate:
+    own, place = field.comparison.sides[side], member_place(pair.variants[side], name)
     variants = own.search.variants(place)
     text = annotation(variants, "description", "")
     words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W\d_]+", name)]
@@ -88,12 +89,10 @@ def _candidate(spot: Spot, pair: Pair, side: int, name: str) -> _Candidate:
 
 
 def _abbreviates(old: _Candidate, new: _Candidate) -> bool:
-    """As q does query, and repo does repository."""
+    """Whether one name starts the other, as q does query."""
     shorter, longer = sorted(("".join(one.words) for one in (old, new)), key=len)
     return longer.startswith(shorter)
 
 
 def _similarity(left: list[str], right: list[str]) -> float:
-    from difflib import SequenceMatcher
-
     return SequenceMatcher(None, left, right, autojunk=False).ratio()

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from seatrial._core.json_values import Json, one_line
 from seatrial._core.text import listing, shorten
-from seatrial._drift.schemas.field_pairs import BY_EXAMPLE, NEW, OLD, Change, Spot, narrowed_or_widened
-from seatrial._schema.fields import type_text
+from seatrial._drift.schemas.field_pairs import BY_EXAMPLE, NEW, OLD, FieldPair, SchemaChange, narrowed_or_widened
+from seatrial._schema.fields import ANY_TYPE, type_text
 from seatrial._schema.solver.evaluate import identity
 from seatrial._schema.solver.search import Answer
 from seatrial._schema.solver.terms import (
@@ -38,9 +38,9 @@ _NOUNS = {
 _VERBS = {"input": ("no longer accepts", "now also accepts"), "output": ("can no longer be", "may now be")}
 
 
-def verb(spot: Spot, sender: int) -> str:
-    """For what only `sender` allows."""
-    return _VERBS[spot.comparison.direction][sender]
+def verb(field: FieldPair, sender: int) -> str:
+    """The words for a value that only `sender` allows."""
+    return _VERBS[field.comparison.direction][sender]
 
 
 def shown(values: list[Json]) -> str:
@@ -48,12 +48,12 @@ def shown(values: list[Json]) -> str:
     return listing(texts, last="or")
 
 
-def by_example(spot: Spot, sender: int, answer: Answer) -> Change:
-    """For a change that no bound or list explains."""
+def by_example(field: FieldPair, sender: int, answer: Answer) -> SchemaChange:
+    """A change that no bound or list explains, worded with an example."""
     predicate = f"now allows {('fewer', 'more')[sender]} values" if answer.found else "has changed"
-    if answer.found and spot.steps:
-        predicate = f"{verb(spot, sender)} some values, such as {shown([answer.value])}"
-    return spot.change(narrowed_or_widened(sender), predicate, key=BY_EXAMPLE)
+    if answer.found and field.steps:
+        predicate = f"{verb(field, sender)} some values, such as {shown([answer.value])}"
+    return field.change(narrowed_or_widened(sender), predicate, key=BY_EXAMPLE)
 
 
 def kinds_of(variants: list[Variant]) -> int:
@@ -68,64 +68,66 @@ def kinds_of(variants: list[Variant]) -> int:
     return kinds
 
 
-def value_changes(spot: Spot) -> Iterator[Change]:
-    listed = [[variant for variant in spot.variants[side] if variant.values is not None] for side in (OLD, NEW)]
-    unlisted = [kinds_of([one for one in spot.variants[side] if one.values is None]) for side in (OLD, NEW)]
+def value_changes(field: FieldPair) -> Iterator[SchemaChange]:
+    listed = [[variant for variant in field.variants[side] if variant.values is not None] for side in (OLD, NEW)]
+    unlisted = [kinds_of([one for one in field.variants[side] if one.values is None]) for side in (OLD, NEW)]
     kinds = [unlisted[side] | kinds_of(listed[side]) for side in (OLD, NEW)]
     only = [kinds[side] & ~kinds[1 - side] for side in (OLD, NEW)]
-    texts = {"before": type_text(spot.variants[OLD]), "after": type_text(spot.variants[NEW])}
-    terms, breaking = spot.comparison.terms, spot.comparison.sender
+    texts = {"before": type_text(field.variants[OLD]), "after": type_text(field.variants[NEW])}
+    terms, breaking = field.comparison.terms, field.comparison.sender
 
-    if "any" in texts.values() or (only[OLD] & ~NULL and only[NEW] & ~NULL) or FRACTION in only:
-        is_limited = texts["before"] == "any" and bool(listed[NEW]) and not unlisted[NEW]
+    if ANY_TYPE in texts.values() or (only[OLD] & ~NULL and only[NEW] & ~NULL) or FRACTION in only:
+        is_limited = texts["before"] == ANY_TYPE and bool(listed[NEW]) and not unlisted[NEW]
         predicate = f"{'is now limited to' if is_limited else 'now has type'} {texts['after']} (was {texts['before']})"
         for sender in (breaking, 1 - breaking):
-            change = spot.change(narrowed_or_widened(sender), predicate, key="type", **texts)
-            if only[sender] and (found := spot.claim(sender, [terms.kind(only[sender])], change)):
+            change = field.change(narrowed_or_widened(sender), predicate, key="type", **texts)
+            if only[sender] and (found := field.proved(sender, [terms.kind(only[sender])], change)):
                 yield from found
-                if "any" in texts.values():
+                if ANY_TYPE in texts.values():
                     return
                 break
     else:
         for sender in (OLD, NEW):
             if whole := only[sender] & (unlisted[sender] | NULL):
-                change = spot.change(
-                    narrowed_or_widened(sender), f"{verb(spot, sender)} {_nouns(spot, whole)}", key="type", **texts
+                change = field.change(
+                    narrowed_or_widened(sender), f"{verb(field, sender)} {_nouns(field, whole)}", key="type", **texts
                 )
-                yield from spot.claim(sender, [terms.kind(whole)], change)
+                yield from field.proved(sender, [terms.kind(whole)], change)
         only = [only[side] & (unlisted[side] | NULL) for side in (OLD, NEW)]
 
     for sender in (OLD, NEW):
-        yield from _listed_values(spot, sender, listed, ~only[sender])
+        yield from _listed_values(field, sender, listed, ~only[sender])
         # The sender has a whole kind of value, of which the receiver lists a few.
         if few := unlisted[sender] & kinds[1 - sender] & ~unlisted[1 - sender]:
             predicate = f"is now limited to {texts['after']}" if sender == OLD else f"may now be any {texts['after']}"
-            change = spot.change(
+            change = field.change(
                 narrowed_or_widened(sender), f"{predicate} (was {texts['before']})", key="enum", **texts
             )
-            yield from spot.claim(sender, [terms.kind(few)], change)
+            yield from field.proved(sender, [terms.kind(few)], change)
 
 
-def _listed_values(spot: Spot, sender: int, listed: list[list[Variant]], kinds: int) -> list[Change]:
+def _listed_values(field: FieldPair, sender: int, listed: list[list[Variant]], kinds: int) -> list[SchemaChange]:
     values = [list({identity(v): v for one in listed[side] for v in one.values or ()}.values()) for side in (OLD, NEW)]
     refused = [
-        v for v in values[sender] if kind_of(v) & kinds and _meets(spot, sender, v) and not _meets(spot, 1 - sender, v)
+        v
+        for v in values[sender]
+        if kind_of(v) & kinds and _meets(field, sender, v) and not _meets(field, 1 - sender, v)
     ]
     if not refused:
         return []
     sides = {name: values[side] for name, side in (("before", OLD), ("after", NEW)) if values[side]}
-    change = spot.change(narrowed_or_widened(sender), f"{verb(spot, sender)} {shown(refused)}", key="enum", **sides)
-    return spot.claim(sender, [spot.comparison.terms.equal_to_any(refused)], change)
+    change = field.change(narrowed_or_widened(sender), f"{verb(field, sender)} {shown(refused)}", key="enum", **sides)
+    return field.proved(sender, [field.comparison.terms.equal_to_any(refused)], change)
 
 
-def _meets(spot: Spot, side: int, value: Json) -> bool:
-    return spot.comparison.sides[side].meets(spot.terms[side], value) is not False
+def _meets(field: FieldPair, side: int, value: Json) -> bool:
+    return field.comparison.sides[side].meets(field.terms[side], value) is not False
 
 
-def _nouns(spot: Spot, kinds: int) -> str:
+def _nouns(field: FieldPair, kinds: int) -> str:
     nouns = []
     for kind, forms in _NOUNS.items():
         if kinds & kind == kind:
-            nouns.append(forms[spot.comparison.direction == "output"])
+            nouns.append(forms[field.comparison.direction == "output"])
             kinds &= ~kind
     return listing(nouns, last="or")

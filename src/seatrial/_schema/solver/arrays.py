@@ -5,16 +5,13 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import combinations, product
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from seatrial._core.json_values import Json
+from seatrial._schema.solver.context import SearchContext, arguments, size_range
 from seatrial._schema.solver.places import Place, item_place
-from seatrial._schema.solver.scalars import arguments, size_range
 from seatrial._schema.solver.terms import Term
 from seatrial._schema.variants import MISSING, Variant
-
-if TYPE_CHECKING:
-    from seatrial._schema.solver.search import Search
 
 LONGEST_ARRAY = 20_000
 
@@ -28,14 +25,10 @@ class _Counter(NamedTuple):
     must_reach: bool
 
 
-def find_array(search: Search, plain: Sequence[Term], variant: Variant, place: Place) -> Json:
-    return _ArraySearch(search, plain, variant, place).find()
+class ArraySearch:
+    """Finds an array: first a plan, which is a term for each item, and then values for the plan."""
 
-
-class _ArraySearch:
-    """A plan is a term for each item. Plans are found first, and then values for them."""
-
-    def __init__(self, search: Search, plain: Sequence[Term], variant: Variant, place: Place) -> None:
+    def __init__(self, search: SearchContext, plain: Sequence[Term], variant: Variant, place: Place) -> None:
         self.search, self.terms, self.variant, self.name = search, search.terms, variant, place.name
         self.items, self.rules = arguments(plain, "item"), arguments(plain, "each-item")
         self.counters = [
@@ -76,7 +69,7 @@ class _ArraySearch:
 
     def plan(self, least: int, pinned: dict[int, Term]) -> list[Term] | None:
         """A shortest plan, by breadth-first search over the position and the counts so far."""
-        settled = max(least, self.tail)
+        last_position = max(least, self.tail)
         first = (0, (0,) * len(self.counters))
         came_from: dict[tuple[int, tuple[int, ...]], Any] = {first: None}
         queue, moves = deque([(first, 0)]), {}
@@ -95,13 +88,13 @@ class _ArraySearch:
                 self.search.doubt = f"an array would need more than {LONGEST_ARRAY:,} items"
             if length >= min(self.most, LONGEST_ARRAY):
                 continue
-            sort = (min(length, self.tail), pinned.get(length))
-            if sort not in moves:
-                moves[sort] = list(self.moves(*sort))
-            self.search.spend(len(moves[sort]))
-            for gains, term in moves[sort]:
+            move_key = (min(length, self.tail), pinned.get(length))
+            if move_key not in moves:
+                moves[move_key] = list(self.moves(*move_key))
+            self.search.spend(len(moves[move_key]))
+            for gains, term in moves[move_key]:
                 after = tuple(min(n + gain, c.goal) for n, gain, c in zip(counts, gains, self.counters, strict=True))
-                following = (min(length + 1, settled), after)
+                following = (min(length + 1, last_position), after)
                 if following not in came_from and all(
                     c.must_reach or n < c.goal for n, c in zip(after, self.counters, strict=True)
                 ):
@@ -121,7 +114,10 @@ class _ArraySearch:
                 yield gains, term
 
     def distinct_values(self, plan: list[Term]) -> list[Json] | None:
-        """Choose greedily; when a position runs out of values, start again with that one first."""
+        """Different values for a plan, chosen greedily.
+
+        When a position runs out, it starts again with that one first.
+        """
         order = list(range(len(plan)))
         for _ in range(len(set(plan)) + 1):
             values: dict[int, Json] = {}
@@ -152,7 +148,7 @@ class _ArraySearch:
         return False
 
     def find_with_repeat(self) -> Json:
-        """Try each pair of positions for the two equal items, and each way in which they may count."""
+        """An array with two equal items. It tries each pair of positions, and each way in which they may count."""
         for left, right in combinations(range(self.tail + 2), 2):
             if right >= self.most:
                 continue

@@ -30,7 +30,10 @@ def literal(text: str) -> Node:
 
 
 class Automaton:
-    """States are numbers. Each pattern may match anywhere in the string, as in JSON Schema."""
+    """A lazily built automaton for the strings that match some patterns and avoid others.
+
+    States are numbers. Each pattern may match anywhere in the string, as in JSON Schema.
+    """
 
     def __init__(self, matching: Sequence[Node], avoiding: Sequence[Node] = ()) -> None:
         self._states: list[tuple[Any, ...]] = [("never",), ("always",), ("end",)]
@@ -40,7 +43,7 @@ class Automaton:
         self._sets: dict[Ranges, None] = {}
         self._looked_back_at: dict[Ranges, int] = {}
         for node in (*matching, *avoiding):
-            self._survey(node)
+            self._collect_sets(node)
         wanted = [self._anywhere(node) for node in matching]
         self._start = self._join("and", [*wanted, *(self._not(self._anywhere(node)) for node in avoiding)])
 
@@ -73,7 +76,7 @@ class Automaton:
                     queue.append((following, length + 1))
         return None
 
-    def _survey(self, node: Node) -> None:
+    def _collect_sets(self, node: Node) -> None:
         if node[0] == "set":
             self._sets[node[1]] = None
         elif node[0] in ("boundary", "behind"):
@@ -82,7 +85,7 @@ class Automaton:
             self._looked_back_at.setdefault(ranges, 1 << len(self._looked_back_at))
         elif node[0] in ("seq", "alt", "repeat", "ahead"):
             for child in node[1] if node[0] in ("seq", "alt") else [node[1]]:
-                self._survey(child)
+                self._collect_sets(child)
 
     def _alphabet(self) -> Iterator[int]:
         """One character for each class that the patterns tell apart, the most readable first."""
@@ -180,7 +183,7 @@ class Automaton:
         return self._join("or", [self._step(rest, context, code), self._consume(body, again, context, code)])
 
     def _consume(self, node: Node, rest: int, context: int, code: int) -> int:
-        """As a step from `node` then `rest`, but `node` itself must read the character: an empty round ends a loop."""
+        """A step from `node` then `rest` in which `node` itself reads the character, as an empty round ends a loop."""
         match node[0]:
             case "set":
                 return rest if contains(node[1], code) else _NEVER

@@ -16,14 +16,17 @@ def exact(number: float) -> Fraction:
 
 
 def identity(value: Json) -> Hashable:
-    """Equal for values that JSON holds equal."""
+    """A key that is equal for values that JSON holds equal."""
     if isinstance(value, dict):
         return frozenset((name, identity(item)) for name, item in value.items())
     return tuple(map(identity, value)) if isinstance(value, list) else (kind_of(value), value)
 
 
 def meets(terms: Terms, term: Term, value: Json, spend: Callable[[], None]) -> bool:
-    """Raises UndecidedError if the answer hangs on an opaque term. `spend` is called for each compound term."""
+    """Whether a value meets a term.
+
+    Raises UndecidedError if the answer hangs on an opaque term. `spend` is called for each compound term.
+    """
 
     def check(term: Term, value: Json) -> bool:
         kind = kind_of(value)

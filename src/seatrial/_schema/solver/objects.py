@@ -3,27 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from seatrial._core.json_values import Json
+from seatrial._schema.solver.context import SearchContext, arguments, size_range
 from seatrial._schema.solver.places import Place, member_place, uses_declared_keys_only
-from seatrial._schema.solver.scalars import arguments, size_range
 from seatrial._schema.solver.terms import STRING, Term
 from seatrial._schema.variants import MISSING, Variant
-
-if TYPE_CHECKING:
-    from seatrial._schema.solver.search import Search
 
 # The keys chosen so far, each with what is asked of its value beyond the rules for that key.
 _Chosen = dict[str, tuple[Term, ...]]
 
 
-def find_object(search: Search, plain: Sequence[Term], variant: Variant, place: Place) -> Json:
-    return _ObjectSearch(search, plain, variant, place).find()
-
-
-class _ObjectSearch:
-    def __init__(self, search: Search, plain: Sequence[Term], variant: Variant, place: Place) -> None:
+class ObjectSearch:
+    def __init__(self, search: SearchContext, plain: Sequence[Term], variant: Variant, place: Place) -> None:
         self.search, self.terms, self.variant = search, search.terms, variant
         self.required = [name for (name,) in arguments(plain, "has")]
         self.members: dict[str, list[Term]] = {}
@@ -73,7 +65,7 @@ class _ObjectSearch:
             chosen[name] = ()
         return True
 
-    def names(self, chosen: _Chosen, keys: Term, also_telling: list[Term]) -> Iterator[str]:
+    def names(self, chosen: _Chosen, keys: Term, other_key_terms: list[Term]) -> Iterator[str]:
         """Every known key that meets `keys`, then one new key of each sort that the rules tell apart."""
         known = dict.fromkeys([*chosen, *self.variant.declared, *self.members])
         self.search.spend(len(known) // 8)
@@ -81,16 +73,16 @@ class _ObjectSearch:
         if self.declared_only:
             self.search.wanted_undeclared = True
             return
-        telling = list(dict.fromkeys([*(rule for rule, _ in self.rules), *also_telling]))
-        yield from self.new_names([self.terms.kind(STRING), keys, self.terms.fails(self.terms.among(known))], telling)
+        key_terms = list(dict.fromkeys([*(rule for rule, _ in self.rules), *other_key_terms]))
+        yield from self.new_names([self.terms.kind(STRING), keys, self.terms.fails(self.terms.among(known))], key_terms)
 
-    def new_names(self, goal: list[Term], telling: list[Term]) -> Iterator[str]:
+    def new_names(self, goal: list[Term], key_terms: list[Term]) -> Iterator[str]:
         name = self.search.find(goal, Place(name="key"))
         if name is MISSING:
             return
-        if not telling:
+        if not key_terms:
             yield name
             return
-        sides = [telling[0], self.terms.fails(telling[0])]
+        sides = [key_terms[0], self.terms.fails(key_terms[0])]
         for side in sides if self.search.may_meet(sides[0], name) else reversed(sides):
-            yield from self.new_names([*goal, side], telling[1:])
+            yield from self.new_names([*goal, side], key_terms[1:])

@@ -24,7 +24,7 @@ def _parsed(source: str) -> Pattern:
         return Pattern(("seq", ()), "syntax that is not ECMA-262", "", "")
 
 
-def _doubt(source: str) -> UndecidedError:
+def _undecided(source: str) -> UndecidedError:
     cause = _parsed(source).inexact or "too much backtracking"
     return UndecidedError(f"the pattern {shorten(one_line(source), 60)} uses {cause}")
 
@@ -41,13 +41,13 @@ def _matcher(source: str) -> Callable[[str], bool] | None:
 
 @lru_cache(maxsize=4096)
 def pattern_matches(source: str, text: str) -> bool:
-    """Raises UndecidedError for a pattern that no engine here can run."""
+    """Whether the pattern matches. Raises UndecidedError for a pattern that no engine here can run."""
     try:
         if matcher := _matcher(source):
             return matcher(text)
     except SchemaError:
         pass
-    raise _doubt(source)
+    raise _undecided(source)
 
 
 @lru_cache(maxsize=1024)
@@ -72,11 +72,14 @@ def find_text(
             if all(pattern_matches(source, guess) == (source in matching) for source in inexact):
                 return guess
             roughly_avoiding.append(literal(guess))
-    raise _doubt(inexact[0])
+    raise _undecided(inexact[0])
 
 
 def _most_readable(matching: Sequence[Node], avoiding: Sequence[Node], least: int, most: float) -> str | None:
-    """Validators disagree on characters beyond ASCII, and on a final newline."""
+    """The shortest fitting string, in printable ASCII if possible.
+
+    Validators disagree on characters beyond ASCII, and on a final newline.
+    """
     automaton = Automaton(matching, avoiding)
     text = automaton.shortest(least, most)
     if text == "":

@@ -49,7 +49,7 @@ def _member_schemas(part: JsonObject, name: str) -> list[Json]:
 
 
 def uses_declared_keys_only(variant: Variant, place: Place) -> bool:
-    """Real callers send, and real servers return, only the properties that they list."""
+    """Whether a value here keeps to the keys that its schema lists, as real callers and servers do."""
     if variant.is_map or variant.values is not None:
         return False
     if any(least > len(variant.declared) for least in variant.all("minProperties", int)):

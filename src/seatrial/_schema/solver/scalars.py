@@ -6,37 +6,26 @@ import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import count, islice
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from seatrial._core.json_values import Json
+from seatrial._schema.solver.context import SearchContext, arguments, size_range
 from seatrial._schema.solver.evaluate import exact
 from seatrial._schema.solver.patterns import find_text
 from seatrial._schema.solver.terms import BOOLEAN, INTEGER, NULL, STRING, Term, UndecidedError, kind_of
-
-if TYPE_CHECKING:
-    from seatrial._schema.solver.search import Search
 
 LONGEST_STRING = 1_100_000
 _NUMBERS_TO_TRY = 2_000
 _NUMBERS_TO_COMPARE = 40
 _CLEARANCE = Fraction(11, 10)
-_Limit: TypeAlias = tuple[Fraction, bool] | None  # and whether it is itself left out
+_Bound: TypeAlias = tuple[Fraction, bool] | None  # and whether it is itself left out
 
 
-def arguments(plain: Sequence[Term], op: str, *, negated: bool = False) -> list[tuple[Json, ...]]:
-    """The arguments of each condition of one sort."""
-    if negated:
-        return [term.args[0].args for term in plain if term.op == "fails" and term.args[0].op == op]
-    return [term.args for term in plain if term.op == op]
+def find_scalar(search: SearchContext, plain: Sequence[Term], kind: int) -> Iterator[Json]:
+    """The scalars of a kind that meet the conditions: at least the best, if there is any.
 
-
-def size_range(plain: Sequence[Term]) -> tuple[int, float]:
-    least = max((size for _, size in arguments(plain, "size")), default=0)
-    return least, min((size - 1 for _, size in arguments(plain, "size", negated=True)), default=math.inf)
-
-
-def find_scalar(search: Search, plain: Sequence[Term], kind: int) -> Iterator[Json]:
-    """At least the best value, if there is any. Raises UndecidedError if it cannot tell."""
+    Raises UndecidedError if it cannot tell.
+    """
     lists = [values for (values,) in arguments(plain, "among")]
     if lists or kind in (NULL, BOOLEAN):
         for value in min(lists, key=len).values() if lists else (None, False, True):
@@ -52,7 +41,7 @@ def find_scalar(search: Search, plain: Sequence[Term], kind: int) -> Iterator[Js
         yield value
 
 
-def _find_string(search: Search, plain: Sequence[Term], excluded: dict[Json, None]) -> str | None:
+def _find_string(search: SearchContext, plain: Sequence[Term], excluded: dict[Json, None]) -> str | None:
     least, most = size_range(plain)
     if least > most:
         return None
@@ -81,7 +70,7 @@ def _plain_strings(length: int, most: float) -> Iterator[str]:
         yield text if len(text) <= most else "a" * (length - 1) + chr(0x4E00 + number)
 
 
-def _find_number(search: Search, plain: Sequence[Term], kind: int, excluded: dict[Json, None]) -> float | None:
+def _find_number(search: SearchContext, plain: Sequence[Term], kind: int, excluded: dict[Json, None]) -> float | None:
     def limits(op: str, opposite: str) -> list[tuple[Fraction, bool]]:
         """Each limit on one side, and whether it is itself left out."""
         stated = [(exact(limit), not or_equal) for limit, or_equal in arguments(plain, op)]
@@ -126,8 +115,8 @@ def _find_number(search: Search, plain: Sequence[Term], kind: int, excluded: dic
     return None
 
 
-def _clear_of_rounding(low: _Limit, high: _Limit, grid: Fraction) -> tuple[_Limit, _Limit]:
-    """JavaScript reads 2**63 + 1 as 2**63, so keep well away from so large a limit where there is room."""
+def _clear_of_rounding(low: _Bound, high: _Bound, grid: Fraction) -> tuple[_Bound, _Bound]:
+    """The bounds, moved well away from a very large limit where there is room. JavaScript reads 2**63 + 1 as 2**63."""
     if low and 2**53 < low[0] < 1e308 and (not high or high[0] > low[0] * _CLEARANCE + grid):
         return (low[0] * _CLEARANCE, False), high
     if high and -1e308 < high[0] < -(2**53) and (not low or low[0] < high[0] * _CLEARANCE - grid):
@@ -135,7 +124,7 @@ def _clear_of_rounding(low: _Limit, high: _Limit, grid: Fraction) -> tuple[_Limi
     return low, high
 
 
-def _outwards(grid: Fraction, low: _Limit, high: _Limit) -> Iterator[Fraction]:
+def _outwards(grid: Fraction, low: _Bound, high: _Bound) -> Iterator[Fraction]:
     """The multiples of `grid` within the limits, those nearest to 1 first."""
     first = -math.inf if low is None else math.floor(low[0] / grid) + 1 if low[1] else math.ceil(low[0] / grid)
     last = math.inf if high is None else math.ceil(high[0] / grid) - 1 if high[1] else math.floor(high[0] / grid)
@@ -150,7 +139,10 @@ def _outwards(grid: Fraction, low: _Limit, high: _Limit) -> Iterator[Fraction]:
 
 
 def _floats_agree(value: float, steps: list[Fraction]) -> bool:
-    """Many validators test multipleOf by dividing floats, and so refuse 0.07 as a multiple of 0.01."""
+    """Whether float division gives the exact answer for each step.
+
+    Many validators test multipleOf by dividing floats, and so refuse 0.07 as a multiple of 0.01.
+    """
     if abs(value) > 2**53:
         return True
     return all((value / float(step)).is_integer() == (exact(value) % step == 0) for step in steps if step < 2**53)

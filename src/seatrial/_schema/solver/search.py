@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from seatrial._core.json_values import Json
-from seatrial._schema.solver.arrays import find_array
+from seatrial._schema.solver.arrays import ArraySearch
+from seatrial._schema.solver.context import ValuePolicy
 from seatrial._schema.solver.evaluate import meets
-from seatrial._schema.solver.objects import find_object
+from seatrial._schema.solver.objects import ObjectSearch
 from seatrial._schema.solver.places import Place
 from seatrial._schema.solver.scalars import find_scalar
 from seatrial._schema.solver.terms import (
@@ -32,14 +33,6 @@ STEPS_IN_ALL = 600_000
 _DEEPEST = 110  # searches inside one another; each takes a few of Python's frames
 _TOO_MANY = "the schemas have too many combinations to try"
 _KIND_ORDER = (STRING, INTEGER, FRACTION, BOOLEAN, OBJECT, ARRAY, NULL)
-
-
-class Taste(Protocol):
-    """Which values to try first at a place, and which never to use there."""
-
-    def suggestions(self, name: str, variants: Sequence[Variant]) -> Iterable[Json]: ...
-
-    def permits(self, name: str, variants: Sequence[Variant], text: str) -> bool: ...
 
 
 class Answer(NamedTuple):
@@ -77,12 +70,12 @@ class Search:
     "No value" without a doubt is a proof. A value is only a proposal where opaque terms are involved.
     """
 
-    def __init__(self, translator: Translator, taste: Taste) -> None:
-        self.translator, self.terms, self.taste = translator, translator.terms, taste
+    def __init__(self, translator: Translator, policy: ValuePolicy) -> None:
+        self.translator, self.terms, self.policy = translator, translator.terms, policy
         self.doubt = ""
         self.wanted_undeclared = False
         self._answers: dict[object, Answer] = {}
-        self._under_way: dict[object, bool] = {}  # whether it has been assumed to have no value
+        self._in_progress: dict[object, bool] = {}  # whether it has been assumed to have no value
         self._variants: dict[object, list[Variant]] = {}
         self._steps = self._limit = self._depth = 0
 
@@ -95,12 +88,15 @@ class Search:
             self._count(value)
             return Answer(value, self.doubt, self.wanted_undeclared)
         except (_ExhaustedError, RecursionError):
-            self._under_way.clear()
+            self._in_progress.clear()
             self._forget_since(known)
             return Answer(doubt=_TOO_MANY)
 
     def _count(self, value: Json) -> None:
-        """Parts of a value are shared, so one that was quick to find may still be too large to write."""
+        """Charge the budget for a value's size.
+
+        Parts of a value are shared, so one that was quick to find may still be too large to write.
+        """
         if isinstance(value, dict | list):
             self.spend(1 + len(value) // 16)
             for part in value.values() if isinstance(value, dict) else value:
@@ -118,7 +114,7 @@ class Search:
             return if_unknown
 
     def certainly_meets(self, term: Term, value: Json) -> bool:
-        """For use outside a question. Raises UndecidedError if it cannot tell."""
+        """Whether a value meets a term, on a budget of its own. Raises UndecidedError if it cannot tell."""
         spent, self._limit = self._steps, self._steps + STEPS_PER_QUESTION
         try:
             return meets(self.terms, term, value, self.spend)
@@ -142,22 +138,22 @@ class Search:
         whole = self.terms.all(goal)
         if not whole.may:
             return MISSING
-        answer = self._answers.get((whole, place.key)) or self._work_out(whole, place)
+        answer = self._answers.get((whole, place.key)) or self._solve(whole, place)
         self.doubt = self.doubt or answer.doubt
         self.wanted_undeclared |= answer.wanted_undeclared
         return answer.value
 
-    def _work_out(self, goal: Term, place: Place) -> Answer:
+    def _solve(self, goal: Term, place: Place) -> Answer:
         key = (goal, tuple(variant.content for variant in self.variants(place)), tuple(map(id, place.possible)))
-        if key in self._under_way:
+        if key in self._in_progress:
             # The smallest value never needs another like itself inside. This is what ends recursion.
-            self._under_way[key] = True
+            self._in_progress[key] = True
             return Answer()
         outer, known = (self.doubt, self.wanted_undeclared), len(self._answers)
-        self.doubt, self.wanted_undeclared, self._under_way[key] = "", False, False
+        self.doubt, self.wanted_undeclared, self._in_progress[key] = "", False, False
         value = self._find_any_kind(goal, place)
         answer = Answer(value) if value is not MISSING else Answer(MISSING, self.doubt, self.wanted_undeclared)
-        if self._under_way.pop(key) and (answer.found or answer.doubt):
+        if self._in_progress.pop(key) and (answer.found or answer.doubt):
             self._forget_since(known)
         self.doubt, self.wanted_undeclared = outer
         self._answers[goal, place.key] = answer
@@ -171,7 +167,7 @@ class Search:
 
     def _find_any_kind(self, goal: Term, place: Place) -> Json:
         variants = self.variants(place)
-        for value in self.taste.suggestions(place.name, variants):
+        for value in self.policy.suggestions(place.name, variants):
             if self.may_meet(goal, value):
                 return value
         for kind in _KIND_ORDER:
@@ -184,7 +180,10 @@ class Search:
         return MISSING
 
     def _cases(self, variants: list[Variant], kind: int) -> Iterator[Variant]:
-        """Each branch of the sender's unions declares its own keys, and a value in two may use those of both."""
+        """The variants to try, singly and then in pairs.
+
+        Each branch of the sender's unions declares its own keys, and a value in two may use those of both.
+        """
         if kind & SCALAR:
             yield Variant(self.translator.document)
             return
@@ -261,14 +260,14 @@ class Search:
     def _find_plain(self, plain: list[Term], kind: int, variant: Variant, place: Place) -> Json:
         self.spend()
         if kind == OBJECT:
-            return find_object(self, plain, variant, place)
+            return ObjectSearch(self, plain, variant, place).find()
         if kind == ARRAY:
-            return find_array(self, plain, variant, place)
+            return ArraySearch(self, plain, variant, place).find()
         try:
             for value in find_scalar(self, plain, kind):
-                if kind != STRING or self.taste.permits(place.name, self.variants(place), value):
+                if kind != STRING or self.policy.permits(place.name, self.variants(place), value):
                     return value
-                self.doubt = f"no harmless value fits {place.name}"
+                self.doubt = f"no safe value fits {place.name}"
         except UndecidedError as error:
             self.doubt = str(error)
         return MISSING

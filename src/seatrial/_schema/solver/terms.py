@@ -37,7 +37,10 @@ def kind_of(value: Json) -> int:
 
 
 class Term:
-    """`op` and `args` are as the methods of `Terms` describe. Compare terms by identity."""
+    """One condition on a JSON value.
+
+    `op` and `args` are as the methods of `Terms` describe. Compare terms by identity.
+    """
 
     __slots__ = ("args", "leniencies", "may", "op", "sure", "unfolded")
 
@@ -74,7 +77,10 @@ class Terms:
         return self._make(kinds, "kind", (), kinds, kinds)
 
     def among(self, scalars: Iterable[Json]) -> Term:
-        """Its one argument maps (kind, value) to each value, since in Python True == 1."""
+        """The value is one of these scalars.
+
+        Its one argument maps (kind, value) to each value, since in Python True == 1.
+        """
         values = {(kind_of(value), value): value for value in scalars}
         may = 0
         for kind, _ in values:

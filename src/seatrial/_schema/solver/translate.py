@@ -214,7 +214,10 @@ class Translator:
         return any(node is start for node in stack[1:])
 
     def _unevaluated(self, schema: JsonObject, keyword: str) -> Term:
-        """What is left over depends on which branches hold. More of them leave less, so any subset will do."""
+        """The term for `unevaluatedProperties` or `unevaluatedItems`.
+
+        What is left over depends on which branches hold. More of them leave less, so any subset will do.
+        """
         terms = self.terms
         groups: dict[Term, list[JsonObject]] = {TRUE: []}
         is_dynamic = False

@@ -1,8 +1,18 @@
 """Bellwether's baseline, of which only the declared interface is read."""
 
 from seatrial._core.json_values import JsonObject
-from seatrial._snapshot.formats.parts import listed, major_version, only, optional, required, strings, too_new
-from seatrial._snapshot.model import PROMPTS, RESOURCES, SECTIONS, TEMPLATES, TOOLS, FullSnapshot, Section, with_items
+from seatrial._snapshot.formats.parts import listed, major_version, optional, required, strings, too_new
+from seatrial._snapshot.model import (
+    PROMPTS,
+    RESOURCES,
+    SECTIONS,
+    TEMPLATES,
+    TOOLS,
+    FullSnapshot,
+    Section,
+    only,
+    with_items,
+)
 
 _STORED = {
     TOOLS: ("name", "title", "description", "inputSchema", "outputSchema", "annotations", "execution"),
@@ -29,7 +39,7 @@ def read(document: JsonObject) -> FullSnapshot:
     unknown = set(_NOT_STORED)
     if major < 2 or version.startswith("2.0."):
         # What these releases stored is not documented, so only what the file shows counts as known.
-        unknown |= _never_shown(items) | ({"instructions"} if instructions is None else set())
+        unknown |= _absent_everywhere(items) | ({"instructions"} if instructions is None else set())
     snapshot = FullSnapshot(
         server_name=optional(server, "name", str, "server") or "",
         server_version=optional(server, "version", str, "server") or "",
@@ -46,7 +56,7 @@ def _declared(lists: JsonObject, section: Section) -> dict[str, JsonObject]:
     return {name: only(item, _STORED[section]) for name, item in items.items()}
 
 
-def _never_shown(items: dict[Section, dict[str, JsonObject]]) -> set[str]:
+def _absent_everywhere(items: dict[Section, dict[str, JsonObject]]) -> set[str]:
     return {section.key for section, found in items.items() if not found and section is not TOOLS} | {
         f"{section.key}.{field}"
         for section, found in items.items()

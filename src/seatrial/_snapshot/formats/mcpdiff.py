@@ -6,9 +6,9 @@ from seatrial._core.json_values import JsonObject
 from seatrial._protocol.revisions import NEWEST_LEGACY
 from seatrial._snapshot.content_hash import compute_content_hash, hashed_content
 from seatrial._snapshot.formats.baseline import unstable_marks
-from seatrial._snapshot.formats.parts import major_version, objects, only, optional, required, strings, too_new
+from seatrial._snapshot.formats.parts import major_version, objects, optional, required, strings, too_new
 from seatrial._snapshot.formats.writing import reviewable
-from seatrial._snapshot.model import FullSnapshot
+from seatrial._snapshot.model import FullSnapshot, only
 from seatrial._version import __version__
 
 SUFFIX = ".mcpc.json"
@@ -92,5 +92,5 @@ def read(document: JsonObject) -> FullSnapshot:
 
 
 def _described(item: JsonObject, *keys: str) -> JsonObject:
-    """mcpdiff writes a missing description as an empty one."""
+    """The item's description and these keys. mcpdiff writes a missing description as an empty one."""
     return only(item, ("description", *keys) if item.get("description") else keys)

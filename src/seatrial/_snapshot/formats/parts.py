@@ -63,10 +63,6 @@ def listed(section: Section, items: Iterable[Json]) -> dict[str, JsonObject]:
     return found
 
 
-def only(item: JsonObject, keys: Iterable[str]) -> JsonObject:
-    return {key: item[key] for key in keys if item.get(key) is not None}
-
-
 def major_version(version: str, where: str) -> int:
     major = version.partition(".")[0]
     if not (major.isascii() and major.isdigit() and len(major) < 10):
