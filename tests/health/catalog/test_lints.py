@@ -4,7 +4,18 @@ import sys
 
 import pytest
 
-from health.catalog.building import DRAFT_04, DRAFT_07, LEGACY, MODERN, giving, graded, holding, taking, tool
+from health.catalog.building import (
+    DRAFT_04,
+    DRAFT_07,
+    LEGACY,
+    MODERN,
+    giving,
+    graded,
+    holding,
+    is_dropped_beside,
+    taking,
+    tool,
+)
 from protocol.shapes.samples import mutations, results
 from seatrial._health.catalog.lints import catalog_findings
 from support import shared
@@ -232,3 +243,10 @@ def test_a_sound_catalog_is_linted_without_loading_a_validator():
     )
 
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[] False\n"
+
+
+@pytest.mark.parametrize(("maximum", "is_explained"), [(None, True), ("is null", False)])
+def test_a_null_that_may_have_been_sent_as_infinity_is_explained_by_that(maximum, is_explained):
+    (found,) = catalog_findings({"tools": [taking({"maximum": maximum})]}, LEGACY)
+
+    assert is_dropped_beside(found, "stdout.non-finite") is is_explained

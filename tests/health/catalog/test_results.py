@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from health.catalog.building import LEGACY, MODERN, giving, graded, tool
+from health.catalog.building import LEGACY, MODERN, giving, graded, is_dropped_beside, tool
 from protocol.shapes.samples import mutations, results
 from seatrial._health.results import result_findings
 
@@ -124,3 +124,24 @@ def test_any_json_in_any_place_gives_findings_that_can_be_written_out(revision):
     ]
 
     assert len(json.dumps(found, ensure_ascii=False).encode()) > 10_000
+
+
+@pytest.mark.parametrize(
+    ("called", "result", "cause", "is_explained"),
+    [
+        (COUNT, text(structuredContent={"a": None}, resultType="complete"), "stdout.non-finite", True),
+        (
+            giving({"const": [[1]]}),
+            text(structuredContent={"a": [[None]]}, resultType="complete"),
+            "wire.invalid-json",
+            True,
+        ),
+        (COUNT, text(structuredContent={"a": "is null"}, resultType="complete"), "stdout.non-finite", False),
+        (tool(), text(), "catalog.list-shape", True),
+        (tool(), text(7, resultType="complete"), "catalog.list-shape", False),
+    ],
+)
+def test_a_fault_that_another_finding_explains_is_dropped(called, result, cause, is_explained):
+    (found,) = result_findings(called, result, MODERN)
+
+    assert is_dropped_beside(found, cause) is is_explained

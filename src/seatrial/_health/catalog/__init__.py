@@ -1,1 +1,1 @@
-"""The static lints: what can be told from the four lists alone."""
+"""The rules and measures that need only a server's four lists."""

@@ -1,4 +1,4 @@
-"""What a catalog takes of a model's context before the user has said a word."""
+"""How much of a model's context a catalog takes."""
 
 from __future__ import annotations
 

@@ -18,15 +18,15 @@ _FEWEST_BYTES = 20  # bytes, so that a language with dense characters is not hel
 class _Part(NamedTuple):
     id: str
     weight: int
-    lack: str  # follows "2 of 9"
-    marks: list[tuple[str, bool]]  # each thing that is counted, and whether it passes
+    problem: str  # begins the reason
+    counted: list[tuple[str, bool]]  # each thing that is counted, and whether it passes
 
 
 def documentation_score(snapshot: Snapshot) -> JsonObject:
     """A score from 0 to 100, its grade and its reasons. Both are None for a server that lists nothing."""
-    parts = [part for part in _parts(snapshot) if part.marks]
+    parts = [part for part in _parts(snapshot) if part.counted]
     weight = sum(part.weight for part in parts)
-    lost = {part.id: 100 * part.weight / weight * len(_failing(part)) / len(part.marks) for part in parts}
+    lost = {part.id: 100 * part.weight / weight * len(_failing(part)) / len(part.counted) for part in parts}
     flawed = sorted((part for part in parts if lost[part.id]), key=lambda part: -lost[part.id])
     score = min(round(100 - sum(lost.values())), 99 if flawed else 100) if parts else None
     return {
@@ -37,8 +37,8 @@ def documentation_score(snapshot: Snapshot) -> JsonObject:
             {
                 "id": part.id,
                 "weight": part.weight,
-                "passed": len(part.marks) - len(_failing(part)),
-                "total": len(part.marks),
+                "passed": len(part.counted) - len(_failing(part)),
+                "total": len(part.counted),
             }
             for part in parts
         ],
@@ -46,22 +46,22 @@ def documentation_score(snapshot: Snapshot) -> JsonObject:
 
 
 def _failing(part: _Part) -> list[str]:
-    return [name for name, passes in part.marks if not passes]
+    return [name for name, passes in part.counted if not passes]
 
 
 def _reason(part: _Part) -> str:
     failing = _failing(part)
     examples = listing((shorten(name, 80) for name in failing), most=3)
-    return f"{part.lack}: {len(failing):,} of {len(part.marks):,} ({examples})"
+    return f"{part.problem}: {len(failing):,} of {len(part.counted):,} ({examples})"
 
 
 def _parts(snapshot: Snapshot) -> list[_Part]:
     texts = {name: _description(tool) for name, tool in snapshot.tools.items()}
     uses = Counter(texts.values())
-    telling = [(name, uses[text] == 1 and _says_more_than(name, text)) for name, text in texts.items()]
+    detailed = [(name, uses[text] == 1 and _says_more_than(name, text)) for name, text in texts.items()]
     return [
         _Part("tools", 35, "tools with no description", [(name, bool(text)) for name, text in texts.items()]),
-        _Part("detail", 20, "tools whose description is missing, very short, just their name or shared", telling),
+        _Part("detail", 20, "tools whose description is missing, very short, just their name or shared", detailed),
         _Part("parameters", 35, "parameters with no description", list(_parameters(snapshot))),
         _Part("others", 10, "prompts, their arguments and resources with no description", list(_others(snapshot))),
     ]

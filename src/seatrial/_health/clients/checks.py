@@ -16,7 +16,7 @@ _LIKELY_ALIAS = 20  # users choose the name under which a host knows a server, a
 
 
 def name_outside(allowed: str) -> Check:
-    """`allowed` is the inside of a character class."""
+    """A check for names with characters outside `allowed`, the inside of a character class."""
 
     def check(tool: Tool) -> Iterator[Hit]:
         if odd := re.findall(f"[^{allowed}]", tool.name):
@@ -126,13 +126,13 @@ type_lists = first_node(
 )
 
 
-def untyped(*telling: str) -> Check:
-    """Parameters with none of the keywords from which a client can tell their type."""
+def untyped(*type_keywords: str) -> Check:
+    """A check for parameters with none of the keywords from which a client can tell their type."""
 
     def check(tool: Tool) -> Iterator[Hit]:
         for at, node in tool.nodes:
             for key, schema in properties_of(node).items():
-                if schema is True or (isinstance(schema, dict) and not any(word in schema for word in telling)):
+                if schema is True or (isinstance(schema, dict) and not any(word in schema for word in type_keywords)):
                     yield Hit(at + pointer(["properties", key]), "a parameter has no type")
 
     return each_tool(check)

@@ -42,7 +42,6 @@ def _empty_description(tool: Tool) -> Iterator[Hit]:
 
 _SCHEMA_QUIRKS = (
     Quirk(
-        "claude-property-key",
         rules.PROPERTY_KEY,
         _REFUSED_SCHEMA,
         checks.keys_unlike("[A-Za-z0-9_.-]{1,64}"),
@@ -51,7 +50,6 @@ _SCHEMA_QUIRKS = (
         "high",
     ),
     Quirk(
-        "claude-root-combinator",
         rules.ROOT_KEYWORDS,
         _REFUSED_SCHEMA,
         checks.at_root("oneOf", "anyOf", "allOf"),
@@ -59,18 +57,9 @@ _SCHEMA_QUIRKS = (
         "2026-08",
         "high",
     ),
-    Quirk(
-        "claude-schema-2020",
-        rules.INPUT_DIALECT,
-        _REFUSED_SCHEMA,
-        checks.invalid_in("2020-12"),
-        CLAUDE_CODE_DOCS,
-        "2026-08",
-        "high",
-    ),
+    Quirk(rules.INPUT_DIALECT, _REFUSED_SCHEMA, checks.invalid_in("2020-12"), CLAUDE_CODE_DOCS, "2026-08", "high"),
 )
 _NAME = Quirk(
-    "claude-name",
     rules.NAME_CHARACTERS,
     _API,
     checks.name_outside(checks.PLAIN),
@@ -78,12 +67,9 @@ _NAME = Quirk(
     "2026-03",
     "high",
 )
-_DESKTOP_NAME = Quirk(
-    "claude-desktop-name", rules.NAME_CHARACTERS, _DESKTOP, _NAME.check, _DESKTOP_REPORT, "2026-07", "medium"
-)
-_BEDROCK_NAME = Quirk("bedrock-name", rules.NAME_CHARACTERS, _BEDROCK, _NAME.check, _BOTOCORE, "2026-12", "high")
+_DESKTOP_NAME = Quirk(rules.NAME_CHARACTERS, _DESKTOP, _NAME.check, _DESKTOP_REPORT, "2026-07", "medium")
+_BEDROCK_NAME = Quirk(rules.NAME_CHARACTERS, _BEDROCK, _NAME.check, _BOTOCORE, "2026-12", "high")
 _DESCRIPTION = Quirk(
-    "claude-code-description",
     rules.DESCRIPTION_LENGTH,
     {"claude-code": "altered"},
     checks.description_over(_LONGEST_TEXT),
@@ -99,7 +85,6 @@ QUIRKS = (
     _DESKTOP_NAME,
     _DESKTOP_NAME._replace(rule=rules.NAME_LENGTH, check=checks.name_over(64), note="at most 64"),
     Quirk(
-        "claude-code-name",
         rules.NAME_LENGTH,
         {"claude-code": "tool"},
         checks.name_over(128 - len("mcp____"), with_server=True),
@@ -109,9 +94,8 @@ QUIRKS = (
         note="at most 121 with the server's name",
     ),
     *_SCHEMA_QUIRKS,
-    Quirk("claude-root-object", rules.ROOT_KEYWORDS, _API, checks.root_not_object, _TOOL_TYPE, "", "high"),
+    Quirk(rules.ROOT_KEYWORDS, _API, checks.root_not_object, _TOOL_TYPE, "", "high"),
     Quirk(
-        "claude-output-dialect",
         rules.OUTPUT_DIALECT,
         {"claude-code": "tool", "claude-desktop": "tool"},
         _draft_07_output,
@@ -125,8 +109,8 @@ QUIRKS = (
     _DESCRIPTION._replace(check=_long_instructions),
     _BEDROCK_NAME,
     _BEDROCK_NAME._replace(rule=rules.NAME_LENGTH, check=checks.name_over(64), note="at most 64"),
-    Quirk("bedrock-description", rules.DESCRIPTION_EMPTY, _BEDROCK, _empty_description, _BOTOCORE, "2026-12", "high"),
-    Quirk("bedrock-root-object", rules.ROOT_KEYWORDS, _BEDROCK, checks.root_not_object, _BOTOCORE, "2026-12", "high"),
+    Quirk(rules.DESCRIPTION_EMPTY, _BEDROCK, _empty_description, _BOTOCORE, "2026-12", "high"),
+    Quirk(rules.ROOT_KEYWORDS, _BEDROCK, checks.root_not_object, _BOTOCORE, "2026-12", "high"),
     *(
         quirk._replace(
             effects=_BEDROCK,

@@ -1,18 +1,17 @@
-"""What becomes of a catalog in each client."""
+"""The clients that are judged, and what becomes of a catalog in each."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from seatrial._core.errors import UsageError
 from seatrial._core.findings import Finding, Severity, worst_first
 from seatrial._core.json_values import JsonObject
-from seatrial._core.text import count, listing
-from seatrial._health.catalog.entry import escaped, quoted_at
+from seatrial._core.text import count, listing, suggestion
+from seatrial._health.catalog.entry import escaped, evidence_at
 from seatrial._health.clients import claude, editors, gemini, openai, rules, sdks
 from seatrial._health.clients.quirk import Effect, Hit, Quirk, Tool
-from seatrial._health.clients.roster import CLIENTS as CLIENTS
-from seatrial._health.clients.roster import clients_named as clients_named
 from seatrial._snapshot.model import Snapshot
 
 QUIRKS = (*claude.QUIRKS, *openai.QUIRKS, *gemini.QUIRKS, *editors.QUIRKS, *sdks.QUIRKS)
@@ -25,6 +24,49 @@ _EFFECTS: dict[Effect, tuple[str, str, str]] = {
     "call": ("loses tools", "its calls fail in", "its calls may fail in"),
     "altered": ("altered", "altered by", "may be altered by"),
 }
+
+
+class Client(NamedTuple):
+    name: str
+    aliases: tuple[str, ...] = ()  # other names for it, and its vendor's
+    opt_in: bool = False  # a mode that most healthy servers fail, judged only when asked for by its own name
+
+
+CLIENTS = {
+    "claude-api": Client("Claude API", ("claude", "anthropic", "anthropic-api")),
+    "claude-code": Client("Claude Code", ("claude", "anthropic")),
+    "claude-desktop": Client("Claude Desktop", ("claude", "anthropic")),
+    "openai-api": Client("OpenAI API", ("openai",)),
+    "openai-strict": Client("OpenAI API in strict mode", opt_in=True),
+    "codex": Client("Codex", ("openai", "openai-codex", "codex-cli")),
+    "gemini-api": Client("Gemini API", ("gemini", "google")),
+    "gemini-openapi": Client("Gemini API with OpenAPI schemas", opt_in=True),
+    "gemini-cli": Client("Gemini CLI", ("gemini", "google")),
+    "vscode": Client("VS Code", ("vs-code", "copilot", "vscode-copilot", "vs-code-copilot", "github-copilot")),
+    "cursor": Client("Cursor"),
+    "bedrock": Client("Amazon Bedrock", ("aws", "amazon", "amazon-bedrock", "aws-bedrock")),
+    "typescript-sdk-1": Client("TypeScript SDK 1", ("typescript-sdk", "typescript", "sdk", "sdks")),
+    "typescript-sdk-2": Client("TypeScript SDK 2", ("typescript-sdk", "typescript", "sdk", "sdks")),
+    "python-sdk": Client("Python SDK", ("python", "sdk", "sdks")),
+}
+
+
+def clients_named(names: Iterable[str]) -> set[str]:
+    """The ids that some names stand for. A vendor's name covers its clients, and `all` covers every vendor's."""
+    known: dict[str, list[str]] = {"all": [key for key, client in CLIENTS.items() if not client.opt_in]}
+    for key, client in CLIENTS.items():
+        for name in (key, *client.aliases):
+            known.setdefault(name, []).append(key)
+    chosen: set[str] = set()
+    for name in (part for text in names for part in text.split(",")):
+        spelling = "-".join(name.lower().replace("_", " ").split())
+        if spelling not in known:
+            hint = suggestion(spelling, known, "clients")
+            if not hint.startswith("Did you mean"):
+                hint = f"The clients are: {', '.join(CLIENTS)}. A vendor's name, such as claude, covers its clients."
+            raise UsageError(f"unknown client {name!r}", hint=hint)
+        chosen.update(known[spelling])
+    return chosen
 
 
 class ClientVerdicts(NamedTuple):
@@ -62,7 +104,7 @@ class _Fault(NamedTuple):
 
     @property
     def severity(self) -> Severity | None:
-        """None when it shows only in the table."""
+        """The severity of its finding; None when it shows only in the table."""
         if self.cause and (self.cause.severity is Severity.BREAKING or not self.demanded or self.doubt):
             return None
         if self.quirk.weight == "routine" and not self.demanded:
@@ -73,7 +115,10 @@ class _Fault(NamedTuple):
 
 
 def judge_clients(snapshot: Snapshot, *, demanded: Collection[str] = ()) -> ClientVerdicts:
-    """Losses are warnings, and failures for the `demanded` clients. An unknown name raises UsageError."""
+    """What each client makes of the catalog. A loss is a warning, and breaking in a `demanded` client.
+
+    An unknown name raises UsageError.
+    """
     wanted = clients_named(demanded)
     judged = [key for key, client in CLIENTS.items() if key in wanted or not client.opt_in]
     tools = {name: Tool(name, item, snapshot) for name, item in snapshot.tools.items()}
@@ -99,7 +144,7 @@ def _faults(snapshot: Snapshot, tools: dict[str, Tool], judged: list[str], wante
 
 
 def _cause(quirk: Quirk, hit: Hit, tool: Tool) -> Finding | None:
-    """The catalog finding that leaves nothing to add: a breaking one at or around the place, or the one it echoes."""
+    """The catalog finding that already reports a hit: a breaking one at or around its place, or its own source."""
     if quirk.rule is rules.UNREADABLE and hit.path in tool.lints_by_path:
         return tool.lints_by_path[hit.path]
     path = hit.path
@@ -119,15 +164,12 @@ def _finding(faults: list[_Fault], snapshot: Snapshot) -> Finding:
     message = f"{hit.what}: {'; '.join(_consequences(sure or faults))}"
     if not sure:
         message += f"; {worst.doubt}"
-    is_tool = hit.tool in snapshot.tools and hit.path not in ("", "/instructions")
-    return worst.quirk.rule.finding(
-        escaped(message),
-        kind="tool" if is_tool else "server",
-        name=escaped(hit.tool),
-        path=escaped(hit.path),
-        evidence=quoted_at(snapshot.tools[hit.tool], hit.path) if is_tool else "",
-        severity=worst.severity,
-    )
+    if hit.tool not in snapshot.tools or hit.path in ("", "/instructions"):
+        return worst.quirk.rule.finding(
+            escaped(message), name=escaped(hit.tool), path=hit.path, severity=worst.severity
+        )
+    evidence = evidence_at(snapshot.tools[hit.tool], hit.path, message, worst.severity, name=hit.tool)
+    return worst.quirk.rule.finding(**evidence._asdict())
 
 
 def _consequences(faults: list[_Fault]) -> Iterator[str]:

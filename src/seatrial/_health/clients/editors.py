@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from seatrial._health.catalog.sense import REQUIRED_UNDECLARED
+from seatrial._health.catalog.semantics import required_undeclared
 from seatrial._health.clients import checks, rules
 from seatrial._health.clients.quirk import Effect, Hit, Quirk, Tool, each_tool, first_node
 from seatrial._snapshot.model import Snapshot
@@ -36,15 +36,14 @@ def _no_description(tool: Tool) -> Iterator[Hit]:
 @each_tool
 def _required_without_property(tool: Tool) -> Iterator[Hit]:
     for found in tool.lints:
-        if found.rule == REQUIRED_UNDECLARED.id and found.path.startswith("/inputSchema"):
+        if found.rule == required_undeclared.id and found.path.startswith("/inputSchema"):
             yield Hit(found.path, "its inputSchema requires a name that has no property")
 
 
-_NAME = Quirk(
-    "vscode-name", rules.NAME_CHARACTERS, _ALTERED, checks.name_outside(checks.PLAIN), _MCP_SERVER, "", "high"
-)._replace(weight="minor")
+_NAME = Quirk(rules.NAME_CHARACTERS, _ALTERED, checks.name_outside(checks.PLAIN), _MCP_SERVER, "", "high")._replace(
+    weight="minor"
+)
 _ROOT = Quirk(
-    "vscode-root-keywords",
     rules.ROOT_KEYWORDS,
     _ALTERED,
     checks.at_root("oneOf", "anyOf", "allOf", "not", "if", "then", "else"),
@@ -54,7 +53,6 @@ _ROOT = Quirk(
     note="it is deleted",
 )
 _DESCRIPTION = Quirk(
-    "vscode-description",
     rules.DESCRIPTION_EMPTY,
     _ALTERED,
     _no_description,
@@ -68,7 +66,6 @@ _GPT_4 = _DESCRIPTION._replace(source=_NORMALIZER, note="", lifted="only with GP
 
 QUIRKS = (
     Quirk(
-        "vscode-array-items",
         rules.ARRAY_ITEMS,
         {"vscode": "request"},
         checks.arrays_without_items(in_type_lists=False),
@@ -76,9 +73,7 @@ QUIRKS = (
         "2026-03",
         "high",
     ),
-    Quirk(
-        "vscode-draft7", rules.INPUT_DIALECT, {"vscode": "tool"}, checks.invalid_in("draft-07"), _MCP_SERVER, "", "high"
-    ),
+    Quirk(rules.INPUT_DIALECT, {"vscode": "tool"}, checks.invalid_in("draft-07"), _MCP_SERVER, "", "high"),
     _NAME,
     _NAME._replace(rule=rules.NAME_LENGTH, check=checks.name_over(_SAFE_NAME), note="may be cut past 46"),
     _NAME._replace(
@@ -103,7 +98,6 @@ QUIRKS = (
         note="cut at 1,024 characters",
     ),
     Quirk(
-        "vscode-count",
         rules.TOOL_COUNT,
         {"vscode": "request"},
         checks.more_tools_than(128),
@@ -113,7 +107,6 @@ QUIRKS = (
         note="at most 128, unless it groups them",
     ),
     Quirk(
-        "vscode-refs",
         rules.KEYWORDS_DROPPED,
         {"vscode": "altered", "claude-desktop": "altered"},
         first_node(
@@ -125,7 +118,6 @@ QUIRKS = (
         weight="routine",
     ),
     Quirk(
-        "cursor-name",
         rules.NAME_LENGTH,
         {"cursor": "tool"},
         checks.name_over(59, with_server=True),
@@ -135,7 +127,6 @@ QUIRKS = (
         note="at most 59 with the server's name",
     ),
     Quirk(
-        "cursor-count",
         rules.TOOL_COUNT,
         {"cursor": "tool"},
         checks.more_tools_than(80),
@@ -145,7 +136,6 @@ QUIRKS = (
         note="advises at most 80",
     ),
     Quirk(
-        "cursor-type-array",
         rules.TYPE_LIST,
         {"cursor": "call"},
         checks.type_lists,

@@ -80,9 +80,8 @@ def _odd_format(node: JsonObject) -> tuple[str, str] | None:
     return None
 
 
-_NAME = Quirk("gemini-name", rules.NAME_CHARACTERS, _API, checks.name_outside(_ALLOWED), _TYPES, "2026-08", "high")
+_NAME = Quirk(rules.NAME_CHARACTERS, _API, checks.name_outside(_ALLOWED), _TYPES, "2026-08", "high")
 _CLI = Quirk(
-    "gemini-cli-name",
     rules.NAME_CHARACTERS,
     {"gemini-cli": "altered"},
     _NAME.check,
@@ -96,20 +95,9 @@ QUIRKS = (
     _NAME,
     _NAME._replace(check=_odd_start),
     _NAME._replace(rule=rules.NAME_LENGTH, check=checks.name_over(128), note="at most 128"),
+    Quirk(rules.TOOL_COUNT, _API, checks.more_tools_than(512), _TYPES, "2026-08", "high", "at most 512"),
+    Quirk(rules.PROPERTY_KEY, _OPENAPI, checks.keys_unlike("[A-Za-z_][A-Za-z0-9_]{0,63}"), _TYPES, "2026-08", "medium"),
     Quirk(
-        "gemini-count", rules.TOOL_COUNT, _API, checks.more_tools_than(512), _TYPES, "2026-08", "high", "at most 512"
-    ),
-    Quirk(
-        "gemini-property-key",
-        rules.PROPERTY_KEY,
-        _OPENAPI,
-        checks.keys_unlike("[A-Za-z_][A-Za-z0-9_]{0,63}"),
-        _TYPES,
-        "2026-08",
-        "medium",
-    ),
-    Quirk(
-        "gemini-type-array",
         rules.TYPE_LIST,
         _OPENAPI,
         checks.type_lists,
@@ -118,7 +106,6 @@ QUIRKS = (
         "medium",
     ),
     Quirk(
-        "gemini-enum",
         rules.GEMINI_OPENAPI,
         _OPENAPI,
         first_node(_odd_enum),
@@ -126,9 +113,8 @@ QUIRKS = (
         "2026-05",
         "medium",
     ),
-    Quirk("gemini-keywords", rules.GEMINI_OPENAPI, _OPENAPI, _unknown_keywords, _TYPES, "2026-08", "high"),
+    Quirk(rules.GEMINI_OPENAPI, _OPENAPI, _unknown_keywords, _TYPES, "2026-08", "high"),
     Quirk(
-        "gemini-format",
         rules.GEMINI_OPENAPI,
         _OPENAPI,
         first_node(_odd_format),
@@ -137,7 +123,6 @@ QUIRKS = (
         "low",
     ),
     Quirk(
-        "gemini-typed",
         rules.UNTYPED,
         _OPENAPI,
         checks.untyped("type"),
@@ -159,7 +144,6 @@ QUIRKS = (
         weight="full",
     ),
     Quirk(
-        "gemini-cli-cycles",
         rules.RECURSIVE_REF,
         {"gemini-cli": "request"},
         _recursion,

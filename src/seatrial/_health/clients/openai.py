@@ -41,7 +41,7 @@ def _patterns_with(what: str, *starts: str) -> Check:
 
 
 @each_tool
-def _beyond_strict(tool: Tool) -> Iterator[Hit]:
+def _outside_strict_subset(tool: Tool) -> Iterator[Hit]:
     names: list[str] = []
     values: list[Json] = []
     for at, node in tool.nodes:
@@ -79,7 +79,7 @@ def _as_codex_keeps(schema: Json) -> Json:
 
 @each_tool
 def _too_large_for_codex(tool: Tool) -> Iterator[Hit]:
-    """Codex measures what it keeps: a few keywords, and only the definitions in use."""
+    """An input schema past Codex's limit, counting only the keywords that it keeps and the definitions in use."""
     used = Document(tool.input).reached_from(tool.input)
     parts = [tool.input, *(target for ref, target in used.items() if ref.count("/") == 2 and "def" in ref)]
     text = "".join(json.dumps(_as_codex_keeps(part), ensure_ascii=False, separators=(",", ":")) for part in parts)
@@ -88,7 +88,6 @@ def _too_large_for_codex(tool: Tool) -> Iterator[Hit]:
 
 
 _NAME = Quirk(
-    "openai-name",
     rules.NAME_CHARACTERS,
     _API,
     checks.name_outside(checks.PLAIN),
@@ -97,7 +96,6 @@ _NAME = Quirk(
     "high",
 )
 _ROOT = Quirk(
-    "openai-root-keywords",
     rules.ROOT_KEYWORDS,
     _API,
     checks.at_root("oneOf", "anyOf", "allOf", "enum", "not"),
@@ -106,7 +104,6 @@ _ROOT = Quirk(
     "medium",
 )
 _SUBSET = Quirk(
-    "codex-schema-subset",
     rules.KEYWORDS_DROPPED,
     {"codex": "altered"},
     checks.any_keyword(*checks.LIMITING_KEYWORDS),
@@ -127,7 +124,6 @@ QUIRKS = (
     _ROOT,
     _ROOT._replace(check=checks.root_not_object),
     Quirk(
-        "openai-array-items",
         rules.ARRAY_ITEMS,
         _API,
         checks.arrays_without_items(in_type_lists=True),
@@ -136,7 +132,6 @@ QUIRKS = (
         "medium",
     ),
     Quirk(
-        "openai-object-properties",
         rules.ROOT_PROPERTIES,
         _API,
         _no_properties,
@@ -146,7 +141,6 @@ QUIRKS = (
         weight="routine",
     ),
     Quirk(
-        "openai-regex",
         rules.PATTERN,
         _API,
         _patterns_with("lookahead or lookbehind", "(?"),
@@ -155,7 +149,6 @@ QUIRKS = (
         "medium",
     ),
     Quirk(
-        "openai-regex",
         rules.PATTERN,
         _API,
         _patterns_with("a Unicode property", "\\p{", "\\P{"),
@@ -164,7 +157,6 @@ QUIRKS = (
         "low",
     ),
     Quirk(
-        "openai-count",
         rules.TOOL_COUNT,
         _API,
         checks.more_tools_than(128),
@@ -174,7 +166,6 @@ QUIRKS = (
         note="at most 128",
     ),
     Quirk(
-        "openai-description",
         rules.DESCRIPTION_LENGTH,
         _API,
         checks.description_over(1_024),
@@ -186,16 +177,14 @@ QUIRKS = (
         weight="routine",
     ),
     Quirk(
-        "openai-strict",
         rules.OPENAI_STRICT,
         {"openai-strict": "request"},
-        _beyond_strict,
+        _outside_strict_subset,
         "https://jsonschemaprofiles.unitvectorylabs.com/schemas/openai",
         "2026-02",
         "medium",
     ),
     Quirk(
-        "codex-schema-size",
         rules.SCHEMA_SIZE,
         {"codex": "altered"},
         _too_large_for_codex,
@@ -209,7 +198,6 @@ QUIRKS = (
         rule=rules.UNTYPED, check=checks.untyped(*_TELLS_CODEX_THE_TYPE), note="it becomes a string", weight="minor"
     ),
     Quirk(
-        "codex-catalog",
         rules.TOOL_COUNT,
         {"codex": "list"},
         checks.more_tools_than(1_024),

@@ -1,4 +1,4 @@
-"""A quirk is one dated fact about what some clients refuse or alter, together with its check."""
+"""A quirk: one dated fact about what some clients refuse or alter, together with its check."""
 
 from __future__ import annotations
 
@@ -45,6 +45,8 @@ class Tool:
 
 
 class Hit(NamedTuple):
+    """One place where a quirk applies."""
+
     path: str  # into the tool
     what: str  # names no tool, so that reports can fold equal findings
     tool: str = ""  # given only by checks of the whole catalog
@@ -55,7 +57,6 @@ Check = Callable[[Snapshot, list[Tool]], Iterable[Hit]]
 
 
 class Quirk(NamedTuple):
-    id: str
     rule: Rule
     effects: Mapping[str, Effect]  # by client id
     check: Check
@@ -64,7 +65,7 @@ class Quirk(NamedTuple):
     confidence: Confidence  # high: the vendor's documents or code, or a run; medium: separate reports; low: one or old
     note: str = ""  # follows the clients' names in a message
     lifted: str = ""  # why it probably holds no longer, or only rarely
-    # "minor" is info. "routine" befalls most healthy servers, and is a finding only for a client that is demanded.
+    # "minor" is info. "routine" applies to most healthy servers, and is a finding only for a client that is demanded.
     weight: Literal["full", "minor", "routine"] = "full"
 
 
@@ -76,7 +77,7 @@ def each_tool(check: Callable[[Tool], Iterable[Hit]]) -> Check:
 
 
 def first_node(what: Callable[[JsonObject], tuple[str, str] | None]) -> Check:
-    """Check for the first subschema of each input about which `what` gives a keyword and a complaint."""
+    """A check for the first subschema of each input about which `what` gives a keyword and a complaint."""
 
     def check(tool: Tool) -> Iterator[Hit]:
         for at, node in tool.nodes:

@@ -1,37 +1,16 @@
-"""Lints for schemas that are valid, but contradict themselves. None of them needs a validator."""
+"""Rules for schemas that are valid, but contradict themselves. None of them needs a validator."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from seatrial._core.findings import Finding, Severity
+from seatrial._core.findings import Severity
 from seatrial._core.json_values import Json, JsonObject, json_type, one_line, same_json
-from seatrial._core.rules import register
+from seatrial._core.rules import Evidence, rule
 from seatrial._core.text import listing, shorten
-from seatrial._health.catalog.entry import Entry, place
+from seatrial._health.catalog.entry import ToolSchema, place
 from seatrial._schema.keywords import ASSERTIONS, is_number
 from seatrial._schema.walk import children
-
-REQUIRED_UNDECLARED = register(
-    "catalog.required-undeclared",
-    Severity.WARNING,
-    why="A model cannot supply a required value that the schema does not describe, and in a closed object no value "
-    "is valid at all. It is usually what a rename left behind.",
-    fix="Add the property, or take its name out of `required`.",
-)
-UNSATISFIABLE = register(
-    "catalog.unsatisfiable",
-    Severity.WARNING,
-    why="No value fits this part of the schema, so every call that uses it fails validation.",
-    fix="Correct the bounds, or make `type` agree with the values in `enum`.",
-)
-DEFAULT_INVALID = register(
-    "catalog.default-invalid",
-    Severity.INFO,
-    why="Models and forms send a default back as the argument, and the schema then refuses it. A null default, the "
-    "usual way to write `none`, is not reported.",
-    fix="Give a default that fits the schema, or none.",
-)
 
 _BOUNDS = (("minimum", "maximum"), ("minLength", "maxLength"), ("minItems", "maxItems"))
 # Schemas under these describe the same value as their parent, so one may declare what another requires.
@@ -39,19 +18,23 @@ _IN_PLACE = frozenset({"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "
 _DECLARES_MORE = _IN_PLACE | {"$ref", "$dynamicRef", "patternProperties"}
 
 
-def sense_findings(entry: Entry, nodes: list[tuple[str, JsonObject]]) -> Iterator[Finding]:
+@rule(
+    "catalog.required-undeclared",
+    Severity.WARNING,
+    on=ToolSchema,
+    why="A model cannot supply a required value that the schema does not describe, and in a closed object no value "
+    "is valid at all. It is usually what a rename left behind.",
+    fix="Add the property, or take its name out of `required`.",
+)
+def required_undeclared(schema: ToolSchema) -> Iterator[Evidence]:
     partial: set[int] = set()
-    for at, node in nodes:
+    for at, node in schema.nodes:
         if not _IN_PLACE.isdisjoint(node):
             partial.update(id(child) for keyword, _, child in children(node) if keyword in _IN_PLACE)
         if "required" in node and id(node) not in partial and (names := _undeclared(node)):
             shown = listing(shorten(one_line(name), 60) for name in names)
             message = f"{place(at)} requires {shown}, but has no such property"
-            yield entry.finding(REQUIRED_UNDECLARED, f"{at}/required", message)
-        if reason := _why_impossible(node):
-            yield entry.finding(UNSATISFIABLE, at, f"no value fits {place(at)}: {reason}")
-        elif node.get("default") is not None and (reason := _why_refused(node, node["default"])):
-            yield entry.finding(DEFAULT_INVALID, f"{at}/default", f"the default of {place(at)} {reason}")
+            yield schema.evidence(f"{at}/required", message)
 
 
 def _undeclared(node: JsonObject) -> list[str]:
@@ -61,6 +44,34 @@ def _undeclared(node: JsonObject) -> list[str]:
     if isinstance(node.get("additionalProperties"), dict):  # a map, of which some keys must be present
         return []
     return [name for name in required if isinstance(name, str) and name not in properties]
+
+
+@rule(
+    "catalog.unsatisfiable",
+    Severity.WARNING,
+    on=ToolSchema,
+    why="No value fits this part of the schema, so every call that uses it fails validation.",
+    fix="Correct the bounds, or make `type` agree with the values in `enum`.",
+)
+def unsatisfiable(schema: ToolSchema) -> Iterator[Evidence]:
+    for at, node in schema.nodes:
+        if reason := _why_impossible(node):
+            yield schema.evidence(at, f"no value fits {place(at)}: {reason}")
+
+
+@rule(
+    "catalog.default-invalid",
+    Severity.INFO,
+    on=ToolSchema,
+    why="Models and forms send a default back as the argument, and the schema then refuses it. A null default, the "
+    "usual way to write `none`, is not reported.",
+    fix="Give a default that fits the schema, or none.",
+)
+def default_invalid(schema: ToolSchema) -> Iterator[Evidence]:
+    for at, node in schema.nodes:
+        default = node.get("default")
+        if default is not None and (reason := _why_refused(node, default)) and not _why_impossible(node):
+            yield schema.evidence(f"{at}/default", f"the default of {place(at)} {reason}")
 
 
 def _has_type(node: JsonObject, value: Json) -> bool:
