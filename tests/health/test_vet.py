@@ -7,8 +7,8 @@ import pytest
 
 from health import faulty, faulty_command, outcomes
 from seatrial._core.errors import UnreachableError, UsageError
-from seatrial._health.trials.causes import cause_in
 from seatrial._health.trials.environment import why_not_moved
+from seatrial._health.trials.startup import cause_in
 from seatrial._health.vet import VetOptions, run_vet, vet_snapshot
 from seatrial._snapshot.model import create_snapshot
 from seatrial._transport.server import Server, as_server

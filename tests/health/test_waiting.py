@@ -25,7 +25,7 @@ def test_many_lost_requests_cost_one_wait(scripted, waits_in_vain):
     with Connector(as_server(scripted(on={"resources/list": "time.sleep(300)"}))) as connector:
         connection = connector.connect().connection
         answered = connection.request("tools/list")
-        calls = server_pool.settle_all([answered, *(connection.send("resources/list") for _ in range(20))], 0.5)
+        calls = server_pool.await_replies([answered, *(connection.send("resources/list") for _ in range(20))], 0.5)
 
     assert [(call.outcome, call.waited) for call in calls] == [("result", 0.5)] + [("timeout", 0.5)] * 20
     assert sum(waits_in_vain) == 0.5

@@ -9,7 +9,7 @@ from seatrial._core.findings import Finding, Severity
 class _Echo(NamedTuple):
     effects: tuple[str, ...]  # the starts of finding ids
     causes: tuple[str, ...]
-    sign: str = ""  # only where the effect's message or evidence holds this
+    pattern: str = ""  # only where the effect's message or evidence holds this
 
 
 _HTTP_LOSSES = (
@@ -48,13 +48,13 @@ _ECHOES = (
 )
 
 
-def without_echoes(findings: Sequence[Finding]) -> list[Finding]:
+def without_effects(findings: Sequence[Finding]) -> list[Finding]:
     fatal = {found.id for found in findings if found.severity is Severity.BREAKING}
     present = [echo for echo in _ECHOES if any(cause.startswith(echo.causes) for cause in fatal)]
     return [
         found
         for found in findings
         if not any(
-            found.id.startswith(echo.effects) and echo.sign in found.message + found.evidence for echo in present
+            found.id.startswith(echo.effects) and echo.pattern in found.message + found.evidence for echo in present
         )
     ]

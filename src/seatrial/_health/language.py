@@ -13,7 +13,7 @@ from seatrial._transport.server import Server
 Language = Literal["Python", "JavaScript", ".NET", "Java", "Go", "Rust", "Ruby", "PHP"]
 Fixes = Mapping[Language, str]
 
-_SIGNS: dict[Language, str] = {
+_PROGRAMS: dict[Language, str] = {
     "Python": r"(python|pypy)[\d.]*w?|py|uvx?|pipx|poetry|fastmcp|.*\.pyz?",
     "JavaScript": r"node(js)?|p?npx|p?npm|yarn|bunx?|deno|tsx|ts-node|.*\.[cm]?[jt]s",
     ".NET": r"dotnet|dnx|.*\.(dll|csproj)",
@@ -35,8 +35,8 @@ def language_of(server: Server) -> Language | None:
     if not server.command:
         return None
     for word in (server.command, *_shebang(server), *server.args):
-        for language, signs in _SIGNS.items():
-            if re.fullmatch(signs, program_name(word)):
+        for language, pattern in _PROGRAMS.items():
+            if re.fullmatch(pattern, program_name(word)):
                 return language
     return None
 

@@ -160,7 +160,7 @@ def _is_refusal(received: Received) -> bool:
 def _reply_findings(call: Call, own: list[Received]) -> Iterator[Finding]:
     # A log line that quotes the reply is no reply to a client, and the stdout rules report it.
     seen = [reply for reply in own if "shares-line" not in reply.frame.flaws]
-    if len(seen) > 1 and (answered := _answer_to_answer(call.connection, seen[1])):
+    if len(seen) > 1 and (answered := _reply_to_our_reply(call.connection, seen[1])):
         yield answered
     elif len(seen) > 1:
         evidence = "\n".join(_quoted(reply) for reply in seen[:2])
@@ -206,7 +206,7 @@ def _stray_findings(connection: Connection, stray: Received) -> Iterator[Finding
         call.sent_at < at and not call.answered and call.outcome != "pending" for call in connection.calls
     ):
         return  # likely meant for a request that a trial reports as lost
-    if answered := _answer_to_answer(connection, stray):
+    if answered := _reply_to_our_reply(connection, stray):
         yield answered
         return
     earlier = [sent.raw for sent in connection.sent if sent.at < at and b'"id":' not in sent.raw]
@@ -221,7 +221,7 @@ def _stray_findings(connection: Connection, stray: Received) -> Iterator[Finding
     )
 
 
-def _answer_to_answer(connection: Connection, surplus: Received) -> Finding | None:
+def _reply_to_our_reply(connection: Connection, surplus: Received) -> Finding | None:
     """A server that takes every message with an id for a request also answers the client's replies."""
     requests = [received for received in connection.incoming if "id" in received.message]
     for request, answer in zip(requests, connection.answers, strict=False):

@@ -8,8 +8,8 @@ from seatrial._core.findings import Finding, worst_first
 from seatrial._core.report import Check
 from seatrial._health.catalog.lints import catalog_findings
 from seatrial._health.checks import catalog_summary, checks_for, handshake_summary
-from seatrial._health.deduplication import without_echoes
-from seatrial._health.promises import promise_findings
+from seatrial._health.deduplication import without_effects
+from seatrial._health.listings import declared_findings
 from seatrial._health.replies import shape_findings
 from seatrial._health.stdout import stdout_findings, stdout_summary
 from seatrial._protocol.connection import Connection
@@ -31,7 +31,7 @@ def passive_health(
         connection.close()
     findings += [*shape_findings(connections), *stdout_findings(connections)]
     findings += [*poisoning, *http_exchange_findings(connections)]
-    findings = list(worst_first(found for found in without_echoes(findings) if found.family in _FAMILIES))
+    findings = list(worst_first(found for found in without_effects(findings) if found.family in _FAMILIES))
     seen = {**passive_summaries(connections, session, snapshot), "poisoning": POISONING_SUMMARY}
     return findings, checks_for(findings, seen, {})
 
@@ -39,7 +39,7 @@ def passive_health(
 def session_findings(session: Session, listings: Mapping[str, Listing]) -> list[Finding]:
     """What one session's handshake and lists show."""
     lists = {key: listed.items for key, listed in listings.items()}
-    return [*promise_findings(session, listings), *catalog_findings(lists, session.revision)]
+    return [*declared_findings(session, listings), *catalog_findings(lists, session.revision)]
 
 
 def http_exchange_findings(connections: Sequence[Connection]) -> list[Finding]:

@@ -150,26 +150,26 @@ _FLAWS: dict[Flaw, tuple[Rule, str]] = {
 }
 
 
-class _Sighting(NamedTuple):
+class _Occurrence(NamedTuple):
     connection: Connection
     frame: Frame
 
 
 def stdout_findings(connections: Sequence[Connection]) -> list[Finding]:
     """One finding for each kind of flaw, however many lines and processes show it."""
-    sightings: dict[Flaw, list[_Sighting]] = {}
+    occurrences: dict[Flaw, list[_Occurrence]] = {}
     for connection in connections:
         for flaw, frame in _flaws_in(connection):
-            sightings.setdefault(flaw, []).append(_Sighting(connection, frame))
-    if "copy" in sightings:
+            occurrences.setdefault(flaw, []).append(_Occurrence(connection, frame))
+    if "copy" in occurrences:
         # It prints whatever it is sent, so our malformed input comes back too.
-        sightings["noise"] = sightings.pop("copy")
-        sightings.pop("not-json-rpc", None)
-    if "noise" in sightings:
-        sightings.pop("blank", None)  # part of the same banner or log
-    if "noise" in sightings or "content-length" in sightings:
-        sightings.pop("shares-line", None)
-    findings = [_finding(flaw, sightings[flaw]) for flaw in _FLAWS if flaw in sightings]
+        occurrences["noise"] = occurrences.pop("copy")
+        occurrences.pop("not-json-rpc", None)
+    if "noise" in occurrences:
+        occurrences.pop("blank", None)  # part of the same banner or log
+    if "noise" in occurrences or "content-length" in occurrences:
+        occurrences.pop("shares-line", None)
+    findings = [_finding(flaw, occurrences[flaw]) for flaw in _FLAWS if flaw in occurrences]
     held = (call for connection in connections for call in connection.calls if was_held_back(call))
     if call := next(held, None):
         findings.append(unflushed(call))
@@ -252,14 +252,14 @@ def _is_wide(raw: bytes) -> bool:
     return raw[:200].count(0) * 3 >= max(len(raw[:200]), 12)
 
 
-def _finding(flaw: Flaw, sightings: list[_Sighting]) -> Finding:
+def _finding(flaw: Flaw, occurrences: list[_Occurrence]) -> Finding:
     rule, problem = _FLAWS[flaw]
-    connection, frame = sightings[0]
+    connection, frame = occurrences[0]
     server = connection.transport.server
     fix = fix_for(rule, server, _FIXES.get(rule, {}))
     lines = [excerpt(frame.raw, flaw)]
     if flaw in ("noise", "not-json-rpc"):
-        lines = _distinct_lines(sightings, flaw)
+        lines = _distinct_lines(occurrences, flaw)
         if "copy" in frame.flaws:
             problem = "holds a copy of each message that the server reads"
         elif re.fullmatch(rb"(\0|[\\/]n|\\r\\n)\s*", frame.raw):
@@ -277,11 +277,11 @@ def _finding(flaw: Flaw, sightings: list[_Sighting]) -> Finding:
     return rule.finding(f"stdout {problem}{moment}", evidence="\n".join(lines), fix=fix)
 
 
-def _distinct_lines(sightings: list[_Sighting], flaw: Flaw) -> list[str]:
+def _distinct_lines(occurrences: list[_Occurrence], flaw: Flaw) -> list[str]:
     """Each process prints the same banner, and each log line has another time."""
-    distinct: dict[bytes, _Sighting] = {}
-    for sighting in sightings:
-        distinct.setdefault(re.sub(rb"\d+", b"", sighting.frame.raw[:200]), sighting)
+    distinct: dict[bytes, _Occurrence] = {}
+    for occurrence in occurrences:
+        distinct.setdefault(re.sub(rb"\d+", b"", occurrence.frame.raw[:200]), occurrence)
     shown = list(distinct.values())[:_QUOTED_LINES]
     first = _moment(*shown[0])
     lines = [

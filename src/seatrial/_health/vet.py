@@ -14,14 +14,14 @@ from seatrial._health.catalog.documentation import documentation_score
 from seatrial._health.catalog.lints import catalog_findings
 from seatrial._health.checks import FAMILIES, catalog_summary, checks_for, handshake_summary
 from seatrial._health.clients.compatibility import clients_named, judge_clients
-from seatrial._health.deduplication import without_echoes
+from seatrial._health.deduplication import without_effects
 from seatrial._health.messages import message_findings
 from seatrial._health.options import VetOptions as VetOptions
 from seatrial._health.passive import POISONING_SUMMARY, http_exchange_findings, passive_summaries, session_findings
 from seatrial._health.replies import shape_findings
 from seatrial._health.stdout import stdout_findings
 from seatrial._health.trials import startup
-from seatrial._health.trials.entry import enter
+from seatrial._health.trials.connecting import connect_first
 from seatrial._health.trials.plan import run_trials
 from seatrial._health.trials.server_pool import ServerPool, TrialConnector, era_of
 from seatrial._health.trials.summary import summarise
@@ -46,20 +46,20 @@ def run_vet(
     show = progress or (lambda text: None)
     show("connecting")
     with tempfile.TemporaryDirectory(prefix="seatrial-", ignore_cleanup_errors=True) as folder:
-        with TrialConnector(_as_hosts_start_it(server), transcript) as connector:
-            session, findings = enter(connector)
+        with TrialConnector(_with_buffered_output(server), transcript) as connector:
+            session, findings = connect_first(connector)
             if session is None:
                 return _unconnected(server, findings)
-            home = era_of(session)
-            slow, timing = startup.start_up_of(home)
-            site = ServerPool(connector, home, options, show)
-            with site.aside:
-                trials, tried = run_trials(site, folder)
+            first_era = era_of(session)
+            slow, timing = startup.start_up_of(first_era)
+            pool = ServerPool(connector, first_era, options, show)
+            with pool.unjudged:
+                trials, tried = run_trials(pool, folder)
         connections = connector.connections
-    findings += [*session_findings(session, home.listings), *shape_findings(connections), *slow, *tried]
+    findings += [*session_findings(session, first_era.listings), *shape_findings(connections), *slow, *tried]
     findings += [*message_findings(connections), *stdout_findings(connections), *startup.desktop_path_findings(server)]
-    findings += http_exchange_findings([*connections, *site.aside.connections])
-    snapshot = snapshot_of(session, home.listings)
+    findings += http_exchange_findings([*connections, *pool.unjudged.connections])
+    snapshot = snapshot_of(session, first_era.listings)
     summary = summarise(trials)
     seen = {
         **passive_summaries(connections, session, snapshot),
@@ -77,7 +77,7 @@ def vet_snapshot(snapshot: FullSnapshot, options: VetOptions = _DEFAULTS) -> Run
     return _report(snapshot, options, findings, {"catalog": catalog_summary(snapshot)}, {})
 
 
-def _as_hosts_start_it(server: Server) -> Server:
+def _with_buffered_output(server: Server) -> Server:
     """PYTHONUNBUFFERED, which many containers set and no host passes on, would hide a missing flush."""
     if server.command and os.environ.get("PYTHONUNBUFFERED"):
         return replace(server, env={"PYTHONUNBUFFERED": "", **server.env})
@@ -102,7 +102,7 @@ def _report(
         seen["client"] = verdicts.summary
         cost, score = context_cost(snapshot), documentation_score(snapshot)
         details = {"clients": verdicts.table, "context": cost, "documentation": score}
-    kept = worst_first(without_echoes(findings))
+    kept = worst_first(without_effects(findings))
     return RunReport(
         findings=kept,
         checks=tuple(checks_for(kept, seen, skipped)),

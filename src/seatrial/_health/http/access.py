@@ -1,17 +1,22 @@
 """Trials of who is let in: web pages, clients without credentials, and those who spell the URL otherwise."""
 
+from __future__ import annotations
+
+import time
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import JsonObject, parse_json
 from seatrial._core.rules import register
 from seatrial._core.secrets import secrets_in_header
-from seatrial._health.http.challenge import NO_CHALLENGE, challenge_findings, takes_api_key
-from seatrial._health.http.evidence import LEGACY_SPEC, outcome_of, proof, succeeded
+from seatrial._core.text import shorten, visible
+from seatrial._health.http.evidence import LEGACY_SPEC, outcome_of, quote_exchange, succeeded
 from seatrial._health.http.raw_client import RawHttpClient
 from seatrial._health.http.redirects import other_spelling, unfollowed_redirect
-from seatrial._transport.addresses import is_local
-from seatrial._transport.refusals import signs_in
+from seatrial._transport.addresses import is_local, origin_of, resolved, within_origin, without_secrets
+from seatrial._transport.refusals import challenge_parameter, signs_in
 
 ORIGIN_UNCHECKED = register(
     "http.origin-unchecked",
@@ -24,8 +29,8 @@ ORIGIN_UNCHECKED = register(
 _FOREIGN_HOST = "seatrial.invalid"
 
 
-def origin_trial(visitor: RawHttpClient) -> Iterator[Finding]:
-    url = visitor.server.url
+def origin_trial(client: RawHttpClient) -> Iterator[Finding]:
+    url = client.server.url
     local, port = is_local(url), urlsplit(url).port
     rebound = f"{_FOREIGN_HOST}:{port}" if port else _FOREIGN_HOST
     attempts = [({"origin": f"http://{_FOREIGN_HOST}"}, "a foreign Origin")]
@@ -36,38 +41,135 @@ def origin_trial(visitor: RawHttpClient) -> Iterator[Finding]:
             ({"origin": f"http://{rebound}", "host": rebound}, "a foreign Origin when the Host matches it"),
         ]
     for headers, what in attempts:
-        exchange = visitor.knock(headers)
-        if not visitor.decides(exchange, "the Origin check"):
+        exchange = client.try_access(headers)
+        if not client.is_conclusive(exchange, "the Origin check"):
             return
         if succeeded(exchange):
             # A page has no credentials to send, and a public server is as open to it as to anyone.
-            exposed = local and succeeded(visitor.knock(headers, anonymous=True))
+            exposed = local and succeeded(client.try_access(headers, anonymous=True))
             yield ORIGIN_UNCHECKED.finding(
                 f"the server accepts {what}",
-                evidence=proof(exchange, "origin", "host"),
+                evidence=quote_exchange(exchange, "origin", "host"),
                 severity=None if exposed else Severity.INFO,
             )
             return
 
 
-def anonymous_trial(visitor: RawHttpClient) -> Iterator[Finding]:
-    server = visitor.server
+def anonymous_trial(client: RawHttpClient) -> Iterator[Finding]:
+    server = client.server
     in_headers = any(any(secrets_in_header(name, value)) for name, value in server.headers.items())
     if not (signs_in(server) or in_headers):
         return
-    exchange = visitor.knock({"mcp-session-id": None}, anonymous=True)
-    if not visitor.decides(exchange, "a request without credentials"):
+    exchange = client.try_access({"mcp-session-id": None}, anonymous=True)
+    if not client.is_conclusive(exchange, "a request without credentials"):
         return
     if exchange.status == 401:
-        yield from challenge_findings(visitor.transport, exchange, visitor.wait)
+        yield from challenge_findings(client.transport, exchange, client.wait)
     elif exchange.status == 403 or exchange.status >= 500 or 300 <= exchange.status < 400:
         yield NO_CHALLENGE.finding(
             f"a request without credentials gets {outcome_of(exchange)}, not 401",
-            evidence=proof(exchange),
-            severity=Severity.INFO if takes_api_key(visitor.transport) else None,
+            evidence=quote_exchange(exchange),
+            severity=Severity.INFO if takes_api_key(client.transport) else None,
         )
 
 
-def spelling_trial(visitor: RawHttpClient) -> Iterator[Finding]:
-    if url := other_spelling(visitor.server.url):
-        yield from unfollowed_redirect(visitor.knock(url=url), given=False)
+def trailing_slash_trial(client: RawHttpClient) -> Iterator[Finding]:
+    if url := other_spelling(client.server.url):
+        yield from unfollowed_redirect(client.try_access(url=url), given=False)
+
+
+if TYPE_CHECKING:
+    from seatrial._transport.http import Exchange, HttpTransport
+
+_SPEC = "2025-11-25/basic/authorization#protected-resource-metadata-discovery-requirements"
+
+NO_CHALLENGE = register(
+    "http.401-no-challenge",
+    Severity.WARNING,
+    why="Clients start to sign in on a 401 that leads them to the server's OAuth metadata. Without it they only fail.",
+    fix='Answer 401 with WWW-Authenticate: Bearer resource_metadata="URL", and serve that document. '
+    "A server that takes only API keys can ignore this.",
+    spec=_SPEC,
+)
+METADATA = register(
+    "http.oauth-metadata",
+    Severity.WARNING,
+    why="Clients find the authorization server in this document, and refuse one that is about another resource.",
+    fix="Serve JSON, without credentials, with the server's public URL as `resource` and its `authorization_servers`.",
+    spec=_SPEC,
+)
+
+_WELL_KNOWN = "/.well-known/oauth-protected-resource"
+
+
+def challenge_findings(transport: HttpTransport, refusal: Exchange, wait: float) -> Iterator[Finding]:
+    """For a 401. It asks only the server's own origin, and without credentials."""
+    url = without_secrets(transport.server.url)
+    evidence = quote_exchange(refusal, "www-authenticate")
+    if named := challenge_parameter(refusal, "resource_metadata"):
+        shown = visible(shorten(without_secrets(named)))
+        if not named.lower().startswith(("http://", "https://")):
+            yield METADATA.finding(f"resource_metadata is {shown}, which is no absolute URL", evidence=evidence)
+        elif not within_origin(url, named):
+            message = f"the OAuth metadata is at another origin, {shown}, so it was not checked"
+            fix = "If that is an internal address, name the public one."
+            yield METADATA.finding(message, key="elsewhere", evidence=evidence, fix=fix, severity=Severity.INFO)
+        else:
+            yield from _document_findings(url, _fetch(transport, [named], wait)[0])
+        return
+    # Before 2025-06-18, the server was its own authorization server.
+    paths = (_WELL_KNOWN + urlsplit(url).path.rstrip("/"), _WELL_KNOWN, "/.well-known/oauth-authorization-server")
+    fetched = _fetch(transport, [resolved(url, path) for path in paths], wait)
+    if described := [exchange for exchange in fetched[:2] if "resource" in _document(exchange)]:
+        yield from _document_findings(url, described[0])
+    elif "token_endpoint" not in _document(fetched[2]):
+        has_header = "www-authenticate" in refusal.headers
+        lacks = "names no OAuth metadata" if has_header else "has no WWW-Authenticate header"
+        yield NO_CHALLENGE.finding(
+            f"the 401 {lacks}, and there is none at {_WELL_KNOWN}",
+            evidence=evidence,
+            severity=Severity.INFO if has_header or takes_api_key(transport) else None,
+        )
+
+
+def takes_api_key(transport: HttpTransport) -> bool:
+    """The user's credentials are of a kind that OAuth does not issue."""
+    server = transport.server
+    headers = {name.lower(): value for name, value in server.headers.items()}
+    is_bearer = headers.get("authorization", "").lower().startswith("bearer ")
+    return not (signs_in(server) or is_bearer) and (bool(headers) or without_secrets(server.url) != server.url)
+
+
+def _fetch(transport: HttpTransport, urls: list[str], wait: float) -> list[Exchange]:
+    headers = {"accept": "application/json", "mcp-session-id": None}
+    exchanges = [transport.request("GET", url=url, headers=headers, aside=True, anonymous=True) for url in urls]
+    deadline = time.monotonic() + wait
+    for exchange in exchanges:
+        exchange.done.wait(deadline - time.monotonic())
+    return exchanges
+
+
+def _document(exchange: Exchange) -> JsonObject:
+    try:
+        value = parse_json(exchange.body.decode("utf-8")) if succeeded(exchange) else None
+    except ValueError:
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _document_findings(url: str, exchange: Exchange) -> Iterator[Finding]:
+    document, evidence = _document(exchange), quote_exchange(exchange)
+    resource, servers = document.get("resource"), document.get("authorization_servers")
+    if not document:
+        yield METADATA.finding("the OAuth metadata that the 401 names cannot be read", evidence=evidence)
+    elif not (isinstance(servers, list) and servers):
+        yield METADATA.finding("the OAuth metadata lists no authorization server", evidence=evidence)
+    elif not (isinstance(resource, str) and _covers(resource, url)):
+        message = f"the OAuth metadata is about {visible(shorten(str(resource)))}, not {visible(url)}"
+        yield METADATA.finding(message, evidence=evidence)
+
+
+def _covers(resource: str, url: str) -> bool:
+    if origin_of(resource) != origin_of(url):
+        return False
+    return f"{urlsplit(url).path.rstrip('/')}/".startswith(f"{urlsplit(resource).path.rstrip('/')}/")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, cast
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.rules import register
 from seatrial._core.text import quote_bytes, shorten, visible
-from seatrial._health.http.evidence import LEGACY_SPEC, MODERN_SPEC, proof, reply_in, succeeded
+from seatrial._health.http.evidence import LEGACY_SPEC, MODERN_SPEC, quote_exchange, reply_in, succeeded
 from seatrial._protocol.connection import Call
 from seatrial._transport.frames import LimitError, decode_frame
 
@@ -60,7 +60,7 @@ def body_fault(exchange: Exchange, *, answered: bool) -> Finding | None:
 
 
 def _faults(exchange: Exchange, answered: bool) -> Iterator[Finding]:
-    evidence = proof(exchange, "content-type")
+    evidence = quote_exchange(exchange, "content-type")
     if exchange.body.strip():
         yield from _type_faults(exchange, evidence)
         if exchange.holds_events:
@@ -74,7 +74,7 @@ def _faults(exchange: Exchange, answered: bool) -> Iterator[Finding]:
     elif not answered and not exchange.holds_events and _is_whole_reply(exchange.body):
         message = "the body holds the whole reply, but the response never ends"
         fix = "End the response, and give a Content-Length that is the body's length in bytes."
-        yield BODY.finding(message, key="open", evidence=proof(exchange, "content-length"), fix=fix)
+        yield BODY.finding(message, key="open", evidence=quote_exchange(exchange, "content-length"), fix=fix)
 
 
 def stall_fault(call: Call) -> Finding | None:
@@ -83,7 +83,7 @@ def stall_fault(call: Call) -> Finding | None:
     if transport.name == "sse" and posted and succeeded(posted) and _is_whole_reply(posted.body):
         message = "the reply comes in the response to the POST, where HTTP+SSE clients do not look"
         fix = "Answer the POST with 202, and send the reply as an event on the client's stream."
-        return NO_REPLY.finding(message, key="inline", evidence=proof(posted), fix=fix)
+        return NO_REPLY.finding(message, key="inline", evidence=quote_exchange(posted), fix=fix)
     carrier = transport.exchanges[0] if transport.name == "sse" else posted
     return body_fault(carrier, answered=False) if carrier and succeeded(carrier) else None
 
@@ -161,7 +161,7 @@ def _why_no_reply(exchange: Exchange, evidence: str) -> Finding:
         fix = (
             "Send a Content-Encoding only for a body that is so encoded. A proxy that unpacks it must drop the header."
         )
-        evidence = proof(exchange, "content-encoding")
+        evidence = quote_exchange(exchange, "content-encoding")
         return BODY.finding("the body does not match its Content-Encoding", key="encoding", evidence=evidence, fix=fix)
     if exchange.error is not None:
         fix = "Check the Content-Length, and the server's log for a crash in the middle of the response."
@@ -171,17 +171,17 @@ def _why_no_reply(exchange: Exchange, evidence: str) -> Finding:
     return NO_REPLY.finding(f"a request gets {exchange.status_line} and no reply", evidence=evidence)
 
 
-def buffering_signs(exchange: Exchange, *, local: bool) -> Iterator[Finding]:
+def buffering_findings(exchange: Exchange, *, local: bool) -> Iterator[Finding]:
     if exchange.media_type != "text/event-stream" or exchange.error is not None:
         return
     if exchange.headers.get("content-encoding", "identity").lower() != "identity":
         message = "the event stream is compressed, which holds events back unless each one is flushed"
-        yield BUFFERED.finding(message, evidence=proof(exchange, "content-encoding"))
+        yield BUFFERED.finding(message, evidence=quote_exchange(exchange, "content-encoding"))
     # nginx obeys the header and removes it, so its absence means something only at the server itself.
     elif local and "x-accel-buffering" not in exchange.headers and "nginx" not in exchange.headers.get("server", ""):
         yield BUFFERED.finding(
             "event streams lack X-Accel-Buffering: no, so nginx in front of this server would hold events back",
-            evidence=proof(exchange, "content-type"),
+            evidence=quote_exchange(exchange, "content-type"),
             fix="Send the header X-Accel-Buffering: no with each event stream.",
             severity=Severity.INFO,
         )

@@ -52,15 +52,17 @@ def exchanges_of(connections: Iterable[Connection]) -> list[Exchange]:
     return sorted((exchange for each in transports for exchange in each.exchanges), key=lambda sent: sent.sent_at)
 
 
-def last_words(connections: Iterable[Connection]) -> tuple[str, str]:
+def first_unanswered(connections: Iterable[Connection]) -> tuple[str, str]:
     """Of a server that is gone: the first request that it left unanswered, and that with the one before as proof."""
     exchanges = exchanges_of(connections)
     answered, unanswered = [pair for pair in pairwise(exchanges) if pair[0].status and not pair[1].status][-1]
     method = re.search(rb'"method":"([\w/]+)"', unanswered.request_body or b"")
-    return method[1].decode() if method else unanswered.method, f"{proof(answered)}\n{proof(unanswered)}"
+    return method[
+        1
+    ].decode() if method else unanswered.method, f"{quote_exchange(answered)}\n{quote_exchange(unanswered)}"
 
 
-def proof(exchange: Exchange, *headers: str) -> str:
+def quote_exchange(exchange: Exchange, *headers: str) -> str:
     """The request and the response, with those of their headers that matter."""
 
     def lines(mark: str, values: dict[str, str]) -> list[str]:

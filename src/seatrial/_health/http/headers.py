@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.rules import register
-from seatrial._health.http.evidence import MODERN_SPEC, error_code, outcome_of, proof, reply_in, succeeded
+from seatrial._health.http.evidence import MODERN_SPEC, error_code, outcome_of, quote_exchange, reply_in, succeeded
 from seatrial._health.http.raw_client import RawHttpClient
 from seatrial._health.http.statuses import ACCEPT, HEADER_MISMATCH, modern_status_findings, not_acceptable
 from seatrial._protocol.revisions import LEGACY
@@ -34,45 +34,45 @@ HEADER_ENCODING = register(
 _NO_SUCH_PROMPT = "seatrial-no-such-prompt"
 
 
-def accept_trial(visitor: RawHttpClient) -> Iterator[Finding]:
-    reordered = visitor.settle(visitor.post({"accept": "text/event-stream,application/json"}))
-    if visitor.decides(reordered, "the Accept header") and reordered.status in (400, 406):
+def accept_trial(client: RawHttpClient) -> Iterator[Finding]:
+    reordered = client.wait_for_reply(client.post({"accept": "text/event-stream,application/json"}))
+    if client.is_conclusive(reordered, "the Accept header") and reordered.status in (400, 406):
         yield not_acceptable(reordered)
-    elif reordered.media_type == "application/json" and not visitor.modern:
+    elif reordered.media_type == "application/json" and not client.modern:
         # The SDKs demand both types. That is needless only for a legacy server that is set to answer in JSON.
-        json_only = visitor.settle(visitor.post({"accept": "application/json"}))
+        json_only = client.wait_for_reply(client.post({"accept": "application/json"}))
         if json_only.status == 406:
             yield ACCEPT.finding(
                 "a client that accepts only JSON is refused, although the reply is JSON",
                 key="json-only",
-                evidence=proof(json_only, "accept"),
+                evidence=quote_exchange(json_only, "accept"),
                 fix="Such a client is at fault, but there are many: accept it.",
                 severity=Severity.INFO,
             )
 
 
-def charset_trial(visitor: RawHttpClient) -> Iterator[Finding]:
-    exchange = visitor.settle(visitor.post({"content-type": "application/json; charset=utf-8"}))
-    if visitor.decides(exchange, "a Content-Type with a charset") and exchange.status in (400, 415):
+def charset_trial(client: RawHttpClient) -> Iterator[Finding]:
+    exchange = client.wait_for_reply(client.post({"content-type": "application/json; charset=utf-8"}))
+    if client.is_conclusive(exchange, "a Content-Type with a charset") and exchange.status in (400, 415):
         message = f"a request labelled application/json; charset=utf-8 gets {exchange.status_line}"
-        yield REQUEST_TYPE.finding(message, evidence=proof(exchange))
+        yield REQUEST_TYPE.finding(message, evidence=quote_exchange(exchange))
 
 
-def version_trial(visitor: RawHttpClient) -> Iterator[Finding]:
-    if "mcp-protocol-version" in map(str.lower, visitor.server.headers) or visitor.connection.revision in LEGACY[:2]:
+def version_trial(client: RawHttpClient) -> Iterator[Finding]:
+    if "mcp-protocol-version" in map(str.lower, client.server.headers) or client.connection.revision in LEGACY[:2]:
         return
-    exchange = visitor.settle(visitor.post({"mcp-protocol-version": "1999-01-01"}))
+    exchange = client.wait_for_reply(client.post({"mcp-protocol-version": "1999-01-01"}))
     if "result" in reply_in(exchange):
         yield HEADERS_UNCHECKED.finding(
             "a request with an unknown MCP-Protocol-Version is served",
             key="version",
-            evidence=proof(exchange, "mcp-protocol-version"),
+            evidence=quote_exchange(exchange, "mcp-protocol-version"),
             fix="Answer 400 to a revision that the server does not speak, so that newer clients know to fall back.",
             severity=Severity.INFO,
         )
 
 
-def mirror_trial(visitor: RawHttpClient) -> Iterator[Finding]:
+def mcp_headers_trial(client: RawHttpClient) -> Iterator[Finding]:
     attempts: dict[str, dict[str, str | None]] = {
         "an Mcp-Method that differs from the body": {"mcp-method": "prompts/list"},
         "no Mcp-Method": {"mcp-method": None},
@@ -81,19 +81,19 @@ def mirror_trial(visitor: RawHttpClient) -> Iterator[Finding]:
     }
     for what, headers in attempts.items():
         method, params = ("prompts/get", {"name": _NO_SUCH_PROMPT}) if "mcp-name" in headers else ("", {})
-        exchange = visitor.settle(visitor.post(headers, method=method, params=params))
-        if not visitor.decides(exchange, "the checks of the MCP headers"):
+        exchange = client.wait_for_reply(client.post(headers, method=method, params=params))
+        if not client.is_conclusive(exchange, "the checks of the MCP headers"):
             return
         yield from modern_status_findings(exchange)
         # An error under 200 may still be a refusal, as of a method that the server lacks.
         if succeeded(exchange) and ("result" in reply_in(exchange) or error_code(exchange) == -32602):
-            evidence = proof(exchange, "mcp-method", "mcp-name", "mcp-protocol-version")
+            evidence = quote_exchange(exchange, "mcp-method", "mcp-name", "mcp-protocol-version")
             yield HEADERS_UNCHECKED.finding(f"a request with {what} is served", evidence=evidence)
             return
 
 
-def encoding_trial(visitor: RawHttpClient) -> Iterator[Finding]:
-    exchange = visitor.settle(visitor.post(method="prompts/get", params={"name": f"{_NO_SUCH_PROMPT}-é"}))
+def encoding_trial(client: RawHttpClient) -> Iterator[Finding]:
+    exchange = client.wait_for_reply(client.post(method="prompts/get", params={"name": f"{_NO_SUCH_PROMPT}-é"}))
     if error_code(exchange) == HEADER_MISMATCH:
         message = f"an Mcp-Name in Base64 gets {outcome_of(exchange)}, as if it differed from the body"
-        yield HEADER_ENCODING.finding(message, evidence=proof(exchange, "mcp-name"))
+        yield HEADER_ENCODING.finding(message, evidence=quote_exchange(exchange, "mcp-name"))

@@ -10,8 +10,16 @@ from seatrial._core.errors import SeatrialError
 from seatrial._core.findings import Finding, Severity, worst_first
 from seatrial._core.rules import register
 from seatrial._health.http import statuses
-from seatrial._health.http.bodies import NO_REPLY, body_fault, buffering_signs
-from seatrial._health.http.evidence import LEGACY_SPEC, exchanges_of, is_busy, outcome_of, proof, reply_in, succeeded
+from seatrial._health.http.bodies import NO_REPLY, body_fault, buffering_findings
+from seatrial._health.http.evidence import (
+    LEGACY_SPEC,
+    exchanges_of,
+    is_busy,
+    outcome_of,
+    quote_exchange,
+    reply_in,
+    succeeded,
+)
 from seatrial._health.http.redirects import followed_redirect
 from seatrial._protocol.connection import Call, Connection
 from seatrial._protocol.failures import got_nothing
@@ -37,7 +45,7 @@ def exchange_findings(connections: Iterable[Connection]) -> list[Finding]:
     """It makes no request, and passes over stdio connections."""
     remote = [connection for connection in connections if connection.transport.name != "stdio"]
     calls = sorted((call for connection in remote for call in connection.calls), key=lambda call: call.sent_at)
-    if reuse := _sign_of_reuse(remote, calls):
+    if reuse := _shared_transport_finding(remote, calls):
         return [reuse]  # every other failed request follows from it
     findings = [found for connection in remote for found in _judge(connection)]
     if any(found.rule == statuses.SESSION_LOST.id for found in findings):
@@ -45,7 +53,7 @@ def exchange_findings(connections: Iterable[Connection]) -> list[Finding]:
     return list(worst_first(findings))
 
 
-def _sign_of_reuse(connections: list[Connection], calls: list[Call]) -> Finding | None:
+def _shared_transport_finding(connections: list[Connection], calls: list[Call]) -> Finding | None:
     """The first request gets through, and later ones fail in a way that they did not cause."""
     exchanges = [
         exchange
@@ -57,11 +65,11 @@ def _sign_of_reuse(connections: list[Connection], calls: list[Call]) -> Finding 
         repeats_handshake = exchange.status == 400 and "mcp-session-id" in exchange.request_headers
         if exchange.status >= 400 and not repeats_handshake and re.search(_REUSE, exchange.body):
             message = f"a later request gets {exchange.status_line}, as the server uses one transport object for all"
-            return statuses.SHARED_TRANSPORT.finding(message, evidence=proof(exchange))
+            return statuses.SHARED_TRANSPORT.finding(message, evidence=quote_exchange(exchange))
     later = exchanges[1:]
     if routine.intersection(later) and exchanges[0].status < 500 and all(exchange.status == 500 for exchange in later):
         message = f"the first request is answered, and every later one gets {later[0].status_line}"
-        return statuses.SHARED_TRANSPORT.finding(message, evidence=proof(later[0]))
+        return statuses.SHARED_TRANSPORT.finding(message, evidence=quote_exchange(later[0]))
     return None
 
 
@@ -71,7 +79,7 @@ def _judge(connection: Connection) -> Iterator[Finding]:
     for exchange in list(transport.exchanges):
         if not exchange.aside and succeeded(exchange):
             yield from followed_redirect(exchange)
-            yield from buffering_signs(exchange, local=local)
+            yield from buffering_findings(exchange, local=local)
     if transport.session_id:
         yield from _session_id_findings(transport.session_id)
     if not streamable:
@@ -80,16 +88,16 @@ def _judge(connection: Connection) -> Iterator[Finding]:
         if (fault := body_fault(stream, answered=not waited_in_vain)) and not transport.limit:
             yield fault
     for message, posted in connection.notified:
-        if posted is not None and _tells_something(posted) and not statuses.lost_session(posted):
+        if posted is not None and _is_evidence(posted) and not statuses.lost_session(posted):
             yield from statuses.notification_findings(message, posted, streamable=streamable)
         elif posted is not None and _was_left_hanging(posted, connection):
             yield statuses.hanging_notification(message, posted)
     for call in list(connection.calls):
-        if call.exchange is not None and not call.garbled and _tells_something(call.exchange):
+        if call.exchange is not None and not call.garbled and _is_evidence(call.exchange):
             yield from _call_findings(call, call.exchange)
 
 
-def _tells_something(exchange: Exchange) -> bool:
+def _is_evidence(exchange: Exchange) -> bool:
     """Not a failure of ours or of the way there, and not a refusal of the credentials."""
     if not exchange.status:
         return exchange.was_dropped
@@ -112,7 +120,7 @@ def _call_findings(call: Call, exchange: Exchange) -> Iterator[Finding]:
         yield from statuses.modern_status_findings(exchange)
     if exchange.method == "GET" and not succeeded(exchange):
         message = f"a request's event stream ends before its reply, and resuming it gets {outcome_of(exchange)}"
-        yield NO_REPLY.finding(message, evidence=proof(exchange, "last-event-id"))
+        yield NO_REPLY.finding(message, evidence=quote_exchange(exchange, "last-event-id"))
     elif statuses.lost_session(exchange):
         if statuses.is_routine(call):
             yield statuses.session_lost(exchange)

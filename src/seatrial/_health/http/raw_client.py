@@ -26,7 +26,7 @@ UNTESTED = register(
     fix="Run vet again when the server is less busy, or against an instance without a rate limit.",
 )
 
-SIDE_BY_SIDE = 4  # small servers queue as few as five connections
+PARALLEL_REQUESTS = 4  # small servers queue as few as five connections
 
 _LONGEST_WAIT = 10.0
 _POLL_SECONDS = 0.005
@@ -70,19 +70,19 @@ class RawHttpClient:
             anonymous=anonymous,
         )
 
-    def knock(
+    def try_access(
         self, headers: Mapping[str, str | None] | None = None, *, url: str = "", anonymous: bool = False
     ) -> Exchange:
         """Ask to be let in, in the way of this transport, and wait for the answer."""
         if self.streamable:
-            return self.settle(self.post(headers, url=url, anonymous=anonymous))
+            return self.wait_for_reply(self.post(headers, url=url, anonymous=anonymous))
         stream = self.transport.request(
             "GET", headers=headers, url=url, follow=not url, aside=True, anonymous=anonymous
         )
-        self.settle(stream).cancel()
+        self.wait_for_reply(stream).cancel()
         return stream
 
-    def settle(self, exchange: Exchange) -> Exchange:
+    def wait_for_reply(self, exchange: Exchange) -> Exchange:
         """Wait for the reply or the end of the response; of a standing stream, only for the headers."""
         deadline = exchange.sent_at + self.wait
         exchange.responded.wait(deadline - time.monotonic())
@@ -92,7 +92,7 @@ class RawHttpClient:
             pass
         return exchange
 
-    def decides(self, exchange: Exchange, subject: str) -> bool:
+    def is_conclusive(self, exchange: Exchange, subject: str) -> bool:
         """Whether the response shows how the server treats the request. If not, `subject` is noted as untested."""
         if is_busy(exchange) or not exchange.responded.is_set():
             self.undecided.append(subject)

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.rules import register
 from seatrial._core.text import listing, shorten, visible
-from seatrial._health.http.evidence import LEGACY_SPEC, proof
+from seatrial._health.http.evidence import LEGACY_SPEC, quote_exchange
 from seatrial._transport.addresses import origin_of, without_secrets
 from seatrial._transport.refusals import redirect_target
 
@@ -70,7 +70,7 @@ def unfollowed_redirect(exchange: Exchange, *, given: bool) -> Iterator[Finding]
     yield REDIRECT.finding(
         f"{_shown(exchange.url)} {trouble}",
         key="" if given else "other-spelling",
-        evidence=f"{proof(exchange)}\n< location: {_shown(target)}",
+        evidence=f"{quote_exchange(exchange)}\n< location: {_shown(target)}",
         severity=severity,
     )
 

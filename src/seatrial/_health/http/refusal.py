@@ -6,9 +6,9 @@ from seatrial._core.findings import Finding, Severity
 from seatrial._core.report import Report
 from seatrial._core.rules import register
 from seatrial._core.text import shorten, visible
+from seatrial._health.http.access import challenge_findings
 from seatrial._health.http.bodies import BUFFERED, body_fault, ends_inside_event
-from seatrial._health.http.challenge import challenge_findings
-from seatrial._health.http.evidence import LEGACY_SPEC, proof, succeeded
+from seatrial._health.http.evidence import LEGACY_SPEC, quote_exchange, succeeded
 from seatrial._health.http.redirects import unfollowed_redirect
 from seatrial._health.http.statuses import SERVER_ERROR, not_acceptable
 from seatrial._transport.refusals import RefusedError, misses_endpoint, refuses_host
@@ -42,24 +42,26 @@ def _findings(server: ResolvedServer, error: RefusedError) -> Iterator[Finding]:
     exchange = error.exchange
     if error.endpoint:
         message = f"the endpoint event names {visible(shorten(error.endpoint))}, which is another origin"
-        yield SSE_ENDPOINT.finding(message, evidence=proof(exchange), fix="Send a relative address.")
+        yield SSE_ENDPOINT.finding(message, evidence=quote_exchange(exchange), fix="Send a relative address.")
     elif misses_endpoint(server, exchange):
         message = f"a POST to the address in the endpoint event gets {exchange.status_line}"
         fix = "Send the address bare, not as JSON, and with any prefix under which the server is mounted."
-        yield SSE_ENDPOINT.finding(message, evidence=proof(exchange), fix=fix)
+        yield SSE_ENDPOINT.finding(message, evidence=quote_exchange(exchange), fix=fix)
     elif refuses_host(exchange):
-        yield HOST_REFUSED.finding("the server refuses the host name in its URL", evidence=proof(exchange, "host"))
+        yield HOST_REFUSED.finding(
+            "the server refuses the host name in its URL", evidence=quote_exchange(exchange, "host")
+        )
     elif exchange.status == 401:
         yield from _challenge_findings(server, error)
     elif exchange.status == 406:
         yield not_acceptable(exchange)
     elif exchange.status == 500:
-        yield SERVER_ERROR.finding(f"the first request gets {exchange.status_line}", evidence=proof(exchange))
+        yield SERVER_ERROR.finding(f"the first request gets {exchange.status_line}", evidence=quote_exchange(exchange))
     elif succeeded(exchange):
         yield _why_no_endpoint(error)
     elif not exchange.status and exchange.cancelled:
         fix = "Flush the headers and the endpoint event at once, and switch off buffering in any proxy."
-        yield SSE_ENDPOINT.finding("not even the stream's headers arrive", evidence=proof(exchange), fix=fix)
+        yield SSE_ENDPOINT.finding("not even the stream's headers arrive", evidence=quote_exchange(exchange), fix=fix)
     else:
         yield from unfollowed_redirect(exchange, given=True)
 
@@ -79,7 +81,9 @@ def _why_no_endpoint(error: RefusedError) -> Finding:
     stream = error.exchange
     if "content-encoding" in stream.headers and not stream.body:
         message = "the event stream is compressed, and its endpoint event never comes out"
-        return BUFFERED.finding(message, evidence=proof(stream, "content-encoding"), severity=Severity.BREAKING)
+        return BUFFERED.finding(
+            message, evidence=quote_exchange(stream, "content-encoding"), severity=Severity.BREAKING
+        )
     if (not stream.holds_events or ends_inside_event(stream)) and (fault := body_fault(stream, answered=False)):
         return fault
-    return SSE_ENDPOINT.finding("the event stream brings no endpoint event", evidence=proof(stream))
+    return SSE_ENDPOINT.finding("the event stream brings no endpoint event", evidence=quote_exchange(stream))

@@ -9,7 +9,15 @@ from seatrial._core.findings import Finding, Severity
 from seatrial._core.json_values import JsonObject, one_line
 from seatrial._core.rules import register
 from seatrial._core.text import shorten, visible
-from seatrial._health.http.evidence import LEGACY_SPEC, MODERN_SPEC, error_code, outcome_of, proof, reply_in, succeeded
+from seatrial._health.http.evidence import (
+    LEGACY_SPEC,
+    MODERN_SPEC,
+    error_code,
+    outcome_of,
+    quote_exchange,
+    reply_in,
+    succeeded,
+)
 from seatrial._protocol.connection import Call
 from seatrial._protocol.revisions import LEGACY, METHOD_NOT_FOUND, UNSUPPORTED_VERSION
 
@@ -90,14 +98,14 @@ def session_lost(exchange: Exchange) -> Finding:
     if not _in_session(exchange):
         fix = "Send Mcp-Session-Id with the result of initialize, and let it through any proxy."
         return SESSION_LOST.finding(
-            "the server demands a session id, but issued none", evidence=proof(exchange), fix=fix
+            "the server demands a session id, but issued none", evidence=quote_exchange(exchange), fix=fix
         )
     message = f"a request gets {exchange.status_line} in the session that the server has just issued"
-    return SESSION_LOST.finding(message, evidence=proof(exchange))
+    return SESSION_LOST.finding(message, evidence=quote_exchange(exchange))
 
 
 def notification_findings(message: JsonObject, exchange: Exchange, *, streamable: bool) -> Iterator[Finding]:
-    method, evidence = visible(message["method"]), proof(exchange)
+    method, evidence = visible(message["method"]), quote_exchange(exchange)
     if succeeded(exchange):
         if streamable and exchange.status != 202:
             yield NOTIFICATION_STATUS.finding(
@@ -121,7 +129,7 @@ def hanging_notification(message: JsonObject, exchange: Exchange) -> Finding:
     return NOTIFICATION_STATUS.finding(
         f"{method} gets no response at all, and clients wait for one",
         key="hangs",
-        evidence=proof(exchange),
+        evidence=quote_exchange(exchange),
         severity=None if method == "notifications/initialized" else Severity.WARNING,
     )
 
@@ -136,7 +144,7 @@ def is_routine(call: Call) -> bool:
 
 def refused_call_findings(call: Call, exchange: Exchange, *, modern: bool) -> Iterator[Finding]:
     """For a request whose status is not a success."""
-    reply, method, evidence = reply_in(exchange), visible(shorten(call.method, 60)), proof(exchange)
+    reply, method, evidence = reply_in(exchange), visible(shorten(call.method, 60)), quote_exchange(exchange)
     text = f"{method} gets {outcome_of(exchange)}"
     if "result" in reply and reply.get("error") is None:
         message = f"a result comes with {exchange.status_line}, so clients drop it"
@@ -162,7 +170,7 @@ def refused_call_findings(call: Call, exchange: Exchange, *, modern: bool) -> It
 
 def not_acceptable(exchange: Exchange) -> Finding:
     message = f"HTTP 406 although the request says Accept: {visible(exchange.request_headers.get('accept', ''))}"
-    return ACCEPT.finding(message, evidence=proof(exchange, "accept"))
+    return ACCEPT.finding(message, evidence=quote_exchange(exchange, "accept"))
 
 
 def modern_status_findings(exchange: Exchange) -> Iterator[Finding]:
@@ -170,11 +178,11 @@ def modern_status_findings(exchange: Exchange) -> Iterator[Finding]:
     # Once a stream has begun, its status can no longer change.
     if code in _MODERN_STATUS and exchange.status != _MODERN_STATUS[code] and not exchange.holds_events:
         message = f"error {code} comes with {exchange.status_line}, where 2026-07-28 demands {_MODERN_STATUS[code]}"
-        yield STATUS.finding(message, key="modern", evidence=proof(exchange))
+        yield STATUS.finding(message, key="modern", evidence=quote_exchange(exchange))
 
 
 def error_id_findings(call: Call, exchange: Exchange) -> Iterator[Finding]:
     reply = reply_in(exchange)
     if exchange.status >= 400 and reply.get("id") not in (None, call.id):
         made_up = visible(shorten(one_line(reply["id"]), 40))
-        yield ERROR_ID.finding(f"a refusal carries the made-up id {made_up}", evidence=proof(exchange))
+        yield ERROR_ID.finding(f"a refusal carries the made-up id {made_up}", evidence=quote_exchange(exchange))

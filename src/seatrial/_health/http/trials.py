@@ -12,9 +12,9 @@ from seatrial._core.findings import Finding, Severity, worst_first
 from seatrial._core.rules import register
 from seatrial._core.text import listing
 from seatrial._health.http import access, headers, sessions
-from seatrial._health.http.evidence import LEGACY_SPEC, outcome_of, proof, reply_in, succeeded
-from seatrial._health.http.raw_client import SIDE_BY_SIDE, UNTESTED, RawHttpClient
-from seatrial._health.http.sharing import neighbour_findings, overlap_trial, second_client_finding
+from seatrial._health.http.evidence import LEGACY_SPEC, outcome_of, quote_exchange, reply_in, succeeded
+from seatrial._health.http.raw_client import PARALLEL_REQUESTS, UNTESTED, RawHttpClient
+from seatrial._health.http.sessions import overlap_trial, second_client_finding, two_session_findings
 from seatrial._health.http.statuses import lost_session, session_lost
 from seatrial._protocol.connector import Connector
 from seatrial._protocol.revisions import is_modern
@@ -36,21 +36,21 @@ Trial = Callable[[RawHttpClient], Iterator[Finding]]
 _STREAM_END_WAIT = 1.5
 
 
-def http_findings(connector: Connector, session: Session, marker: str) -> list[Finding]:
+def http_findings(connector: Connector, session: Session, liveness_method: str) -> list[Finding]:
     """The trials for the era and transport of `session`, which they leave untouched. `marker` is a light request."""
-    method = "server/discover" if is_modern(session.revision) else marker
+    method = "server/discover" if is_modern(session.revision) else liveness_method
     with contextlib.ExitStack() as stack:
-        visitors = []
+        clients = []
         try:
             for _ in range(2 if _has_session(session) else 1):
                 own = connector.connect_as(session.revision)
                 stack.callback(own.connection.close)
-                visitors.append(RawHttpClient(own, method))
+                clients.append(RawHttpClient(own, method))
         except ServerError as error:
             return [second_client_finding(error)]
-        findings = list(neighbour_findings(*visitors)) if len(visitors) == 2 else []
-        findings = findings or list(_run(visitors[-1]))
-        if limit := visitors[-1].transport.limit:
+        findings = list(two_session_findings(*clients)) if len(clients) == 2 else []
+        findings = findings or list(_run(clients[-1]))
+        if limit := clients[-1].transport.limit:
             return [UNTESTED.finding(f"the HTTP trials stopped: the server sent {limit}")]
         return list(worst_first(findings))
 
@@ -60,39 +60,41 @@ def _has_session(session: Session) -> bool:
     return bool(transport.session_id) or transport.name == "sse"
 
 
-def _run(visitor: RawHttpClient) -> Iterator[Finding]:
+def _run(client: RawHttpClient) -> Iterator[Finding]:
     # Each trial changes one thing in this request, so if it fails as it is, they can show nothing.
-    plain = visitor.settle(visitor.post())
+    plain = client.wait_for_reply(client.post())
     if lost_session(plain):
         yield session_lost(plain)
         return
-    if not succeeded(plain) or (visitor.streamable and not reply_in(plain)):
+    if not succeeded(plain) or (client.streamable and not reply_in(plain)):
         message = f"the HTTP trials did not run: a plain request gets {outcome_of(plain)}"
-        yield UNTESTED.finding(message, evidence=proof(plain))
+        yield UNTESTED.finding(message, evidence=quote_exchange(plain))
         return
-    if visitor.streamable and (overlap := list(overlap_trial(visitor))):
+    if client.streamable and (overlap := list(overlap_trial(client))):
         yield from overlap
         return
-    if visitor.streamable and not visitor.modern:
-        yield from sessions.get_trial(visitor)  # alone, since a server that expects only posts may die of it
-    pool = ThreadPoolExecutor(SIDE_BY_SIDE)
+    if client.streamable and not client.modern:
+        yield from sessions.get_trial(client)  # alone, since a server that expects only posts may die of it
+    threads = ThreadPoolExecutor(PARALLEL_REQUESTS)
     try:
-        for findings in pool.map(lambda trial: list(trial(visitor)), _trials_for(visitor)):
+        for findings in threads.map(lambda trial: list(trial(client)), _trials_for(client)):
             yield from findings
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)  # on Ctrl-C, closing the connection ends those that run
-    if visitor.streamable and not plain.done.wait(_STREAM_END_WAIT):
-        yield STREAM_LEFT_OPEN.finding("a request's response stays open after its reply", evidence=proof(plain))
-    yield from sessions.goodbye_trial(visitor)
-    if visitor.undecided:
-        yield UNTESTED.finding(f"the server was too busy to test {listing(sorted(set(visitor.undecided)))}")
+        threads.shutdown(wait=False, cancel_futures=True)  # on Ctrl-C, closing the connection ends those that run
+    if client.streamable and not plain.done.wait(_STREAM_END_WAIT):
+        yield STREAM_LEFT_OPEN.finding(
+            "a request's response stays open after its reply", evidence=quote_exchange(plain)
+        )
+    yield from sessions.delete_trial(client)
+    if client.undecided:
+        yield UNTESTED.finding(f"the server was too busy to test {listing(sorted(set(client.undecided)))}")
 
 
-def _trials_for(visitor: RawHttpClient) -> list[Trial]:
-    everywhere = [access.origin_trial, access.anonymous_trial, access.spelling_trial, headers.charset_trial]
-    if visitor.modern:
-        return [headers.mirror_trial, *everywhere, headers.accept_trial, headers.encoding_trial]
-    if not visitor.streamable:
-        return [*everywhere, sessions.stale_session_trial]
+def _trials_for(client: RawHttpClient) -> list[Trial]:
+    common = [access.origin_trial, access.anonymous_trial, access.trailing_slash_trial, headers.charset_trial]
+    if client.modern:
+        return [headers.mcp_headers_trial, *common, headers.accept_trial, headers.encoding_trial]
+    if not client.streamable:
+        return [*common, sessions.stale_session_trial]
     of_sessions = [sessions.stale_session_trial, sessions.no_session_trial]
-    return [*of_sessions, *everywhere, headers.accept_trial, headers.version_trial]
+    return [*of_sessions, *common, headers.accept_trial, headers.version_trial]

@@ -13,13 +13,13 @@ from seatrial._core.findings import Finding, Severity
 from seatrial._core.rules import register
 from seatrial._core.text import listing, visible
 from seatrial._health.language import fix_for, language_of, program_name
-from seatrial._health.promises import failure_evidence
+from seatrial._health.listings import failure_evidence
 from seatrial._health.stdout import UTF8_FIXES, excerpt
-from seatrial._health.trials.reading import encoding_step
-from seatrial._health.trials.server_pool import Era, ServerPool, StuckError
+from seatrial._health.trials.request_forms import encoding_step
+from seatrial._health.trials.server_pool import Era, ServerPool, TrialsStoppedError
 from seatrial._health.trials.shutdown import die_in_mid_request
-from seatrial._health.trials.step_runner import Bench
-from seatrial._health.trials.steps import loss_findings
+from seatrial._health.trials.step_runner import StepRunner
+from seatrial._health.trials.steps import failure_findings
 from seatrial._health.trials.tools import ToolTrials
 from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import what_happened
@@ -63,16 +63,16 @@ def why_not_moved(server: Server) -> str:
     return ""
 
 
-def elsewhere_findings(site: ServerPool, tools: ToolTrials) -> Iterator[Finding]:
+def environment_findings(pool: ServerPool, tools: ToolTrials) -> Iterator[Finding]:
     """Both changes share one process, and are told apart only if it fails."""
-    server, moves = site.server, not why_not_moved(site.server)
+    server, moves = pool.server, not why_not_moved(pool.server)
     recodes = language_of(server) == "Python" and "PYTHONIOENCODING" not in server.env
     with tempfile.TemporaryDirectory(prefix="seatrial-", ignore_cleanup_errors=True) as folder:
         os.chmod(folder, 0o555)
         moved = _moved(server, folder) if moves else server
-        outcome = _start(site, _recoded(moved) if recodes else moved)
+        outcome = _start(pool, _recoded(moved) if recodes else moved)
         if isinstance(outcome, Call) and recodes:
-            failed, outcome = outcome, _start(site, moved)
+            failed, outcome = outcome, _start(pool, moved)
             if isinstance(outcome, Era):
                 yield _locale(server, what_happened(failed), failure_evidence(failed))
                 recodes = False
@@ -81,67 +81,67 @@ def elsewhere_findings(site: ServerPool, tools: ToolTrials) -> Iterator[Finding]
                 message = f"started in an empty, read-only folder, {what_happened(outcome)}"
                 yield WORKING_DIRECTORY.finding(message, evidence=failure_evidence(outcome))
             return
-        opening = site.home.opening._replace(server=outcome.session.connection.transport.server, judged=False)
-        bench = Bench(site, site.home, opening, outcome.session)
+        spec = pool.first_era.spec._replace(server=outcome.session.connection.transport.server, judged=False)
+        runner = StepRunner(pool, pool.first_era, spec, outcome.session)
         try:
-            bench.require_answers()
-            if moves and site.options.probe and not site.options.no_calls:
-                bench.run_all(tools.valid_steps(writing=False), aftermath=0)
+            runner.require_answers()
+            if moves and pool.options.probe and not pool.options.no_calls:
+                runner.run_all(tools.valid_steps(writing=False), crash_delay=0)
             if moves:
-                yield from _moved_findings(site, outcome, folder)
+                yield from _moved_findings(pool, outcome, folder)
             if recodes:
-                yield from _recoded_findings(bench, outcome)
-            yield from die_in_mid_request(bench)
+                yield from _recoded_findings(runner, outcome)
+            yield from die_in_mid_request(runner)
         finally:
-            bench.discard()
+            runner.discard()
 
 
-def calls_lost_elsewhere(home: ToolTrials, elsewhere: ToolTrials) -> Iterator[Finding]:
-    for name, call in elsewhere.without_files.items():
-        if name in home.working:
+def folder_dependent_calls(first_era: ToolTrials, moved: ToolTrials) -> Iterator[Finding]:
+    for name, call in moved.without_files.items():
+        if name in first_era.working:
             message = visible(f"started in an empty folder, the server fails a call to {name} that otherwise works")
             yield WORKING_DIRECTORY.finding(message, evidence=failure_evidence(call))
 
 
-def _start(site: ServerPool, variant: Server) -> Era | Call:
-    session = site.start(site.home.opening._replace(server=variant, judged=False))
+def _start(pool: ServerPool, variant: Server) -> Era | Call:
+    session = pool.start(pool.first_era.spec._replace(server=variant, judged=False))
     if not isinstance(session, Session):
         return session
-    listings = {key: session.list_all(key) for key, listed in site.home.listings.items() if listed.failure is None}
+    listings = {key: session.list_all(key) for key, listed in pool.first_era.listings.items() if listed.failure is None}
     for listed in listings.values():
         if listed.failure is not None:
             session.connection.close()
-            site.check_plain_start()
+            pool.check_plain_start()
             return listed.pages[-1]
-    return Era(session, listings, site.home.marker)
+    return Era(session, listings, pool.first_era.liveness_method)
 
 
-def _moved_findings(site: ServerPool, era: Era, folder: str) -> Iterator[Finding]:
+def _moved_findings(pool: ServerPool, era: Era, folder: str) -> Iterator[Finding]:
     """Root may write anywhere, so what it wrote stands in for the failure that a user would get."""
-    given = " ".join((*site.server.args, *site.server.env.values()))
+    given = " ".join((*pool.server.args, *pool.server.env.values()))
     if created := sorted(name for name in os.listdir(folder) if name not in given):
         message = "the server writes into whatever folder it is started in"
         yield WORKING_DIRECTORY.finding(message, evidence=visible(f"created: {listing(created)}"))
-    elif "tools" in era.listings and len(era.items("tools")) < len(site.home.items("tools")):
+    elif "tools" in era.listings and len(era.items("tools")) < len(pool.first_era.items("tools")):
         there = {str(tool.get("name")) for tool in era.items("tools")}
-        lost = sorted({str(tool.get("name")) for tool in site.home.items("tools")} - there)
+        lost = sorted({str(tool.get("name")) for tool in pool.first_era.items("tools")} - there)
         yield WORKING_DIRECTORY.finding(
             visible(f"started in an empty folder, the server does not list {listing(lost)}")
         )
 
 
-def _recoded_findings(bench: Bench, era: Era) -> Iterator[Finding]:
-    server = bench.site.server
-    bench.findings, bench.losses = [], []  # what the calls gave is judged at home
+def _recoded_findings(runner: StepRunner, era: Era) -> Iterator[Finding]:
+    server = runner.pool.server
+    runner.findings, runner.failures = [], []  # what the calls gave is judged at home
     if not _unreadable(server, era):
-        with suppress(StuckError):
-            bench.run_all([encoding_step(bench.era, server)], aftermath=0)
+        with suppress(TrialsStoppedError):
+            runner.run_all([encoding_step(runner.era, server)], crash_delay=0)
     if unreadable := _unreadable(server, era):
         yield unreadable
         return
-    for found in loss_findings(bench.losses):
+    for found in failure_findings(runner.failures):
         yield _locale(server, found.message, found.evidence)
-    for found in bench.findings:
+    for found in runner.findings:
         # Every minimal Python server does this, and only on some of its users' machines.
         yield _locale(server, "text beyond ASCII comes back garbled", found.evidence, Severity.INFO)
 

@@ -23,7 +23,7 @@ MALFORMED_INPUT = register(
 
 def malformed_steps(era: Era, *, calls: bool) -> Iterator[Step]:
     """They come last on their process, since an error with no id is a fair answer to any of them."""
-    marker = era.marker
+    method = era.liveness_method
     unreadable = {
         "cut-off JSON": b'{"jsonrpc":"2.0","id":9001,"method":',
         "text that is not JSON": b"seatrial sends this line to see that you live on",
@@ -31,25 +31,25 @@ def malformed_steps(era: Era, *, calls: bool) -> Iterator[Step]:
         "bytes that are not UTF-8": b'{"jsonrpc":"2.0","method":"notifications/\xff\xfe"}',
     }
     invalid: dict[str, Json] = {
-        "a batch": [{"jsonrpc": "2.0", "id": 9002, "method": marker}],
+        "a batch": [{"jsonrpc": "2.0", "id": 9002, "method": method}],
         "JSON that is not an object": 42,
         "a bare null": None,
         "a message with no method": {"jsonrpc": "2.0", "id": 9003},
         "a reply to nothing": {"jsonrpc": "2.0", "id": 9004, "result": {}},
     }
-    bad_params: dict[str, tuple[str, Json]] = {"params that are not an object": (marker, "text")}
+    bad_params: dict[str, tuple[str, Json]] = {"params that are not an object": (method, "text")}
     if paged := next((listed.pages[0].method for listed in era.listings.values() if len(listed.pages) > 1), None):
         bad_params["a cursor that it never gave"] = (paged, {"cursor": "seatrial-no-such-cursor"})
     if calls and era.items("tools"):
         bad_params["a tool call with no name"] = ("tools/call", {})
         bad_params["a tool call with no params"] = ("tools/call", None)
     for what, (method, params) in bad_params.items():
-        kin = "unknown-tool" if method == "tools/call" else "malformed-params"  # no name is no known name either
-        yield Step("params", what, _requesting(method, params), MALFORMED_INPUT, kin=kin)
+        group = "unknown-tool" if method == "tools/call" else "malformed-params"  # no name is no known name either
+        yield Step("params", what, _requesting(method, params), MALFORMED_INPUT, group=group)
     for what, data in unreadable.items():
-        yield Step("json", what, _sending(data), MALFORMED_INPUT, kin="malformed")
+        yield Step("json", what, _sending(data), MALFORMED_INPUT, group="malformed")
     for what, message in invalid.items():
-        yield Step("message", what, _sending(encode(message)), MALFORMED_INPUT, kin="malformed")
+        yield Step("message", what, _sending(encode(message)), MALFORMED_INPUT, group="malformed")
 
 
 def _sending(data: bytes) -> Callable[[Session], list[Call]]:

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.json_values import Json, JsonObject
 from seatrial._core.rules import register
-from seatrial._health.promises import UNMET, undeclared_findings, unmet
+from seatrial._health.listings import UNMET, undeclared_findings, unmet
 from seatrial._health.trials.server_pool import Era
-from seatrial._health.trials.steps import SOUND_IDS, Judge, Step, exchange_evidence, must_succeed
+from seatrial._health.trials.steps import IDS_ECHOED, Judge, Step, exchange_evidence, must_succeed
 from seatrial._health.trials.waiting import wait_for
 from seatrial._protocol.connection import Call, encode
 from seatrial._protocol.revisions import METHOD_NOT_FOUND, is_modern
@@ -50,53 +50,63 @@ NOTIFICATION = register(
 )
 
 
-def asking(method: str, params: Json = None) -> Callable[[Session], list[Call]]:
+def send_request(method: str, params: Json = None) -> Callable[[Session], list[Call]]:
     return lambda session: [session.connection.send(method, params)]
 
 
 def method_steps(era: Era) -> Iterator[Step]:
-    session, marker = era.session, era.marker
-    yield Step(UNKNOWN_METHOD, "an unknown method", asking("seatrial/unknown", {}), judge=_refused, kin=UNKNOWN_METHOD)
+    session, method = era.session, era.liveness_method
+    yield Step(
+        UNKNOWN_METHOD, "an unknown method", send_request("seatrial/unknown", {}), judge=_refused, group=UNKNOWN_METHOD
+    )
     if not is_modern(session.revision):
-        yield Step("", "ping", asking("ping"), PING, _pong, kin=UNKNOWN_METHOD)
+        yield Step("", "ping", send_request("ping"), PING, _judge_ping, group=UNKNOWN_METHOD)
     for key, (method, capability) in LISTS.items():
         if key not in era.listings and not session.declares(capability):
-            yield Step(method, method, asking(method), judge=_undeclared(session, key), kin=UNKNOWN_METHOD)
-    yield from _promised_steps(era)
+            yield Step(method, method, send_request(method), judge=_undeclared(session, key), group=UNKNOWN_METHOD)
+    yield from _capability_steps(era)
     meta = {"progressToken": "seatrial-1", "traceparent": f"00-{'1' * 32}-{'1' * 16}-00", "invalid.seatrial/note": {}}
     for key, what, params in (("empty", "empty params", {}), ("meta", "a progress token in _meta", {"_meta": meta})):
         what = f"a request with {what}"
-        yield Step(key, what, asking(marker, params), REQUEST_META, must_succeed(REQUEST_META, key, what), kin="params")
+        yield Step(
+            key, what, send_request(method, params), REQUEST_META, must_succeed(REQUEST_META, key, what), group="params"
+        )
 
 
 def notification_steps(era: Era) -> Iterator[Step]:
     def cancel_finished(session: Session) -> list[Call]:
         finished = [call for call in session.connection.calls if call.answered and call.method != "initialize"]
-        return _telling(
+        return _send_notification(
             "notifications/cancelled",
-            _cancellation((finished[-1] if finished else session.connection.request(era.marker)).id),
+            _cancellation((finished[-1] if finished else session.connection.request(era.liveness_method)).id),
         )(session)
 
     def cancel_running(session: Session) -> list[Call]:
-        send_and_cancel(session, era.marker)
+        send_and_cancel(session, era.liveness_method)
         return []
 
-    def step(key: str, what: str, send: Callable[[Session], list[Call]], kin: str = "") -> Step:
-        return Step(key, what, send, NOTIFICATION, kin=kin or key)
+    def step(key: str, what: str, send: Callable[[Session], list[Call]], group: str = "") -> Step:
+        return Step(key, what, send, NOTIFICATION, group=group or key)
 
     modern = is_modern(era.session.revision)
     if modern and era.session.connection.transport.name != "stdio":
         return  # there a client cancels by hanging up, and has no notification to send
     yield step("cancelled", "the cancellation of a finished request", cancel_finished)
     yield step(
-        "cancelled", "the cancellation of an unknown request", _telling("notifications/cancelled", _cancellation("x"))
+        "cancelled",
+        "the cancellation of an unknown request",
+        _send_notification("notifications/cancelled", _cancellation("x")),
     )
-    yield step("cancelled", "the cancellation of a request in flight", cancel_running)._replace(needs=(SOUND_IDS,))
+    yield step("cancelled", "the cancellation of a request in flight", cancel_running)._replace(needs=(IDS_ECHOED,))
     if not modern:
-        yield step("roots", "notifications/roots/list_changed", _telling("notifications/roots/list_changed"), "other")
+        yield step(
+            "roots", "notifications/roots/list_changed", _send_notification("notifications/roots/list_changed"), "other"
+        )
         progress = {"progressToken": "seatrial-2", "progress": 1}
-        yield step("progress", "notifications/progress", _telling("notifications/progress", progress), "other")
-    yield step("unknown", "an unknown notification", _telling("notifications/seatrial/unknown", {}), "other")
+        yield step(
+            "progress", "notifications/progress", _send_notification("notifications/progress", progress), "other"
+        )
+    yield step("unknown", "an unknown notification", _send_notification("notifications/seatrial/unknown", {}), "other")
 
 
 def send_and_cancel(session: Session, method: str, params: Json = None, delay: float = 0.0) -> Call:
@@ -119,7 +129,7 @@ def _cancellation(request: Json) -> JsonObject:
     return {"requestId": request, "reason": "The user cancelled"}
 
 
-def _telling(method: str, params: Json = None) -> Callable[[Session], list[Call]]:
+def _send_notification(method: str, params: Json = None) -> Callable[[Session], list[Call]]:
     def send(session: Session) -> list[Call]:
         session.connection.notify(method, params)
         return []
@@ -127,25 +137,25 @@ def _telling(method: str, params: Json = None) -> Callable[[Session], list[Call]
     return send
 
 
-def _promised_steps(era: Era) -> Iterator[Step]:
+def _capability_steps(era: Era) -> Iterator[Step]:
     """The methods that the capabilities imply. They name nothing real, so that nothing is read or run."""
     session, modern = era.session, is_modern(era.session.revision)
     prompts, resources = era.items("prompts"), era.items("resources") + era.items("resourceTemplates")
-    nowhere = {"uri": "seatrial://no-such-resource"}
+    unknown = {"uri": "seatrial://no-such-resource"}
 
     def step(capability: str, method: str, params: Json, what: str = "") -> Step:
         judge = _implemented(capability)
-        return Step(method, what or method, asking(method, params), judge=judge, kin=UNKNOWN_METHOD)
+        return Step(method, what or method, send_request(method, params), judge=judge, group=UNKNOWN_METHOD)
 
     if session.declares("logging") and not modern:
         yield step("logging", "logging/setLevel", {"level": "info"})
     if prompts:
         yield step("prompts", "prompts/get", {"name": "seatrial_no_such_prompt"}, "an unknown prompt")
     if resources:
-        yield step("resources", "resources/read", nowhere, "an unknown resource")
+        yield step("resources", "resources/read", unknown, "an unknown resource")
     if _flag(session, "resources", "subscribe") and not modern:
-        yield step("resources.subscribe", "resources/subscribe", nowhere)
-        yield step("resources.subscribe", "resources/unsubscribe", nowhere)._replace(needs=("resources/subscribe",))
+        yield step("resources.subscribe", "resources/subscribe", unknown)
+        yield step("resources.subscribe", "resources/unsubscribe", unknown)._replace(needs=("resources/subscribe",))
     if session.declares("completions"):
         reference = {"type": "ref/prompt", "name": "seatrial_no_such_prompt"}
         yield step("completions", "completion/complete", {"ref": reference, "argument": {"name": "a", "value": ""}})
@@ -182,7 +192,7 @@ def _listen_step(wanted: JsonObject) -> Step:
             _cancel(call)
         return []
 
-    return Step("subscriptions/listen", "subscriptions/listen", listen, judge=lambda _: refusals, kin=UNKNOWN_METHOD)
+    return Step("subscriptions/listen", "subscriptions/listen", listen, judge=lambda _: refusals, group=UNKNOWN_METHOD)
 
 
 def _implemented(capability: str) -> Judge:
@@ -211,6 +221,6 @@ def _refused(calls: list[Call]) -> Iterator[Finding]:
         yield METHOD_ACCEPTED.finding("an unknown method gets a result", evidence=exchange_evidence(calls[0]))
 
 
-def _pong(calls: list[Call]) -> Iterator[Finding]:
+def _judge_ping(calls: list[Call]) -> Iterator[Finding]:
     if calls[0].outcome == "error":
         yield PING.finding("ping gets an error", evidence=exchange_evidence(calls[0]), severity=Severity.WARNING)

@@ -10,24 +10,24 @@ from functools import partial
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.rules import Rule, register
 from seatrial._core.text import duration, visible
+from seatrial._health.listings import LIST_FAILED, failure_evidence
 from seatrial._health.passive import session_findings
-from seatrial._health.promises import LIST_FAILED, failure_evidence
 from seatrial._health.trials import shutdown, startup, versions
-from seatrial._health.trials.entry import cause_of
-from seatrial._health.trials.environment import calls_lost_elsewhere, elsewhere_findings
+from seatrial._health.trials.connecting import cause_of
+from seatrial._health.trials.environment import environment_findings, folder_dependent_calls
 from seatrial._health.trials.malformed import malformed_steps
 from seatrial._health.trials.methods import method_steps, notification_steps
-from seatrial._health.trials.reading import form_steps, pipe_steps
-from seatrial._health.trials.server_pool import Era, Opening, ServerPool, StuckError, cannot_restart, era_of
-from seatrial._health.trials.step_runner import WORN_OUT, Bench, crash_after
-from seatrial._health.trials.steps import CRASH, HANG, SOUND_IDS, Loss, Step, loss_findings
+from seatrial._health.trials.request_forms import form_steps, pipe_steps
+from seatrial._health.trials.server_pool import Era, ServerPool, SessionSpec, TrialsStoppedError, cannot_restart, era_of
+from seatrial._health.trials.step_runner import REPEATED, StepRunner, crash_after
+from seatrial._health.trials.steps import CRASH, HANG, IDS_ECHOED, Failure, Step, failure_findings
 from seatrial._health.trials.tools import ToolTrials
 from seatrial._health.trials.waiting import in_background, pause
 from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import what_happened
 from seatrial._protocol.revisions import NEWEST_LEGACY, is_modern
 
-_SECOND_LIFE = 0.8  # a second copy may fail a moment after its handshake; this passes within the quiet spell
+_SECOND_COPY_DELAY = 0.8  # a second copy may fail a moment after its handshake; this passes within the quiet spell
 
 IDLE = register(
     "wire.idle",
@@ -39,269 +39,278 @@ IDLE = register(
 
 
 @dataclass
-class Lane:
+class JobLog:
     """What one line of trials found. Each has its own, so that the order of findings does not hang on timing."""
 
     findings: list[Finding] = field(default_factory=list)
-    benches: list[Bench] = field(default_factory=list)
-    losses: list[Loss] = field(default_factory=list)
-    stuck: str = ""  # why it could not finish
+    runners: list[StepRunner] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    stop_reason: str = ""  # why it could not finish
 
 
 class Trials:
     """One run of all trials: side by side, or `alone`, with one process or client at a time."""
 
-    def __init__(self, site: ServerPool, folder: str, *, alone: bool) -> None:
-        self.site, self._folder, self._alone = site, folder, alone
-        self.eras = [site.home]
-        self.tools = ToolTrials(site.home, site.options, folder)
-        self._tools_elsewhere = ToolTrials(site.home, site.options, folder)
-        self.lanes: list[Lane] = []
+    def __init__(self, pool: ServerPool, folder: str, *, alone: bool) -> None:
+        self.pool, self._folder, self._alone = pool, folder, alone
+        self.eras = [pool.first_era]
+        self.tools = ToolTrials(pool.first_era, pool.options, folder)
+        self._moved_tools = ToolTrials(pool.first_era, pool.options, folder)
+        self.logs: list[JobLog] = []
         self.exit = ""  # how it shut down
-        self._idle_loss: Loss | None = None
+        self._idle_failure: Failure | None = None
 
     def run(self) -> None:
-        site, home = self.site, self.site.home
-        jobs: list[Callable[[Lane], None]] = [self._first_client, self._current_client]
-        if site.server.protocol is None:
+        pool, first_era = self.pool, self.pool.first_era
+        jobs: list[Callable[[JobLog], None]] = [self._first_client, self._current_client]
+        if pool.server.protocol is None:
             jobs.append(self._other_revisions)
-            probed = home.session.connection.calls[0].method == "server/discover"
-            if site.is_stdio and not probed:
-                jobs.append(lambda lane: lane.losses.extend(versions.probe_losses(site)))
-        if site.is_stdio:
-            jobs.append(lambda lane: lane.findings.extend(elsewhere_findings(site, self._tools_elsewhere)))
+            probed = first_era.session.connection.calls[0].method == "server/discover"
+            if pool.is_stdio and not probed:
+                jobs.append(lambda log: log.failures.extend(versions.probe_failures(pool)))
+        if pool.is_stdio:
+            jobs.append(lambda log: log.findings.extend(environment_findings(pool, self._moved_tools)))
         else:
             jobs.append(self._faulty_client)
-        self.lanes = [Lane() for _ in jobs]
+        self.logs = [JobLog() for _ in jobs]
         # Over HTTP all clients share one process, so a crash could not be blamed on one of several.
-        if self._alone or not site.is_stdio:
-            for job, lane in zip(jobs, self.lanes, strict=True):
-                self._run_lane(job, lane)
+        if self._alone or not pool.is_stdio:
+            for job, log in zip(jobs, self.logs, strict=True):
+                self._run_job(job, log)
         else:
-            for running in [
-                in_background(partial(self._run_lane, *pair)) for pair in zip(jobs, self.lanes, strict=True)
-            ]:
+            for running in [in_background(partial(self._run_job, *pair)) for pair in zip(jobs, self.logs, strict=True)]:
                 running.result()
 
     @property
     def findings(self) -> list[Finding]:
-        sources: list[Bench | Lane] = [*(bench for lane in self.lanes for bench in lane.benches), *self.lanes]
-        losses = [loss for source in sources for loss in source.losses]
-        if end := self._idle_loss or next((loss for loss in losses if loss.step.key == WORN_OUT), None):
+        sources: list[StepRunner | JobLog] = [*(runner for log in self.logs for runner in log.runners), *self.logs]
+        failures = [failure for source in sources for failure in source.failures]
+        if end := self._idle_failure or next((failure for failure in failures if failure.step.key == REPEATED), None):
             # A server that ends by itself does so in the middle of other steps too.
-            losses = [end, *(loss for loss in losses if (loss.how, loss.exit_code) != (end.how, end.exit_code))]
+            failures = [
+                end,
+                *(failure for failure in failures if (failure.kind, failure.exit_code) != (end.kind, end.exit_code)),
+            ]
         found = [found for source in sources for found in source.findings]
-        return [*loss_findings(losses), *found, *calls_lost_elsewhere(self.tools, self._tools_elsewhere)]
+        return [*failure_findings(failures), *found, *folder_dependent_calls(self.tools, self._moved_tools)]
 
     @property
     def ends_by_itself(self) -> bool:
-        return self._idle_loss is not None
+        return self._idle_failure is not None
 
-    def was_pushed_out(self) -> Loss | None:
+    def ended_by_other_copy(self) -> Failure | None:
         """The first process's end during the quiet spell, if it was caused by the others rather than by the quiet."""
-        if self._idle_loss is None or self._alone or not self.site.is_stdio:
+        if self._idle_failure is None or self._alone or not self.pool.is_stdio:
             return None
-        bench = Bench(self.site, self.site.home)
+        runner = StepRunner(self.pool, self.pool.first_era)
         try:
-            return None if self._stay_quiet(bench, self.site.options.idle + 1) else self._idle_loss
-        except StuckError:
+            return None if self._idle(runner, self.pool.options.idle + 1) else self._idle_failure
+        except TrialsStoppedError:
             return None
         finally:
-            bench.discard()
+            runner.discard()
 
-    def _run_lane(self, job: Callable[[Lane], None], lane: Lane) -> None:
+    def _run_job(self, job: Callable[[JobLog], None], log: JobLog) -> None:
         try:
-            job(lane)
-        except StuckError as error:
-            lane.stuck = str(error)
+            job(log)
+        except TrialsStoppedError as error:
+            log.stop_reason = str(error)
         finally:
-            for bench in lane.benches:
-                if self.site.is_stdio or bench is not self.lanes[0].benches[0]:
-                    bench.discard()
+            for runner in log.runners:
+                if self.pool.is_stdio or runner is not self.logs[0].runners[0]:
+                    runner.discard()
 
-    def _bench(self, lane: Lane, bench: Bench) -> Bench:
-        lane.benches.append(bench)
-        handshake = bench.era.session.handshake
+    def _add_runner(self, log: JobLog, runner: StepRunner) -> StepRunner:
+        log.runners.append(runner)
+        handshake = runner.era.session.handshake
         if not handshake.has_own_id(handshake.replies[0].message):
-            bench.failed.add(SOUND_IDS)
-        return bench
+            runner.failed.add(IDS_ECHOED)
+        return runner
 
-    def _first_client(self, lane: Lane) -> None:
+    def _first_client(self, log: JobLog) -> None:
         """The first process stays quiet while the others start. Then it works, and is asked to leave."""
-        site, home = self.site, self.site.home
-        is_gone = home.session.connection.transport.ended
-        bench = self._bench(lane, Bench(site, home, session=None if is_gone else home.session))
-        site.progress("staying quiet")
-        if site.is_stdio:
-            self._idle_loss = self._stay_quiet(bench, site.options.idle)
+        pool, first_era = self.pool, self.pool.first_era
+        is_gone = first_era.session.connection.transport.ended
+        runner = self._add_runner(log, StepRunner(pool, first_era, session=None if is_gone else first_era.session))
+        pool.progress("staying quiet")
+        if pool.is_stdio:
+            self._idle_failure = self._idle(runner, pool.options.idle)
             if not self._alone:
-                site.second_start_tried.wait(site.server.timeout)
+                pool.second_start_tried.wait(pool.server.timeout)
         else:
-            self._http_trials(lane, home, bench)
-        self.exit = self._work(lane, bench, self.tools, writing=True)
-        lane.findings += startup.stderr_findings(home)
+            self._http_trials(log, first_era, runner)
+        self.exit = self._run_requests(log, runner, self.tools, writing=True)
+        log.findings += startup.stderr_findings(first_era)
 
-    def _stay_quiet(self, bench: Bench, seconds: float) -> Loss | None:
-        pause(bench.session.connection, seconds)
-        marker = bench.send_marker(self.site.patience)
-        if marker.outcome == "result":
+    def _idle(self, runner: StepRunner, seconds: float) -> Failure | None:
+        pause(runner.session.connection, seconds)
+        liveness = runner.check_liveness(self.pool.reply_timeout)
+        if liveness.outcome == "result":
             return None
-        bench.discard()
-        bench.require_answers()
-        step = Step("", f"a quiet spell of {duration(self.site.options.idle)}", lambda session: [], IDLE)
-        if marker.outcome == "ended":
-            return crash_after(step, [] if self.site.is_stdio else [marker.raw], marker)
-        return Loss(step, "hang", f"after {step.what}, {what_happened(marker)}", [], failure_evidence(marker))
+        runner.discard()
+        runner.require_answers()
+        step = Step("", f"a quiet spell of {duration(self.pool.options.idle)}", lambda session: [], IDLE)
+        if liveness.outcome == "ended":
+            return crash_after(step, [] if self.pool.is_stdio else [liveness.raw], liveness)
+        return Failure(step, "hang", f"after {step.what}, {what_happened(liveness)}", [], failure_evidence(liveness))
 
-    def _http_trials(self, lane: Lane, era: Era, quiet: Bench | None = None) -> None:
+    def _http_trials(self, log: JobLog, era: Era, quiet: StepRunner | None = None) -> None:
         from seatrial._health.http.statuses import SHARED_TRANSPORT
         from seatrial._health.http.trials import http_findings
 
         began = time.monotonic()
-        self.site.progress("trying its HTTP")
-        lane.findings += http_findings(self.site.aside, era.session, era.marker)
-        if any(found.rule == SHARED_TRANSPORT.id for found in lane.findings):
-            self.site.halted = "the server cannot serve two clients"
-            raise StuckError(self.site.halted)
+        self.pool.progress("trying its HTTP")
+        log.findings += http_findings(self.pool.unjudged, era.session, era.liveness_method)
+        if any(found.rule == SHARED_TRANSPORT.id for found in log.findings):
+            self.pool.halt_reason = "the server cannot serve two clients"
+            raise TrialsStoppedError(self.pool.halt_reason)
         if quiet is not None:
-            loss = self._stay_quiet(quiet, began + self.site.options.idle - time.monotonic())
-            self._idle_loss = (
-                loss if self.site.connector.transport_name == "sse" else None
+            failure = self._idle(quiet, began + self.pool.options.idle - time.monotonic())
+            self._idle_failure = (
+                failure if self.pool.connector.transport_name == "sse" else None
             )  # a lost session has its rule
 
-    def _work(self, lane: Lane, bench: Bench, tools: ToolTrials, *, writing: bool) -> str:
-        bench.require_answers()
-        bench.run_all(method_steps(bench.era), tools.steps(writing=writing))
-        if not self.site.is_stdio:
+    def _run_requests(self, log: JobLog, runner: StepRunner, tools: ToolTrials, *, writing: bool) -> str:
+        runner.require_answers()
+        runner.run_all(method_steps(runner.era), tools.steps(writing=writing))
+        if not self.pool.is_stdio:
             return ""
-        self.site.progress("closing its stdin")
-        findings, seen = shutdown.close_stdin(bench)
-        lane.findings += findings
+        self.pool.progress("closing its stdin")
+        findings, seen = shutdown.close_stdin(runner)
+        log.findings += findings
         return seen
 
-    def _current_client(self, lane: Lane) -> None:
+    def _current_client(self, log: JobLog) -> None:
         """A client with all capabilities, which sends messages in every form, and over stdio at last broken ones."""
-        site, home = self.site, self.site.home
-        session, refusals = versions.start_as_current_client(site, home.opening)
-        lane.findings += refusals
+        pool, first_era = self.pool, self.pool.first_era
+        session, refusals = versions.start_as_current_client(pool, first_era.spec)
+        log.findings += refusals
         if isinstance(session, Call):
             raise cannot_restart(session)
-        lane.findings += versions.early_request_findings(session)
-        bench = self._bench(lane, Bench(site, home, home.opening._replace(full=not refusals), session))
-        if not bench.is_answering() and not refusals:
-            bench.discard()
-            lane.findings += versions.working_only_when_plain(bench)
-        bench.require_answers()
-        aftermath = min(site.options.idle, _SECOND_LIFE)
-        last = (*pipe_steps(home), *malformed_steps(home, calls=not site.options.no_calls)) if site.is_stdio else ()
-        bench.run_all(notification_steps(home), form_steps(home), last, aftermath=aftermath)
-        if site.is_stdio:
-            site.progress("sending SIGTERM")
-            lane.findings += shutdown.send_sigterm(bench)
+        log.findings += versions.early_request_findings(session)
+        runner = self._add_runner(log, StepRunner(pool, first_era, first_era.spec._replace(full=not refusals), session))
+        if not runner.is_answering() and not refusals:
+            runner.discard()
+            log.findings += versions.working_only_when_plain(runner)
+        runner.require_answers()
+        crash_delay = min(pool.options.idle, _SECOND_COPY_DELAY)
+        last = (
+            (*pipe_steps(first_era), *malformed_steps(first_era, calls=not pool.options.no_calls))
+            if pool.is_stdio
+            else ()
+        )
+        runner.run_all(notification_steps(first_era), form_steps(first_era), last, crash_delay=crash_delay)
+        if pool.is_stdio:
+            pool.progress("sending SIGTERM")
+            log.findings += shutdown.send_sigterm(runner)
 
-    def _faulty_client(self, lane: Lane) -> None:
+    def _faulty_client(self, log: JobLog) -> None:
         """Nobody restarts an HTTP server, so what is likeliest to bring it down comes after all else."""
-        bench = self._bench(lane, Bench(self.site, self.site.home))
-        bench.require_answers()
-        bench.run_all(malformed_steps(self.site.home, calls=not self.site.options.no_calls))
+        runner = self._add_runner(log, StepRunner(self.pool, self.pool.first_era))
+        runner.require_answers()
+        runner.run_all(malformed_steps(self.pool.first_era, calls=not self.pool.options.no_calls))
 
-    def _other_revisions(self, lane: Lane) -> None:
-        site, era = self.site, self.site.home
+    def _other_revisions(self, log: JobLog) -> None:
+        pool, era = self.pool, self.pool.first_era
         if is_modern(era.session.revision):
-            site.progress(f"speaking {NEWEST_LEGACY}")
-            session = site.start(Opening(NEWEST_LEGACY, modern=False))
+            pool.progress(f"speaking {NEWEST_LEGACY}")
+            session = pool.start(SessionSpec(NEWEST_LEGACY, modern=False))
             if isinstance(session, Call):
-                lane.findings.append(versions.no_legacy_finding(site, session))
+                log.findings.append(versions.no_legacy_finding(pool, session))
                 return
             era = era_of(session)
             self.eras.append(era)
-            bench = self._bench(lane, Bench(site, era, session=session))
-            lane.findings += [*session_findings(session, era.listings), *versions.era_differences(site.home, era)]
-            if not site.is_stdio:
-                self._http_trials(lane, era)
-            bench.require_answers()
-            bench.run_all(notification_steps(era), form_steps(era), aftermath=0)
-            self._work(lane, bench, ToolTrials(era, site.options, self._folder), writing=False)
-            bench.discard()
-        lane.findings += versions.negotiation_findings(site, era)
+            runner = self._add_runner(log, StepRunner(pool, era, session=session))
+            log.findings += [*session_findings(session, era.listings), *versions.era_differences(pool.first_era, era)]
+            if not pool.is_stdio:
+                self._http_trials(log, era)
+            runner.require_answers()
+            runner.run_all(notification_steps(era), form_steps(era), crash_delay=0)
+            self._run_requests(log, runner, ToolTrials(era, pool.options, self._folder), writing=False)
+            runner.discard()
+        log.findings += versions.negotiation_findings(pool, era)
 
 
-def run_trials(site: ServerPool, folder: str) -> tuple[Trials, list[Finding]]:
+def run_trials(pool: ServerPool, folder: str) -> tuple[Trials, list[Finding]]:
     """Side by side; and again one at a time if the server turns out not to run twice at once."""
-    trials = Trials(site, folder, alone=False)
-    unusable = _halt_if_requests_are_stolen(site) or _halt_if_nothing_works(site)
+    trials = Trials(pool, folder, alone=False)
+    unusable = _halt_if_child_reads_stdin(pool) or _halt_if_nothing_works(pool)
     trials.run()
-    if site.halted and site.is_stdio:
+    if pool.halt_reason and pool.is_stdio:
         return trials, unusable
-    blocked = site.blocked
-    pushed_out = None if blocked else trials.was_pushed_out()
-    if not site.is_stdio:
-        return trials, [*trials.findings, *_went_down(trials)]
-    if not (blocked or pushed_out):
+    failed_start = pool.failed_start
+    ended_by_copy = None if failed_start else trials.ended_by_other_copy()
+    if not pool.is_stdio:
+        return trials, [*trials.findings, *_http_outage_findings(trials)]
+    if not (failed_start or ended_by_copy):
         return trials, trials.findings
-    site.start_afresh()
-    alone = Trials(site, folder, alone=True)
+    pool.reset()
+    alone = Trials(pool, folder, alone=True)
     alone.run()
-    if alone.ends_by_itself and (blocked is None or blocked.method != "initialize"):
+    if alone.ends_by_itself and (failed_start is None or failed_start.method != "initialize"):
         return alone, alone.findings
-    if blocked is None:
-        assert pushed_out is not None
-        found = startup.SECOND_INSTANCE.finding("a second copy ends the first", evidence=pushed_out.left_behind)
-    elif site.blocked is None:
-        found = _blocked(startup.SECOND_INSTANCE, "beside a running copy", blocked)
+    if failed_start is None:
+        assert ended_by_copy is not None
+        found = startup.SECOND_INSTANCE.finding("a second copy ends the first", evidence=ended_by_copy.output)
+    elif pool.failed_start is None:
+        found = _failed_start_finding(startup.SECOND_INSTANCE, "beside a running copy", failed_start)
     else:
-        found = _blocked(startup.RESTART, "started again", site.blocked)
+        found = _failed_start_finding(startup.RESTART, "started again", pool.failed_start)
     return alone, [found, *alone.findings]
 
 
-def _halt_if_requests_are_stolen(site: ServerPool) -> list[Finding]:
+def _halt_if_child_reads_stdin(pool: ServerPool) -> list[Finding]:
     """Where a child reads stdin too, any request may be lost, and each trial would be blamed in turn."""
-    if site.is_stdio and (found := shutdown.stolen_request(site.home.session.connection, site.home.marker)):
-        site.halted = "a child process takes requests"
-        site.home.session.connection.close()
+    if pool.is_stdio and (
+        found := shutdown.request_read_by_child(pool.first_era.session.connection, pool.first_era.liveness_method)
+    ):
+        pool.halt_reason = "a child process takes requests"
+        pool.first_era.session.connection.close()
         return [found]
     return []
 
 
-def _halt_if_nothing_works(site: ServerPool) -> list[Finding]:
+def _halt_if_nothing_works(pool: ServerPool) -> list[Finding]:
     """Every trial leans on the marker, so it must work without one. Otherwise each would be blamed for it."""
-    home = site.home
-    answered = all(listed.pages[-1].answered for listed in home.listings.values())
-    if answered and not (site.is_stdio and home.marker.endswith("/list")):
+    first_era = pool.first_era
+    answered = all(listed.pages[-1].answered for listed in first_era.listings.values())
+    if answered and not (pool.is_stdio and first_era.liveness_method.endswith("/list")):
         return []
-    bench = Bench(site, home, session=home.session)
+    runner = StepRunner(pool, first_era, session=first_era.session)
     try:
         if not answered:
-            bench.discard()
-        if (marker := bench.send_marker(site.patience)).outcome == "result":
+            runner.discard()
+        if (liveness := runner.check_liveness(pool.reply_timeout)).outcome == "result":
             return []
-        site.halted = what_happened(marker)
-        again = LIST_FAILED.finding(f"asked again, {site.halted}", key=marker.method, evidence=failure_evidence(marker))
+        pool.halt_reason = what_happened(liveness)
+        again = LIST_FAILED.finding(
+            f"asked again, {pool.halt_reason}", key=liveness.method, evidence=failure_evidence(liveness)
+        )
         return [again] if answered else []
-    except StuckError as error:
-        site.halted = str(error)
+    except TrialsStoppedError as error:
+        pool.halt_reason = str(error)
         return []
     finally:
-        if site.halted or not answered:
-            bench.discard()
-        site.second_start_tried.clear()
+        if pool.halt_reason or not answered:
+            runner.discard()
+        pool.second_start_tried.clear()
 
 
-def _went_down(trials: Trials) -> list[Finding]:
+def _http_outage_findings(trials: Trials) -> list[Finding]:
     """An HTTP server that is gone although no step was blamed fell in the HTTP trials or a handshake."""
-    blocked = trials.site.blocked
-    blamed = any(bench.losses for lane in trials.lanes for bench in lane.benches)
-    if blocked is None or blamed or (blocked.exchange and blocked.exchange.status):
+    failed_start = trials.pool.failed_start
+    blamed = any(runner.failures for log in trials.logs for runner in log.runners)
+    if failed_start is None or blamed or (failed_start.exchange and failed_start.exchange.status):
         return []
-    from seatrial._health.http.evidence import last_words
+    from seatrial._health.http.evidence import first_unanswered
 
-    request, evidence = last_words([*trials.site.connector.connections, *trials.site.aside.connections])
-    rule, fate = (HANG, "stopped answering") if blocked.outcome == "timeout" else (CRASH, "went down")
+    request, evidence = first_unanswered([*trials.pool.connector.connections, *trials.pool.unjudged.connections])
+    rule, fate = (HANG, "stopped answering") if failed_start.outcome == "timeout" else (CRASH, "went down")
     message = f"the server {fate}, and the first request that it left unanswered was {request}"
     return [rule.finding(message, key="unexplained", evidence=evidence)]
 
 
-def _blocked(rule: Rule, when: str, call: Call) -> Finding:
+def _failed_start_finding(rule: Rule, when: str, call: Call) -> Finding:
     found = rule.finding(f"{when}, {what_happened(call)}", evidence=failure_evidence(call))
     cause = cause_of(call)
     return (

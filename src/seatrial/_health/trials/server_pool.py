@@ -36,16 +36,16 @@ FULL_CAPABILITIES: JsonObject = {
 _FULL_INFO = {**CLIENT_INFO, "title": "seatrial", "description": "Tests MCP servers", "icons": []}
 _DELIBERATE_REFUSALS = (METHOD_NOT_FOUND, UNSUPPORTED_VERSION, -32602)
 _LIGHT_SECONDS, _LIGHT_BYTES = 0.5, 200_000
-_PATIENCE = 6.0  # before a request that needs no work is called lost; slow replies add to it
-_SUSPICION = 2.0  # before a server that seems stuck is restarted, to try the same input with full patience
+_REPLY_TIMEOUT = 6.0  # before a request that needs no work is called lost; slow replies add to it
+_SHORT_TIMEOUT = 2.0  # before a server that seems stuck is restarted, to try the same input with full patience
 
 
-class StuckError(Exception):
+class TrialsStoppedError(Exception):
     """The trials cannot go on; the text says why."""
 
 
-def cannot_restart(failed: Call) -> StuckError:
-    return StuckError(f"in a further session, {what_happened(failed)}")
+def cannot_restart(failed: Call) -> TrialsStoppedError:
+    return TrialsStoppedError(f"in a further session, {what_happened(failed)}")
 
 
 class TrialConnector(Connector):
@@ -81,7 +81,7 @@ class TrialConnector(Connector):
         super().close()
 
 
-class Opening(NamedTuple):
+class SessionSpec(NamedTuple):
     """One way to start a session."""
 
     revision: str
@@ -96,11 +96,11 @@ class Era(NamedTuple):
 
     session: Session
     listings: Mapping[str, Listing]
-    marker: str  # the request that shows whether the server still answers: a list, if one is light and works
+    liveness: str  # the request that shows whether the server still answers: a list, if one is light and works
 
     @property
-    def opening(self) -> Opening:
-        return Opening(self.session.revision, is_modern(self.session.revision))
+    def spec(self) -> SessionSpec:
+        return SessionSpec(self.session.revision, is_modern(self.session.revision))
 
     def items(self, key: str) -> list[JsonObject]:
         listed = self.listings.get(key)
@@ -111,124 +111,124 @@ def era_of(session: Session) -> Era:
     listings = list_everything(session)
     pages = [listed.pages[0] for listed in listings.values() if listed.pages[0].outcome == "result"]
     light = [page for page in pages if page.seconds < _LIGHT_SECONDS and len(page.replies[0].frame.raw) < _LIGHT_BYTES]
-    marker = light[0].method if light else "server/discover" if is_modern(session.revision) else "ping"
-    if marker == "ping" and pages and session.connection.request("ping", timeout=_SUSPICION).outcome != "result":
-        marker = pages[0].method
-    return Era(session, listings, marker)
+    liveness = light[0].method if light else "server/discover" if is_modern(session.revision) else "ping"
+    if liveness == "ping" and pages and session.connection.request("ping", timeout=_SHORT_TIMEOUT).outcome != "result":
+        liveness = pages[0].method
+    return Era(session, listings, liveness)
 
 
 class ServerPool:
     """What the trials of one server share. It may be used from several threads at once."""
 
     def __init__(
-        self, connector: TrialConnector, home: Era, options: VetOptions, progress: Callable[[str], None]
+        self, connector: TrialConnector, first_era: Era, options: VetOptions, progress: Callable[[str], None]
     ) -> None:
-        self.connector, self.aside = connector, connector.sibling()
-        self.server, self.home, self.options, self.progress = connector.server, home, options, progress
+        self.connector, self.unjudged = connector, connector.sibling()
+        self.server, self.first_era, self.options, self.progress = connector.server, first_era, options, progress
         self.is_stdio = connector.transport_name == "stdio"
-        self.blocked: Call | None = None  # a start that failed although it was just like the first
-        self._known_to_live = False
-        self.halted = ""  # why no further start would show anything
+        self.failed_start: Call | None = None  # a start that failed although it was just like the first
+        self._survives_idle = False
+        self.halt_reason = ""  # why no further start would show anything
         self.second_start_tried = threading.Event()
-        handshake = home.session.handshake
+        handshake = first_era.session.handshake
         self._start_up = handshake.replies[0].frame.at - handshake.connection.transport.opened_at
-        pages = [page for listed in home.listings.values() for page in listed.pages if page.answered]
+        pages = [page for listed in first_era.listings.values() for page in listed.pages if page.answered]
         # Over HTTP the server's load cannot be seen, so it gets more room.
-        slack = 3 * max((page.seconds for page in pages), default=0) + (0 if self.is_stdio else _PATIENCE)
-        self.patience = min(_PATIENCE + slack, self.server.timeout)
-        self.suspicion = min(_SUSPICION + slack, self.server.timeout)
+        slack = 3 * max((page.seconds for page in pages), default=0) + (0 if self.is_stdio else _REPLY_TIMEOUT)
+        self.reply_timeout = min(_REPLY_TIMEOUT + slack, self.server.timeout)
+        self.short_timeout = min(_SHORT_TIMEOUT + slack, self.server.timeout)
 
-    def start(self, opening: Opening) -> Session | Call:
+    def start(self, spec: SessionSpec) -> Session | Call:
         """A session, or the failed handshake if it fails twice while a plain start works."""
         try:
-            outcome = self._try(opening)
+            outcome = self._try(spec)
             if isinstance(outcome, Session) or (outcome.error or {}).get("code") in _DELIBERATE_REFUSALS:
                 return outcome
             self.check_plain_start()
-            return self._try(opening)
+            return self._try(spec)
         finally:
             self.second_start_tried.set()
 
     def check_plain_start(self, lifetime: float = 0.0) -> None:
         """Before a failure is blamed on what was special about it: does a plain session work, and for that long?"""
-        if lifetime and self._known_to_live:
+        if lifetime and self._survives_idle:
             return
-        control = self._try(self.home.opening._replace(judged=False))
+        control = self._try(self.first_era.spec._replace(judged=False))
         if isinstance(control, Session):
             pause(control.connection, lifetime)
-            control = settle(control.connection.send(self.home.marker), self.patience)
+            control = await_reply(control.connection.send(self.first_era.liveness_method), self.reply_timeout)
             control.connection.close()
-            worked_at_home = any(
+            worked_at_first = any(
                 call.method == control.method and call.outcome == "result"
-                for call in self.home.session.connection.calls
+                for call in self.first_era.session.connection.calls
             )
-            if control.outcome == "result" or not worked_at_home:
-                self._known_to_live = self._known_to_live or bool(lifetime)
+            if control.outcome == "result" or not worked_at_first:
+                self._survives_idle = self._survives_idle or bool(lifetime)
                 return
-        self.blocked = self.blocked or control
+        self.failed_start = self.failed_start or control
         raise cannot_restart(control)
 
-    def start_afresh(self) -> None:
+    def reset(self) -> None:
         """End every process, and keep only the first as evidence: the others were in each other's way."""
-        for connection in (*self.connector.connections, *self.aside.connections):
+        for connection in (*self.connector.connections, *self.unjudged.connections):
             connection.close()
-            if connection is not self.home.session.connection:
-                self.set_aside(connection)
-        self.blocked, self.halted = None, ""
+            if connection is not self.first_era.session.connection:
+                self.stop_judging(connection)
+        self.failed_start, self.halt_reason = None, ""
 
-    def restart(self, opening: Opening) -> Session:
+    def restart(self, spec: SessionSpec) -> Session:
         """A session in a way that has worked before."""
-        outcome = self.start(opening)
+        outcome = self.start(spec)
         if isinstance(outcome, Call):
             raise cannot_restart(outcome)
         return outcome
 
-    def open(self, opening: Opening) -> Connection:
+    def open(self, spec: SessionSpec) -> Connection:
         """A connection with no handshake yet."""
-        if self.halted:
-            raise StuckError(self.halted)
-        connector = self.connector if opening.judged else self.aside
+        if self.halt_reason:
+            raise TrialsStoppedError(self.halt_reason)
+        connector = self.connector if spec.judged else self.unjudged
         try:
-            connection = connector.open(capabilities=FULL_CAPABILITIES if opening.full else None, server=opening.server)
+            connection = connector.open(capabilities=FULL_CAPABILITIES if spec.full else None, server=spec.server)
         except UnreachableError as error:
-            raise StuckError(error.message) from None
-        if opening.full:
+            raise TrialsStoppedError(error.message) from None
+        if spec.full:
             connection.client_info = _FULL_INFO
         return connection
 
     def wait_for_first_reply(self, call: Call) -> None:
-        settle(call, min(self.patience + 2 * self._start_up, self.server.timeout))
+        await_reply(call, min(self.reply_timeout + 2 * self._start_up, self.server.timeout))
 
-    def set_aside(self, connection: Connection) -> None:
+    def stop_judging(self, connection: Connection) -> None:
         """What follows on this connection is no fair evidence for the general rules."""
         if connection in self.connector.connections:
-            self.aside.connections.append(connection)
+            self.unjudged.connections.append(connection)
             self.connector.connections.remove(connection)
 
-    def _try(self, opening: Opening) -> Session | Call:
-        if self.blocked:
-            raise cannot_restart(self.blocked)
+    def _try(self, spec: SessionSpec) -> Session | Call:
+        if self.failed_start:
+            raise cannot_restart(self.failed_start)
         if limit := next((known.transport.limit for known in self.connector.connections if known.transport.limit), ""):
-            raise StuckError(f"the server sent {limit}")
-        connection = self.open(opening)
-        if opening.modern and opening.full:
+            raise TrialsStoppedError(f"the server sent {limit}")
+        connection = self.open(spec)
+        if spec.modern and spec.full:
             # A newer client asks in its own revision first, and any client may skip server/discover.
             self.wait_for_first_reply(send_discover(connection, FUTURE))
-            connection.revision = opening.revision
-            self.wait_for_first_reply(connection.send(self.home.marker))
-        call = (send_discover if opening.modern else send_initialize)(connection, opening.revision)
+            connection.revision = spec.revision
+            self.wait_for_first_reply(connection.send(self.first_era.liveness_method))
+        call = (send_discover if spec.modern else send_initialize)(connection, spec.revision)
         self.wait_for_first_reply(call)
-        if session := (modern_session if opening.modern else legacy_session)(call):
-            session.connection.tools = self.home.session.connection.tools
+        if session := (modern_session if spec.modern else legacy_session)(call):
+            session.connection.tools = self.first_era.session.connection.tools
             return session
         call.aside = True
         connection.close()
         if call.outcome != "error":
-            self.set_aside(connection)
+            self.stop_judging(connection)
         return call
 
 
-def settle(call: Call, seconds: float) -> Call:
+def await_reply(call: Call, seconds: float) -> Call:
     """Wait fairly for a call, and give it its outcome. Each reply to a call ahead of it starts the clock again."""
     connection = call.connection
     ahead = [other for other in connection.calls if not other.answered and other is not call]
@@ -241,11 +241,11 @@ def settle(call: Call, seconds: float) -> Call:
     return call
 
 
-def settle_all(calls: list[Call], seconds: float) -> list[Call]:
+def await_replies(calls: list[Call], seconds: float) -> list[Call]:
     """For calls that are under way together. A wait in which none of them got a reply counts for all."""
     left = seconds
     for call in calls:
-        if settle(call, left).outcome == "timeout":
+        if await_reply(call, left).outcome == "timeout":
             left = 0.0
         call.waited = seconds
     return calls

@@ -14,9 +14,9 @@ from seatrial._core.rules import register
 from seatrial._core.text import count, duration, quote_bytes
 from seatrial._health.clients.limits import EXIT_SECONDS
 from seatrial._health.language import Fixes, fix_for
-from seatrial._health.trials.family import commands_of, observe_family, silent_readers
-from seatrial._health.trials.server_pool import settle
-from seatrial._health.trials.step_runner import Bench, stdio_of
+from seatrial._health.trials.processes import commands_of, observe_roles, silent_readers
+from seatrial._health.trials.server_pool import await_reply
+from seatrial._health.trials.step_runner import StepRunner, stdio_of
 from seatrial._health.trials.waiting import pause, wait_fairly
 from seatrial._protocol.connection import Connection
 from seatrial._protocol.failures import stderr_tail
@@ -26,7 +26,7 @@ _SPEC = "2025-11-25/basic/lifecycle#shutdown"
 _GRACE = EXIT_SECONDS[0]
 _LINGERING = 5.0
 _SAMPLE = 0.2
-_THEFT_TRIES = 8
+_CHILD_READ_TRIES = 8
 
 LINGERS = register(
     "shutdown.lingers",
@@ -92,26 +92,26 @@ _CHILD_FIXES: Fixes = {
 }
 
 
-def close_stdin(bench: Bench) -> tuple[list[Finding], str]:
+def close_stdin(runner: StepRunner) -> tuple[list[Finding], str]:
     """The findings, and what was seen."""
-    connection = bench.session.connection
+    connection = runner.session.connection
     transport, server = stdio_of(connection), connection.transport.server
-    family = observe_family(transport, bench.is_answering)
+    roles = observe_roles(transport, runner.is_answering)
     findings = []
-    if family.eavesdroppers:
-        evidence, fix = "\n".join(family.eavesdroppers[:3]), fix_for(SHARED_STDIN, server, _CHILD_FIXES)
+    if roles.stdin_sharers:
+        evidence, fix = "\n".join(roles.stdin_sharers[:3]), fix_for(SHARED_STDIN, server, _CHILD_FIXES)
         findings.append(SHARED_STDIN.finding("a child process shares the server's stdin", evidence=evidence, fix=fix))
 
     def is_gone(tick: float) -> bool:
         if transport.exit_code(tick) is None:
             return False
-        return family.speakers.isdisjoint(transport.tree.descendants()) or _nap(tick)
+        return roles.servers.isdisjoint(transport.tree.descendants()) or _sleep(tick)
 
     transport.close_stdin()
     closed_at, lingering = time.monotonic(), max(min(_LINGERING, server.timeout), _GRACE.value)
     prompt = wait_fairly(connection, is_gone, _GRACE.value)
     if not prompt and not wait_fairly(connection, is_gone, lingering - _GRACE.value):
-        message = f"the server is still running {duration(lingering)} after its stdin closed{_spinning(connection)}"
+        message = f"the server is still running {duration(lingering)} after its stdin closed{_cpu_note(connection)}"
         evidence = "\n".join(commands_of([transport.tree.process.pid, *transport.tree.descendants()])[:3])
         findings.append(LINGERS.finding(message, evidence=evidence, fix=fix_for(LINGERS, server, _EXIT_FIXES)))
         return findings, ""
@@ -125,19 +125,19 @@ def close_stdin(bench: Bench) -> tuple[list[Finding], str]:
     return findings, f"exits {seconds} after stdin closes"
 
 
-def stolen_request(connection: Connection, method: str) -> Finding | None:
+def request_read_by_child(connection: Connection, method: str) -> Finding | None:
     """A plain request that gets no reply, while a child that shares stdin reads just that many bytes."""
     transport = stdio_of(connection)
-    for _ in range(_THEFT_TRIES):
+    for _ in range(_CHILD_READ_TRIES):
         if not (before := silent_readers(transport)):
             break
-        if (call := settle(connection.send(method), _GRACE.value)).outcome != "timeout":
+        if (call := await_reply(connection.send(method), _GRACE.value)).outcome != "timeout":
             continue
         after = silent_readers(transport)
-        if thieves := [pid for pid, read in after.items() if read - before.get(pid, 0) == len(call.raw) + 1]:
+        if readers := [pid for pid, read in after.items() if read - before.get(pid, 0) == len(call.raw) + 1]:
             return SHARED_STDIN.finding(
                 "a child process reads the server's stdin, and takes requests that the server never sees",
-                evidence="\n".join((f"sent: {quote_bytes(call.raw)}", *commands_of(thieves))),
+                evidence="\n".join((f"sent: {quote_bytes(call.raw)}", *commands_of(readers))),
                 fix=fix_for(SHARED_STDIN, transport.server, _CHILD_FIXES),
                 severity=Severity.BREAKING,
             )
@@ -145,50 +145,50 @@ def stolen_request(connection: Connection, method: str) -> Finding | None:
     return None
 
 
-def send_sigterm(bench: Bench) -> Iterator[Finding]:
+def send_sigterm(runner: StepRunner) -> Iterator[Finding]:
     """To the first process alone, as hosts do. Windows has no such signal."""
     if os.name == "nt":
         return
-    connection = bench.session.connection
+    connection = runner.session.connection
     transport = stdio_of(connection)
     transport.stopped_by_us = True
     transport.record("event", b"SIGTERM sent")
     transport.tree.process.terminate()
     seconds = _GRACE.value + 1
     if not wait_fairly(connection, transport.tree.exited.wait, seconds):
-        message = f"the server is still running {duration(seconds)} after SIGTERM{_spinning(connection)}"
+        message = f"the server is still running {duration(seconds)} after SIGTERM{_cpu_note(connection)}"
         yield SIGTERM.finding(message, evidence="\n".join(commands_of([transport.tree.process.pid])))
 
 
-def die_in_mid_request(bench: Bench) -> Iterator[Finding]:
+def die_in_mid_request(runner: StepRunner) -> Iterator[Finding]:
     """A dead client's pipes are both closed, with replies still to be written."""
-    connection = bench.session.connection
+    connection = runner.session.connection
     transport = stdio_of(connection)
     transport.reads_stdout = False
-    connection.request(bench.era.marker, timeout=bench.site.suspicion)  # its reply closes our end
+    connection.request(runner.era.liveness_method, timeout=runner.pool.short_timeout)  # its reply closes our end
     for _ in range(2):
-        connection.send(bench.era.marker)
+        connection.send(runner.era.liveness_method)
     pause(connection, _SAMPLE)
     transport.close_stdin()
     if not wait_fairly(connection, transport.tree.exited.wait, _LINGERING):
-        message = f"the server is still running {duration(_LINGERING)} after its client died{_spinning(connection)}"
+        message = f"the server is still running {duration(_LINGERING)} after its client died{_cpu_note(connection)}"
         yield BROKEN_PIPE.finding(message, evidence=stderr_tail(transport, 4))
 
 
 def _children_left(connection: Connection) -> Iterator[Finding]:
     tree = stdio_of(connection).tree
-    wait_fairly(connection, lambda tick: not tree.descendants() or _nap(tick), _GRACE.value)
+    wait_fairly(connection, lambda tick: not tree.descendants() or _sleep(tick), _GRACE.value)
     if commands := commands_of(tree.descendants()):
         message = f"the server exits, but leaves {count(len(commands), 'process', 'processes')} running"
         yield CHILDREN.finding(message, evidence="\n".join(commands[:5]))
 
 
-def _nap(seconds: float) -> bool:
+def _sleep(seconds: float) -> bool:
     time.sleep(seconds)
     return False
 
 
-def _spinning(connection: Connection) -> str:
+def _cpu_note(connection: Connection) -> str:
     tree = stdio_of(connection).tree
 
     def busy() -> float:

@@ -9,52 +9,59 @@ from typing import NamedTuple
 
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.text import duration
-from seatrial._health.promises import reply_evidence
+from seatrial._health.listings import reply_evidence
 from seatrial._health.stdout import UNFLUSHED, unflushed
-from seatrial._health.trials.server_pool import Era, Opening, ServerPool, StuckError, settle, settle_all
-from seatrial._health.trials.steps import SOUND_IDS, How, Loss, Step, trace_in
+from seatrial._health.trials.server_pool import (
+    Era,
+    ServerPool,
+    SessionSpec,
+    TrialsStoppedError,
+    await_replies,
+    await_reply,
+)
+from seatrial._health.trials.steps import IDS_ECHOED, Failure, FailureKind, Step, trace_in
 from seatrial._health.trials.waiting import pause
 from seatrial._protocol.connection import Call, Connection, Received
 from seatrial._protocol.failures import got_nothing, what_happened
 from seatrial._protocol.session import Session
 from seatrial._transport.stdio import StdioTransport, describe_exit
 
-_HEAD_START = 0.25  # for a step's replies, before the next request follows
-_AFTERMATH = 0.3  # a crash may come a moment after its cause
-_LONG_AFTERMATH = 1.0
+_REPLY_WINDOW = 0.25  # for a step's replies, before the next request follows
+_CRASH_DELAY = 0.3  # a crash may come a moment after its cause
+_LONG_CRASH_DELAY = 1.0
 _BUSY = (429, 502, 503, 504)
 
-WORN_OUT = "repeated"  # the key of a crash that needs no special input, only enough requests
-_NOTHING = Step("unexplained", "requests that it had answered", lambda session: [])
+REPEATED = "repeated"  # the key of a crash that needs no special input, only enough requests
+_NO_STEP = Step("unexplained", "requests that it had answered", lambda session: [])
 
 
 class _Attempt(NamedTuple):
     step: Step
     calls: list[Call]
     sent: list[bytes]
-    loss: Loss | None = None
+    failure: Failure | None = None
     seems_held: bool = False  # its replies came just as the next request went out
 
 
-class Bench:
+class StepRunner:
     def __init__(
-        self, site: ServerPool, era: Era, opening: Opening | None = None, session: Session | None = None
+        self, pool: ServerPool, era: Era, spec: SessionSpec | None = None, session: Session | None = None
     ) -> None:
-        self.site, self.era = site, era
-        self.opening = opening or era.opening
+        self.pool, self.era = pool, era
+        self.spec = spec or era.spec
         self.findings: list[Finding] = []
-        self.losses: list[Loss] = []
+        self.failures: list[Failure] = []
         self.failed: set[str] = set()  # keys, kins and rules
         self._session = session
         self._history: list[Step] = []  # what the present process has taken
         self._unanswered: list[_Attempt] = []
-        self._patience = site.patience
+        self._reply_timeout = pool.reply_timeout
 
     @property
     def session(self) -> Session:
         """The present session, or a new one if that was lost."""
         if self._session is None:
-            self._session = self.site.restart(self.opening)
+            self._session = self.pool.restart(self.spec)
             self._history = []
         return self._session
 
@@ -64,108 +71,108 @@ class Bench:
             self._session = None
 
     def is_answering(self) -> bool:
-        return self.send_marker(self._patience).outcome == "result"
+        return self.check_liveness(self._reply_timeout).outcome == "result"
 
-    def send_marker(self, patience: float) -> Call:
+    def check_liveness(self, reply_timeout: float) -> Call:
         connection = self.session.connection
-        marker = settle(connection.send(self.era.marker), patience)
+        liveness = await_reply(connection.send(self.era.liveness_method), reply_timeout)
         # Our answer to a request of the server's may have come behind the marker, and may do harm too.
-        if marker.outcome == "result" and connection.answers and connection.answers[-1].at > marker.sent_at:
-            marker = settle(connection.send(self.era.marker), patience)
-        _stop_if_busy(marker)
-        return marker
+        if liveness.outcome == "result" and connection.answers and connection.answers[-1].at > liveness.sent_at:
+            liveness = await_reply(connection.send(self.era.liveness_method), reply_timeout)
+        _stop_if_busy(liveness)
+        return liveness
 
     def require_answers(self) -> None:
         """No step can be blamed unless the marker works without it, in this process or else in a new one."""
         if not self.is_answering():
             self.discard()
-            if (marker := self.send_marker(self._patience)).outcome != "result":
+            if (liveness := self.check_liveness(self._reply_timeout)).outcome != "result":
                 self.discard()
-                self.site.check_plain_start()
-                raise StuckError(what_happened(marker))
+                self.pool.check_plain_start()
+                raise TrialsStoppedError(what_happened(liveness))
 
-    def run_all(self, *groups: Iterable[Step], aftermath: float = _AFTERMATH) -> None:
+    def run_all(self, *groups: Iterable[Step], crash_delay: float = _CRASH_DELAY) -> None:
         for step in itertools.chain(*groups):
-            in_doubt = {name for late in self._unanswered for name in (late.step.key, late.step.kin)}
-            if self.failed.isdisjoint((step.kin, *step.needs)) and in_doubt.isdisjoint(step.needs):
-                self.site.progress(f"sending {step.what}")
+            in_doubt = {name for late in self._unanswered for name in (late.step.key, late.step.group)}
+            if self.failed.isdisjoint((step.group, *step.needs)) and in_doubt.isdisjoint(step.needs):
+                self.pool.progress(f"sending {step.what}")
                 self._run(step)
-        if aftermath and self.site.is_stdio:  # over HTTP, the next client would notice
-            self._run(_NOTHING, aftermath)
+        if crash_delay and self.pool.is_stdio:  # over HTTP, the next client would notice
+            self._run(_NO_STEP, crash_delay)
         self._judge_unanswered()
 
-    def _run(self, step: Step, aftermath: float = 0.0) -> None:
-        attempt = self._attempt(step, self.site.suspicion if step.repeatable else self._patience, aftermath)
-        if attempt.loss is None:
+    def _run(self, step: Step, crash_delay: float = 0.0) -> None:
+        attempt = self._attempt(step, self.pool.short_timeout if step.repeatable else self._reply_timeout, crash_delay)
+        if attempt.failure is None:
             self._accept(attempt)
-            if attempt.seems_held and step.repeatable and self.site.is_stdio and UNFLUSHED.id not in self.failed:
+            if attempt.seems_held and step.repeatable and self.pool.is_stdio and UNFLUSHED.id not in self.failed:
                 self._confirm_held(step)
             return
         history = self._history
         self.discard()
-        if self.site.is_stdio and attempt.loss.how == "crash":
-            self.site.check_plain_start(_LONG_AFTERMATH + _AFTERMATH)  # it may die whatever it is sent
-        if not step.repeatable or (step.tool and attempt.loss.how == "silence"):
-            self._blame(attempt.loss)
+        if self.pool.is_stdio and attempt.failure.kind == "crash":
+            self.pool.check_plain_start(_LONG_CRASH_DELAY + _CRASH_DELAY)  # it may die whatever it is sent
+        if not step.repeatable or (step.tool and attempt.failure.kind == "silence"):
+            self._blame(attempt.failure)
             return
         try:
-            again = self._attempt(step, self._patience, _AFTERMATH)
-        except StuckError:
-            if not self.site.is_stdio:  # nobody restarts it, so this is all the proof there will be
-                self._blame(attempt.loss)
+            again = self._attempt(step, self._reply_timeout, _CRASH_DELAY)
+        except TrialsStoppedError:
+            if not self.pool.is_stdio:  # nobody restarts it, so this is all the proof there will be
+                self._blame(attempt.failure)
             raise
-        if again.loss is not None:
+        if again.failure is not None:
             self.discard()
             # Over HTTP, a failed exchange or a lost session has rules of its own.
-            if self.site.is_stdio or again.loss.how != "crash" or self.site.connector.transport_name == "sse":
-                self._blame(again.loss)
+            if self.pool.is_stdio or again.failure.kind != "crash" or self.pool.connector.transport_name == "sse":
+                self._blame(again.failure)
             return
         self._accept(again)
-        if self.site.is_stdio:
-            self._search([*history, step], attempt.loss)
+        if self.pool.is_stdio:
+            self._bisect([*history, step], attempt.failure)
 
-    def _attempt(self, step: Step, patience: float, aftermath: float = 0.0) -> _Attempt:
+    def _attempt(self, step: Step, reply_timeout: float, crash_delay: float = 0.0) -> _Attempt:
         connection = self.session.connection
         sent, notified, began = len(connection.sent), len(connection.notified), time.monotonic()
         calls = step.send(self.session)
         attempt = _Attempt(step, calls, [message.raw for message in connection.sent[sent:]])
-        connection.wait_until(lambda: all(map(connection.is_over, calls)), _HEAD_START)
+        connection.wait_until(lambda: all(map(connection.is_over, calls)), _REPLY_WINDOW)
         running = [call for call in calls if not connection.is_over(call)]
         if (
             calls
-            and not aftermath
-            and all(call.method == self.era.marker and call.outcome == "result" for call in calls)
+            and not crash_delay
+            and all(call.method == self.era.liveness_method and call.outcome == "result" for call in calls)
         ):
             return attempt  # its replies show what the marker would
         for call in running:
-            call.aside = SOUND_IDS in self.failed  # or the marker's reply could not be told from its own
-        marker = None
+            call.aside = IDS_ECHOED in self.failed  # or the marker's reply could not be told from its own
+        liveness = None
         if step.tool and running:
-            marker = connection.send(self.era.marker)  # a tool's child that shares stdin swallows this one
-            for call in settle_all(running, connection.timeout):
+            liveness = connection.send(self.era.liveness_method)  # a tool's child that shares stdin swallows this one
+            for call in await_replies(running, connection.timeout):
                 call.aside = False
             if any(call.outcome == "timeout" for call in running):
-                return attempt._replace(loss=self._loss(attempt, "silence", running[0]))
-        pause(connection, aftermath)
-        marker = settle(marker, patience) if marker else self.send_marker(patience)
+                return attempt._replace(failure=self._failure(attempt, "silence", running[0]))
+        pause(connection, crash_delay)
+        liveness = await_reply(liveness, reply_timeout) if liveness else self.check_liveness(reply_timeout)
         for call in calls:
             _stop_if_busy(call)
-        if marker.outcome != "result":
-            how: How = "crash" if marker.outcome in ("ended", "http") else "hang"
-            return attempt._replace(loss=self._loss(attempt, how, marker))
+        if liveness.outcome != "result":
+            kind: FailureKind = "crash" if liveness.outcome in ("ended", "http") else "hang"
+            return attempt._replace(failure=self._failure(attempt, kind, liveness))
         if len(connection.notified) == notified:
             for call, stray in zip([c for c in calls if not c.answered], _unpaired(connection, began), strict=False):
                 connection.adopt(stray, call)
-        return attempt._replace(seems_held=any(_came_with(marker, call) for call in running))
+        return attempt._replace(seems_held=any(_came_with(liveness, call) for call in running))
 
     def _confirm_held(self, step: Step) -> None:
         """A slow reply keeps its own time. One in a buffer comes with the next request, however late that is."""
-        for seconds in (_LONG_AFTERMATH, self.site.suspicion):
+        for seconds in (_LONG_CRASH_DELAY, self.pool.short_timeout):
             calls = step.send(self.session)
-            waiting = [call for call in calls[-1:] if settle(call, seconds).outcome == "timeout"]
-            marker = self.send_marker(self._patience)
-            settle_all(calls, self._patience)
-            if not any(_came_with(marker, call) for call in waiting):
+            waiting = [call for call in calls[-1:] if await_reply(call, seconds).outcome == "timeout"]
+            liveness = self.check_liveness(self._reply_timeout)
+            await_replies(calls, self._reply_timeout)
+            if not any(_came_with(liveness, call) for call in waiting):
                 return
         self.findings.append(unflushed(waiting[0], step.what, "a further request"))
         self.failed.add(UNFLUSHED.id)
@@ -194,30 +201,32 @@ class Bench:
             attempt = self._unanswered.pop(0)
             connection, sent_at = attempt.calls[0].connection, attempt.calls[0].sent_at
             if connection.transport.ended and not all(call.answered for call in attempt.calls):
-                attempt = self._attempt(attempt.step, self._patience)
-                if attempt.loss is not None:
+                attempt = self._attempt(attempt.step, self._reply_timeout)
+                if attempt.failure is not None:
                     self.discard()
-                    self._blame(attempt.loss)
+                    self._blame(attempt.failure)
                     continue
                 sent_at = attempt.calls[0].sent_at
-            for call in settle_all(attempt.calls, max(0.1, sent_at + self._patience - time.monotonic())):
-                call.waited = self._patience
+            for call in await_replies(attempt.calls, max(0.1, sent_at + self._reply_timeout - time.monotonic())):
+                call.waited = self._reply_timeout
             silent = [call for call in attempt.calls if call.outcome == "timeout" or got_nothing(call)]
             if silent:
-                self._blame(self._loss(attempt._replace(sent=[call.raw for call in silent]), "silence", silent[0]))
+                self._blame(self._failure(attempt._replace(sent=[call.raw for call in silent]), "silence", silent[0]))
             elif all(call.answered for call in attempt.calls):
                 self._judge(attempt)
 
-    def _search(self, history: list[Step], loss: Loss) -> None:
+    def _bisect(self, history: list[Step], failure: Failure) -> None:
         """The last step alone does no harm, so find the shortest start of the history that does."""
         found = self._replay(history)
         if found is None:
-            if loss.how == "crash":
-                step = _NOTHING._replace(severity=Severity.WARNING)
-                self.losses.append(loss._replace(step=step, message=f"{loss.message}, but not on a second try"))
+            if failure.kind == "crash":
+                step = _NO_STEP._replace(severity=Severity.WARNING)
+                self.failures.append(failure._replace(step=step, message=f"{failure.message}, but not on a second try"))
             return
-        if found.how == "crash" and (worn := self._replay([_plain_requests(self.era.marker, 2 * len(history) + 4)])):
-            self._blame(worn)
+        if found.kind == "crash" and (
+            repeated := self._replay([_plain_requests(self.era.liveness_method, 2 * len(history) + 4)])
+        ):
+            self._blame(repeated)
             return
         harmless, harmful = 0, len(history)
         while harmful - harmless > 1:
@@ -228,54 +237,54 @@ class Bench:
                 harmful, found = middle, shorter
         self._blame(found)
 
-    def _replay(self, steps: list[Step]) -> Loss | None:
+    def _replay(self, steps: list[Step]) -> Failure | None:
         self.discard()
         try:
             for index, step in enumerate(steps, 1):
-                aftermath = _LONG_AFTERMATH if index == len(steps) else 0.0
-                if loss := self._attempt(step, self._patience, aftermath).loss:
-                    return loss
+                crash_delay = _LONG_CRASH_DELAY if index == len(steps) else 0.0
+                if failure := self._attempt(step, self._reply_timeout, crash_delay).failure:
+                    return failure
             return None
         finally:
             self.discard()
 
-    def _blame(self, loss: Loss) -> None:
-        self.losses.append(loss)
-        self.failed.update(filter(None, (loss.step.key, loss.step.kin)))
-        if loss.how == "hang":
-            self._patience = self.site.suspicion  # it has shown that it is not merely slow
+    def _blame(self, failure: Failure) -> None:
+        self.failures.append(failure)
+        self.failed.update(filter(None, (failure.step.key, failure.step.group)))
+        if failure.kind == "hang":
+            self._reply_timeout = self.pool.short_timeout  # it has shown that it is not merely slow
 
-    def _loss(self, attempt: _Attempt, how: How, call: Call) -> Loss:
-        what, left_behind = attempt.step.what, reply_evidence(call)
-        if how == "silence":
+    def _failure(self, attempt: _Attempt, kind: FailureKind, call: Call) -> Failure:
+        what, output = attempt.step.what, reply_evidence(call)
+        if kind == "silence":
             some = len(attempt.sent) < len(attempt.calls)
             lost = f"{len(attempt.sent)} of {what}" if some else what
             if call.exchange and got_nothing(call):
-                return Loss(attempt.step, how, f"{lost} got {call.exchange.status_line} and no reply", attempt.sent)
-            return Loss(attempt.step, how, f"no reply to {lost} came within {duration(call.waited)}", attempt.sent)
-        if how == "crash":
+                return Failure(attempt.step, kind, f"{lost} got {call.exchange.status_line} and no reply", attempt.sent)
+            return Failure(attempt.step, kind, f"no reply to {lost} came within {duration(call.waited)}", attempt.sent)
+        if kind == "crash":
             return crash_after(attempt.step, attempt.sent, call)
         if call.outcome == "timeout":
             swallowed = attempt.step.tool and all(sent.answered for sent in attempt.calls)
             message = f"a request that followed {what} was lost" if swallowed else ""
-            return Loss(
-                attempt.step, how, message or f"the server stopped answering after {what}", attempt.sent, left_behind
+            return Failure(
+                attempt.step, kind, message or f"the server stopped answering after {what}", attempt.sent, output
             )
-        return Loss(attempt.step, how, f"after {what}, {what_happened(call)}", attempt.sent, left_behind)
+        return Failure(attempt.step, kind, f"after {what}, {what_happened(call)}", attempt.sent, output)
 
 
-def _plain_requests(marker: str, number: int) -> Step:
+def _plain_requests(liveness: str, number: int) -> Step:
     def send(session: Session) -> list[Call]:
         for _ in range(number):
-            if not session.connection.request(marker).answered:
+            if not session.connection.request(liveness).answered:
                 break
         return []
 
-    return Step(WORN_OUT, f"a run of plain {marker} requests", send)
+    return Step(REPEATED, f"a run of plain {liveness} requests", send)
 
 
-def _came_with(marker: Call, call: Call) -> bool:
-    return call.answered and 0 < call.replies[0].frame.at - marker.sent_at < _HEAD_START
+def _came_with(liveness: Call, call: Call) -> bool:
+    return call.answered and 0 < call.replies[0].frame.at - liveness.sent_at < _REPLY_WINDOW
 
 
 def _unpaired(connection: Connection, since: float) -> list[Received]:
@@ -285,7 +294,7 @@ def _unpaired(connection: Connection, since: float) -> list[Received]:
     return [received for received in surplus if received.frame.at > since]
 
 
-def crash_after(step: Step, sent: list[bytes], lost: Call) -> Loss:
+def crash_after(step: Step, sent: list[bytes], lost: Call) -> Failure:
     transport = lost.connection.transport
     if not isinstance(transport, StdioTransport):
         posted = lost.exchange
@@ -293,10 +302,10 @@ def crash_after(step: Step, sent: list[bytes], lost: Call) -> Loss:
         message = (
             f"the server went down after {step.what}" if unreachable else f"after {step.what}, {what_happened(lost)}"
         )
-        return Loss(step, "crash", message, sent, reply_evidence(lost))
+        return Failure(step, "crash", message, sent, reply_evidence(lost))
     code = transport.exit_code(1.0)
     message = f"the server {describe_exit(code)} after {step.what}"
-    return Loss(step, "crash", message, sent, reply_evidence(lost), code, trace_in(transport.stderr_text()))
+    return Failure(step, "crash", message, sent, reply_evidence(lost), code, trace_in(transport.stderr_text()))
 
 
 def stdio_of(connection: Connection) -> StdioTransport:
@@ -306,6 +315,6 @@ def stdio_of(connection: Connection) -> StdioTransport:
 
 def _stop_if_busy(call: Call) -> None:
     if call.connection.transport.limit:
-        raise StuckError(what_happened(call))
+        raise TrialsStoppedError(what_happened(call))
     if call.exchange is not None and call.exchange.status in _BUSY:
-        raise StuckError(f"the server answered {call.exchange.status_line}")
+        raise TrialsStoppedError(f"the server answered {call.exchange.status_line}")

@@ -10,12 +10,12 @@ from seatrial._core.findings import Finding, Severity
 from seatrial._core.json_values import ABSENT, Json
 from seatrial._core.rules import Rule, register
 from seatrial._core.text import listing, quote_bytes
-from seatrial._health.promises import reply_evidence
+from seatrial._health.listings import reply_evidence
 from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import what_happened
 from seatrial._protocol.session import Session
 
-SOUND_IDS = "ids"  # among a step's needs: it has failed when even a small whole number comes back changed
+IDS_ECHOED = "ids"  # among a step's needs: it has failed when even a small whole number comes back changed
 _SPEC = "2025-11-25/basic#responses"
 
 CRASH = register(
@@ -40,8 +40,8 @@ NO_REPLY = register(
     spec=_SPEC,
 )
 
-How = Literal["crash", "hang", "silence"]
-_RULES: dict[How, Rule] = {"crash": CRASH, "hang": HANG, "silence": NO_REPLY}
+FailureKind = Literal["crash", "hang", "silence"]
+_RULES: dict[FailureKind, Rule] = {"crash": CRASH, "hang": HANG, "silence": NO_REPLY}
 Judge = Callable[[list[Call]], Iterable[Finding]]
 
 
@@ -51,7 +51,7 @@ class Step(NamedTuple):
     send: Callable[[Session], list[Call]]  # gives the calls that need a reply
     rule: Rule | None = None  # for any loss; without one, the errors rule that fits
     judge: Judge = lambda calls: ()  # of the replies, once all have come
-    kin: str = ""  # steps that one cause would fail alike; the first loss stands for all
+    group: str = ""  # steps that one cause would fail alike; the first loss stands for all
     needs: tuple[str, ...] = ()  # keys or kins that must not have failed
     tool: str = ""  # a real tool, which may rightly take the whole timeout
     witness: Json = ABSENT
@@ -60,12 +60,12 @@ class Step(NamedTuple):
     fix: str = ""
 
 
-class Loss(NamedTuple):
+class Failure(NamedTuple):
     step: Step
-    how: How
+    kind: FailureKind
     message: str
     sent: Sequence[bytes]
-    left_behind: str = ""  # stderr, or a reply
+    output: str = ""  # stderr, or a reply
     exit_code: int | None = None
     trace: tuple[str, ...] = ()  # where it crashed, if stderr says
 
@@ -75,15 +75,15 @@ def trace_in(stderr: str) -> tuple[str, ...]:
     return tuple(re.findall(r'File "[^"\n]+", line \d+|\n\s+at \S[^\n]*|\S+\.(?:go|rs):\d+', stderr[-20_000:])[-8:])
 
 
-def loss_findings(losses: Iterable[Loss]) -> list[Finding]:
+def failure_findings(failures: Iterable[Failure]) -> list[Finding]:
     """One finding for each cause: kindred steps lost in one way, or crashes at one place."""
-    groups: list[list[Loss]] = []
-    for loss in sorted(losses, key=lambda loss: -_severity(loss).rank):
-        group = next((group for group in groups if _share_cause(group[0], loss)), None)
+    groups: list[list[Failure]] = []
+    for failure in sorted(failures, key=lambda failure: -_severity(failure).rank):
+        group = next((group for group in groups if _share_cause(group[0], failure)), None)
         if group is None:
-            groups.append([loss])
+            groups.append([failure])
         else:
-            group.append(loss)
+            group.append(failure)
     return [_finding(first, others) for first, *others in groups]
 
 
@@ -110,31 +110,31 @@ def must_succeed(rule: Rule, key: str, what: str) -> Judge:
     return judge
 
 
-def _rule(loss: Loss) -> Rule:
-    return loss.step.rule or _RULES[loss.how]
+def _rule(failure: Failure) -> Rule:
+    return failure.step.rule or _RULES[failure.kind]
 
 
-def _severity(loss: Loss) -> Severity:
-    return loss.step.severity or _rule(loss).severity
+def _severity(failure: Failure) -> Severity:
+    return failure.step.severity or _rule(failure).severity
 
 
-def _share_cause(first: Loss, other: Loss) -> bool:
+def _share_cause(first: Failure, other: Failure) -> bool:
     if first.trace and first.trace == other.trace:
         return True
-    kindred = (first.step.kin or first.step.key) == (other.step.kin or other.step.key)
-    return kindred and (first.how, first.exit_code) == (other.how, other.exit_code)
+    related = (first.step.group or first.step.key) == (other.step.group or other.step.key)
+    return related and (first.kind, first.exit_code) == (other.kind, other.exit_code)
 
 
-def _finding(loss: Loss, others: list[Loss]) -> Finding:
-    step = loss.step
+def _finding(failure: Failure, others: list[Failure]) -> Finding:
+    step = failure.step
     alike = [what for what in dict.fromkeys(other.step.what for other in others) if what != step.what]
-    return _rule(loss).finding(
-        loss.message + (f"; likewise {listing(alike, most=3)}" if alike else ""),
+    return _rule(failure).finding(
+        failure.message + (f"; likewise {listing(alike, most=3)}" if alike else ""),
         kind="tool" if step.tool else "server",
         name=step.tool,
         key=step.key,
         witness=step.witness,
-        evidence="\n".join(filter(None, (sent_evidence(loss.sent), loss.left_behind))),
+        evidence="\n".join(filter(None, (sent_evidence(failure.sent), failure.output))),
         severity=step.severity,
         fix=step.fix,
     )

@@ -16,45 +16,47 @@ class Summary(NamedTuple):
 
 
 def summarise(trials: Trials) -> Summary:
-    site, tools, (first, current, *_) = trials.site, trials.tools, trials.lanes
+    pool, tools, (first, current, *_) = trials.pool, trials.tools, trials.logs
     summary = seen, skipped, notes = Summary({}, {}, [])
-    if first.stuck:
-        skipped["errors"] = skipped["results"] = first.stuck
-    elif site.options.no_calls:
+    if first.stop_reason:
+        skipped["errors"] = skipped["results"] = first.stop_reason
+    elif pool.options.no_calls:
         skipped["errors"] = "tool calls skipped: --no-calls"
     else:
         seen["errors"] = _errors_seen(trials)
-    if stuck := first.stuck or current.stuck:
-        skipped["wire"] = stuck
+    if stop_reason := first.stop_reason or current.stop_reason:
+        skipped["wire"] = stop_reason
     else:
-        requests = sum(len(connection.calls) for connection in site.connector.connections)
-        seen["wire"] = f"{count(requests, 'request')} in every form, and a quiet spell of {duration(site.options.idle)}"
+        requests = sum(len(connection.calls) for connection in pool.connector.connections)
+        seen["wire"] = f"{count(requests, 'request')} in every form, and a quiet spell of {duration(pool.options.idle)}"
     if tools.results:
         seen["results"] = f"{count(tools.results, 'tool')} called with valid arguments"
-    elif not first.stuck:
+    elif not first.stop_reason:
         skipped["results"] = _why_no_results(trials)
-    if not site.is_stdio:
-        seen["http"] = f"{site.connector.transport_name}, with a second client beside the first"
+    if not pool.is_stdio:
+        seen["http"] = f"{pool.connector.transport_name}, with a second client beside the first"
     elif trials.exit:
         seen["shutdown"] = trials.exit
     else:
-        skipped["shutdown"] = first.stuck
-    notes += [f"Some trials did not run: {why}." for why in dict.fromkeys(lane.stuck for lane in trials.lanes) if why]
+        skipped["shutdown"] = first.stop_reason
+    notes += [
+        f"Some trials did not run: {why}." for why in dict.fromkeys(log.stop_reason for log in trials.logs) if why
+    ]
     # A note stays in the report when findings take the place of the check's summary.
-    if site.options.no_calls:
+    if pool.options.no_calls:
         notes.append("No tool was called: --no-calls skipped the unknown-tool and invalid-arguments trials.")
     elif tools.no_invalid_call:
         notes.append(f"The invalid-arguments trial was skipped, since {tools.no_invalid_call}.")
     if tools.left_out:
         notes.append(visible(f"Not called: {listing(tools.left_out)}."))
-    if site.is_stdio and site.server.cwd is None and (reason := why_not_moved(site.server)):
+    if pool.is_stdio and pool.server.cwd is None and (reason := why_not_moved(pool.server)):
         notes.append(f"The server was not tried in another folder, since {visible(reason)}.")
     return summary
 
 
 def _errors_seen(trials: Trials) -> str:
     refused = ["an unknown method"]
-    if "tools" in trials.site.home.listings:
+    if "tools" in trials.pool.first_era.listings:
         refused.append("an unknown tool")
     if names := list(dict.fromkeys(trials.tools.refusing)):
         refused.append(visible(f"invalid arguments to {names[0] if len(names) == 1 else count(len(names), 'tool')}"))
@@ -63,7 +65,7 @@ def _errors_seen(trials: Trials) -> str:
 
 
 def _why_no_results(trials: Trials) -> str:
-    options = trials.site.options
+    options = trials.pool.options
     if options.no_calls:
         return "--no-calls"
     return "no tool that may be called gave a result" if options.probe else "valid calls need --probe"

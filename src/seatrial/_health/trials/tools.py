@@ -11,11 +11,11 @@ from seatrial._core.findings import Finding, Severity
 from seatrial._core.json_values import Json, JsonObject, one_line
 from seatrial._core.rules import register
 from seatrial._core.text import shorten, visible
+from seatrial._health.listings import unmet
 from seatrial._health.options import VetOptions
-from seatrial._health.promises import unmet
 from seatrial._health.results import result_findings
-from seatrial._health.trials.methods import NOTIFICATION, asking, send_and_cancel
-from seatrial._health.trials.reading import OVERLAP
+from seatrial._health.trials.methods import NOTIFICATION, send_and_cancel, send_request
+from seatrial._health.trials.request_forms import OVERLAP
 from seatrial._health.trials.server_pool import Era
 from seatrial._health.trials.steps import Step, exchange_evidence
 from seatrial._health.trials.waiting import pause
@@ -70,9 +70,9 @@ class ToolTrials:
         if self._options.no_calls:
             return
         if "tools" in self._era.listings:
-            call = asking("tools/call", {"name": UNKNOWN_TOOL, "arguments": {}})
-            yield Step("unknown-tool", "a call to an unknown tool", call, judge=_unknown_refused, kin="unknown-tool")
-            bare = asking("tools/call", {"name": UNKNOWN_TOOL})
+            call = send_request("tools/call", {"name": UNKNOWN_TOOL, "arguments": {}})
+            yield Step("unknown-tool", "a call to an unknown tool", call, judge=_unknown_refused, group="unknown-tool")
+            bare = send_request("tools/call", {"name": UNKNOWN_TOOL})
             yield Step("no-arguments", _BARE, bare, needs=("unknown-tool",))
         yield from self._invalid_steps(writing)
         if self._options.probe:
@@ -113,10 +113,10 @@ class ToolTrials:
             for example in examples:
                 what = f"a call with {visible(shorten(example.parameter, 60))} {_FAULTS[example.label]}"
                 step = self._step(tool, example.label, what, example.value, self._judge_invalid(tool, what))
-                yield step._replace(kin="invalid-arguments")
+                yield step._replace(group="invalid-arguments")
                 if not example.value:
                     step = self._step(tool, "no-arguments", _BARE, None, self._judge_result(tool))
-                    yield step._replace(kin="invalid-arguments", needs=("no-arguments", INVALID_ACCEPTED.id))
+                    yield step._replace(group="invalid-arguments", needs=("no-arguments", INVALID_ACCEPTED.id))
 
     def _invalid_examples(self, tool: JsonObject) -> list[Example]:
         examples = invalid_arguments(tool.get("inputSchema"), values=self._options.values, folder=self._folder)
@@ -138,15 +138,17 @@ class ToolTrials:
             pause(session.connection, 1.5 * first.seconds)
             return []
 
-        yield Step("cancelled", "the cancellation of a running call", cancel, NOTIFICATION, kin="cancelled")
+        yield Step("cancelled", "the cancellation of a running call", cancel, NOTIFICATION, group="cancelled")
 
     def _read_steps(self) -> Iterator[Step]:
         uris = [uri for item in self._era.items("resources") if isinstance(uri := item.get("uri"), str)]
         for uri in [uri for uri in uris if not re.match(r"(?i)https?:", uri)][:_MOST_READS]:
-            yield Step("resources/read", "resources/read", asking("resources/read", {"uri": uri}), kin="read")
+            yield Step("resources/read", "resources/read", send_request("resources/read", {"uri": uri}), group="read")
         plain = [item for item in self._era.items("prompts") if '"required": true' not in one_line(item)]
         for prompt in plain[:_MOST_READS]:
-            yield Step("prompts/get", "prompts/get", asking("prompts/get", {"name": prompt.get("name")}), kin="get")
+            yield Step(
+                "prompts/get", "prompts/get", send_request("prompts/get", {"name": prompt.get("name")}), group="get"
+            )
 
     def _step(
         self, tool: JsonObject, key: str, what: str, arguments: Json, judge: Callable[[list[Call]], Iterator[Finding]]
@@ -156,7 +158,14 @@ class ToolTrials:
 
         name, repeatable = tool["name"], is_read_only(tool) or why_not_callable(tool, self._options.call) is not None
         return Step(
-            key, what, send, judge=judge, kin=f"{key}:{name}", tool=name, witness=arguments or {}, repeatable=repeatable
+            key,
+            what,
+            send,
+            judge=judge,
+            group=f"{key}:{name}",
+            tool=name,
+            witness=arguments or {},
+            repeatable=repeatable,
         )
 
     def _params(self, tool: JsonObject, arguments: Json) -> JsonObject:

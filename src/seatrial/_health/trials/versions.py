@@ -8,11 +8,11 @@ from seatrial._core.findings import Finding, Severity
 from seatrial._core.rules import register
 from seatrial._core.text import listing, visible
 from seatrial._health.clients.limits import PROBE_SECONDS
-from seatrial._health.promises import UNKNOWN_VERSION, failure_evidence, version_findings
+from seatrial._health.listings import UNKNOWN_VERSION, failure_evidence, version_findings
 from seatrial._health.trials.methods import UNKNOWN_METHOD
-from seatrial._health.trials.server_pool import FUTURE, Era, Opening, ServerPool, settle
-from seatrial._health.trials.step_runner import Bench, crash_after
-from seatrial._health.trials.steps import Loss, Step, exchange_evidence
+from seatrial._health.trials.server_pool import FUTURE, Era, ServerPool, SessionSpec, await_reply
+from seatrial._health.trials.step_runner import StepRunner, crash_after
+from seatrial._health.trials.steps import Failure, Step, exchange_evidence
 from seatrial._health.trials.waiting import pause, wait_for
 from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import what_happened
@@ -82,15 +82,15 @@ ERAS_DIFFER = register(
     spec=_COMPATIBILITY,
 )
 
-_PROBE_STEP = Step("", "server/discover as the first message", lambda session: [], PROBE, kin=UNKNOWN_METHOD)
+_PROBE_STEP = Step("", "server/discover as the first message", lambda session: [], PROBE, group=UNKNOWN_METHOD)
 
 
-def start_as_current_client(site: ServerPool, opening: Opening) -> tuple[Session | Call, list[Finding]]:
+def start_as_current_client(pool: ServerPool, spec: SessionSpec) -> tuple[Session | Call, list[Finding]]:
     """With all that a current client declares; or without, and a finding, if that is what it refuses."""
-    outcome = site.start(opening._replace(full=True))
+    outcome = pool.start(spec._replace(full=True))
     if isinstance(outcome, Session):
         return outcome, []
-    plain = site.start(opening)
+    plain = pool.start(spec)
     if isinstance(plain, Call):
         return plain, []
     message = f"for a client with current capabilities, {what_happened(outcome)}"
@@ -113,38 +113,38 @@ def early_request_findings(session: Session) -> Iterator[Finding]:
         yield STATEFUL.finding(message, evidence=exchange_evidence(undiscovered))
 
 
-def working_only_when_plain(bench: Bench) -> Iterator[Finding]:
+def working_only_when_plain(runner: StepRunner) -> Iterator[Finding]:
     """Some servers take the handshake, and fail once they act on a capability. The bench goes on without them."""
-    marker = bench.send_marker(bench.site.patience)
-    if marker.outcome != "result":
-        bench.discard()
-        bench.opening = bench.opening._replace(full=False)
-        bench.require_answers()
-        message = f"for a client with current capabilities, {what_happened(marker)}"
-        yield STRICT.finding(message, evidence=failure_evidence(marker))
+    liveness = runner.check_liveness(runner.pool.reply_timeout)
+    if liveness.outcome != "result":
+        runner.discard()
+        runner.spec = runner.spec._replace(full=False)
+        runner.require_answers()
+        message = f"for a client with current capabilities, {what_happened(liveness)}"
+        yield STRICT.finding(message, evidence=failure_evidence(liveness))
 
 
-def negotiation_findings(site: ServerPool, era: Era) -> Iterator[Finding]:
+def negotiation_findings(pool: ServerPool, era: Era) -> Iterator[Finding]:
     """Offer a made-up revision, and each real one."""
-    outcome, findings = start_as_current_client(site, Opening(FUTURE, modern=False))
+    outcome, findings = start_as_current_client(pool, SessionSpec(FUTURE, modern=False))
     yield from findings
     first = outcome.handshake if isinstance(outcome, Session) else outcome
     offers = {FUTURE: first}
     others = [revision for revision in (*LEGACY, NEWEST) if revision != era.session.revision]
-    site.set_aside(first.connection)
-    if isinstance(outcome, Session) and site.is_stdio:
-        others = [revision for revision in others if not _agrees_again(site, outcome, revision)]
+    pool.stop_judging(first.connection)
+    if isinstance(outcome, Session) and pool.is_stdio:
+        others = [revision for revision in others if not _agrees_again(pool, outcome, revision)]
     first.connection.close()
     for revision in others:
-        site.progress(f"offering {revision}")
-        outcome = site.start(Opening(revision, modern=False, judged=False))
+        pool.progress(f"offering {revision}")
+        outcome = pool.start(SessionSpec(revision, modern=False, judged=False))
         offers[revision] = outcome.handshake if isinstance(outcome, Session) else outcome
         offers[revision].connection.close()
     yield from _judge_offers(offers)
 
 
-def no_legacy_finding(site: ServerPool, refused: Call) -> Finding:
-    claimed = [version for version in versions_offered(site.home.session.handshake) if version in LEGACY]
+def no_legacy_finding(pool: ServerPool, refused: Call) -> Finding:
+    claimed = [version for version in versions_offered(pool.first_era.session.handshake) if version in LEGACY]
     claim = f", although it claims {listing(claimed)}" if claimed else ""
     return NO_LEGACY.finding(
         f"clients older than {NEWEST} cannot connect{claim}: {what_happened(refused)}",
@@ -166,14 +166,14 @@ def era_differences(modern: Era, legacy: Era) -> Iterator[Finding]:
         yield ERAS_DIFFER.finding(visible("; ".join(parts)), evidence="\n".join(map(visible, lists)))
 
 
-def probe_losses(site: ServerPool) -> Iterator[Loss]:
+def probe_failures(pool: ServerPool) -> Iterator[Failure]:
     """For a legacy server whose first process did not get from the probe to a session."""
-    if (loss := _probe_loss(site)) and (loss.how == "silence" or (loss := _probe_loss(site))):
-        yield loss
+    if (failure := _probe_failure(pool)) and (failure.kind == "silence" or (failure := _probe_failure(pool))):
+        yield failure
 
 
-def _probe_loss(site: ServerPool) -> Loss | None:
-    connection = site.open(site.home.opening)
+def _probe_failure(pool: ServerPool) -> Failure | None:
+    connection = pool.open(pool.first_era.spec)
     transport = connection.transport
     assert isinstance(transport, StdioTransport)
     try:
@@ -181,28 +181,30 @@ def _probe_loss(site: ServerPool) -> Loss | None:
         probe.aside = True
         wait_for(connection, lambda: not transport.has_unread_input(), connection.timeout)
         pause(connection, 0.0 if probe.answered else 0.25)
-        initialize = send_initialize(connection, min(site.home.session.revision, NEWEST_LEGACY))
-        site.wait_for_first_reply(initialize)
+        initialize = send_initialize(connection, min(pool.first_era.session.revision, NEWEST_LEGACY))
+        pool.wait_for_first_reply(initialize)
         if initialize.outcome != "result":
-            site.check_plain_start()
+            pool.check_plain_start()
         if initialize.outcome == "ended":
             return crash_after(_PROBE_STEP, [probe.raw], initialize)
         if initialize.outcome != "result":
             message = f"after {_PROBE_STEP.what}, {what_happened(initialize)}"
-            return Loss(_PROBE_STEP, "hang", message, [probe.raw], failure_evidence(initialize))
-        if not connection.strays and not settle(probe, site.patience).answered:
+            return Failure(_PROBE_STEP, "hang", message, [probe.raw], failure_evidence(initialize))
+        if not connection.strays and not await_reply(probe, pool.reply_timeout).answered:
             step = _PROBE_STEP._replace(severity=Severity.WARNING)
-            return Loss(step, "silence", f"{_PROBE_STEP.what} gets no reply", [probe.raw])
+            return Failure(step, "silence", f"{_PROBE_STEP.what} gets no reply", [probe.raw])
         return None
     finally:
         connection.close()
 
 
-def _agrees_again(site: ServerPool, session: Session, revision: str) -> bool:
+def _agrees_again(pool: ServerPool, session: Session, revision: str) -> bool:
     """Most servers take a second initialize like the first, which saves a start. A failure here proves nothing."""
     if session.connection.transport.ended or any(call.outcome == "timeout" for call in session.connection.calls):
         return False
-    call = settle(send_initialize(session.connection, revision), site.suspicion + 2 * session.handshake.seconds)
+    call = await_reply(
+        send_initialize(session.connection, revision), pool.short_timeout + 2 * session.handshake.seconds
+    )
     return isinstance(call.result, dict) and call.result.get("protocolVersion") in LEGACY
 
 

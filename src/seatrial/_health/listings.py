@@ -59,7 +59,7 @@ TOO_LARGE = register(
 )
 
 
-def promise_findings(session: Session, listings: Mapping[str, Listing]) -> Iterator[Finding]:
+def declared_findings(session: Session, listings: Mapping[str, Listing]) -> Iterator[Finding]:
     if not is_modern(session.revision):
         yield from version_findings(session.handshake)
     for key, listed in listings.items():
@@ -81,7 +81,7 @@ def list_findings(session: Session, key: str, listed: Listing) -> Iterator[Findi
         yield from undeclared_findings(session, key, listed.items)
     elif listed.failure is None:
         yield from _size_findings(method, listed)
-    elif _is_explained_elsewhere(last, key):
+    elif _has_other_cause(last, key):
         return
     elif listed.unsupported:
         yield unmet(capability, last, Severity.WARNING if key == "resourceTemplates" else Severity.BREAKING)
@@ -136,7 +136,7 @@ def _size_findings(method: str, listed: Listing) -> Iterator[Finding]:
         yield TOO_LARGE.finding(message, key=method, evidence=reply_evidence(largest))
 
 
-def _is_explained_elsewhere(call: Call, key: str) -> bool:
+def _has_other_cause(call: Call, key: str) -> bool:
     """The shape rules or the stdout rules name a cause, of which the lost list is only the effect."""
     misshapen = call.outcome == "result" and not (
         isinstance(call.result, dict) and isinstance(call.result.get(key), list)

@@ -16,27 +16,27 @@ from seatrial._transport.stdio import StdioTransport
 _SMALLEST_MESSAGE = 30  # bytes; an event loop's own wake-ups are smaller
 
 
-class Family(NamedTuple):
-    speakers: frozenset[int] = frozenset()  # they read the request and wrote the reply
-    eavesdroppers: tuple[str, ...] = ()  # the speakers' children whose stdin is the protocol's
+class ProcessRoles(NamedTuple):
+    servers: frozenset[int] = frozenset()  # they read the request and wrote the reply
+    stdin_sharers: tuple[str, ...] = ()  # the speakers' children whose stdin is the protocol's
 
 
-def observe_family(transport: StdioTransport, make_request: Callable[[], object]) -> Family:
+def observe_roles(transport: StdioTransport, make_request: Callable[[], object]) -> ProcessRoles:
     """Watch who does the work of one request. Only Linux can tell."""
     descendants = transport.tree.descendants()
     if not descendants:
-        return Family()
+        return ProcessRoles()
     before = {pid: _traffic(pid) for pid in (transport.tree.process.pid, *descendants)}
     make_request()
-    speakers = frozenset(
+    servers = frozenset(
         pid
         for pid, counts in before.items()
         if counts
         and all(now - then >= _SMALLEST_MESSAGE for now, then in zip(_traffic(pid) or counts, counts, strict=True))
     )
-    launchers = {ancestor for pid in speakers for ancestor in _ancestors(pid)}
-    children = [pid for pid in descendants if pid not in speakers | launchers and speakers & set(_ancestors(pid))]
-    return Family(speakers, tuple(commands_of(pid for pid in children if _shares_stdin(transport, pid))))
+    launchers = {ancestor for pid in servers for ancestor in _ancestors(pid)}
+    children = [pid for pid in descendants if pid not in servers | launchers and servers & set(_ancestors(pid))]
+    return ProcessRoles(servers, tuple(commands_of(pid for pid in children if _shares_stdin(transport, pid))))
 
 
 def silent_readers(transport: StdioTransport) -> dict[int, int]:

@@ -9,9 +9,9 @@ from seatrial._core.json_values import Json, one_line
 from seatrial._core.rules import Rule, register
 from seatrial._health.language import Fixes, fix_for
 from seatrial._health.stdout import UTF8_FIXES
-from seatrial._health.trials.methods import asking
+from seatrial._health.trials.methods import send_request
 from seatrial._health.trials.server_pool import Era
-from seatrial._health.trials.steps import SOUND_IDS, Step, exchange_evidence, must_succeed
+from seatrial._health.trials.steps import IDS_ECHOED, Step, exchange_evidence, must_succeed
 from seatrial._health.trials.waiting import pause
 from seatrial._protocol.connection import Call
 from seatrial._protocol.session import Session
@@ -88,7 +88,7 @@ def form_steps(era: Era) -> Iterator[Step]:
     for key, value in (("zero", 0), ("large", _TIMESTAMP), ("string", "70001"), ("string", "req-4f1c-a")):
         what = f"a request with the id {one_line(value)}"
         judge = _echoed(REQUEST_ID, key, what)
-        yield Step(key, what, _with_id(era.marker, value), REQUEST_ID, judge, key, (SOUND_IDS,))
+        yield Step(key, what, _with_id(era.liveness_method, value), REQUEST_ID, judge, key, (IDS_ECHOED,))
     yield encoding_step(era, transport.server)
     # A small HTTP server queues as few as five connections, and slow replies would only queue.
     is_quick = all(listed.pages[0].seconds < _QUICK for listed in era.listings.values() if listed.failure is None)
@@ -97,28 +97,28 @@ def form_steps(era: Era) -> Iterator[Step]:
 
 
 def pipe_steps(era: Era) -> Iterator[Step]:
-    marker, server = era.marker, era.session.connection.transport.server
+    method, server = era.liveness_method, era.session.connection.transport.server
     joined, split = (fix_for(rule, server, _SPLIT_FIXES) for rule in (JOINED, SPLIT))
-    yield _step(JOINED, "3 requests in one write", _joined(marker), OVERLAP.id)._replace(fix=joined)
-    yield _step(SPLIT, "a request that arrives in pieces", _split(marker, "in-pieces"))._replace(fix=split)
+    yield _step(JOINED, "3 requests in one write", _joined(method), OVERLAP.id)._replace(fix=joined)
+    yield _step(SPLIT, "a request that arrives in pieces", _split(method, "in-pieces"))._replace(fix=split)
     what = "a request that is cut inside a character"
-    cut = _step(SPLIT, what, _split(marker, f"cut-{_BEYOND_ASCII}"), "string", "utf-8")
+    cut = _step(SPLIT, what, _split(method, f"cut-{_BEYOND_ASCII}"), "string", "utf-8")
     yield cut._replace(judge=_echoed(SPLIT, "", what, split), fix=split)
-    yield _step(CRLF_REQUEST, "a request that ends in CRLF", _ending_in_crlf(marker))
-    padded = asking(marker, {"_meta": {"invalid.seatrial/padding": "x" * _PADDING}})
+    yield _step(CRLF_REQUEST, "a request that ends in CRLF", _ending_in_crlf(method))
+    padded = send_request(method, {"_meta": {"invalid.seatrial/padding": "x" * _PADDING}})
     large = _step(LARGE, "a request of 1 MB", padded, SPLIT.id)
-    yield large._replace(judge=_excuse_refusal, fix=fix_for(LARGE, server, _LARGE_FIXES))
+    yield large._replace(judge=_judge_large, fix=fix_for(LARGE, server, _LARGE_FIXES))
 
 
 def _step(rule: Rule, what: str, send: Callable[[Session], list[Call]], *needs: str) -> Step:
-    return Step("", what, send, rule, must_succeed(rule, "", what), rule.id, (SOUND_IDS, *needs))
+    return Step("", what, send, rule, must_succeed(rule, "", what), rule.id, (IDS_ECHOED, *needs))
 
 
 def encoding_step(era: Era, server: Server) -> Step:
     what, fix = "a request with text beyond ASCII", fix_for(ENCODING, server, UTF8_FIXES)
-    send = _with_id(era.marker, f"text-{_BEYOND_ASCII}")
+    send = _with_id(era.liveness_method, f"text-{_BEYOND_ASCII}")
     return Step(
-        "utf-8", what, send, ENCODING, _echoed(ENCODING, "utf-8", what, fix), "", (SOUND_IDS, "string"), fix=fix
+        "utf-8", what, send, ENCODING, _echoed(ENCODING, "utf-8", what, fix), "", (IDS_ECHOED, "string"), fix=fix
     )
 
 
@@ -142,12 +142,16 @@ def _echoed(rule: Rule, key: str, what: str, fix: str = "") -> Callable[[list[Ca
 
 
 def _overlapping(era: Era, number: int) -> Callable[[Session], list[Call]]:
-    methods = [era.marker, *(listed.pages[0].method for listed in era.listings.values() if listed.failure is None)]
+    methods = [
+        era.liveness_method,
+        *(listed.pages[0].method for listed in era.listings.values() if listed.failure is None),
+    ]
     # A slow list, asked many times, would only queue.
-    if era.marker not in methods[1:]:
-        methods = [era.marker]
+    if era.liveness_method not in methods[1:]:
+        methods = [era.liveness_method]
     return lambda session: [
-        session.connection.send(methods[index] if index < len(methods) else era.marker) for index in range(number)
+        session.connection.send(methods[index] if index < len(methods) else era.liveness_method)
+        for index in range(number)
     ]
 
 
@@ -183,7 +187,7 @@ def _ending_in_crlf(method: str) -> Callable[[Session], list[Call]]:
     return send
 
 
-def _excuse_refusal(calls: list[Call]) -> Iterator[Finding]:
+def _judge_large(calls: list[Call]) -> Iterator[Finding]:
     """A limit is the server's choice, as long as the client hears of it."""
     call = calls[0]
     if not call.has_own_id(call.replies[0].message):

@@ -13,11 +13,11 @@ from seatrial._core.findings import Finding, Severity
 from seatrial._core.rules import Rule, register
 from seatrial._core.text import quote_bytes, visible
 from seatrial._health import stdout
+from seatrial._health.listings import failure_evidence
 from seatrial._health.messages import limit_finding
 from seatrial._health.passive import http_exchange_findings
-from seatrial._health.promises import failure_evidence
-from seatrial._health.trials.causes import Cause, cause_in
-from seatrial._health.trials.server_pool import TrialConnector, settle
+from seatrial._health.trials.server_pool import TrialConnector, await_reply
+from seatrial._health.trials.startup import Cause, cause_in
 from seatrial._health.trials.step_runner import stdio_of
 from seatrial._health.trials.versions import VERSION_REFUSED
 from seatrial._health.trials.waiting import in_background, wait_fairly, wait_for
@@ -63,31 +63,33 @@ WRONG_STREAM = register(
 )
 
 
-class Entry(NamedTuple):
+class FirstConnection(NamedTuple):
     session: Session | None
     findings: list[Finding]
 
 
-def enter(connector: TrialConnector) -> Entry:
+def connect_first(connector: TrialConnector) -> FirstConnection:
     """Raises UnreachableError if the server cannot be spawned or reached."""
     attempt = in_background(connector.connect)
     if connector.transport_name == "stdio" and (stalled := _watch(connector, attempt)):
-        with connector.sibling() as aside:
-            if findings := _diagnose(aside, stalled):
-                return Entry(None, findings)
+        with connector.sibling() as unjudged:
+            if findings := _diagnose(unjudged, stalled):
+                return FirstConnection(None, findings)
     if connector.transport_name != "stdio" and (fault := _watch_over_http(connector, attempt)):
-        return Entry(None, [fault])
+        return FirstConnection(None, [fault])
     try:
-        return Entry(attempt.result(), [])
+        return FirstConnection(attempt.result(), [])
     except CallError as error:
-        return _enter_with_older_revision(connector, error.call) or Entry(None, _failure_findings(connector, error))
+        return _enter_with_older_revision(connector, error.call) or FirstConnection(
+            None, _failure_findings(connector, error)
+        )
     except RefusedError as error:
         from seatrial._health.http.refusal import refusal_findings
 
         # A server that turns every client away was reached, and is at fault. A 401 is for the user to settle.
         findings = refusal_findings(connector.server, error)
         if any(found.severity is Severity.BREAKING for found in findings):
-            return Entry(None, findings)
+            return FirstConnection(None, findings)
         raise
 
 
@@ -123,11 +125,11 @@ def _stays_unanswered(call: Call, seconds: float) -> bool:
     return not wait_for(call.connection, lambda: call.answered, seconds) and not transport.ended
 
 
-def _diagnose(aside: TrialConnector, stalled: Call) -> list[Finding]:
+def _diagnose(unjudged: TrialConnector, stalled: Call) -> list[Finding]:
     """Each of these faults looks like a slow start, until it is tried another way."""
-    if _has_mangled_reply(stalled.connection):
+    if _has_unreadable_reply(stalled.connection):
         return stdout.stdout_findings([stalled.connection])
-    framed, flushed = in_background(lambda: _try_framed(aside)), in_background(lambda: _try_closing_stdin(aside))
+    framed, flushed = in_background(lambda: _try_framed(unjudged)), in_background(lambda: _try_closing_stdin(unjudged))
     while not (framed.done() and (flushed.done() or framed.result())):
         if stalled.answered:
             return []
@@ -144,33 +146,33 @@ def _diagnose(aside: TrialConnector, stalled: Call) -> list[Finding]:
     return []
 
 
-def _has_mangled_reply(connection: Connection) -> bool:
+def _has_unreadable_reply(connection: Connection) -> bool:
     noise = b"".join(frame.raw[:2000] for frame in connection.transport.frames[:200] if frame.message is None)
     return b"serverInfo" in noise.replace(b"\0", b"")
 
 
-def _try_framed(aside: TrialConnector) -> Finding | None:
+def _try_framed(unjudged: TrialConnector) -> Finding | None:
     with contextlib.suppress(UnreachableError):
-        connection = aside.open()
+        connection = unjudged.open()
         params = {"protocolVersion": NEWEST_LEGACY, "capabilities": {}, "clientInfo": CLIENT_INFO}
         call = connection.prepare("initialize", params)
         framed = b"Content-Length: %d\r\n\r\n%s" % (len(call.raw), call.raw)
         connection.write(framed)
         _wait_until_read(connection)
-        if settle(call, _STALL).outcome == "result":
+        if await_reply(call, _STALL).outcome == "result":
             message = "the server answers only a request that has a Content-Length header"
             return stdout.CONTENT_LENGTH.finding(message, evidence=f"sent: {quote_bytes(framed, 80)}")
     return None
 
 
-def _try_closing_stdin(aside: TrialConnector) -> Call | None:
+def _try_closing_stdin(unjudged: TrialConnector) -> Call | None:
     with contextlib.suppress(UnreachableError):
-        connection = aside.open()
+        connection = unjudged.open()
         call = send_initialize(connection)
         _wait_until_read(connection)
         if _stays_unanswered(call, _HELD):
             stdio_of(connection).close_stdin()
-            if settle(call, _TRIAL_WAIT).outcome == "result" or versions_offered(call):
+            if await_reply(call, _TRIAL_WAIT).outcome == "result" or versions_offered(call):
                 return call
     return None
 
@@ -180,7 +182,7 @@ def _wait_until_read(connection: Connection) -> None:
     wait_fairly(connection, lambda tick: not transport.has_unread_input() or transport.exit_code(tick), _TRIAL_WAIT)
 
 
-def _enter_with_older_revision(connector: TrialConnector, refused: Call) -> Entry | None:
+def _enter_with_older_revision(connector: TrialConnector, refused: Call) -> FirstConnection | None:
     """A server should answer with a revision that it speaks, but some refuse instead."""
     offered = versions_offered(refused)
     if refused.outcome != "error" or connector.server.protocol or (offered and not set(offered) & set(REVISIONS)):
@@ -190,7 +192,7 @@ def _enter_with_older_revision(connector: TrialConnector, refused: Call) -> Entr
             session = connector.connect_as(revision)
             message = f"initialize fails for {NEWEST_LEGACY}, which current clients offer, and works for {revision}"
             found = VERSION_REFUSED.finding(message, evidence=failure_evidence(refused), severity=Severity.BREAKING)
-            return Entry(session, [found])
+            return FirstConnection(session, [found])
         connector.connections[-1].close()
     return None
 
@@ -212,7 +214,7 @@ def _failure_findings(connector: TrialConnector, error: CallError) -> list[Findi
     timed_out = call.outcome == "timeout"
     call.connection.close()
     flaws = stdout.stdout_findings(connector.connections)
-    if _has_mangled_reply(call.connection) or stdout.was_held_back(call):
+    if _has_unreadable_reply(call.connection) or stdout.was_held_back(call):
         return flaws
     if call.answered and not timed_out:
         return [generic, *flaws]
@@ -221,9 +223,9 @@ def _failure_findings(connector: TrialConnector, error: CallError) -> list[Findi
         cause = Cause("it has not read its stdin", f"{NO_ANSWER.fix} {_STDIO_FIX}")
     elif cause is None and call.outcome == "ended" and stdio_of(call.connection).exit_code() == 0:
         cause = Cause("it seems never to start serving", _STDIO_FIX)
-    with connector.sibling() as aside:
+    with connector.sibling() as unjudged:
         was_diagnosed = timed_out and call.waited > 2 * _STALL
-        framed = None if cause_of(call) or was_diagnosed else _try_framed(aside)
+        framed = None if cause_of(call) or was_diagnosed else _try_framed(unjudged)
     return [framed or _explained(CRASH if call.outcome == "ended" else NO_ANSWER, error.summary, call, cause)]
 
 
