@@ -210,10 +210,7 @@ def reports(tmp_path_factory):
     longest_first = sorted(FAULTS, key=lambda switches: not re.search("slow|brief|poisons|queues|hang", switches))
     with ThreadPoolExecutor(16) as pool:
         runs = {switches: pool.submit(vet_with, switches, tmp_path_factory.mktemp("vet")) for switches in longest_first}
-    reports = {switches: run.result() for switches, run in runs.items()}
-    # A fault that runs on a clock can show a second symptom in this crowd. A sound server gets no second try.
-    crowded = [switches for switches, wanted in FAULTS.items() if wanted and outcomes(reports[switches]) != wanted]
-    return reports | {switches: vet_with(switches, tmp_path_factory.mktemp("vet")) for switches in crowded[:5]}
+    return {switches: run.result() for switches, run in runs.items()}
 
 
 def test_each_fault_fires_exactly_its_rule(reports):

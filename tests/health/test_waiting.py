@@ -2,7 +2,7 @@
 
 import pytest
 
-from seatrial._health.trials import server_pool
+from seatrial._health.trials import waiting
 from seatrial._protocol.connector import Connector
 from seatrial._transport.server import as_server
 
@@ -10,14 +10,14 @@ from seatrial._transport.server import as_server
 @pytest.fixture
 def waits_in_vain(monkeypatch):
     """The length of each wait that ran out."""
-    lengths, wait_for = [], server_pool.wait_for
+    lengths, wait_for = [], waiting.wait_for
 
     def recording(connection, condition, seconds):
         if not (held := wait_for(connection, condition, seconds)):
             lengths.append(seconds)
         return held
 
-    monkeypatch.setattr(server_pool, "wait_for", recording)
+    monkeypatch.setattr(waiting, "wait_for", recording)
     return lengths
 
 
@@ -25,7 +25,7 @@ def test_many_lost_requests_cost_one_wait(scripted, waits_in_vain):
     with Connector(as_server(scripted(on={"resources/list": "time.sleep(300)"}))) as connector:
         connection = connector.connect().connection
         answered = connection.request("tools/list")
-        calls = server_pool.await_replies([answered, *(connection.send("resources/list") for _ in range(20))], 0.5)
+        calls = waiting.await_replies([answered, *(connection.send("resources/list") for _ in range(20))], 0.5)
 
     assert [(call.outcome, call.waited) for call in calls] == [("result", 0.5)] + [("timeout", 0.5)] * 20
     assert sum(waits_in_vain) == 0.5

@@ -27,7 +27,7 @@ FAMILIES = (
 
 
 def checks_for(findings: Iterable[Finding], seen: Mapping[str, str], skipped: Mapping[str, str]) -> list[Check]:
-    """`seen` says what each family that ran saw, and `skipped` why another did not. Any other does not apply."""
+    """One check for each family that applies. `seen` has what each saw work, and `skipped` why another saw nothing."""
     findings = list(findings)
     checks = []
     for family in FAMILIES:

@@ -31,7 +31,7 @@ def program_name(word: str) -> str:
 
 
 def language_of(server: Server) -> Language | None:
-    """Told from the command, its #! line or its arguments."""
+    """The server's language, told from the command, its #! line or its arguments."""
     if not server.command:
         return None
     for word in (server.command, *_shebang(server), *server.args):

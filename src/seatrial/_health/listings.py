@@ -1,4 +1,4 @@
-"""Whether the handshake names a real revision, and each list that it promises can be had whole."""
+"""Rules for what the handshake declares: a real revision, and lists that can be had whole."""
 
 from __future__ import annotations
 
@@ -7,13 +7,20 @@ from collections.abc import Iterator, Mapping
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.json_values import Json
 from seatrial._core.rules import register
-from seatrial._core.text import count, listing, quote_bytes, shorten, visible
+from seatrial._core.text import count, listing, shorten, visible
 from seatrial._health.clients.limits import HTTP_REPLY_BYTES, PAGES, STDIO_MESSAGE_BYTES, exceeded
-from seatrial._health.stdout import quote_near, was_held_back
+from seatrial._health.deduplication import causes_of
+from seatrial._health.evidence import failure_evidence, quote_near, reply_evidence
+from seatrial._health.stdout import was_held_back
 from seatrial._protocol.connection import Call
-from seatrial._protocol.failures import evidence_for
 from seatrial._protocol.revisions import LEGACY, is_modern
 from seatrial._protocol.session import LISTS, Listing, Session
+
+_LIST_FAILURE_CAUSES = (
+    *(f"http.{name}" for name in ("body", "content-type", "event-framing", "no-reply", "server-error")),
+    *("http.session-lost", "http.shared-transport", "wire.child-shares-stdin", "wire.limit"),
+    "handshake.unknown-version",
+)
 
 UNKNOWN_VERSION = register(
     "handshake.unknown-version",
@@ -90,7 +97,12 @@ def list_findings(session: Session, key: str, listed: Listing) -> Iterator[Findi
         yield ENDLESS.finding(listed.failure.summary, key=method, evidence=quote_near(raw, raw.find(b'"nextCursor"')))
     else:
         page = f" (page {len(listed.pages)})" if len(listed.pages) > 1 else ""
-        yield LIST_FAILED.finding(listed.failure.summary + page, key=method, evidence=failure_evidence(last))
+        yield list_failed(last, listed.failure.summary + page)
+
+
+def list_failed(call: Call, message: str) -> Finding:
+    causes = (*_LIST_FAILURE_CAUSES, *causes_of(call))
+    return LIST_FAILED.finding(message, key=call.method, evidence=failure_evidence(call), causes=causes)
 
 
 def undeclared_findings(session: Session, key: str, items: list[Json]) -> Iterator[Finding]:
@@ -111,17 +123,8 @@ def unmet(capability: str, call: Call, severity: Severity | None = None) -> Find
         key=call.method,
         evidence=reply_evidence(call),
         severity=severity,
+        causes=(f"{UNMET.id}:resources/list",) if call.method == "resources/templates/list" else (),
     )
-
-
-def reply_evidence(call: Call) -> str:
-    """The reply's bytes, or what the server left behind instead."""
-    return quote_bytes(call.replies[0].frame.raw.rstrip()) if call.answered else evidence_for(call)
-
-
-def failure_evidence(call: Call) -> str:
-    """Where the server left nothing behind, the request is all the proof there is."""
-    return reply_evidence(call) or f"sent: {quote_bytes(call.raw)}"
 
 
 def _size_findings(method: str, listed: Listing) -> Iterator[Finding]:
@@ -137,7 +140,7 @@ def _size_findings(method: str, listed: Listing) -> Iterator[Finding]:
 
 
 def _has_other_cause(call: Call, key: str) -> bool:
-    """The shape rules or the stdout rules name a cause, of which the lost list is only the effect."""
+    """Whether a shape rule or a stdout rule already names why this list was lost."""
     misshapen = call.outcome == "result" and not (
         isinstance(call.result, dict) and isinstance(call.result.get(key), list)
     )

@@ -8,9 +8,10 @@ from itertools import takewhile
 
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.json_values import Json, one_line
-from seatrial._core.rules import register
+from seatrial._core.rules import Evidence, judge, register, rule
 from seatrial._core.text import quote_bytes, shorten, visible
 from seatrial._health.catalog.surrogates import lone_surrogates
+from seatrial._health.evidence import quote_near
 from seatrial._health.replies import (
     calls_real_tool,
     describe_mismatches,
@@ -18,7 +19,7 @@ from seatrial._health.replies import (
     revision_of,
     severity_of,
 )
-from seatrial._health.stdout import excerpt, quote_near
+from seatrial._health.stdout import excerpt
 from seatrial._protocol.connection import Call, Connection, Received
 from seatrial._protocol.revisions import META, NEWEST_LEGACY, is_modern
 from seatrial._protocol.shapes import message_problems
@@ -91,26 +92,6 @@ LONE_SURROGATE = register(
     fix="Cut strings on code points, not on UTF-16 units.",
     spec="2025-11-25/basic/transports",
 )
-LINE_SEPARATOR = register(
-    "wire.line-separator",
-    Severity.WARNING,
-    why="U+2028 and U+2029 are legal in JSON, but some clients split lines at them and lose the message.",
-    fix="Write them as \\u2028 and \\u2029.",
-)
-BODY_NOT_JSON = register(
-    "wire.invalid-json",
-    Severity.BREAKING,
-    why="A message must be JSON in UTF-8. JavaScript refuses NaN and Infinity, and other bytes are garbled.",
-    fix="Encode messages as UTF-8, and send null or a string for a number that is not finite.",
-    spec="2025-11-25/basic/transports",
-)
-LIST_CHANGED = register(
-    "catalog.unannounced-change",
-    Severity.WARNING,
-    why="Clients list again after a reconnect or a refresh, and otherwise keep the first list until told of a change.",
-    fix="Give the same tools each time, or send notifications/tools/list_changed.",
-    spec="2025-11-25/server/tools#list-changed-notification",
-)
 LIMIT = register(
     "wire.limit",
     Severity.BREAKING,
@@ -122,7 +103,7 @@ _BODY_FLAWS: dict[Flaw, str] = {"not-utf8": "bytes that are not UTF-8", "non-fin
 
 
 def message_findings(connections: Sequence[Connection]) -> Iterator[Finding]:
-    """Many may share an id, of which the first is the one to keep."""
+    """The faults of every message on these connections. Of findings that share an id, keep the first."""
     for connection in connections:
         if connection.transport.limit:
             yield limit_finding(connection)
@@ -135,13 +116,14 @@ def message_findings(connections: Sequence[Connection]) -> Iterator[Finding]:
         for stray in sorted(strays, key=lambda stray: stray.frame.at)[:_MOST_JUDGED]:
             yield from _stray_findings(connection, stray)
         yield from _incoming_findings(connection)
-        yield from _changed_list_findings(connection)
+        yield from judge(connection)
         for frame in connection.transport.frames:
-            yield from _frame_findings(frame)
+            if frame.message is not None:
+                yield from judge(frame)
 
 
 def limit_finding(connection: Connection) -> Finding:
-    """The proof is the last request, and the start of what came last."""
+    """The finding for a passed limit, which quotes the last request and the start of the last output."""
     transport, call = connection.transport, connection.calls[-1] if connection.calls else None
     output = call.exchange.body if call and call.exchange and transport.name != "sse" else b""
     if not output and transport.frames and transport.frames[-1].at > (call.sent_at if call else 0):
@@ -152,7 +134,7 @@ def limit_finding(connection: Connection) -> Finding:
 
 
 def _is_refusal(received: Received) -> bool:
-    """The HTTP rules judge what comes with a failing status."""
+    """Whether the message came with a failing HTTP status, which the HTTP rules judge."""
     exchange = received.frame.exchange
     return exchange is not None and exchange.status >= 400
 
@@ -212,17 +194,21 @@ def _stray_findings(connection: Connection, stray: Received) -> Iterator[Finding
     earlier = [sent.raw for sent in connection.sent if sent.at < at and b'"id":' not in sent.raw]
     method = re.search(rb'"method":"(notifications/[^"]+)"', earlier[-1]) if earlier else None
     if method is None:
-        yield UNASKED_REPLY.finding("the server sends a reply to nothing that was asked", evidence=_quoted(stray))
+        message = "the server sends a reply to nothing that was asked"
+        yield UNASKED_REPLY.finding(
+            message, evidence=_quoted(stray), causes=("wire.split-request", "wire.large-request")
+        )
         return
     yield UNASKED_REPLY.finding(
         f"the server answers {method[1].decode()}, which is a notification",
         evidence=f"sent: {quote_bytes(earlier[-1])}\nreceived: {_quoted(stray)}",
         severity=Severity.WARNING if b"seatrial" in method[1] else None,  # no real client sends that one
+        causes=("wire.second-reply",) if method[1] == b"notifications/cancelled" else (),
     )
 
 
 def _reply_to_our_reply(connection: Connection, surplus: Received) -> Finding | None:
-    """A server that takes every message with an id for a request also answers the client's replies."""
+    """A finding if the message answers one of our replies, as a server does that takes every id for a request."""
     requests = [received for received in connection.incoming if "id" in received.message]
     for request, answer in zip(requests, connection.answers, strict=False):
         if answer.at < surplus.frame.at and request.message["id"] == surplus.message.get("id"):
@@ -260,24 +246,6 @@ def _incoming_findings(connection: Connection) -> Iterator[Finding]:
                 yield SUBSCRIPTION.finding("an acknowledgement does not name its listen request", evidence=evidence)
 
 
-def _changed_list_findings(connection: Connection) -> Iterator[Finding]:
-    if any(received.message["method"] == "notifications/tools/list_changed" for received in connection.incoming):
-        return
-    first: list[str] | None = None
-    # A call to a real tool may change the list, and in 2026-07-28 only a listener hears of that.
-    for call in takewhile(lambda call: not calls_real_tool(call), connection.calls):
-        tools = call.result.get("tools") if call.method == "tools/list" and isinstance(call.result, dict) else None
-        if not isinstance(tools, list) or call.aside or "cursor" in call.message.get("params", {}):
-            continue
-        names = sorted(str(tool.get("name")) for tool in tools if isinstance(tool, dict))
-        if first is None:
-            first = names
-        elif names != first:
-            message = f"asked again, tools/list gives other tools ({len(names)}, after {len(first)})"
-            yield LIST_CHANGED.finding(message, evidence=_quoted(call.replies[0]))
-            return
-
-
 def _token_of(call: Call) -> Json:
     params = call.message.get("params")
     return params.get("_meta", {}).get("progressToken") if isinstance(params, dict) else None
@@ -294,18 +262,58 @@ def _progress_findings(params: Json, reached: dict[str, float], evidence: str) -
         reached[token] = params["progress"]
 
 
-def _frame_findings(frame: Frame) -> Iterator[Finding]:
-    if frame.message is None:
-        return
-    if separator := re.search(rb"\xe2\x80[\xa8\xa9]", frame.raw):
-        message = f"a message holds U+{ord(separator[0].decode()):04X} unescaped"
-        yield LINE_SEPARATOR.finding(message, evidence=quote_near(frame.raw.rstrip(), separator.start()))
-    if frame.exchange is not None:
-        for flaw in _BODY_FLAWS.keys() & frame.flaws:
-            yield BODY_NOT_JSON.finding(
-                f"a message holds {_BODY_FLAWS[flaw]}", key=flaw, evidence=excerpt(frame.raw, flaw)
-            )
-
-
 def _quoted(received: Received) -> str:
     return quote_bytes(received.frame.raw.rstrip())
+
+
+@rule(
+    "catalog.unannounced-change",
+    Severity.WARNING,
+    on=Connection,
+    why="Clients list again after a reconnect or a refresh, and otherwise keep the first list until told of a change.",
+    fix="Give the same tools each time, or send notifications/tools/list_changed.",
+    spec="2025-11-25/server/tools#list-changed-notification",
+)
+def unannounced_change(connection: Connection) -> Iterator[Evidence]:
+    if any(received.message["method"] == "notifications/tools/list_changed" for received in connection.incoming):
+        return
+    first: list[str] | None = None
+    # A call to a real tool may change the list, and in 2026-07-28 only a listener hears of that.
+    for call in takewhile(lambda call: not calls_real_tool(call), connection.calls):
+        tools = call.result.get("tools") if call.method == "tools/list" and isinstance(call.result, dict) else None
+        if not isinstance(tools, list) or call.aside or "cursor" in call.message.get("params", {}):
+            continue
+        names = sorted(str(tool.get("name")) for tool in tools if isinstance(tool, dict))
+        if first is None:
+            first = names
+        elif names != first:
+            message = f"asked again, tools/list gives other tools ({len(names)}, after {len(first)})"
+            yield Evidence(message, evidence=_quoted(call.replies[0]), causes=("catalog.endless",))
+            return
+
+
+@rule(
+    "wire.line-separator",
+    Severity.WARNING,
+    on=Frame,
+    why="U+2028 and U+2029 are legal in JSON, but some clients split lines at them and lose the message.",
+    fix="Write them as \\u2028 and \\u2029.",
+)
+def line_separator(frame: Frame) -> Iterator[Evidence]:
+    if separator := re.search(rb"\xe2\x80[\xa8\xa9]", frame.raw):
+        message = f"a message holds U+{ord(separator[0].decode()):04X} unescaped"
+        yield Evidence(message, evidence=quote_near(frame.raw.rstrip(), separator.start()))
+
+
+@rule(
+    "wire.invalid-json",
+    Severity.BREAKING,
+    on=Frame,
+    why="A message must be JSON in UTF-8. JavaScript refuses NaN and Infinity, and other bytes are garbled.",
+    fix="Encode messages as UTF-8, and send null or a string for a number that is not finite.",
+    spec="2025-11-25/basic/transports",
+)
+def invalid_json(frame: Frame) -> Iterator[Evidence]:
+    for flaw, what in _BODY_FLAWS.items():
+        if frame.exchange is not None and flaw in frame.flaws:
+            yield Evidence(f"a message holds {what}", key=flaw, evidence=excerpt(frame.raw, flaw))

@@ -12,6 +12,6 @@ class VetOptions(NamedTuple):
     probe: bool = False  # read-only tools also get valid arguments
     call: tuple[str, ...] = ()  # globs of the tools that the user allows
     skip: tuple[str, ...] = ()  # globs of the tools that get no call at all
-    clients: tuple[str, ...] = ()  # whose losses are failures
+    clients: tuple[str, ...] = ()  # the clients whose refusals fail the run
     values: Mapping[str, Json] = MappingProxyType({})  # argument values to use
     idle: float = 1.5  # the quiet spell, in seconds

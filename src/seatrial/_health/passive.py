@@ -23,7 +23,10 @@ _FAMILIES = ("handshake", "catalog", "http", "poisoning", "stdout")
 def passive_health(
     connections: Sequence[Connection], session: Session, listings: Mapping[str, Listing], snapshot: FullSnapshot
 ) -> tuple[list[Finding], list[Check]]:
-    """It closes the connections, so that their last bytes count; the catalog is judged while the server exits."""
+    """The findings and checks of a plain capture.
+
+    This closes the connections, so that their last bytes count. The catalog is judged while the server exits.
+    """
     from seatrial._poisoning.scanner import poisoning_findings  # loading it costs nothing during that wait
 
     findings, poisoning = session_findings(session, listings), poisoning_findings(snapshot)
@@ -43,7 +46,7 @@ def session_findings(session: Session, listings: Mapping[str, Listing]) -> list[
 
 
 def http_exchange_findings(connections: Sequence[Connection]) -> list[Finding]:
-    """Our reader recovers replies that clients would lose, so the way they came must be judged too."""
+    """The faults in how replies came over HTTP, since our reader recovers some that clients would lose."""
     if all(connection.transport.name == "stdio" for connection in connections):
         return []
     from seatrial._health.http.passive import exchange_findings

@@ -1,4 +1,4 @@
-"""Whether each result has the shape that its revision demands."""
+"""Rules for the shape that its revision demands of each result."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from seatrial._core.findings import Finding, Severity
 from seatrial._core.json_values import pointer_parts
 from seatrial._core.rules import register
 from seatrial._core.text import listing, visible
-from seatrial._health.stdout import quote_near
+from seatrial._health.evidence import quote_near
 from seatrial._protocol.connection import Call, Connection
 from seatrial._protocol.handshake import versions_offered
 from seatrial._protocol.revisions import NEWEST, NEWEST_LEGACY, is_modern

@@ -1,4 +1,4 @@
-"""Every byte of a stdio server's output must belong to one JSON-RPC message on one line."""
+"""Rules for a stdio server's output, where every byte must belong to one JSON-RPC message on one line."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,6 +7,7 @@ from typing import NamedTuple
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.rules import Rule, register
 from seatrial._core.text import count, quote_bytes, shorten, visible
+from seatrial._health.evidence import quote_near
 from seatrial._health.language import Fixes, fix_for
 from seatrial._protocol.connection import Call, Connection
 from seatrial._transport.frames import Flaw, Frame
@@ -214,14 +215,6 @@ def excerpt(raw: bytes, flaw: Flaw) -> str:
     return quote_near(raw if flaw in ("crlf", "blank", "content-length") else raw.rstrip(b"\r\n"), at)
 
 
-def quote_near(raw: bytes, at: int) -> str:
-    if at < 120:
-        return quote_bytes(raw)
-    # Starting inside a word could show the end of a secret, which masking would not recognise.
-    lead = re.sub(rb"^[\w%+/=.~\x80-\xff-]+", b"", raw[at - 80 : at])
-    return "..." + quote_bytes(lead + raw[at:], 140)
-
-
 def _flaws_in(connection: Connection) -> Iterator[tuple[Flaw, Frame]]:
     transport = connection.transport
     if not isinstance(transport, StdioTransport):
@@ -242,13 +235,13 @@ def _flaws_in(connection: Connection) -> Iterator[tuple[Flaw, Frame]]:
 
 
 def _was_cut_off(transport: StdioTransport, frame: Frame) -> bool:
-    """Half a message from a process that was ended, or that crashed, is no fault of its own."""
+    """Whether the frame is half a message from a process that crashed or was ended, and so no fault of its own."""
     unfinished = frame is transport.frames[-1] and frame.raw.startswith(b"{") and not frame.raw.endswith(b"\n")
     return unfinished and frame.message is None and (transport.stopped_by_us or bool(transport.exit_code()))
 
 
 def _is_wide(raw: bytes) -> bool:
-    """UTF-16, as PowerShell and .NET's Encoding.Unicode write it."""
+    """Whether the bytes are UTF-16, as PowerShell and .NET's Encoding.Unicode write it."""
     return raw[:200].count(0) * 3 >= max(len(raw[:200]), 12)
 
 
@@ -278,7 +271,7 @@ def _finding(flaw: Flaw, occurrences: list[_Occurrence]) -> Finding:
 
 
 def _distinct_lines(occurrences: list[_Occurrence], flaw: Flaw) -> list[str]:
-    """Each process prints the same banner, and each log line has another time."""
+    """The lines to quote, without repeats: each process prints the same banner, and log lines differ in time."""
     distinct: dict[bytes, _Occurrence] = {}
     for occurrence in occurrences:
         distinct.setdefault(re.sub(rb"\d+", b"", occurrence.frame.raw[:200]), occurrence)
@@ -293,6 +286,7 @@ def _distinct_lines(occurrences: list[_Occurrence], flaw: Flaw) -> list[str]:
 
 
 def _moment(connection: Connection, frame: Frame) -> str:
+    """When the frame came, as in "during tools/list", for a finding's message."""
     transport = connection.transport
     assert isinstance(transport, StdioTransport)
     earlier = [call for call in connection.calls if call.sent_at <= frame.at]

@@ -1,4 +1,4 @@
-"""Does a server survive contact with a real client?"""
+"""The `vet` run: connect, run the trials, and judge everything that the server sent."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from seatrial._core.findings import Finding, worst_first
 from seatrial._core.report import RunReport
+from seatrial._core.rules import judge
 from seatrial._health.catalog.cost import context_cost
 from seatrial._health.catalog.documentation import documentation_score
 from seatrial._health.catalog.lints import catalog_findings
@@ -41,7 +42,7 @@ def run_vet(
     transcript: Transcript | None = None,
     progress: Callable[[str], None] | None = None,
 ) -> RunReport:
-    """Raises UnreachableError only if the server cannot be spawned or reached. Secrets are not yet masked."""
+    """Vet a live server. Raises UnreachableError only if it cannot be spawned or reached."""
     clients_named(options.clients)
     show = progress or (lambda text: None)
     show("connecting")
@@ -57,7 +58,7 @@ def run_vet(
                 trials, tried = run_trials(pool, folder)
         connections = connector.connections
     findings += [*session_findings(session, first_era.listings), *shape_findings(connections), *slow, *tried]
-    findings += [*message_findings(connections), *stdout_findings(connections), *startup.desktop_path_findings(server)]
+    findings += [*message_findings(connections), *stdout_findings(connections), *judge(connector.server)]
     findings += http_exchange_findings([*connections, *pool.unjudged.connections])
     snapshot = snapshot_of(session, first_era.listings)
     summary = summarise(trials)
@@ -71,14 +72,17 @@ def run_vet(
 
 
 def vet_snapshot(snapshot: FullSnapshot, options: VetOptions = _DEFAULTS) -> RunReport:
-    """The rules that need only the catalog."""
+    """Apply the rules that need only the catalog."""
     lists = {section.key: list(items_of(snapshot, section).values()) for section in SECTIONS}
     findings = catalog_findings(lists, snapshot.protocol)
     return _report(snapshot, options, findings, {"catalog": catalog_summary(snapshot)}, {})
 
 
 def _with_buffered_output(server: Server) -> Server:
-    """PYTHONUNBUFFERED, which many containers set and no host passes on, would hide a missing flush."""
+    """The server without an inherited PYTHONUNBUFFERED.
+
+    Many containers set it and no host passes it on, so it would hide a missing flush.
+    """
     if server.command and os.environ.get("PYTHONUNBUFFERED"):
         return replace(server, env={"PYTHONUNBUFFERED": "", **server.env})
     return server

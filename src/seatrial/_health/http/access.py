@@ -1,4 +1,4 @@
-"""Trials of who is let in: web pages, clients without credentials, and those who spell the URL otherwise."""
+"""Trials of who gets access: web pages, clients without credentials, and another spelling of the URL."""
 
 from __future__ import annotations
 
@@ -103,7 +103,7 @@ _WELL_KNOWN = "/.well-known/oauth-protected-resource"
 
 
 def challenge_findings(transport: HttpTransport, refusal: Exchange, wait: float) -> Iterator[Finding]:
-    """For a 401. It asks only the server's own origin, and without credentials."""
+    """Judge whether a 401 leads a client to sign in. Only the server's origin is asked, without credentials."""
     url = without_secrets(transport.server.url)
     evidence = quote_exchange(refusal, "www-authenticate")
     if named := challenge_parameter(refusal, "resource_metadata"):
@@ -133,7 +133,7 @@ def challenge_findings(transport: HttpTransport, refusal: Exchange, wait: float)
 
 
 def takes_api_key(transport: HttpTransport) -> bool:
-    """The user's credentials are of a kind that OAuth does not issue."""
+    """Whether the user's credentials are of a kind that OAuth does not issue."""
     server = transport.server
     headers = {name.lower(): value for name, value in server.headers.items()}
     is_bearer = headers.get("authorization", "").lower().startswith("bearer ")

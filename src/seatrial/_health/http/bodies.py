@@ -126,7 +126,7 @@ def _event_faults(exchange: Exchange, answered: bool, evidence: str) -> Iterator
 
 
 def ends_inside_event(exchange: Exchange) -> bool:
-    """The stream went quiet after what looks like the whole of an event's data."""
+    """Whether the stream went quiet after what looks like the whole of an event's data."""
     return exchange.error is None and bool(re.search(rb"(?m)^data: ?(\{.*\}|(/|http)\S*)\r?\n?\Z", exchange.body))
 
 

@@ -23,7 +23,7 @@ def succeeded(exchange: Exchange) -> bool:
 
 
 def is_busy(exchange: Exchange) -> bool:
-    """A rate limit or an overload says nothing about how the server treats this request."""
+    """Whether the status is a rate limit or an overload, which says nothing about this request."""
     return exchange.status in (429, 503)
 
 
@@ -47,13 +47,13 @@ def outcome_of(exchange: Exchange) -> str:
 
 
 def exchanges_of(connections: Iterable[Connection]) -> list[Exchange]:
-    """In the order in which they were sent."""
+    """The exchanges of these connections, in the order in which they were sent."""
     transports = (cast("HttpTransport", connection.transport) for connection in connections)
     return sorted((exchange for each in transports for exchange in each.exchanges), key=lambda sent: sent.sent_at)
 
 
 def first_unanswered(connections: Iterable[Connection]) -> tuple[str, str]:
-    """Of a server that is gone: the first request that it left unanswered, and that with the one before as proof."""
+    """The first request that a server left unanswered as it went down, and the evidence for that."""
     exchanges = exchanges_of(connections)
     answered, unanswered = [pair for pair in pairwise(exchanges) if pair[0].status and not pair[1].status][-1]
     method = re.search(rb'"method":"([\w/]+)"', unanswered.request_body or b"")
@@ -77,3 +77,9 @@ def quote_exchange(exchange: Exchange, *headers: str) -> str:
         answer.append(f"< ({visible(shorten(str(exchange.error)))})")
     sent = {name: value for name, value in exchange.request_headers.items() if name not in exchange.headers}
     return "\n".join([asked, *lines(">", sent), *answer])
+
+
+def crash_causes(exchange: Exchange) -> tuple[str, ...]:
+    """The findings that would explain a dropped connection: those of a request that brings the server down."""
+    dropped = not exchange.status and exchange.error is not None
+    return ("errors.crash", "wire.notification", "wire.request-") if dropped else ()

@@ -13,6 +13,7 @@ from seatrial._health.http import statuses
 from seatrial._health.http.bodies import NO_REPLY, body_fault, buffering_findings
 from seatrial._health.http.evidence import (
     LEGACY_SPEC,
+    crash_causes,
     exchanges_of,
     is_busy,
     outcome_of,
@@ -42,7 +43,7 @@ _REUSE = rb"(?i)already (connected|initiali[sz]ed|started)|cannot be reused"
 
 
 def exchange_findings(connections: Iterable[Connection]) -> list[Finding]:
-    """It makes no request, and passes over stdio connections."""
+    """Judge the exchanges on the HTTP connections among these, without a further request."""
     remote = [connection for connection in connections if connection.transport.name != "stdio"]
     calls = sorted((call for connection in remote for call in connection.calls), key=lambda call: call.sent_at)
     if reuse := _shared_transport_finding(remote, calls):
@@ -54,7 +55,7 @@ def exchange_findings(connections: Iterable[Connection]) -> list[Finding]:
 
 
 def _shared_transport_finding(connections: list[Connection], calls: list[Call]) -> Finding | None:
-    """The first request gets through, and later ones fail in a way that they did not cause."""
+    """A finding if the first request gets through, and later ones fail in a way that they did not cause."""
     exchanges = [
         exchange
         for exchange in exchanges_of(connections)
@@ -98,14 +99,14 @@ def _judge(connection: Connection) -> Iterator[Finding]:
 
 
 def _is_evidence(exchange: Exchange) -> bool:
-    """Not a failure of ours or of the way there, and not a refusal of the credentials."""
+    """Whether the exchange shows the server's conduct: not our failure, the network's, or a refused login."""
     if not exchange.status:
         return exchange.was_dropped
     return not (is_busy(exchange) or exchange.status in (401, 403) or isinstance(exchange.error, SeatrialError))
 
 
 def _was_left_hanging(posted: Exchange, connection: Connection) -> bool:
-    """Only a later reply shows that the server as a whole had not stopped."""
+    """Whether a POST got no response although the server answered a later request."""
     went_on = any(call.answered and call.sent_at > posted.sent_at for call in connection.calls)
     return posted in connection.overdue and not posted.status and went_on
 
@@ -120,7 +121,9 @@ def _call_findings(call: Call, exchange: Exchange) -> Iterator[Finding]:
         yield from statuses.modern_status_findings(exchange)
     if exchange.method == "GET" and not succeeded(exchange):
         message = f"a request's event stream ends before its reply, and resuming it gets {outcome_of(exchange)}"
-        yield NO_REPLY.finding(message, evidence=quote_exchange(exchange, "last-event-id"))
+        yield NO_REPLY.finding(
+            message, evidence=quote_exchange(exchange, "last-event-id"), causes=crash_causes(exchange)
+        )
     elif statuses.lost_session(exchange):
         if statuses.is_routine(call):
             yield statuses.session_lost(exchange)

@@ -1,4 +1,4 @@
-"""A client that sends what the usual one would not, beside a session."""
+"""A client for HTTP requests that the usual client would not send."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ _POLL_SECONDS = 0.005
 
 
 class RawHttpClient:
-    """Its requests only read, and no other rule judges what they bring back."""
+    """Sends altered requests beside a session. They only read, and no other rule judges the responses."""
 
     def __init__(self, session: Session, method: str) -> None:
         self.connection = session.connection
@@ -73,7 +73,7 @@ class RawHttpClient:
     def try_access(
         self, headers: Mapping[str, str | None] | None = None, *, url: str = "", anonymous: bool = False
     ) -> Exchange:
-        """Ask to be let in, in the way of this transport, and wait for the answer."""
+        """Make the request with which this transport opens, and wait for the response."""
         if self.streamable:
             return self.wait_for_reply(self.post(headers, url=url, anonymous=anonymous))
         stream = self.transport.request(

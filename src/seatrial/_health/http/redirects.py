@@ -26,7 +26,7 @@ REDIRECT = register(
 
 
 def other_spelling(url: str) -> str:
-    """Empty for a URL with no path, which has only one."""
+    """The URL with its final slash added or removed; empty for a URL with no path."""
     parts = urlsplit(url)
     if not parts.path.strip("/"):
         return ""
@@ -45,7 +45,7 @@ def followed_redirect(exchange: Exchange) -> Iterator[Finding]:
 
 
 def unfollowed_redirect(exchange: Exchange, *, given: bool) -> Iterator[Finding]:
-    """`given` says that it is the user's URL which redirects, rather than its other spelling."""
+    """Judge a redirect that clients do not follow. `given` means at the user's URL, not its other spelling."""
     if not 300 <= exchange.status < 400:
         return
     target = redirect_target(exchange)

@@ -1,4 +1,4 @@
-"""What a refusal at the door shows about the server."""
+"""Rules for a server that refuses the first connection."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from seatrial._health.http.access import challenge_findings
 from seatrial._health.http.bodies import BUFFERED, body_fault, ends_inside_event
 from seatrial._health.http.evidence import LEGACY_SPEC, quote_exchange, succeeded
 from seatrial._health.http.redirects import unfollowed_redirect
-from seatrial._health.http.statuses import SERVER_ERROR, not_acceptable
+from seatrial._health.http.statuses import not_acceptable, server_error
 from seatrial._transport.refusals import RefusedError, misses_endpoint, refuses_host
 from seatrial._transport.server import ResolvedServer, secrets_of
 from seatrial._transport.transcript import Transcript
@@ -34,7 +34,7 @@ _METADATA_WAIT = 5.0
 
 
 def refusal_findings(server: ResolvedServer, error: RefusedError) -> list[Finding]:
-    """With secrets masked. Empty when the fault may be the user's or the network's."""
+    """The findings for a refused connection, masked. Empty when the fault may be the user's or the network's."""
     return list(secrets_of(server).mask_report(Report(findings=tuple(_findings(server, error)))).findings)
 
 
@@ -56,7 +56,7 @@ def _findings(server: ResolvedServer, error: RefusedError) -> Iterator[Finding]:
     elif exchange.status == 406:
         yield not_acceptable(exchange)
     elif exchange.status == 500:
-        yield SERVER_ERROR.finding(f"the first request gets {exchange.status_line}", evidence=quote_exchange(exchange))
+        yield server_error(f"the first request gets {exchange.status_line}", exchange)
     elif succeeded(exchange):
         yield _why_no_endpoint(error)
     elif not exchange.status and exchange.cancelled:

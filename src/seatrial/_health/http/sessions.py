@@ -1,4 +1,4 @@
-"""Trials of sessions and standing streams, which end with 2025-11-25."""
+"""Trials of sessions and standing streams, and of what a server must not share between its clients."""
 
 import re
 import secrets
@@ -9,10 +9,24 @@ from seatrial._core.findings import Finding, Severity
 from seatrial._core.rules import register
 from seatrial._core.text import duration, quote_bytes, shorten, visible
 from seatrial._health.http.bodies import BUFFERED, buffering_findings
-from seatrial._health.http.evidence import LEGACY_SPEC, is_busy, outcome_of, quote_exchange, reply_in, succeeded
+from seatrial._health.http.evidence import (
+    LEGACY_SPEC,
+    crash_causes,
+    is_busy,
+    outcome_of,
+    quote_exchange,
+    reply_in,
+    succeeded,
+)
 from seatrial._health.http.passive import SESSION_ID
 from seatrial._health.http.raw_client import PARALLEL_REQUESTS, UNTESTED, RawHttpClient
-from seatrial._health.http.statuses import SERVER_ERROR, SHARED_TRANSPORT, crashed, lost_session, session_lost
+from seatrial._health.http.statuses import (
+    SHARED_TRANSPORT,
+    crashed,
+    lost_session,
+    server_error,
+    session_lost,
+)
 from seatrial._protocol.failures import CallError
 from seatrial._transport.addresses import is_local
 from seatrial._transport.refusals import RefusedError
@@ -63,7 +77,7 @@ def stale_session_trial(client: RawHttpClient) -> Iterator[Finding]:
         return
     if client.is_conclusive(exchange, "an unknown session id") and wrong:
         message = f"an unknown session id gets {outcome_of(exchange)}, not 404"
-        yield STALE_SESSION.finding(message, evidence=quote_exchange(exchange))
+        yield STALE_SESSION.finding(message, evidence=quote_exchange(exchange), causes=crash_causes(exchange))
 
 
 def no_session_trial(client: RawHttpClient) -> Iterator[Finding]:
@@ -71,9 +85,7 @@ def no_session_trial(client: RawHttpClient) -> Iterator[Finding]:
         exchange = client.wait_for_reply(client.post({"mcp-session-id": None}))
         if client.is_conclusive(exchange, "a request without a session id") and crashed(exchange):
             message = f"a request without a session id gets {outcome_of(exchange)}, not 400"
-            yield SERVER_ERROR.finding(
-                message, key="no-session", evidence=quote_exchange(exchange), severity=Severity.WARNING
-            )
+            yield server_error(message, exchange, key="no-session", severity=Severity.WARNING)
 
 
 def get_trial(client: RawHttpClient) -> Iterator[Finding]:
@@ -93,7 +105,9 @@ def get_trial(client: RawHttpClient) -> Iterator[Finding]:
             client.wait_for_reply(client.post())  # a slow server gets longer to hang up
         evidence = quote_exchange(stream, "content-type")
         if not succeeded(stream):
-            yield GET_STATUS.finding(f"GET gets {outcome_of(stream)}, not a stream or 405", evidence=evidence)
+            yield GET_STATUS.finding(
+                f"GET gets {outcome_of(stream)}, not a stream or 405", evidence=evidence, causes=crash_causes(stream)
+            )
         elif stream.media_type != "text/event-stream":
             label = visible(shorten(stream.media_type, 60)) or "no Content-Type"
             message = f"GET gets {stream.status_line} with {label}, not a stream or 405"
@@ -107,7 +121,7 @@ def get_trial(client: RawHttpClient) -> Iterator[Finding]:
 
 
 def delete_trial(client: RawHttpClient) -> Iterator[Finding]:
-    """It ends the visitor's session, so it comes last."""
+    """End the client's session with DELETE. No trial can follow this one."""
     transport = client.transport
     if not (session_id := transport.session_id):
         return
@@ -120,9 +134,11 @@ def delete_trial(client: RawHttpClient) -> Iterator[Finding]:
         after = client.wait_for_reply(client.post({"mcp-session-id": session_id}))
         if client.is_conclusive(after, "the end of a session") and after.status != 404:
             message = f"the id of a session that DELETE has ended gets {outcome_of(after)}, not 404"
-            yield STALE_SESSION.finding(message, evidence=quote_exchange(after))
+            yield STALE_SESSION.finding(message, evidence=quote_exchange(after), causes=crash_causes(after))
     elif deletion.status != 405:
-        yield DELETE_STATUS.finding(f"DELETE gets {outcome_of(deletion)}", evidence=quote_exchange(deletion))
+        yield DELETE_STATUS.finding(
+            f"DELETE gets {outcome_of(deletion)}", evidence=quote_exchange(deletion), causes=crash_causes(deletion)
+        )
 
 
 _REPEATS = 3
@@ -134,14 +150,16 @@ def second_client_finding(error: ServerError) -> Finding:
     exchange = error.exchange if isinstance(error, RefusedError) else exchange
     past_limit = isinstance(error, CallError) and error.call.outcome == "limit"
     if exchange is None or past_limit or is_busy(exchange) or exchange.never_connected:
-        return UNTESTED.finding(f"the HTTP trials did not run: {error.message.splitlines()[0]}")
+        return UNTESTED.finding(f"the HTTP trials did not run: {error.message.splitlines()[0]}", causes=("wire.limit",))
     return SHARED_TRANSPORT.finding(
-        "a second client cannot connect beside the first", evidence=quote_exchange(exchange)
+        "a second client cannot connect beside the first",
+        evidence=quote_exchange(exchange),
+        causes=crash_causes(exchange),
     )
 
 
 def two_session_findings(first: RawHttpClient, second: RawHttpClient) -> Iterator[Finding]:
-    """Whether a client's session outlives the arrival of the next."""
+    """Judge whether a client's session still works once a second client has connected."""
     if first.transport.session_id == second.transport.session_id != "":
         evidence = quote_exchange(second.transport.exchanges[0], "mcp-session-id")
         first.transport.session_id = second.transport.session_id = ""  # a DELETE would end everyone's session
@@ -155,7 +173,7 @@ def two_session_findings(first: RawHttpClient, second: RawHttpClient) -> Iterato
         again = [succeeded(each.wait_for_reply(each.post())) for each in (first, second) for _ in range(_REPEATS)]
         if again == [False] * _REPEATS + [True] * _REPEATS:
             message = f"once a second client has connected, the first one's requests get {outcome_of(earlier)}"
-            yield SHARED_TRANSPORT.finding(message, evidence=quote_exchange(earlier))
+            yield SHARED_TRANSPORT.finding(message, evidence=quote_exchange(earlier), causes=crash_causes(earlier))
         elif lost_session(earlier):
             yield session_lost(earlier)
         return
@@ -186,5 +204,5 @@ def overlap_trial(client: RawHttpClient) -> Iterator[Finding]:
         elif not (succeeded(exchange) and reply_in(exchange)):
             got = "no reply" if succeeded(exchange) else outcome_of(exchange)
             message = f"a request that is answered alone gets {got} when it overlaps others"
-            yield SHARED_TRANSPORT.finding(message, evidence=quote_exchange(exchange))
+            yield SHARED_TRANSPORT.finding(message, evidence=quote_exchange(exchange), causes=crash_causes(exchange))
             return

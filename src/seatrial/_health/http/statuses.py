@@ -12,6 +12,7 @@ from seatrial._core.text import shorten, visible
 from seatrial._health.http.evidence import (
     LEGACY_SPEC,
     MODERN_SPEC,
+    crash_causes,
     error_code,
     outcome_of,
     quote_exchange,
@@ -95,13 +96,16 @@ def _in_session(exchange: Exchange) -> bool:
 
 
 def session_lost(exchange: Exchange) -> Finding:
+    message, fix = f"a request gets {exchange.status_line} in the session that the server has just issued", ""
     if not _in_session(exchange):
+        message = "the server demands a session id, but issued none"
         fix = "Send Mcp-Session-Id with the result of initialize, and let it through any proxy."
-        return SESSION_LOST.finding(
-            "the server demands a session id, but issued none", evidence=quote_exchange(exchange), fix=fix
-        )
-    message = f"a request gets {exchange.status_line} in the session that the server has just issued"
-    return SESSION_LOST.finding(message, evidence=quote_exchange(exchange))
+    return SESSION_LOST.finding(message, evidence=quote_exchange(exchange), fix=fix, causes=(SHARED_TRANSPORT.id,))
+
+
+def server_error(message: str, exchange: Exchange, *, key: str = "", severity: Severity | None = None) -> Finding:
+    causes = (SHARED_TRANSPORT.id, SESSION_LOST.id, *crash_causes(exchange))
+    return SERVER_ERROR.finding(message, key=key, evidence=quote_exchange(exchange), severity=severity, causes=causes)
 
 
 def notification_findings(message: JsonObject, exchange: Exchange, *, streamable: bool) -> Iterator[Finding]:
@@ -118,10 +122,10 @@ def notification_findings(message: JsonObject, exchange: Exchange, *, streamable
             yield NOTIFICATION_STATUS.finding(text, evidence=evidence, severity=Severity.WARNING)
     elif method == "notifications/initialized":
         text = f"{method} gets {outcome_of(exchange)}, on which the TypeScript SDK gives up the connection"
-        yield NOTIFICATION_STATUS.finding(text, evidence=evidence)
+        yield NOTIFICATION_STATUS.finding(text, evidence=evidence, causes=crash_causes(exchange))
     elif crashed(exchange):
         text = f"{method} gets {outcome_of(exchange)}"
-        yield SERVER_ERROR.finding(text, key="notification", evidence=evidence, severity=Severity.WARNING)
+        yield server_error(text, exchange, key="notification", severity=Severity.WARNING)
 
 
 def hanging_notification(message: JsonObject, exchange: Exchange) -> Finding:
@@ -135,7 +139,7 @@ def hanging_notification(message: JsonObject, exchange: Exchange) -> Finding:
 
 
 def is_routine(call: Call) -> bool:
-    """A request that every client makes, and that no server has a reason to refuse."""
+    """Whether this is a request that every client makes, and that no server has a reason to refuse."""
     params = call.message.get("params", {})
     if not isinstance(params, dict) or len(call.raw) > 10_000 or type(call.id) not in (int, str):
         return False
@@ -143,7 +147,7 @@ def is_routine(call: Call) -> bool:
 
 
 def refused_call_findings(call: Call, exchange: Exchange, *, modern: bool) -> Iterator[Finding]:
-    """For a request whose status is not a success."""
+    """Judge a request whose status is not a success."""
     reply, method, evidence = reply_in(exchange), visible(shorten(call.method, 60)), quote_exchange(exchange)
     text = f"{method} gets {outcome_of(exchange)}"
     if "result" in reply and reply.get("error") is None:
@@ -153,10 +157,10 @@ def refused_call_findings(call: Call, exchange: Exchange, *, modern: bool) -> It
         yield not_acceptable(exchange)
     elif crashed(exchange) and not reply:
         severity = None if is_routine(call) or call.method == "tools/call" else Severity.WARNING
-        yield SERVER_ERROR.finding(f"{text} and no JSON-RPC reply", evidence=evidence, severity=severity)
+        yield server_error(f"{text} and no JSON-RPC reply", exchange, severity=severity)
     elif crashed(exchange):
         if is_routine(call) and reply.get("id") != call.id:  # the catch-all around the handler, not the handler
-            yield SERVER_ERROR.finding(text, evidence=evidence)
+            yield server_error(text, exchange)
         elif not modern:
             yield STATUS.finding(f"a JSON-RPC error comes with {exchange.status_line}", key="5xx", evidence=evidence)
     elif exchange.status == 404 and reply and "mcp-session-id" in exchange.request_headers:

@@ -12,7 +12,7 @@ from seatrial._core.findings import Finding, Severity, worst_first
 from seatrial._core.rules import register
 from seatrial._core.text import listing
 from seatrial._health.http import access, headers, sessions
-from seatrial._health.http.evidence import LEGACY_SPEC, outcome_of, quote_exchange, reply_in, succeeded
+from seatrial._health.http.evidence import LEGACY_SPEC, crash_causes, outcome_of, quote_exchange, reply_in, succeeded
 from seatrial._health.http.raw_client import PARALLEL_REQUESTS, UNTESTED, RawHttpClient
 from seatrial._health.http.sessions import overlap_trial, second_client_finding, two_session_findings
 from seatrial._health.http.statuses import lost_session, session_lost
@@ -37,7 +37,7 @@ _STREAM_END_WAIT = 1.5
 
 
 def http_findings(connector: Connector, session: Session, liveness_method: str) -> list[Finding]:
-    """The trials for the era and transport of `session`, which they leave untouched. `marker` is a light request."""
+    """Run the trials for the era and transport of `session` on sessions of their own."""
     method = "server/discover" if is_modern(session.revision) else liveness_method
     with contextlib.ExitStack() as stack:
         clients = []
@@ -51,7 +51,7 @@ def http_findings(connector: Connector, session: Session, liveness_method: str) 
         findings = list(two_session_findings(*clients)) if len(clients) == 2 else []
         findings = findings or list(_run(clients[-1]))
         if limit := clients[-1].transport.limit:
-            return [UNTESTED.finding(f"the HTTP trials stopped: the server sent {limit}")]
+            return [UNTESTED.finding(f"the HTTP trials stopped: the server sent {limit}", causes=("wire.limit",))]
         return list(worst_first(findings))
 
 
@@ -68,7 +68,7 @@ def _run(client: RawHttpClient) -> Iterator[Finding]:
         return
     if not succeeded(plain) or (client.streamable and not reply_in(plain)):
         message = f"the HTTP trials did not run: a plain request gets {outcome_of(plain)}"
-        yield UNTESTED.finding(message, evidence=quote_exchange(plain))
+        yield UNTESTED.finding(message, evidence=quote_exchange(plain), causes=("wire.limit", *crash_causes(plain)))
         return
     if client.streamable and (overlap := list(overlap_trial(client))):
         yield from overlap

@@ -13,14 +13,15 @@ from seatrial._core.findings import Finding, Severity
 from seatrial._core.rules import Rule, register
 from seatrial._core.text import quote_bytes, visible
 from seatrial._health import stdout
-from seatrial._health.listings import failure_evidence
+from seatrial._health.evidence import failure_evidence
+from seatrial._health.http.bodies import stall_fault
+from seatrial._health.http.refusal import refusal_findings
 from seatrial._health.messages import limit_finding
 from seatrial._health.passive import http_exchange_findings
-from seatrial._health.trials.server_pool import TrialConnector, await_reply
-from seatrial._health.trials.startup import Cause, cause_in
-from seatrial._health.trials.step_runner import stdio_of
+from seatrial._health.trials.server_pool import TrialConnector
+from seatrial._health.trials.startup import Cause, cause_of
 from seatrial._health.trials.versions import VERSION_REFUSED
-from seatrial._health.trials.waiting import in_background, wait_fairly, wait_for
+from seatrial._health.trials.waiting import await_reply, in_background, stdio_of, wait_fairly, wait_for
 from seatrial._protocol.connection import CLIENT_INFO, Call, Connection
 from seatrial._protocol.failures import CallError
 from seatrial._protocol.handshake import send_initialize, versions_offered
@@ -69,7 +70,7 @@ class FirstConnection(NamedTuple):
 
 
 def connect_first(connector: TrialConnector) -> FirstConnection:
-    """Raises UnreachableError if the server cannot be spawned or reached."""
+    """Open the first session, or find why none opens. Raises UnreachableError if the server cannot be reached."""
     attempt = in_background(connector.connect)
     if connector.transport_name == "stdio" and (stalled := _watch(connector, attempt)):
         with connector.sibling() as unjudged:
@@ -80,12 +81,10 @@ def connect_first(connector: TrialConnector) -> FirstConnection:
     try:
         return FirstConnection(attempt.result(), [])
     except CallError as error:
-        return _enter_with_older_revision(connector, error.call) or FirstConnection(
+        return _connect_with_older_revision(connector, error.call) or FirstConnection(
             None, _failure_findings(connector, error)
         )
     except RefusedError as error:
-        from seatrial._health.http.refusal import refusal_findings
-
         # A server that turns every client away was reached, and is at fault. A 401 is for the user to settle.
         findings = refusal_findings(connector.server, error)
         if any(found.severity is Severity.BREAKING for found in findings):
@@ -94,7 +93,7 @@ def connect_first(connector: TrialConnector) -> FirstConnection:
 
 
 def _watch(connector: TrialConnector, attempt: Future[Session]) -> Call | None:
-    """Until the attempt is over, or its initialize has stalled."""
+    """Wait until the attempt is over, or return its initialize call once that has stalled."""
     while not wait([attempt], 0.05).done:
         call = _latest_call(connector)
         was_read = call and call.method == "initialize" and not stdio_of(call.connection).has_unread_input()
@@ -104,9 +103,7 @@ def _watch(connector: TrialConnector, attempt: Future[Session]) -> Call | None:
 
 
 def _watch_over_http(connector: TrialConnector, attempt: Future[Session]) -> Finding | None:
-    """A reply that has come in a form that no client takes need not be waited for to the end."""
-    from seatrial._health.http.bodies import stall_fault
-
+    """Wait until the attempt is over, or return the fault of a reply whose form no client takes."""
     while not wait([attempt], 0.05).done:
         call = _latest_call(connector)
         if call and not call.connection.is_over(call) and stall_fault(call) and _stays_unanswered(call, _HTTP_STALL):
@@ -126,7 +123,7 @@ def _stays_unanswered(call: Call, seconds: float) -> bool:
 
 
 def _diagnose(unjudged: TrialConnector, stalled: Call) -> list[Finding]:
-    """Each of these faults looks like a slow start, until it is tried another way."""
+    """Look for the faults that resemble a slow start, by trying the handshake in other ways."""
     if _has_unreadable_reply(stalled.connection):
         return stdout.stdout_findings([stalled.connection])
     framed, flushed = in_background(lambda: _try_framed(unjudged)), in_background(lambda: _try_closing_stdin(unjudged))
@@ -182,8 +179,8 @@ def _wait_until_read(connection: Connection) -> None:
     wait_fairly(connection, lambda tick: not transport.has_unread_input() or transport.exit_code(tick), _TRIAL_WAIT)
 
 
-def _enter_with_older_revision(connector: TrialConnector, refused: Call) -> FirstConnection | None:
-    """A server should answer with a revision that it speaks, but some refuse instead."""
+def _connect_with_older_revision(connector: TrialConnector, refused: Call) -> FirstConnection | None:
+    """Connect with an older revision, if the server refused ours in place of naming its own."""
     offered = versions_offered(refused)
     if refused.outcome != "error" or connector.server.protocol or (offered and not set(offered) & set(REVISIONS)):
         return None
@@ -227,12 +224,6 @@ def _failure_findings(connector: TrialConnector, error: CallError) -> list[Findi
         was_diagnosed = timed_out and call.waited > 2 * _STALL
         framed = None if cause_of(call) or was_diagnosed else _try_framed(unjudged)
     return [framed or _explained(CRASH if call.outcome == "ended" else NO_ANSWER, error.summary, call, cause)]
-
-
-def cause_of(call: Call) -> Cause | None:
-    transport = stdio_of(call.connection)
-    noise = b"".join(frame.raw[:500] for frame in transport.frames[-20:] if frame.message is None)
-    return cause_in(f"{noise.decode('utf-8', 'replace')}\n{transport.stderr_text()}")
 
 
 def _explained(rule: Rule, summary: str, call: Call, cause: Cause | None) -> Finding:

@@ -12,8 +12,8 @@ from dataclasses import replace
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.rules import register
 from seatrial._core.text import listing, visible
+from seatrial._health.evidence import failure_evidence
 from seatrial._health.language import fix_for, language_of, program_name
-from seatrial._health.listings import failure_evidence
 from seatrial._health.stdout import UTF8_FIXES, excerpt
 from seatrial._health.trials.request_forms import encoding_step
 from seatrial._health.trials.server_pool import Era, ServerPool, TrialsStoppedError
@@ -53,7 +53,7 @@ LOCALE = register(
 
 
 def why_not_moved(server: Server) -> str:
-    """Empty if the server can be started in another folder, and would be the same server there."""
+    """Why the server would not be the same one in another folder; empty if it would."""
     if server.cwd is not None:
         return "its working directory is given"
     if re.fullmatch(_LAUNCHERS, name := program_name(server.command)) or _is_shell_script(server.command):
@@ -64,7 +64,7 @@ def why_not_moved(server: Server) -> str:
 
 
 def environment_findings(pool: ServerPool, tools: ToolTrials) -> Iterator[Finding]:
-    """Both changes share one process, and are told apart only if it fails."""
+    """Start the server in another folder and code page at once, and tell the two apart only if it fails."""
     server, moves = pool.server, not why_not_moved(pool.server)
     recodes = language_of(server) == "Python" and "PYTHONIOENCODING" not in server.env
     with tempfile.TemporaryDirectory(prefix="seatrial-", ignore_cleanup_errors=True) as folder:
@@ -117,7 +117,7 @@ def _start(pool: ServerPool, variant: Server) -> Era | Call:
 
 
 def _moved_findings(pool: ServerPool, era: Era, folder: str) -> Iterator[Finding]:
-    """Root may write anywhere, so what it wrote stands in for the failure that a user would get."""
+    """Report files made, or tools lost, in the other folder. Root can write there, where a user would fail."""
     given = " ".join((*pool.server.args, *pool.server.env.values()))
     if created := sorted(name for name in os.listdir(folder) if name not in given):
         message = "the server writes into whatever folder it is started in"
@@ -132,7 +132,7 @@ def _moved_findings(pool: ServerPool, era: Era, folder: str) -> Iterator[Finding
 
 def _recoded_findings(runner: StepRunner, era: Era) -> Iterator[Finding]:
     server = runner.pool.server
-    runner.findings, runner.failures = [], []  # what the calls gave is judged at home
+    runner.findings, runner.failures = [], []  # what the calls gave is judged in the first process
     if not _unreadable(server, era):
         with suppress(TrialsStoppedError):
             runner.run_all([encoding_step(runner.era, server)], crash_delay=0)
@@ -155,16 +155,26 @@ def _unreadable(server: Server, era: Era) -> Finding | None:
 
 def _locale(server: Server, message: str, evidence: str, severity: Severity | None = None) -> Finding:
     fix = fix_for(LOCALE, server, UTF8_FIXES)
-    return LOCALE.finding(f"with Windows' code page 1252, {message}", evidence=evidence, fix=fix, severity=severity)
+    causes = (
+        "wire.encoding",
+        "stdout.not-utf8",
+        "stdout.bom",
+        "wire.request-id",
+        "wire.id-changed",
+        "wire.idle",
+        "wire.limit",
+    )
+    message = f"with Windows' code page 1252, {message}"
+    return LOCALE.finding(message, evidence=evidence, fix=fix, severity=severity, causes=causes)
 
 
 def _recoded(server: Server) -> Server:
-    """On Windows, Python's pipes pass on the bytes that the code page lacks, rather than raise."""
+    """The server with Python's pipes as on Windows, where they pass on the bytes that the code page lacks."""
     return replace(server, env={**server.env, "PYTHONIOENCODING": "cp1252:surrogateescape"})
 
 
 def _moved(server: Server, folder: str) -> Server:
-    """With each path that the user gave made absolute, as a host's configuration would have it."""
+    """The server in `folder`, with each path that the user gave made absolute, as in a host's configuration."""
     # A bare word such as `serve` may be a subcommand, even if a file has its name; a script comes first.
     args = [
         _absolute(word, bare=index == 0 and language_of(server) is not None) for index, word in enumerate(server.args)

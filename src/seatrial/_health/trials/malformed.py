@@ -1,4 +1,4 @@
-"""What no sound client sends. A server need not answer it, but should live on."""
+"""Messages that no sound client sends. A server need not answer them, but should keep running."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ MALFORMED_INPUT = register(
 
 
 def malformed_steps(era: Era, *, calls: bool) -> Iterator[Step]:
-    """They come last on their process, since an error with no id is a fair answer to any of them."""
+    """The steps to run last on a process, since an error with no id is a fair answer to any of them."""
     method = era.liveness_method
     unreadable = {
         "cut-off JSON": b'{"jsonrpc":"2.0","id":9001,"method":',

@@ -8,15 +8,16 @@ from collections.abc import Callable, Iterator
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.json_values import Json, JsonObject
 from seatrial._core.rules import register
+from seatrial._health.evidence import exchange_evidence
 from seatrial._health.listings import UNMET, undeclared_findings, unmet
 from seatrial._health.trials.server_pool import Era
-from seatrial._health.trials.steps import IDS_ECHOED, Judge, Step, exchange_evidence, must_succeed
+from seatrial._health.trials.steps import IDS_ECHOED, Judge, Step, must_succeed
 from seatrial._health.trials.waiting import wait_for
 from seatrial._protocol.connection import Call, encode
 from seatrial._protocol.revisions import METHOD_NOT_FOUND, is_modern
 from seatrial._protocol.session import LISTS, Session
 
-UNKNOWN_METHOD = "unknown-method"  # the kin of every step whose method a server may not know
+UNKNOWN_METHOD = "unknown-method"  # the group of every step whose method a server may not know
 _ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
 _LISTEN_WAIT = 6.0
 
@@ -110,7 +111,7 @@ def notification_steps(era: Era) -> Iterator[Step]:
 
 
 def send_and_cancel(session: Session, method: str, params: Json = None, delay: float = 0.0) -> Call:
-    """The request may then get one reply or none."""
+    """Send a request and cancel it after `delay`. It may then get one reply or none."""
     call = session.connection.send(method, params)
     call.aside = True
     session.connection.wait_until(lambda: call.answered, delay)
@@ -138,7 +139,7 @@ def _send_notification(method: str, params: Json = None) -> Callable[[Session], 
 
 
 def _capability_steps(era: Era) -> Iterator[Step]:
-    """The methods that the capabilities imply. They name nothing real, so that nothing is read or run."""
+    """Steps for the methods that the capabilities imply. They name nothing real, so nothing is read or run."""
     session, modern = era.session, is_modern(era.session.revision)
     prompts, resources = era.items("prompts"), era.items("resources") + era.items("resourceTemplates")
     unknown = {"uri": "seatrial://no-such-resource"}

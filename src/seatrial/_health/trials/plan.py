@@ -8,17 +8,21 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from seatrial._core.findings import Finding, Severity
-from seatrial._core.rules import Rule, register
+from seatrial._core.rules import Rule, judge, register
 from seatrial._core.text import duration, visible
-from seatrial._health.listings import LIST_FAILED, failure_evidence
+from seatrial._health.evidence import failure_evidence
+from seatrial._health.http.evidence import first_unanswered
+from seatrial._health.http.statuses import SHARED_TRANSPORT
+from seatrial._health.http.trials import http_findings
+from seatrial._health.listings import list_failed
 from seatrial._health.passive import session_findings
 from seatrial._health.trials import shutdown, startup, versions
-from seatrial._health.trials.connecting import cause_of
 from seatrial._health.trials.environment import environment_findings, folder_dependent_calls
 from seatrial._health.trials.malformed import malformed_steps
 from seatrial._health.trials.methods import method_steps, notification_steps
 from seatrial._health.trials.request_forms import form_steps, pipe_steps
 from seatrial._health.trials.server_pool import Era, ServerPool, SessionSpec, TrialsStoppedError, cannot_restart, era_of
+from seatrial._health.trials.startup import cause_of
 from seatrial._health.trials.step_runner import REPEATED, StepRunner, crash_after
 from seatrial._health.trials.steps import CRASH, HANG, IDS_ECHOED, Failure, Step, failure_findings
 from seatrial._health.trials.tools import ToolTrials
@@ -40,7 +44,7 @@ IDLE = register(
 
 @dataclass
 class JobLog:
-    """What one line of trials found. Each has its own, so that the order of findings does not hang on timing."""
+    """What one job found. Each has its own, so that the order of findings does not depend on timing."""
 
     findings: list[Finding] = field(default_factory=list)
     runners: list[StepRunner] = field(default_factory=list)
@@ -61,11 +65,11 @@ class Trials:
         self._idle_failure: Failure | None = None
 
     def run(self) -> None:
-        pool, first_era = self.pool, self.pool.first_era
+        pool, era = self.pool, self.pool.first_era
         jobs: list[Callable[[JobLog], None]] = [self._first_client, self._current_client]
         if pool.server.protocol is None:
             jobs.append(self._other_revisions)
-            probed = first_era.session.connection.calls[0].method == "server/discover"
+            probed = era.session.connection.calls[0].method == "server/discover"
             if pool.is_stdio and not probed:
                 jobs.append(lambda log: log.failures.extend(versions.probe_failures(pool)))
         if pool.is_stdio:
@@ -128,19 +132,19 @@ class Trials:
         return runner
 
     def _first_client(self, log: JobLog) -> None:
-        """The first process stays quiet while the others start. Then it works, and is asked to leave."""
-        pool, first_era = self.pool, self.pool.first_era
-        is_gone = first_era.session.connection.transport.ended
-        runner = self._add_runner(log, StepRunner(pool, first_era, session=None if is_gone else first_era.session))
+        """Leave the first process idle while the others start, then send it requests, and close its stdin."""
+        pool, era = self.pool, self.pool.first_era
+        is_gone = era.session.connection.transport.ended
+        runner = self._add_runner(log, StepRunner(pool, era, session=None if is_gone else era.session))
         pool.progress("staying quiet")
         if pool.is_stdio:
             self._idle_failure = self._idle(runner, pool.options.idle)
             if not self._alone:
                 pool.second_start_tried.wait(pool.server.timeout)
         else:
-            self._http_trials(log, first_era, runner)
+            self._http_trials(log, era, runner)
         self.exit = self._run_requests(log, runner, self.tools, writing=True)
-        log.findings += startup.stderr_findings(first_era)
+        log.findings += judge(era.session.connection.transport)
 
     def _idle(self, runner: StepRunner, seconds: float) -> Failure | None:
         pause(runner.session.connection, seconds)
@@ -155,9 +159,6 @@ class Trials:
         return Failure(step, "hang", f"after {step.what}, {what_happened(liveness)}", [], failure_evidence(liveness))
 
     def _http_trials(self, log: JobLog, era: Era, quiet: StepRunner | None = None) -> None:
-        from seatrial._health.http.statuses import SHARED_TRANSPORT
-        from seatrial._health.http.trials import http_findings
-
         began = time.monotonic()
         self.pool.progress("trying its HTTP")
         log.findings += http_findings(self.pool.unjudged, era.session, era.liveness_method)
@@ -166,9 +167,8 @@ class Trials:
             raise TrialsStoppedError(self.pool.halt_reason)
         if quiet is not None:
             failure = self._idle(quiet, began + self.pool.options.idle - time.monotonic())
-            self._idle_failure = (
-                failure if self.pool.connector.transport_name == "sse" else None
-            )  # a lost session has its rule
+            if self.pool.connector.transport_name == "sse":  # over streamable HTTP, a lost session has its own rule
+                self._idle_failure = failure
 
     def _run_requests(self, log: JobLog, runner: StepRunner, tools: ToolTrials, *, writing: bool) -> str:
         runner.require_answers()
@@ -181,31 +181,27 @@ class Trials:
         return seen
 
     def _current_client(self, log: JobLog) -> None:
-        """A client with all capabilities, which sends messages in every form, and over stdio at last broken ones."""
-        pool, first_era = self.pool, self.pool.first_era
-        session, refusals = versions.start_as_current_client(pool, first_era.spec)
+        """Act as a client with all capabilities: send messages in every form, and over stdio then broken ones."""
+        pool, era = self.pool, self.pool.first_era
+        session, refusals = versions.start_as_current_client(pool, era.spec)
         log.findings += refusals
         if isinstance(session, Call):
             raise cannot_restart(session)
         log.findings += versions.early_request_findings(session)
-        runner = self._add_runner(log, StepRunner(pool, first_era, first_era.spec._replace(full=not refusals), session))
+        runner = self._add_runner(log, StepRunner(pool, era, era.spec._replace(full=not refusals), session))
         if not runner.is_answering() and not refusals:
             runner.discard()
             log.findings += versions.working_only_when_plain(runner)
         runner.require_answers()
         crash_delay = min(pool.options.idle, _SECOND_COPY_DELAY)
-        last = (
-            (*pipe_steps(first_era), *malformed_steps(first_era, calls=not pool.options.no_calls))
-            if pool.is_stdio
-            else ()
-        )
-        runner.run_all(notification_steps(first_era), form_steps(first_era), last, crash_delay=crash_delay)
+        last = (*pipe_steps(era), *malformed_steps(era, calls=not pool.options.no_calls)) if pool.is_stdio else ()
+        runner.run_all(notification_steps(era), form_steps(era), last, crash_delay=crash_delay)
         if pool.is_stdio:
             pool.progress("sending SIGTERM")
             log.findings += shutdown.send_sigterm(runner)
 
     def _faulty_client(self, log: JobLog) -> None:
-        """Nobody restarts an HTTP server, so what is likeliest to bring it down comes after all else."""
+        """Send malformed messages over HTTP. This comes last, since nobody restarts a server that it brings down."""
         runner = self._add_runner(log, StepRunner(self.pool, self.pool.first_era))
         runner.require_answers()
         runner.run_all(malformed_steps(self.pool.first_era, calls=not self.pool.options.no_calls))
@@ -232,7 +228,7 @@ class Trials:
 
 
 def run_trials(pool: ServerPool, folder: str) -> tuple[Trials, list[Finding]]:
-    """Side by side; and again one at a time if the server turns out not to run twice at once."""
+    """Run the trials side by side, and again one at a time if the server cannot run twice at once."""
     trials = Trials(pool, folder, alone=False)
     unusable = _halt_if_child_reads_stdin(pool) or _halt_if_nothing_works(pool)
     trials.run()
@@ -260,33 +256,29 @@ def run_trials(pool: ServerPool, folder: str) -> tuple[Trials, list[Finding]]:
 
 
 def _halt_if_child_reads_stdin(pool: ServerPool) -> list[Finding]:
-    """Where a child reads stdin too, any request may be lost, and each trial would be blamed in turn."""
-    if pool.is_stdio and (
-        found := shutdown.request_read_by_child(pool.first_era.session.connection, pool.first_era.liveness_method)
-    ):
+    """Halt if a child takes requests from stdin, since each trial would be blamed for that in turn."""
+    era = pool.first_era
+    if pool.is_stdio and (found := shutdown.request_read_by_child(era.session.connection, era.liveness_method)):
         pool.halt_reason = "a child process takes requests"
-        pool.first_era.session.connection.close()
+        era.session.connection.close()
         return [found]
     return []
 
 
 def _halt_if_nothing_works(pool: ServerPool) -> list[Finding]:
-    """Every trial leans on the marker, so it must work without one. Otherwise each would be blamed for it."""
-    first_era = pool.first_era
-    answered = all(listed.pages[-1].answered for listed in first_era.listings.values())
-    if answered and not (pool.is_stdio and first_era.liveness_method.endswith("/list")):
+    """Halt if the liveness request fails before any step, since each trial would be blamed for that."""
+    era = pool.first_era
+    answered = all(listed.pages[-1].answered for listed in era.listings.values())
+    if answered and not (pool.is_stdio and era.liveness_method.endswith("/list")):
         return []
-    runner = StepRunner(pool, first_era, session=first_era.session)
+    runner = StepRunner(pool, era, session=era.session)
     try:
         if not answered:
             runner.discard()
         if (liveness := runner.check_liveness(pool.reply_timeout)).outcome == "result":
             return []
         pool.halt_reason = what_happened(liveness)
-        again = LIST_FAILED.finding(
-            f"asked again, {pool.halt_reason}", key=liveness.method, evidence=failure_evidence(liveness)
-        )
-        return [again] if answered else []
+        return [list_failed(liveness, f"asked again, {pool.halt_reason}")] if answered else []
     except TrialsStoppedError as error:
         pool.halt_reason = str(error)
         return []
@@ -297,13 +289,11 @@ def _halt_if_nothing_works(pool: ServerPool) -> list[Finding]:
 
 
 def _http_outage_findings(trials: Trials) -> list[Finding]:
-    """An HTTP server that is gone although no step was blamed fell in the HTTP trials or a handshake."""
+    """The finding for an HTTP server that went down outside any step: in the HTTP trials or a handshake."""
     failed_start = trials.pool.failed_start
     blamed = any(runner.failures for log in trials.logs for runner in log.runners)
     if failed_start is None or blamed or (failed_start.exchange and failed_start.exchange.status):
         return []
-    from seatrial._health.http.evidence import first_unanswered
-
     request, evidence = first_unanswered([*trials.pool.connector.connections, *trials.pool.unjudged.connections])
     rule, fate = (HANG, "stopped answering") if failed_start.outcome == "timeout" else (CRASH, "went down")
     message = f"the server {fate}, and the first request that it left unanswered was {request}"

@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.json_values import Json, one_line
 from seatrial._core.rules import Rule, register
+from seatrial._health.evidence import exchange_evidence
 from seatrial._health.language import Fixes, fix_for
 from seatrial._health.stdout import UTF8_FIXES
 from seatrial._health.trials.methods import send_request
 from seatrial._health.trials.server_pool import Era
-from seatrial._health.trials.steps import IDS_ECHOED, Step, exchange_evidence, must_succeed
+from seatrial._health.trials.steps import IDS_ECHOED, Step, must_succeed
 from seatrial._health.trials.waiting import pause
 from seatrial._protocol.connection import Call
 from seatrial._protocol.session import Session
@@ -83,7 +84,7 @@ _LARGE_FIXES: Fixes = {
 
 
 def form_steps(era: Era) -> Iterator[Step]:
-    """For any transport."""
+    """The forms of a request that apply to every transport."""
     transport = era.session.connection.transport
     for key, value in (("zero", 0), ("large", _TIMESTAMP), ("string", "70001"), ("string", "req-4f1c-a")):
         what = f"a request with the id {one_line(value)}"
@@ -97,6 +98,7 @@ def form_steps(era: Era) -> Iterator[Step]:
 
 
 def pipe_steps(era: Era) -> Iterator[Step]:
+    """The forms of a request that apply to stdio alone."""
     method, server = era.liveness_method, era.session.connection.transport.server
     joined, split = (fix_for(rule, server, _SPLIT_FIXES) for rule in (JOINED, SPLIT))
     yield _step(JOINED, "3 requests in one write", _joined(method), OVERLAP.id)._replace(fix=joined)
@@ -116,10 +118,9 @@ def _step(rule: Rule, what: str, send: Callable[[Session], list[Call]], *needs: 
 
 def encoding_step(era: Era, server: Server) -> Step:
     what, fix = "a request with text beyond ASCII", fix_for(ENCODING, server, UTF8_FIXES)
-    send = _with_id(era.liveness_method, f"text-{_BEYOND_ASCII}")
-    return Step(
-        "utf-8", what, send, ENCODING, _echoed(ENCODING, "utf-8", what, fix), "", (IDS_ECHOED, "string"), fix=fix
-    )
+    send, judge = _with_id(era.liveness_method, f"text-{_BEYOND_ASCII}"), _echoed(ENCODING, "utf-8", what, fix)
+    causes = ("stdout.not-utf8", "wire.invalid-json:not-utf8")
+    return Step("utf-8", what, send, ENCODING, judge, needs=(IDS_ECHOED, "string"), fix=fix, causes=causes)
 
 
 def _with_id(method: str, value: Json) -> Callable[[Session], list[Call]]:
@@ -188,7 +189,7 @@ def _ending_in_crlf(method: str) -> Callable[[Session], list[Call]]:
 
 
 def _judge_large(calls: list[Call]) -> Iterator[Finding]:
-    """A limit is the server's choice, as long as the client hears of it."""
+    """Accept an error for a large request, if it carries the id: a limit is the server's choice."""
     call = calls[0]
     if not call.has_own_id(call.replies[0].message):
         call.aside = True

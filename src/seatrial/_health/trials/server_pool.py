@@ -1,4 +1,4 @@
-"""Starting the server again and again, and telling why a start failed."""
+"""Starting the server's processes and sessions for the trials, and telling why a start failed."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from seatrial._core.errors import UnreachableError
 from seatrial._core.json_values import JsonObject
 from seatrial._health.options import VetOptions
-from seatrial._health.trials.waiting import pause, wait_for
+from seatrial._health.trials.waiting import await_reply, pause
 from seatrial._protocol.connection import CLIENT_INFO, Call, Connection
 from seatrial._protocol.connector import Connector
 from seatrial._protocol.failures import what_happened
@@ -37,7 +37,7 @@ _FULL_INFO = {**CLIENT_INFO, "title": "seatrial", "description": "Tests MCP serv
 _DELIBERATE_REFUSALS = (METHOD_NOT_FOUND, UNSUPPORTED_VERSION, -32602)
 _LIGHT_SECONDS, _LIGHT_BYTES = 0.5, 200_000
 _REPLY_TIMEOUT = 6.0  # before a request that needs no work is called lost; slow replies add to it
-_SHORT_TIMEOUT = 2.0  # before a server that seems stuck is restarted, to try the same input with full patience
+_SHORT_TIMEOUT = 2.0  # before a server that seems stuck is restarted, to try the same input with the full timeout
 
 
 class TrialsStoppedError(Exception):
@@ -49,7 +49,10 @@ def cannot_restart(failed: Call) -> TrialsStoppedError:
 
 
 class TrialConnector(Connector):
-    """Paces its writes, so that only the trial meant to does send two messages at once. Closing it is final."""
+    """A connector that paces its writes, so that messages arrive together only where a trial wants it.
+
+    Once closed, it opens nothing more.
+    """
 
     def __init__(self, server: Server, transcript: Transcript | None = None) -> None:
         super().__init__(server, transcript)
@@ -57,7 +60,7 @@ class TrialConnector(Connector):
         self._budget = Budget("all connections")  # or a flood would be kept once for each process
 
     def sibling(self) -> TrialConnector:
-        """For connections that the general rules must not judge."""
+        """A second connector, for connections that the general rules must not judge."""
         connector = TrialConnector(self.server, self.transcript)
         connector.transport_name, connector.overdue, connector._budget = self.transport_name, self.overdue, self._budget
         return connector
@@ -96,7 +99,7 @@ class Era(NamedTuple):
 
     session: Session
     listings: Mapping[str, Listing]
-    liveness: str  # the request that shows whether the server still answers: a list, if one is light and works
+    liveness_method: str  # the request that shows whether the server still answers: a list, if one is light and works
 
     @property
     def spec(self) -> SessionSpec:
@@ -111,14 +114,14 @@ def era_of(session: Session) -> Era:
     listings = list_everything(session)
     pages = [listed.pages[0] for listed in listings.values() if listed.pages[0].outcome == "result"]
     light = [page for page in pages if page.seconds < _LIGHT_SECONDS and len(page.replies[0].frame.raw) < _LIGHT_BYTES]
-    liveness = light[0].method if light else "server/discover" if is_modern(session.revision) else "ping"
-    if liveness == "ping" and pages and session.connection.request("ping", timeout=_SHORT_TIMEOUT).outcome != "result":
-        liveness = pages[0].method
-    return Era(session, listings, liveness)
+    method = light[0].method if light else "server/discover" if is_modern(session.revision) else "ping"
+    if method == "ping" and pages and session.connection.request("ping", timeout=_SHORT_TIMEOUT).outcome != "result":
+        method = pages[0].method
+    return Era(session, listings, method)
 
 
 class ServerPool:
-    """What the trials of one server share. It may be used from several threads at once."""
+    """Starts sessions, and holds what the trials of one server share. Several threads may use it at once."""
 
     def __init__(
         self, connector: TrialConnector, first_era: Era, options: VetOptions, progress: Callable[[str], None]
@@ -150,7 +153,10 @@ class ServerPool:
             self.second_start_tried.set()
 
     def check_plain_start(self, lifetime: float = 0.0) -> None:
-        """Before a failure is blamed on what was special about it: does a plain session work, and for that long?"""
+        """Stop the trials unless a plain session works for `lifetime` seconds.
+
+        This is the control, before a failure is blamed on what was special about its session.
+        """
         if lifetime and self._survives_idle:
             return
         control = self._try(self.first_era.spec._replace(judged=False))
@@ -177,7 +183,7 @@ class ServerPool:
         self.failed_start, self.halt_reason = None, ""
 
     def restart(self, spec: SessionSpec) -> Session:
-        """A session in a way that has worked before."""
+        """Start a session in a way that has worked before."""
         outcome = self.start(spec)
         if isinstance(outcome, Call):
             raise cannot_restart(outcome)
@@ -200,7 +206,7 @@ class ServerPool:
         await_reply(call, min(self.reply_timeout + 2 * self._start_up, self.server.timeout))
 
     def stop_judging(self, connection: Connection) -> None:
-        """What follows on this connection is no fair evidence for the general rules."""
+        """Hide a connection from the general rules, since what follows on it is no fair evidence."""
         if connection in self.connector.connections:
             self.unjudged.connections.append(connection)
             self.connector.connections.remove(connection)
@@ -226,26 +232,3 @@ class ServerPool:
         if call.outcome != "error":
             self.stop_judging(connection)
         return call
-
-
-def await_reply(call: Call, seconds: float) -> Call:
-    """Wait fairly for a call, and give it its outcome. Each reply to a call ahead of it starts the clock again."""
-    connection = call.connection
-    ahead = [other for other in connection.calls if not other.answered and other is not call]
-    while wait_for(connection, lambda: connection.is_over(call) or any(other.answered for other in ahead), seconds):
-        if connection.is_over(call):
-            break
-        ahead[:] = [other for other in ahead if not other.answered]
-    connection.wait(call, 0)
-    call.waited = seconds
-    return call
-
-
-def await_replies(calls: list[Call], seconds: float) -> list[Call]:
-    """For calls that are under way together. A wait in which none of them got a reply counts for all."""
-    left = seconds
-    for call in calls:
-        if await_reply(call, left).outcome == "timeout":
-            left = 0.0
-        call.waited = seconds
-    return calls

@@ -15,9 +15,8 @@ from seatrial._core.text import count, duration, quote_bytes
 from seatrial._health.clients.limits import EXIT_SECONDS
 from seatrial._health.language import Fixes, fix_for
 from seatrial._health.trials.processes import commands_of, observe_roles, silent_readers
-from seatrial._health.trials.server_pool import await_reply
-from seatrial._health.trials.step_runner import StepRunner, stdio_of
-from seatrial._health.trials.waiting import pause, wait_fairly
+from seatrial._health.trials.step_runner import StepRunner
+from seatrial._health.trials.waiting import await_reply, pause, stdio_of, wait_fairly
 from seatrial._protocol.connection import Connection
 from seatrial._protocol.failures import stderr_tail
 from seatrial._transport.stdio import describe_exit
@@ -93,7 +92,7 @@ _CHILD_FIXES: Fixes = {
 
 
 def close_stdin(runner: StepRunner) -> tuple[list[Finding], str]:
-    """The findings, and what was seen."""
+    """Close stdin, and return the findings and a summary of how the server exits."""
     connection = runner.session.connection
     transport, server = stdio_of(connection), connection.transport.server
     roles = observe_roles(transport, runner.is_answering)
@@ -126,7 +125,7 @@ def close_stdin(runner: StepRunner) -> tuple[list[Finding], str]:
 
 
 def request_read_by_child(connection: Connection, method: str) -> Finding | None:
-    """A plain request that gets no reply, while a child that shares stdin reads just that many bytes."""
+    """A finding if a plain request gets no reply while a child that shares stdin reads just that many bytes."""
     transport = stdio_of(connection)
     for _ in range(_CHILD_READ_TRIES):
         if not (before := silent_readers(transport)):
@@ -146,7 +145,7 @@ def request_read_by_child(connection: Connection, method: str) -> Finding | None
 
 
 def send_sigterm(runner: StepRunner) -> Iterator[Finding]:
-    """To the first process alone, as hosts do. Windows has no such signal."""
+    """Send SIGTERM to the first process alone, as hosts do. Windows has no such signal."""
     if os.name == "nt":
         return
     connection = runner.session.connection
@@ -161,7 +160,7 @@ def send_sigterm(runner: StepRunner) -> Iterator[Finding]:
 
 
 def die_in_mid_request(runner: StepRunner) -> Iterator[Finding]:
-    """A dead client's pipes are both closed, with replies still to be written."""
+    """Close both pipes while replies are still to be written, as happens when a client dies."""
     connection = runner.session.connection
     transport = stdio_of(connection)
     transport.reads_stdout = False
@@ -172,7 +171,7 @@ def die_in_mid_request(runner: StepRunner) -> Iterator[Finding]:
     transport.close_stdin()
     if not wait_fairly(connection, transport.tree.exited.wait, _LINGERING):
         message = f"the server is still running {duration(_LINGERING)} after its client died{_cpu_note(connection)}"
-        yield BROKEN_PIPE.finding(message, evidence=stderr_tail(transport, 4))
+        yield BROKEN_PIPE.finding(message, evidence=stderr_tail(transport, 4), causes=(LINGERS.id,))
 
 
 def _children_left(connection: Connection) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""How the server starts: how soon, how loudly, from which PATH, and beside a copy of itself."""
+"""How the server starts: how soon, how loudly, from which PATH, beside a copy of itself, or why not at all."""
 
 from __future__ import annotations
 
@@ -9,13 +9,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from seatrial._core.findings import Finding, Severity
-from seatrial._core.rules import register
+from seatrial._core.rules import Evidence, register, rule
 from seatrial._core.text import duration, listing
 from seatrial._health.clients.limits import STARTUP_SECONDS, exceeded
 from seatrial._health.trials.server_pool import Era
-from seatrial._health.trials.waiting import seconds_starved
+from seatrial._health.trials.waiting import seconds_starved, stdio_of
+from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import stderr_tail
-from seatrial._transport.server import Server
+from seatrial._transport.server import ResolvedServer
 from seatrial._transport.stdio import StdioTransport
 
 _DESKTOP_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
@@ -26,19 +27,6 @@ SLOW = register(
     Severity.WARNING,
     why="Clients give up on a server that has not listed its tools in time: most after 30 s, older Codex after 10.",
     fix="Answer first, and download, build or connect upstream when a tool needs it.",
-)
-DESKTOP_PATH = register(
-    "startup.desktop-path",
-    Severity.INFO,
-    why=f"A desktop app may search only {_DESKTOP_PATH}, and then fails with ENOENT although a terminal works.",
-    fix="Give the command's absolute path in a desktop app's configuration.",
-)
-STDERR_FLOOD = register(
-    "startup.stderr-flood",
-    Severity.INFO,
-    why="Under a client that never reads stderr, the server blocks once the pipe is full, and hangs without a word.",
-    fix="Log less by default.",
-    spec="2025-11-25/basic/transports#stdio",
 )
 SECOND_INSTANCE = register(
     "startup.second-instance",
@@ -54,8 +42,36 @@ RESTART = register(
 )
 
 
+@rule(
+    "startup.desktop-path",
+    Severity.INFO,
+    on=ResolvedServer,
+    why=f"A desktop app may search only {_DESKTOP_PATH}, and then fails with ENOENT although a terminal works.",
+    fix="Give the command's absolute path in a desktop app's configuration.",
+)
+def desktop_path(server: ResolvedServer) -> Iterator[Evidence]:
+    bare = server.command and not os.path.dirname(server.command) and "PATH" not in server.env
+    if bare and os.name == "posix" and not shutil.which(server.command, path=_DESKTOP_PATH):
+        message = f"{server.command} is on this shell's PATH, but may not be on a desktop app's"
+        yield Evidence(message, evidence=shutil.which(server.command) or "")
+
+
+@rule(
+    "startup.stderr-flood",
+    Severity.INFO,
+    on=StdioTransport,
+    why="Under a client that never reads stderr, the server blocks once the pipe is full, and hangs without a word.",
+    fix="Log less by default.",
+    spec="2025-11-25/basic/transports#stdio",
+)
+def stderr_flood(transport: StdioTransport) -> Iterator[Evidence]:
+    if transport.stderr_bytes > _PIPE_BYTES:
+        message = f"one short session writes {transport.stderr_bytes:,} bytes to stderr, more than a pipe holds"
+        yield Evidence(message, evidence=f"stderr: {stderr_tail(transport, 1)}")
+
+
 def start_up_of(era: Era) -> tuple[list[Finding], str]:
-    """The findings, and what was seen. Call it at once, as the time lost to a busy machine is read now."""
+    """The findings and the summary of the start-up time. Call it at once: it reads the time lost to load now."""
     connection, handshake = era.session.connection, era.session.handshake
     opened_at = connection.transport.opened_at
     ready = handshake.replies[0].frame.at - opened_at
@@ -68,25 +84,15 @@ def start_up_of(era: Era) -> tuple[list[Finding], str]:
         return [], seen
     message = f"{seen}, which is too slow for {listing(limit.client for limit in passed)}"
     evidence = "\n".join(f"{limit.client} waits {limit.value} s" for limit in passed)
-    return [SLOW.finding(message, evidence=evidence, severity=Severity.BREAKING if len(passed) > 1 else None)], seen
-
-
-def desktop_path_findings(server: Server) -> Iterator[Finding]:
-    bare = server.command and not os.path.dirname(server.command) and "PATH" not in server.env
-    if bare and os.name == "posix" and not shutil.which(server.command, path=_DESKTOP_PATH):
-        message = f"{server.command} is on this shell's PATH, but may not be on a desktop app's"
-        yield DESKTOP_PATH.finding(message, evidence=shutil.which(server.command) or "")
-
-
-def stderr_findings(era: Era) -> Iterator[Finding]:
-    transport = era.session.connection.transport
-    if isinstance(transport, StdioTransport) and transport.stderr_bytes > _PIPE_BYTES:
-        message = f"one short session writes {transport.stderr_bytes:,} bytes to stderr, more than a pipe holds"
-        yield STDERR_FLOOD.finding(message, evidence=f"stderr: {stderr_tail(transport, 1)}")
+    severity = Severity.BREAKING if len(passed) > 1 else None
+    causes = ("catalog.endless", "http.notification-not-202:hangs")
+    return [SLOW.finding(message, evidence=evidence, severity=severity, causes=causes)], seen
 
 
 class Cause(NamedTuple):
-    text: str  # it may hold {0}, the first group of the sign
+    """Why a server does not start, as its output suggests."""
+
+    text: str  # it may hold {0}, the first group of the pattern
     fix: str
 
 
@@ -154,8 +160,14 @@ _CAUSES = (
 
 
 def cause_in(output: str) -> Cause | None:
-    """The first known sign in the end of a server's output."""
+    """The first known cause that the end of a server's output names."""
     for pattern, cause in _CAUSES:
         if match := re.search(pattern, output[-20_000:]):
             return cause._replace(text=cause.text.format(next(filter(None, match.groups()), "")))
     return None
+
+
+def cause_of(call: Call) -> Cause | None:
+    transport = stdio_of(call.connection)
+    noise = b"".join(frame.raw[:500] for frame in transport.frames[-20:] if frame.message is None)
+    return cause_in(f"{noise.decode('utf-8', 'replace')}\n{transport.stderr_text()}")

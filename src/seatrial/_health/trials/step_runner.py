@@ -1,4 +1,4 @@
-"""Running steps on one process: it checks after each that the server still answers, and confirms before it blames."""
+"""Running steps on one server process, and finding the step that is to blame for a failure."""
 
 from __future__ import annotations
 
@@ -7,20 +7,13 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from seatrial._core.findings import Finding, Severity
+from seatrial._core.findings import Finding, Severity, explained_by
 from seatrial._core.text import duration
-from seatrial._health.listings import reply_evidence
+from seatrial._health.evidence import reply_evidence
 from seatrial._health.stdout import UNFLUSHED, unflushed
-from seatrial._health.trials.server_pool import (
-    Era,
-    ServerPool,
-    SessionSpec,
-    TrialsStoppedError,
-    await_replies,
-    await_reply,
-)
+from seatrial._health.trials.server_pool import Era, ServerPool, SessionSpec, TrialsStoppedError
 from seatrial._health.trials.steps import IDS_ECHOED, Failure, FailureKind, Step, trace_in
-from seatrial._health.trials.waiting import pause
+from seatrial._health.trials.waiting import await_replies, await_reply, pause
 from seatrial._protocol.connection import Call, Connection, Received
 from seatrial._protocol.failures import got_nothing, what_happened
 from seatrial._protocol.session import Session
@@ -44,6 +37,11 @@ class _Attempt(NamedTuple):
 
 
 class StepRunner:
+    """Sends steps, and checks after each that the server still answers.
+
+    A failure is reproduced on a new process before a step is blamed for it.
+    """
+
     def __init__(
         self, pool: ServerPool, era: Era, spec: SessionSpec | None = None, session: Session | None = None
     ) -> None:
@@ -51,7 +49,7 @@ class StepRunner:
         self.spec = spec or era.spec
         self.findings: list[Finding] = []
         self.failures: list[Failure] = []
-        self.failed: set[str] = set()  # keys, kins and rules
+        self.failed: set[str] = set()  # the keys, groups and rule ids of the steps that failed
         self._session = session
         self._history: list[Step] = []  # what the present process has taken
         self._unanswered: list[_Attempt] = []
@@ -74,16 +72,17 @@ class StepRunner:
         return self.check_liveness(self._reply_timeout).outcome == "result"
 
     def check_liveness(self, reply_timeout: float) -> Call:
+        """Send the request that shows whether the server still answers, and wait for its reply."""
         connection = self.session.connection
         liveness = await_reply(connection.send(self.era.liveness_method), reply_timeout)
-        # Our answer to a request of the server's may have come behind the marker, and may do harm too.
+        # Our answer to a request of the server's may have come behind the liveness request, and may do harm too.
         if liveness.outcome == "result" and connection.answers and connection.answers[-1].at > liveness.sent_at:
             liveness = await_reply(connection.send(self.era.liveness_method), reply_timeout)
         _stop_if_busy(liveness)
         return liveness
 
     def require_answers(self) -> None:
-        """No step can be blamed unless the marker works without it, in this process or else in a new one."""
+        """Stop the trials unless the server answers before any step, in this process or else in a new one."""
         if not self.is_answering():
             self.discard()
             if (liveness := self.check_liveness(self._reply_timeout)).outcome != "result":
@@ -92,6 +91,7 @@ class StepRunner:
                 raise TrialsStoppedError(what_happened(liveness))
 
     def run_all(self, *groups: Iterable[Step], crash_delay: float = _CRASH_DELAY) -> None:
+        """Run each step whose needs are met, and then wait `crash_delay` for a late crash."""
         for step in itertools.chain(*groups):
             in_doubt = {name for late in self._unanswered for name in (late.step.key, late.step.group)}
             if self.failed.isdisjoint((step.group, *step.needs)) and in_doubt.isdisjoint(step.needs):
@@ -132,6 +132,7 @@ class StepRunner:
             self._bisect([*history, step], attempt.failure)
 
     def _attempt(self, step: Step, reply_timeout: float, crash_delay: float = 0.0) -> _Attempt:
+        """Send one step, and then a liveness request."""
         connection = self.session.connection
         sent, notified, began = len(connection.sent), len(connection.notified), time.monotonic()
         calls = step.send(self.session)
@@ -143,9 +144,9 @@ class StepRunner:
             and not crash_delay
             and all(call.method == self.era.liveness_method and call.outcome == "result" for call in calls)
         ):
-            return attempt  # its replies show what the marker would
+            return attempt  # its replies show what a liveness request would
         for call in running:
-            call.aside = IDS_ECHOED in self.failed  # or the marker's reply could not be told from its own
+            call.aside = IDS_ECHOED in self.failed  # or the liveness reply could be taken for its own
         liveness = None
         if step.tool and running:
             liveness = connection.send(self.era.liveness_method)  # a tool's child that shares stdin swallows this one
@@ -166,7 +167,7 @@ class StepRunner:
         return attempt._replace(seems_held=any(_came_with(liveness, call) for call in running))
 
     def _confirm_held(self, step: Step) -> None:
-        """A slow reply keeps its own time. One in a buffer comes with the next request, however late that is."""
+        """Report a reply that comes only with the next request, however late that is. A slow one keeps its time."""
         for seconds in (_LONG_CRASH_DELAY, self.pool.short_timeout):
             calls = step.send(self.session)
             waiting = [call for call in calls[-1:] if await_reply(call, seconds).outcome == "timeout"]
@@ -190,13 +191,13 @@ class StepRunner:
     def _judge(self, attempt: _Attempt) -> None:
         for call in attempt.calls:
             call.aside = False
-        findings = list(attempt.step.judge(attempt.calls))
+        findings = [explained_by(found, *attempt.step.causes) for found in attempt.step.judge(attempt.calls)]
         self.findings += findings
         if findings:
             self.failed.update(filter(None, (attempt.step.key, *(found.rule for found in findings))))
 
     def _judge_unanswered(self) -> None:
-        """A request left behind by a server that answers others has had the rest of the steps to come in."""
+        """Judge the requests that got no reply in their step. They have had the later steps' time as well."""
         while self._unanswered:
             attempt = self._unanswered.pop(0)
             connection, sent_at = attempt.calls[0].connection, attempt.calls[0].sent_at
@@ -216,7 +217,7 @@ class StepRunner:
                 self._judge(attempt)
 
     def _bisect(self, history: list[Step], failure: Failure) -> None:
-        """The last step alone does no harm, so find the shortest start of the history that does."""
+        """Blame the last step of the shortest start of `history` that fails, as the last step alone does not."""
         found = self._replay(history)
         if found is None:
             if failure.kind == "crash":
@@ -273,14 +274,14 @@ class StepRunner:
         return Failure(attempt.step, kind, f"after {what}, {what_happened(call)}", attempt.sent, output)
 
 
-def _plain_requests(liveness: str, number: int) -> Step:
+def _plain_requests(method: str, number: int) -> Step:
     def send(session: Session) -> list[Call]:
         for _ in range(number):
-            if not session.connection.request(liveness).answered:
+            if not session.connection.request(method).answered:
                 break
         return []
 
-    return Step(REPEATED, f"a run of plain {liveness} requests", send)
+    return Step(REPEATED, f"a run of plain {method} requests", send)
 
 
 def _came_with(liveness: Call, call: Call) -> bool:
@@ -306,11 +307,6 @@ def crash_after(step: Step, sent: list[bytes], lost: Call) -> Failure:
     code = transport.exit_code(1.0)
     message = f"the server {describe_exit(code)} after {step.what}"
     return Failure(step, "crash", message, sent, reply_evidence(lost), code, trace_in(transport.stderr_text()))
-
-
-def stdio_of(connection: Connection) -> StdioTransport:
-    assert isinstance(connection.transport, StdioTransport)
-    return connection.transport
 
 
 def _stop_if_busy(call: Call) -> None:

@@ -1,4 +1,4 @@
-"""A step is one thing that a client may send; a loss is a server's failure to take it."""
+"""Steps, which a client sends, and the findings for a server that fails on one."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.json_values import ABSENT, Json
 from seatrial._core.rules import Rule, register
-from seatrial._core.text import listing, quote_bytes
-from seatrial._health.listings import reply_evidence
+from seatrial._core.text import listing
+from seatrial._health.evidence import exchange_evidence, sent_evidence
 from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import what_happened
 from seatrial._protocol.session import Session
@@ -46,21 +46,26 @@ Judge = Callable[[list[Call]], Iterable[Finding]]
 
 
 class Step(NamedTuple):
+    """One thing that a client may send, and how to judge what comes of it."""
+
     key: str  # in the finding's id
     what: str  # as in "an unknown method"
     send: Callable[[Session], list[Call]]  # gives the calls that need a reply
-    rule: Rule | None = None  # for any loss; without one, the errors rule that fits
+    rule: Rule | None = None  # for any failure; without one, the errors rule that fits
     judge: Judge = lambda calls: ()  # of the replies, once all have come
-    group: str = ""  # steps that one cause would fail alike; the first loss stands for all
-    needs: tuple[str, ...] = ()  # keys or kins that must not have failed
+    group: str = ""  # steps that one cause would fail alike; the first failure stands for all
+    needs: tuple[str, ...] = ()  # keys or groups that must not have failed
     tool: str = ""  # a real tool, which may rightly take the whole timeout
     witness: Json = ABSENT
     repeatable: bool = True
     severity: Severity | None = None
     fix: str = ""
+    causes: tuple[str, ...] = ()  # the findings that would explain any finding of this step
 
 
 class Failure(NamedTuple):
+    """A crash, a hang or a missing reply after a step."""
+
     step: Step
     kind: FailureKind
     message: str
@@ -76,7 +81,7 @@ def trace_in(stderr: str) -> tuple[str, ...]:
 
 
 def failure_findings(failures: Iterable[Failure]) -> list[Finding]:
-    """One finding for each cause: kindred steps lost in one way, or crashes at one place."""
+    """One finding for each cause: steps of one group that failed in one way, or crashes at one place."""
     groups: list[list[Failure]] = []
     for failure in sorted(failures, key=lambda failure: -_severity(failure).rank):
         group = next((group for group in groups if _share_cause(group[0], failure)), None)
@@ -87,17 +92,8 @@ def failure_findings(failures: Iterable[Failure]) -> list[Finding]:
     return [_finding(first, others) for first, *others in groups]
 
 
-def sent_evidence(sent: Sequence[bytes]) -> str:
-    lines = [f"sent: {quote_bytes(data)}" for data in sent[:3]]
-    return "\n".join(lines + ([f"and {len(sent) - 3} more"] if len(sent) > 3 else []))
-
-
-def exchange_evidence(call: Call) -> str:
-    return f"{sent_evidence([call.raw])}\nreceived: {reply_evidence(call)}"
-
-
 def must_succeed(rule: Rule, key: str, what: str) -> Judge:
-    """For a request that differs only in form from one that has worked."""
+    """A judge that reports an error reply, for a request that differs only in form from one that has worked."""
 
     def judge(calls: list[Call]) -> Iterable[Finding]:
         for call in calls:
@@ -137,4 +133,5 @@ def _finding(failure: Failure, others: list[Failure]) -> Finding:
         evidence="\n".join(filter(None, (sent_evidence(failure.sent), failure.output))),
         severity=step.severity,
         fix=step.fix,
+        causes=step.causes,
     )

@@ -11,13 +11,14 @@ from seatrial._core.findings import Finding, Severity
 from seatrial._core.json_values import Json, JsonObject, one_line
 from seatrial._core.rules import register
 from seatrial._core.text import shorten, visible
+from seatrial._health.evidence import exchange_evidence
 from seatrial._health.listings import unmet
 from seatrial._health.options import VetOptions
 from seatrial._health.results import result_findings
 from seatrial._health.trials.methods import NOTIFICATION, send_and_cancel, send_request
 from seatrial._health.trials.request_forms import OVERLAP
 from seatrial._health.trials.server_pool import Era
-from seatrial._health.trials.steps import Step, exchange_evidence
+from seatrial._health.trials.steps import Step
 from seatrial._health.trials.waiting import pause
 from seatrial._protocol.connection import Call
 from seatrial._protocol.revisions import METHOD_NOT_FOUND
@@ -234,4 +235,6 @@ def _how_it_passed(call: Call) -> str:
 def _unknown_refused(calls: list[Call]) -> Iterator[Finding]:
     if _succeeded(calls[0]):
         message = f"a call to an unknown tool {_how_it_passed(calls[0])}"
-        yield UNKNOWN_TOOL_ACCEPTED.finding(message, evidence=exchange_evidence(calls[0]))
+        yield UNKNOWN_TOOL_ACCEPTED.finding(
+            message, evidence=exchange_evidence(calls[0]), causes=("wire.result-shape:tools/call",)
+        )

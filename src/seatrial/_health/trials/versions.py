@@ -1,4 +1,4 @@
-"""Other clients than the first: older, newer, more capable, and those that open with the era probe."""
+"""Trials of the handshake as other clients make it: older, newer, more capable, or opening with a probe."""
 
 from __future__ import annotations
 
@@ -8,12 +8,14 @@ from seatrial._core.findings import Finding, Severity
 from seatrial._core.rules import register
 from seatrial._core.text import listing, visible
 from seatrial._health.clients.limits import PROBE_SECONDS
-from seatrial._health.listings import UNKNOWN_VERSION, failure_evidence, version_findings
+from seatrial._health.deduplication import causes_of
+from seatrial._health.evidence import exchange_evidence, failure_evidence
+from seatrial._health.listings import UNKNOWN_VERSION, version_findings
 from seatrial._health.trials.methods import UNKNOWN_METHOD
-from seatrial._health.trials.server_pool import FUTURE, Era, ServerPool, SessionSpec, await_reply
+from seatrial._health.trials.server_pool import FUTURE, Era, ServerPool, SessionSpec
 from seatrial._health.trials.step_runner import StepRunner, crash_after
-from seatrial._health.trials.steps import Failure, Step, exchange_evidence
-from seatrial._health.trials.waiting import pause, wait_for
+from seatrial._health.trials.steps import Failure, Step
+from seatrial._health.trials.waiting import await_reply, pause, wait_for
 from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import what_happened
 from seatrial._protocol.handshake import send_discover, send_initialize, versions_offered
@@ -86,7 +88,7 @@ _PROBE_STEP = Step("", "server/discover as the first message", lambda session: [
 
 
 def start_as_current_client(pool: ServerPool, spec: SessionSpec) -> tuple[Session | Call, list[Finding]]:
-    """With all that a current client declares; or without, and a finding, if that is what it refuses."""
+    """Start a session with all that a current client declares. If that is refused, start a plain one, and say so."""
     outcome = pool.start(spec._replace(full=True))
     if isinstance(outcome, Session):
         return outcome, []
@@ -98,7 +100,7 @@ def start_as_current_client(pool: ServerPool, spec: SessionSpec) -> tuple[Sessio
 
 
 def early_request_findings(session: Session) -> Iterator[Finding]:
-    """For what a capable modern client sent before server/discover."""
+    """Judge the replies to what a current client sent before server/discover."""
     if session.connection.calls[0] is session.handshake:
         return
     future, undiscovered = session.connection.calls[:2]
@@ -114,7 +116,7 @@ def early_request_findings(session: Session) -> Iterator[Finding]:
 
 
 def working_only_when_plain(runner: StepRunner) -> Iterator[Finding]:
-    """Some servers take the handshake, and fail once they act on a capability. The bench goes on without them."""
+    """Report a server that takes the handshake but fails on a capability. The runner goes on without them."""
     liveness = runner.check_liveness(runner.pool.reply_timeout)
     if liveness.outcome != "result":
         runner.discard()
@@ -149,6 +151,7 @@ def no_legacy_finding(pool: ServerPool, refused: Call) -> Finding:
     return NO_LEGACY.finding(
         f"clients older than {NEWEST} cannot connect{claim}: {what_happened(refused)}",
         evidence=failure_evidence(refused),
+        causes=causes_of(refused),
         severity=Severity.BREAKING if claimed or refused.outcome == "ended" else None,
     )
 
@@ -167,7 +170,7 @@ def era_differences(modern: Era, legacy: Era) -> Iterator[Finding]:
 
 
 def probe_failures(pool: ServerPool) -> Iterator[Failure]:
-    """For a legacy server whose first process did not get from the probe to a session."""
+    """Try server/discover as the first message, on a legacy server whose first process did not survive it."""
     if (failure := _probe_failure(pool)) and (failure.kind == "silence" or (failure := _probe_failure(pool))):
         yield failure
 
@@ -199,7 +202,7 @@ def _probe_failure(pool: ServerPool) -> Failure | None:
 
 
 def _agrees_again(pool: ServerPool, session: Session, revision: str) -> bool:
-    """Most servers take a second initialize like the first, which saves a start. A failure here proves nothing."""
+    """Whether a second initialize agrees on a revision, which saves a start. A failure here proves nothing."""
     if session.connection.transport.ended or any(call.outcome == "timeout" for call in session.connection.calls):
         return False
     call = await_reply(
@@ -219,6 +222,7 @@ def _judge_offers(offers: dict[str, Call]) -> Iterator[Finding]:
             f"offered {listing(refused, last='or')}, {what_happened(call)}",
             evidence=failure_evidence(call),
             severity=Severity.BREAKING if fatal else None,
+            causes=causes_of(call),
         )
     agreed = {revision: call for revision, call in offers.items() if isinstance(call.result, dict)}
     if FUTURE in agreed and agreed[FUTURE].result.get("protocolVersion") == FUTURE:

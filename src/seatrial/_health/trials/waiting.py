@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
 
-from seatrial._protocol.connection import Connection
+from seatrial._protocol.connection import Call, Connection
 from seatrial._transport.stdio import StdioTransport
 
 _TICK = 0.1
@@ -47,7 +47,7 @@ def seconds_starved(connection: Connection) -> float:
 
 
 def in_background(job: Callable[[], _Result]) -> Future[_Result]:
-    """A daemon thread, unlike a pool's, does not hold up Ctrl-C."""
+    """Run a job in a daemon thread, which does not hold up Ctrl-C as a pool's thread would."""
     future: Future[_Result] = Future()
 
     def run() -> None:
@@ -58,3 +58,31 @@ def in_background(job: Callable[[], _Result]) -> Future[_Result]:
 
     threading.Thread(target=run, daemon=True).start()
     return future
+
+
+def await_reply(call: Call, seconds: float) -> Call:
+    """Wait fairly for a call, and give it its outcome. Each reply to a call ahead of it starts the clock again."""
+    connection = call.connection
+    ahead = [other for other in connection.calls if not other.answered and other is not call]
+    while wait_for(connection, lambda: connection.is_over(call) or any(other.answered for other in ahead), seconds):
+        if connection.is_over(call):
+            break
+        ahead[:] = [other for other in ahead if not other.answered]
+    connection.wait(call, 0)
+    call.waited = seconds
+    return call
+
+
+def await_replies(calls: list[Call], seconds: float) -> list[Call]:
+    """Wait for calls that are under way together. A wait in which none of them got a reply counts for all."""
+    left = seconds
+    for call in calls:
+        if await_reply(call, left).outcome == "timeout":
+            left = 0.0
+        call.waited = seconds
+    return calls
+
+
+def stdio_of(connection: Connection) -> StdioTransport:
+    assert isinstance(connection.transport, StdioTransport)
+    return connection.transport
