@@ -23,7 +23,6 @@ MALFORMED_INPUT = register(
 
 def malformed_steps(era: Era, *, calls: bool) -> Iterator[Step]:
     """The steps to run last on a process, since an error with no id is a fair answer to any of them."""
-    method = era.liveness_method
     unreadable = {
         "cut-off JSON": b'{"jsonrpc":"2.0","id":9001,"method":',
         "text that is not JSON": b"seatrial sends this line to see that you live on",
@@ -31,13 +30,13 @@ def malformed_steps(era: Era, *, calls: bool) -> Iterator[Step]:
         "bytes that are not UTF-8": b'{"jsonrpc":"2.0","method":"notifications/\xff\xfe"}',
     }
     invalid: dict[str, Json] = {
-        "a batch": [{"jsonrpc": "2.0", "id": 9002, "method": method}],
+        "a batch": [{"jsonrpc": "2.0", "id": 9002, "method": era.liveness_method}],
         "JSON that is not an object": 42,
         "a bare null": None,
         "a message with no method": {"jsonrpc": "2.0", "id": 9003},
         "a reply to nothing": {"jsonrpc": "2.0", "id": 9004, "result": {}},
     }
-    bad_params: dict[str, tuple[str, Json]] = {"params that are not an object": (method, "text")}
+    bad_params: dict[str, tuple[str, Json]] = {"params that are not an object": (era.liveness_method, "text")}
     if paged := next((listed.pages[0].method for listed in era.listings.values() if len(listed.pages) > 1), None):
         bad_params["a cursor that it never gave"] = (paged, {"cursor": "seatrial-no-such-cursor"})
     if calls and era.items("tools"):

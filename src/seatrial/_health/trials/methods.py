@@ -56,7 +56,7 @@ def send_request(method: str, params: Json = None) -> Callable[[Session], list[C
 
 
 def method_steps(era: Era) -> Iterator[Step]:
-    session, method = era.session, era.liveness_method
+    session = era.session
     yield Step(
         UNKNOWN_METHOD, "an unknown method", send_request("seatrial/unknown", {}), judge=_refused, group=UNKNOWN_METHOD
     )
@@ -70,7 +70,12 @@ def method_steps(era: Era) -> Iterator[Step]:
     for key, what, params in (("empty", "empty params", {}), ("meta", "a progress token in _meta", {"_meta": meta})):
         what = f"a request with {what}"
         yield Step(
-            key, what, send_request(method, params), REQUEST_META, must_succeed(REQUEST_META, key, what), group="params"
+            key,
+            what,
+            send_request(era.liveness_method, params),
+            REQUEST_META,
+            must_succeed(REQUEST_META, key, what),
+            group="params",
         )
 
 
