@@ -38,6 +38,8 @@ def many(number):
         tool("n" * 46),
         tool(description="a" * 4_096),
         tool(inputSchema={"type": "object"}),
+        taking({"title": "Anything"}),
+        taking({"type": "array", "items": {}, "minItems": 1}),
         taking({"type": "array", "items": {}}, **{"$schema": DRAFT_07}),
         taking({"type": ["string", "null"]}),
         taking({"anyOf": [{"type": "string"}, {"type": "object", "properties": {"$odd": {"type": "string"}}}]}),
@@ -76,7 +78,7 @@ def test_a_catalog_that_travels_well_loads_everywhere_without_a_finding(sound):
         (
             [taking({"type": "string"}, anyOf=[{"required": ["a"]}])],
             ["warning client.root-keywords:find:/inputSchema/anyOf"],
-            {**CLAUDE_REFUSES, "openai-api": FAILS, "vscode": ALTERED},
+            {**CLAUDE_REFUSES, "claude-code": ALTERED, "openai-api": FAILS, "vscode": ALTERED},
         ),
         (
             [taking({"type": "array", "items": [{}]}, **{"$schema": DRAFT_07})],
@@ -115,6 +117,18 @@ def test_a_catalog_that_travels_well_loads_everywhere_without_a_finding(sound):
             ["warning client.schema-size:find:/inputSchema"],
             {"codex": ALTERED},
         ),
+        (
+            [taking({"$ref": "#/$defs/b"}, **{"$defs": {"b": {"type": "array"}}})],
+            ["warning client.array-items:find:/inputSchema/$defs/b"],
+            {"openai-api": FAILS},
+        ),
+        (
+            [tool(inputSchema={"type": "object", "properties": {"definitions": {"type": "array"}}})],
+            ["warning client.array-items:find:/inputSchema/properties/definitions"],
+            {"openai-api": FAILS, "vscode": FAILS},
+        ),
+        ([taking({"description": "a" * 6_000})], [f"info client.untyped:{A}"], {"codex": ALTERED}),
+        ([taking({"description": "Anything.", "multipleOf": 2})], [], {"codex": ALTERED}),
         ([taking({"description": "Anything."})], [f"info client.untyped:{A}"], {"codex": ALTERED}),
         (
             [taking({"$ref": "#/$defs/b"}, **{"$defs": {"b": {"type": "array", "items": {"$ref": "#/$defs/b"}}}})],
@@ -125,7 +139,7 @@ def test_a_catalog_that_travels_well_loads_everywhere_without_a_finding(sound):
         (many(81), ["info client.tool-count"], {}),
         (many(129), ["warning client.tool-count"], {"openai-api": FAILS, "vscode": FAILS}),
         (
-            many(1_025),
+            many(2_049),
             ["warning client.tool-count"],
             dict.fromkeys(["openai-api", "codex", "gemini-api", "vscode"], FAILS),
         ),
@@ -143,6 +157,15 @@ def test_names_that_a_host_rewrites_into_one_lose_a_tool():
     assert verdicts.findings[-1].message == (
         "once rewritten, its name is the same as that of notes_find: dropped by VS Code"
     )
+
+
+@pytest.mark.parametrize(
+    ("schema", "effect"), [({"description": "Anything."}, "it loses its description"), (True, "it becomes a string")]
+)
+def test_what_codex_makes_of_a_parameter_with_no_type(schema, effect):
+    found = judged(taking(schema), protocol=MODERN).findings[-1]
+
+    assert found.message == f"a parameter has no type: altered by Codex ({effect})"
 
 
 def test_long_instructions_are_cut():

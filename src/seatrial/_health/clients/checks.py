@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 
-from seatrial._core.json_values import JsonObject, one_line, pointer
+from seatrial._core.json_values import Json, JsonObject, one_line, pointer, pointer_parts
 from seatrial._core.text import listing, shorten
 from seatrial._health.clients.quirk import Check, Hit, Tool, each_tool, first_node, properties_of
 from seatrial._schema.validation import invalid_as
+from seatrial._schema.walk import HOLDS_MAP
 from seatrial._snapshot.model import Snapshot
 
 PLAIN = "A-Za-z0-9_-"
@@ -95,14 +96,26 @@ def invalid_in(dialect: str) -> Check:
     return each_tool(check)
 
 
-def arrays_without_items(*, in_type_lists: bool) -> Check:
+def arrays_without_items(*, in_type_lists: bool, except_under: frozenset[str] = frozenset()) -> Check:
+    """A check for arrays with no `items`, leaving out those below the keywords that a client does not enter."""
+
     def check(tool: Tool) -> Iterator[Hit]:
         for at, node in tool.nodes:
             kind = node.get("type")
-            if (kind == "array" or (in_type_lists and type(kind) is list and "array" in kind)) and "items" not in node:
+            is_array = kind == "array" or (in_type_lists and type(kind) is list and "array" in kind)
+            if is_array and "items" not in node and except_under.isdisjoint(_keywords_in(at)):
                 yield Hit(at, "an array in its inputSchema has no items")
 
     return each_tool(check)
+
+
+def _keywords_in(path: str) -> Iterator[str]:
+    """The parts of a subschema's path without the names of properties and definitions."""
+    parts = iter(pointer_parts(path))
+    for part in parts:
+        yield part
+        if part in HOLDS_MAP:
+            next(parts, None)
 
 
 def any_keyword(*keywords: str) -> Check:
@@ -126,13 +139,13 @@ type_lists = first_node(
 )
 
 
-def untyped(*type_keywords: str) -> Check:
-    """A check for parameters with none of the keywords from which a client can tell their type."""
+def parameters_where(what: str, applies: Callable[[Json], bool]) -> Check:
+    """A check for the parameters, at any depth, to whose schema something applies."""
 
     def check(tool: Tool) -> Iterator[Hit]:
         for at, node in tool.nodes:
             for key, schema in properties_of(node).items():
-                if schema is True or (isinstance(schema, dict) and not any(word in schema for word in type_keywords)):
-                    yield Hit(at + pointer(["properties", key]), "a parameter has no type")
+                if applies(schema):
+                    yield Hit(at + pointer(["properties", key]), what)
 
     return each_tool(check)

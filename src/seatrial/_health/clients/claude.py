@@ -40,6 +40,7 @@ def _empty_description(tool: Tool) -> Iterator[Hit]:
         yield Hit("/description", "its description is empty")
 
 
+_ROOT = Quirk(rules.ROOT_KEYWORDS, _API, checks.at_root("oneOf", "anyOf", "allOf"), CLAUDE_CODE_DOCS, "2026-08", "high")
 _SCHEMA_QUIRKS = (
     Quirk(
         rules.PROPERTY_KEY,
@@ -49,14 +50,7 @@ _SCHEMA_QUIRKS = (
         "2026-09",
         "high",
     ),
-    Quirk(
-        rules.ROOT_KEYWORDS,
-        _REFUSED_SCHEMA,
-        checks.at_root("oneOf", "anyOf", "allOf"),
-        CLAUDE_CODE_DOCS,
-        "2026-08",
-        "high",
-    ),
+    _ROOT,
     Quirk(rules.INPUT_DIALECT, _REFUSED_SCHEMA, checks.invalid_in("2020-12"), CLAUDE_CODE_DOCS, "2026-08", "high"),
 )
 _NAME = Quirk(
@@ -94,6 +88,7 @@ QUIRKS = (
         note="at most 121 with the server's name",
     ),
     *_SCHEMA_QUIRKS,
+    _ROOT._replace(effects={"claude-code": "altered"}, note="it is flattened, or else the tool is skipped"),
     Quirk(rules.ROOT_KEYWORDS, _API, checks.root_not_object, _TOOL_TYPE, "", "high"),
     Quirk(
         rules.OUTPUT_DIALECT,

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from seatrial._health.catalog.semantics import required_undeclared
 from seatrial._health.clients import checks, rules
 from seatrial._health.clients.quirk import Effect, Hit, Quirk, Tool, each_tool, first_node
+from seatrial._schema.walk import DEFINITIONS
 from seatrial._snapshot.model import Snapshot
 
 _COPILOT = (
@@ -19,6 +20,11 @@ _MCP_SERVER = (
     "/src/vs/workbench/contrib/mcp/common/mcpServer.ts"
 )
 _ALTERED: dict[str, Effect] = {"vscode": "altered"}
+# The keywords whose subschemas VS Code's normalizer does not visit.
+_NOT_ENTERED = DEFINITIONS | {
+    *("prefixItems", "additionalItems", "propertyNames", "dependentSchemas"),
+    *("unevaluatedItems", "unevaluatedProperties", "contentSchema"),
+}
 _SAFE_NAME = 46  # of 64, after the longest prefix
 
 
@@ -68,7 +74,7 @@ QUIRKS = (
     Quirk(
         rules.ARRAY_ITEMS,
         {"vscode": "request"},
-        checks.arrays_without_items(in_type_lists=False),
+        checks.arrays_without_items(in_type_lists=False, except_under=_NOT_ENTERED),
         _NORMALIZER,
         "2026-03",
         "high",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from seatrial._core.json_values import JsonObject, pointer
+from seatrial._core.json_values import Json, JsonObject, pointer
 from seatrial._core.text import shorten
 from seatrial._health.clients import checks, rules
 from seatrial._health.clients.limits import GEMINI_CLI
@@ -67,6 +67,10 @@ def _unknown_keywords(tool: Tool) -> Iterator[Hit]:
         yield Hit(first[word] + pointer([word]), f"its inputSchema uses {shorten(word, 60)}")
 
 
+def _is_untyped(schema: Json) -> bool:
+    return schema is True or (isinstance(schema, dict) and "type" not in schema)
+
+
 def _odd_enum(node: JsonObject) -> tuple[str, str] | None:
     values = node.get("enum")
     if isinstance(values, list) and not all(isinstance(value, str) and value for value in values):
@@ -125,7 +129,7 @@ QUIRKS = (
     Quirk(
         rules.UNTYPED,
         _OPENAPI,
-        checks.untyped("type"),
+        checks.parameters_where("a parameter has no type", _is_untyped),
         "https://github.com/google-gemini/gemini-cli/issues/4400",
         "2025-07",
         "low",

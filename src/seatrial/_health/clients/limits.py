@@ -11,9 +11,7 @@ _CLAUDE_CODE_CHANGES = (
     "https://github.com/anthropics/claude-code/blob/5cfc0a1905ce0c0a9bd81d8a90fe6b62ff614357/CHANGELOG.md"
 )
 _CODEX_CLIENT = "https://github.com/openai/codex/blob/e3adc722e98843e8af8413a119055b6a53ca883e/codex-rs/codex-mcp/src/rmcp_client.rs"
-CODEX_PAGING = (
-    "https://github.com/openai/codex/blob/547631b79891b451d97f5ea7cde1301427d59ae8/codex-rs/codex-mcp/src/pagination.rs"
-)
+CODEX_PAGING = "https://github.com/openai/codex/blob/main/codex-rs/codex-mcp/src/pagination.rs"
 GEMINI_CLI = (
     "https://github.com/google-gemini/gemini-cli/blob/5411f113cafae26161b4969b0237b8e1e024e2c2/packages/core/src"
 )

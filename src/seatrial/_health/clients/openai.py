@@ -13,8 +13,12 @@ from seatrial._health.clients.quirk import Check, Effect, Hit, Quirk, Tool, each
 from seatrial._schema.walk import Document
 
 _API: dict[str, Effect] = {"openai-api": "request", "openai-strict": "request"}
-_CODEX_SOURCE = "https://github.com/openai/codex/blob"
-_CODEX_SUBSET = f"{_CODEX_SOURCE}/1048c68e183b97cfec9f78d5c2b951b026350c07/codex-rs/tools/src/json_schema.rs"
+_CODEX_SOURCE = "https://github.com/openai/codex/blob/339e981ba71b131eae3e2086a22b143f455a8cb8/codex-rs/tools/src"
+_CODEX_KEEPS = ("type", "description", "enum", "required", "$ref", "minItems")
+_TELLS_CODEX_THE_TYPE = frozenset(
+    {"type", "$ref", "anyOf", "oneOf", "allOf", "enum", "const", "format", "items", "prefixItems", "properties"}
+    | {"required", "additionalProperties", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
+)
 _CODEX_BYTES = 5_000
 _NOT_STRICT = ("allOf", "not", "if", "then", "else", "dependentRequired", "dependentSchemas", "dependencies")
 
@@ -61,12 +65,19 @@ def _outside_strict_subset(tool: Tool) -> Iterator[Hit]:
         yield Hit("/inputSchema", "its inputSchema has too many properties, enum values or characters in them")
 
 
+def _loses_description_in_codex(schema: Json) -> bool:
+    """Whether a schema is described, and Codex empties it because nothing in it tells the type."""
+    return isinstance(schema, dict) and bool(schema.get("description")) and _TELLS_CODEX_THE_TYPE.isdisjoint(schema)
+
+
 def _as_codex_keeps(schema: Json) -> Json:
     if isinstance(schema, list):
         return [_as_codex_keeps(branch) for branch in schema]
     if not isinstance(schema, dict):
         return schema
-    kept = {word: schema[word] for word in ("type", "description", "enum", "required", "$ref") if word in schema}
+    if _TELLS_CODEX_THE_TYPE.isdisjoint(schema):
+        return {}
+    kept = {word: schema[word] for word in _CODEX_KEEPS if word in schema}
     for word in ("items", "additionalProperties", "anyOf", "oneOf", "allOf"):
         if word in schema:
             kept[word] = _as_codex_keeps(schema[word])
@@ -106,16 +117,12 @@ _ROOT = Quirk(
 _SUBSET = Quirk(
     rules.KEYWORDS_DROPPED,
     {"codex": "altered"},
-    checks.any_keyword(*checks.LIMITING_KEYWORDS),
-    _CODEX_SUBSET,
-    "2026-03",
-    "medium",
+    checks.any_keyword(*(word for word in checks.LIMITING_KEYWORDS if word not in _CODEX_KEEPS)),
+    f"{_CODEX_SOURCE}/json_schema.rs",
+    "2026-09",
+    "high",
     note="the model does not see them",
     weight="routine",
-)
-_TELLS_CODEX_THE_TYPE = (
-    *("type", "$ref", "anyOf", "oneOf", "allOf", "enum", "const", "format", "items", "prefixItems"),
-    *("properties", "required", "additionalProperties", "minimum", "maximum"),
 )
 
 QUIRKS = (
@@ -188,22 +195,31 @@ QUIRKS = (
         rules.SCHEMA_SIZE,
         {"codex": "altered"},
         _too_large_for_codex,
-        f"{_CODEX_SOURCE}/339e981ba71b131eae3e2086a22b143f455a8cb8/codex-rs/tools/src/json_schema/compaction.rs",
+        f"{_CODEX_SOURCE}/json_schema/compaction.rs",
         "2026-09",
         "high",
         note="every parameter loses its description",
     ),
     _SUBSET,
     _SUBSET._replace(
-        rule=rules.UNTYPED, check=checks.untyped(*_TELLS_CODEX_THE_TYPE), note="it becomes a string", weight="minor"
+        rule=rules.UNTYPED,
+        check=checks.parameters_where("a parameter has no type", _loses_description_in_codex),
+        note="it loses its description",
+        weight="minor",
+    ),
+    _SUBSET._replace(
+        rule=rules.UNTYPED,
+        check=checks.parameters_where("a parameter has no type", lambda schema: schema is True),
+        note="it becomes a string",
+        weight="minor",
     ),
     Quirk(
         rules.TOOL_COUNT,
         {"codex": "list"},
-        checks.more_tools_than(1_024),
+        checks.more_tools_than(2_048),
         CODEX_PAGING,
         "",
         "medium",
-        note="at most 1,024",
+        note="at most 2,048",
     ),
 )

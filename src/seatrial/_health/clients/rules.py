@@ -31,7 +31,7 @@ PROPERTY_KEY = register(
 ROOT_KEYWORDS = register(
     "client.root-keywords",
     Severity.WARNING,
-    why="Model APIs want a plain object at the root of an input schema. Hosts that shield them delete the rest.",
+    why="Model APIs want a plain object at the root of an input schema. Hosts delete or flatten the rest.",
     fix="List every parameter under `properties`, check their combinations in the handler, and describe them in "
     "words. A union inside a property is fine.",
 )
@@ -101,7 +101,8 @@ KEYWORDS_DROPPED = register(
 UNTYPED = register(
     "client.untyped",
     Severity.INFO,
-    why="Codex shows the model a parameter with no type as a string, so it never sends anything else.",
+    why="Codex empties the schema of a parameter with no type, so the model never reads its description. It shows the "
+    "schema `true` as a string.",
     fix="Give each parameter a type, or an anyOf of the types that it takes.",
 )
 RECURSIVE_REF = register(
