@@ -7,11 +7,10 @@ from seatrial._version import __version__ as __version__
 
 TYPE_CHECKING = False  # as typing's, without the cost of importing it
 if TYPE_CHECKING:
-    from seatrial._api import Client, capture, connect, vet
+    from seatrial._api import Client, capture, connect, diff_snapshots, load_snapshot, vet
     from seatrial._core.errors import SeatrialError
     from seatrial._core.findings import Finding, Severity
     from seatrial._core.report import Check, Report
-    from seatrial._drift.diff import diff_snapshots
     from seatrial._integrations.watch_config import (
         DEFAULT_WATCH_IGNORE_PATTERNS,
         WatchConfig,
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
     from seatrial._report.terminal import format_terminal
     from seatrial._snapshot.content_hash import compute_content_hash
     from seatrial._snapshot.model import Snapshot, create_snapshot
-    from seatrial._snapshot.storage import load_snapshot, save_snapshot
+    from seatrial._snapshot.storage import save_snapshot
     from seatrial._transport.server import Server
 
 __all__ = [
@@ -57,12 +56,11 @@ __all__ = [
     "vet",
 ]
 
-_HOMES = {
-    "_drift.diff": "diff_snapshots",
+_NAMES_BY_MODULE = {
     "_core.errors": "SeatrialError",
     "_core.findings": "Finding Severity",
     "_core.report": "Check Report",
-    "_api": "Client capture connect vet",
+    "_api": "Client capture connect diff_snapshots load_snapshot vet",
     "_integrations.watch_config": "DEFAULT_WATCH_IGNORE_PATTERNS WatchConfig WatchDiffEvent create_watch_config",
     "_integrations.webhook": "WebhookPayload WebhookSource WebhookTrigger create_webhook_payload",
     "_report.formats": "format_json",
@@ -70,14 +68,14 @@ _HOMES = {
     "_report.terminal": "format_terminal",
     "_snapshot.content_hash": "compute_content_hash",
     "_snapshot.model": "Snapshot create_snapshot",
-    "_snapshot.storage": "load_snapshot save_snapshot",
+    "_snapshot.storage": "save_snapshot",
     "_transport.server": "Server",
 }
 
 if not TYPE_CHECKING:  # a type checker should refuse the names that are not here
 
     def __getattr__(name: str) -> object:
-        for module, names in _HOMES.items():
+        for module, names in _NAMES_BY_MODULE.items():
             if name in names.split():
                 from importlib import import_module
 

@@ -1,13 +1,14 @@
-"""The library's calls that reach a live server. None of them reads seatrial.yaml."""
+"""The library's entry points to the runs, in public types. None of them reads seatrial.yaml."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping
 from typing import Self
 
 from seatrial._auth.settings import with_credentials
 from seatrial._config.file import Config
-from seatrial._config.settings import VetSettings
+from seatrial._config.flags import VetFlags, as_names
 from seatrial._config.targets import Target
 from seatrial._core.json_values import Json, JsonObject
 from seatrial._core.report import Report
@@ -16,8 +17,25 @@ from seatrial._protocol.connector import Connector
 from seatrial._protocol.session import Session
 from seatrial._runs.baseline import capture_target
 from seatrial._runs.masking import masked, masking_errors
+from seatrial._snapshot import storage
 from seatrial._snapshot.model import Snapshot
 from seatrial._transport.server import ResolvedServer, ServerLike, as_server, secrets_of
+
+
+def load_snapshot(path: str | os.PathLike[str]) -> Snapshot:
+    """Read a seatrial baseline, a `.mcpc.json`, a Bellwether baseline or a `tools/list` reply, or `REF:PATH` in git."""
+    return storage.load_snapshot(path)
+
+
+def diff_snapshots(before: Snapshot, after: Snapshot, *, policy: str = "default", min_severity: str = "info") -> Report:
+    """What changed for clients, worst first.
+
+    `policy="strict"` makes an added tool or prompt breaking. `min_severity` hides lesser findings, which still count
+    in the verdict.
+    """
+    from seatrial._drift import diff
+
+    return diff.diff_snapshots(before, after, policy=policy, min_severity=min_severity)
 
 
 def capture(server: ServerLike) -> Snapshot:
@@ -35,12 +53,12 @@ def vet(
     clients: Iterable[str] = (),
 ) -> Report:
     """What `seatrial vet` finds. Raises SeatrialError if the server cannot be started or reached."""
-    from seatrial._runs.vet import vet_target
+    from seatrial._runs.vet import run_vet
 
-    named = () if no_calls else _names(call)
-    probes = not no_calls and (probe or bool(named))
-    settings = VetSettings(strict=strict, no_calls=no_calls, probe=probes, clients=_names(clients))
-    return vet_target(_target(server), settings, named)
+    flags = VetFlags(strict=strict, no_calls=no_calls, clients=as_names(clients))
+    if not no_calls:
+        flags = flags._replace(probe=probe, call=as_names(call))
+    return run_vet([_target(server)], flags).report
 
 
 def _target(server: ServerLike) -> Target:
@@ -49,19 +67,14 @@ def _target(server: ServerLike) -> Target:
     return Target(Config(), lambda: given if given.auth else with_credentials(given))
 
 
-def _names(names: Iterable[str]) -> tuple[str, ...]:
-    # One string is a name, not its letters, of which `*` alone would name every tool.
-    return (names,) if isinstance(names, str) else tuple(names)
-
-
 def connect(server: ServerLike) -> Client:
-    """A client that has shaken hands. Use it in a `with` block, which ends the server."""
+    """Start or reach a server, and shake hands. Use the client in a `with` block, which ends the server."""
     return _connect(_target(server))
 
 
 @masked
 def _connect(target: Target) -> Client:
-    connector = Connector(target.server)
+    connector = target.connector()
     try:
         return Client(connector, connector.connect())
     except BaseException:
@@ -70,7 +83,10 @@ def _connect(target: Target) -> Client:
 
 
 class Client:
-    """Made by `connect`. Results are plain dicts, as sent; a JSON-RPC error or a silence raises SeatrialError."""
+    """A client of one server, made by `connect`.
+
+    Results are plain dicts, as sent. A JSON-RPC error or a silence raises SeatrialError.
+    """
 
     def __init__(self, connector: Connector, session: Session) -> None:
         self._connector = connector
@@ -110,7 +126,7 @@ class Client:
         return self._list("resourceTemplates")
 
     def call_tool(self, name: str, arguments: Mapping[str, Json] | None = None) -> JsonObject:
-        """The whole result. A tool's own failure is a result too, with `isError`."""
+        """Call a tool, and return the whole result. A tool's own failure is a result too, with `isError`."""
         connection = self._session.connection
         if connection.transport.name == "streamable-http" and not connection.tools:
             self._session.list_all("tools")  # a schema may ask for parameters to be mirrored in headers

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import pytest
 
@@ -12,8 +12,10 @@ if TYPE_CHECKING:
 
     from seatrial._api import Client
     from seatrial._config.file import Config
+    from seatrial._config.settings import FailOn
     from seatrial._config.targets import Target
     from seatrial._core.report import Report
+    from seatrial._runs.exit_codes import Outcome
     from seatrial._transport.server import ServerLike
 
 __all__ = ["Trials"]
@@ -39,45 +41,39 @@ class Trials:
     def assert_healthy(self, *, strict: bool | None = None, clients: Iterable[str] = ()) -> Report:
         """Fail if `seatrial vet` would."""
         __tracebackhide__ = True
-        from seatrial._config.settings import VetSettings, overridden
-        from seatrial._runs.vet import vet_target
+        from seatrial._config.flags import VetFlags, as_names
+        from seatrial._runs.vet import run_vet
 
         with _FailingOnErrors():
-            target = self._new_target()
-            names = (clients,) if isinstance(clients, str) else tuple(clients)
-            settings = overridden(target.config.section("vet", VetSettings), strict=strict, clients=names)
-            report = vet_target(target, settings)
-        return _passing(report, report.verdict != "fail")
+            outcome = run_vet([self._new_target()], VetFlags(strict=strict, clients=as_names(clients)))
+        return _passing(outcome)
 
     def assert_matches_baseline(self, *, fail_on: str | None = None, probe: bool | None = None) -> Report:
         """Fail if `seatrial check --fail-on-drift` would."""
         __tracebackhide__ = True
-        from seatrial._config.settings import CheckSettings, overridden
+        from seatrial._config.flags import CheckFlags
         from seatrial._core.findings import severity_named
-        from seatrial._runs.check import CheckOptions, run_check
-        from seatrial._runs.exit_codes import exit_code
+        from seatrial._runs.check import run_check
 
         with _FailingOnErrors():
             if fail_on not in (None, "never"):
                 severity_named(fail_on or "")
-            target = self._new_target()
-            section = target.config.section("check", CheckSettings)
-            settings = overridden(section, fail_on=fail_on, probe=probe, fail_on_drift=True)
-            report = run_check(target, CheckOptions(settings, write_docs=False))
-        return _passing(report, exit_code(report, settings) == 0)
+            flags = CheckFlags(fail_on=cast("FailOn | None", fail_on), probe=probe, fail_on_drift=True)
+            outcome = run_check([self._new_target()], flags, write_docs=False)
+        return _passing(outcome)
 
 
-def _passing(report: Report, passed: bool) -> Report:
+def _passing(outcome: Outcome) -> Report:
     __tracebackhide__ = True
-    if not passed:
+    if outcome.code:
         from seatrial._report.terminal import format_terminal
 
-        pytest.fail(format_terminal(report), pytrace=False)
-    return report
+        pytest.fail(format_terminal(outcome.report), pytrace=False)
+    return outcome.report
 
 
 class _FailingOnErrors:
-    """An error's message says all that there is to say, so it comes without a traceback."""
+    """Turns a SeatrialError into a test failure with no traceback, since its message says it all."""
 
     def __enter__(self) -> None:
         return None

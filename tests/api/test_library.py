@@ -1,11 +1,14 @@
+import inspect
 import sys
 import traceback
+import typing
 from pathlib import Path
 
 import pytest
 
 import seatrial
 from seatrial import SeatrialError, Server, Severity
+from support import tool
 
 
 def test_severities_order_from_least_to_worst():
@@ -78,3 +81,40 @@ def test_an_error_and_its_traceback_hold_no_secret(run):
         run(server)
 
     assert "Fake-word-1" not in "".join(traceback.format_exception(raised.value)) + repr(raised.value)
+
+
+@pytest.mark.parametrize("probe", [False, True])
+def test_the_library_and_the_command_vet_alike(cli, scripted, probe):
+    reader = {**tool("search"), "annotations": {"readOnlyHint": True}}
+    leak = {"tools/call": {"content": [{"type": "text", "text": "The key is @API_KEY@"}]}}
+    command, *args = scripted(tools=[reader, {**tool("count"), "description": ""}], results=leak)
+    env = {"API_KEY": "Fake-word-1234"}
+
+    ours = seatrial.vet(Server(command=command, args=args, env=env), probe=probe).to_dict()
+    printed = cli(
+        "vet", "--format", "json", *["--probe"] * probe, "--env", "API_KEY=Fake-word-1234", "--", command, *args
+    )
+
+    def judged(report):
+        checks = [(check["id"], check["status"]) for check in report["checks"]]
+        return report["verdict"], checks, [(found["id"], found["severity"]) for found in report["findings"]]
+
+    assert judged(ours) == judged(printed.json)
+    assert ("response.secret" in [found["rule"] for found in ours["findings"]]) is probe
+    assert "Fake-word-1234" not in str(ours)
+
+
+def test_the_public_functions_are_annotated_with_public_types():
+    def classes_in(hint):
+        return [hint] if isinstance(hint, type) else [one for part in typing.get_args(hint) for one in classes_in(part)]
+
+    functions = [value for name in seatrial.__all__ if inspect.isfunction(value := getattr(seatrial, name))]
+    private = {
+        (function.__name__, named.__name__)
+        for function in functions
+        for hint in typing.get_type_hints(function).values()
+        for named in classes_in(hint)
+        if named.__module__.startswith("seatrial") and named.__name__ not in seatrial.__all__
+    }
+
+    assert private == set()

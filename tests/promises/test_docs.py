@@ -11,8 +11,8 @@ import pytest
 
 from seatrial._cli.root import seatrial
 from seatrial._config.file import SECTIONS, load_config
-from seatrial._config.grading import check_rule_names
 from seatrial._core.yaml_nodes import yaml_documents
+from seatrial._runs.grading import check_rule_names
 from support import ROOT, clean_env, tool
 
 pytestmark = pytest.mark.long

@@ -79,13 +79,15 @@ def test_codexs_start_up_time_only_lengthens_the_wait(tmp_path, given, timeout):
     assert servers["a"].timeout == timeout
 
 
-def run_fleet(names, run):
+def run_many(names, run):
     targets = [Target(Config(), lambda: None, name) for name in names]
     return run_all(targets, run, code_for=lambda _: 4, worst_first=[4])
 
 
 def test_a_bug_of_ours_on_one_server_keeps_the_others_results():
-    report, code = run_fleet("abc", lambda target: Outcome(RunReport(notes=("Saved.",)), {"a": 0, "c": 0}[target.name]))
+    report, code, _ = run_many(
+        "abc", lambda target: Outcome(RunReport(notes=("Saved.",)), {"a": 0, "c": 0}[target.name])
+    )
 
     assert [(check.id, check.status) for check in report.checks] == [("a", "pass"), ("b", "fail"), ("c", "pass")]
     assert (code, report.findings[0].message, report.notes) == (
@@ -96,11 +98,11 @@ def test_a_bug_of_ours_on_one_server_keeps_the_others_results():
 
 
 def test_a_note_that_all_share_names_none():
-    assert run_fleet("ab", lambda _: Outcome(RunReport(notes=("Saved.",)), 0)).report.notes == ("Saved.",)
+    assert run_many("ab", lambda _: Outcome(RunReport(notes=("Saved.",)), 0)).report.notes == ("Saved.",)
 
 
 def test_an_empty_shard_says_that_nothing_ran():
-    assert run_fleet([], None).report.notes == ("No server falls in this shard, so nothing was run.",)
+    assert run_many([], None).report.notes == ("No server falls in this shard, so nothing was run.",)
 
 
 def test_codexs_toml(tmp_path, monkeypatch):
@@ -161,7 +163,7 @@ def test_comments_and_trailing_commas_never_change_a_value(value, comment):
 
 
 @pytest.fixture
-def fleet(tmp_path):
+def listed(tmp_path):
     servers = {name: Scripted(tmp_path / f"{index}.script") for index, name in enumerate(["a", "b/../c", "d"])}
     entries = {name: {"command": server()[0], "args": server.command[1:]} for name, server in servers.items()}
     (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": entries}))
@@ -170,17 +172,17 @@ def fleet(tmp_path):
 
 
 @pytest.mark.parametrize("source", [["--mcp-config", "mcp.json"], ["-c", "listed.yaml"]])
-def test_each_server_has_its_baseline_and_a_broken_one_stops_no_other(cli, fleet, tmp_path, source):
+def test_each_server_has_its_baseline_and_a_broken_one_stops_no_other(cli, listed, tmp_path, source):
     assert cli("baseline", "save", *source).code == 0
     assert sorted(path.name for path in tmp_path.glob("seatrial-baseline*")) == [
         "seatrial-baseline.a.json",
         "seatrial-baseline.b%2F%2E%2E%2Fc.json",
         "seatrial-baseline.d.json",
     ]
-    fleet["a"](tools=[tool("search"), tool("count")])
+    listed["a"](tools=[tool("search"), tool("count")])
     assert cli("check", *source).code == 1
 
-    fleet["d"](before="sys.exit('boom')")
+    listed["d"](before="sys.exit('boom')")
     result = cli("check", *source, "--jobs", "2", "--json", "all.json")
     report = json.loads((tmp_path / "all.json").read_text())
     assert result.code == 4
@@ -196,15 +198,15 @@ def test_each_server_has_its_baseline_and_a_broken_one_stops_no_other(cli, fleet
     ]
 
 
-def test_shards_cover_the_list_once(cli, fleet):
+def test_shards_cover_the_list_once(cli, listed):
     shards = [cli("check", "--mcp-config", "mcp.json", "--shard", f"{n}/4", "--format", "json") for n in range(1, 5)]
 
     assert [[row["target"] for row in shard.json["servers"]] for shard in shards] == [["a"], ["b/../c"], ["d"], []]
     assert "I/N" in cli("check", "--mcp-config", "mcp.json", "--shard", "0/4").err
 
 
-def test_vet_covers_them_all_and_other_commands_ask_for_one(cli, fleet):
-    fleet["d"](before="print('Ready', flush=True)")
+def test_vet_covers_them_all_and_other_commands_ask_for_one(cli, listed):
+    listed["d"](before="print('Ready', flush=True)")
     result = cli("vet", "--mcp-config", "mcp.json", "--format", "json")
 
     assert (result.code, [check["status"] for check in result.json["checks"]]) == (2, ["pass", "pass", "fail"])

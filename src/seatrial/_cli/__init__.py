@@ -19,8 +19,8 @@ def _stop(number: int, _frame: object) -> NoReturn:
     raise _Stopped(number)
 
 
-def _spare_address_space() -> None:
-    """glibc reserves 64 MB for each thread's heap, which uses up a `ulimit -v` while little memory is in use."""
+def _limit_heap_arenas() -> None:
+    """Under `ulimit -v`, make threads share one heap. glibc reserves 64 MB for each, which uses up the limit."""
     if sys.platform != "linux":
         return
     import resource
@@ -33,7 +33,7 @@ def _spare_address_space() -> None:
 
 
 def main() -> NoReturn:
-    _spare_address_space()
+    _limit_heap_arenas()
     gc.set_threshold(200_000)  # start-up makes objects that live to the end, so sweeping them only costs time
     stops = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
     for number in stops:

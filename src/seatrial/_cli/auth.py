@@ -8,18 +8,17 @@ import threading
 
 import click
 
-from seatrial._auth.logins import load_login, login_urls, remove_login
-from seatrial._auth.settings import OAuthSettings
+from seatrial._auth.logins import login_urls
 from seatrial._cli import console
-from seatrial._cli.options import ServerCommand, Source, server_options
+from seatrial._cli.options import ServerCommand, ServerSource, server_options
 from seatrial._cli.output import format_option
-from seatrial._config.settings import overridden
 from seatrial._core import keyring
-from seatrial._core.errors import SeatrialError, UsageError
+from seatrial._core.errors import UsageError
 from seatrial._core.json_values import JsonObject, indented
 from seatrial._core.text import listing
+from seatrial._runs.auth import log_out, run_login, run_logout
 from seatrial._transport.addresses import without_secrets
-from seatrial._transport.server import ResolvedServer, Server, label_of
+from seatrial._transport.server import Server, label_of
 
 _VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
 
@@ -45,25 +44,13 @@ def auth() -> None:
 @click.option("--redirect-uri", metavar="URL", help="That client's redirect URI, on 127.0.0.1 or localhost.")
 @click.option("--no-browser", is_flag=True, help="Only print the address to open.")
 @server_options
-def login(source: Source, no_browser: bool, **flags: str | None) -> None:
+def login(source: ServerSource, no_browser: bool, **flags: str | None) -> None:
     """Sign in to a remote server with OAuth, in a browser. Later commands use the login by themselves.
 
     \b
       seatrial auth login https://example.com/mcp
       seatrial auth login                 # the server in seatrial.yaml
     """
-    from seatrial._auth.bearer import oauth_client
-
-    server = _remote_server(source)
-    if server.auth is None:
-        hint = "Remove it, since it would be sent instead of the login."
-        raise UsageError("this server already has an Authorization header, or a password in its URL", hint=hint)
-    settings = overridden(server.auth.settings or OAuthSettings(), **flags)
-    settings.validate()
-    if settings.needs_no_user:
-        hint = "For a browser login with this client, add `grant: authorization_code` under `oauth`."
-        raise UsageError("this server is reached with client credentials, which need no login", hint=hint)
-    keyring.require_keyring()
 
     def show(url: str) -> None:
         console.log(f"To sign in, open {url}")
@@ -73,20 +60,18 @@ def login(source: Source, no_browser: bool, **flags: str | None) -> None:
             # Some browsers return only when they are closed.
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
-    oauth_client(server.url, settings._replace(grant="authorization_code"), server.known_secrets).log_in(show)
-    console.say(f"Signed in to {label_of(server)}.")
+    console.say(run_login(source.target(), show, **flags))
 
 
 @auth.command(cls=ServerCommand)
 @server_options
-def logout(source: Source) -> None:
+def logout(source: ServerSource) -> None:
     """Forget the login to a server, and revoke its tokens.
 
     \b
       seatrial auth logout --url https://example.com/mcp
     """
-    server = _remote_server(source)
-    console.say(_log_out(server.url, server.auth and server.auth.settings))
+    console.say(run_logout(source.target()))
 
 
 @auth.command(context_settings=_ANY_WORDS)
@@ -126,7 +111,7 @@ def clear() -> None:
       seatrial auth clear
     """
     lines = [f"Removed the {provider} key." for provider in _VARIABLES if keyring.remove_secret(provider)]
-    lines += [_log_out(url, None) for url in login_urls()]
+    lines += [log_out(url) for url in login_urls()]
     console.say(*lines or ["Nothing is stored."])
 
 
@@ -191,24 +176,3 @@ def _read_key(provider: str) -> str:
     if not (key.isascii() and key.isprintable()) or " " in key:
         raise UsageError("the key holds a space or a character outside ASCII", hint="Paste only the key itself.")
     return key
-
-
-def _remote_server(source: Source) -> ResolvedServer:
-    server = source.target().server
-    if not server.url:
-        raise UsageError("only a remote server has a login", hint="Give its URL, beginning with https://.")
-    return server
-
-
-def _log_out(url: str, settings: OAuthSettings | None) -> str:
-    from seatrial._auth.bearer import client_of
-
-    where, was_stored = label_of(Server(url=url)), url.rstrip("/") in login_urls()
-    try:
-        stored = load_login(url)
-        revoked = stored is not None and client_of(stored, settings, []).log_out()
-    except SeatrialError:  # the login must go even if the server or the SDK has gone
-        revoked = False
-    if not (remove_login(url) or was_stored):
-        return f"There is no login to {where}."
-    return f"Signed out of {where}." + ("" if revoked else " Its tokens were not revoked, and last until they expire.")

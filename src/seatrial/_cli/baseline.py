@@ -3,27 +3,20 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from seatrial._cli import console, options
-from seatrial._cli.discover import show_snapshot, tool_option
-from seatrial._cli.options import Fleet, Judging, ServerCommand, Source
-from seatrial._cli.output import Output, format_option, report_options, run_targets
-from seatrial._config.settings import CheckSettings
-from seatrial._config.targets import Target
-from seatrial._core.errors import UsageError
-from seatrial._core.report import RunReport, joined
+from seatrial._cli.options import ServerCommand, ServerSource
+from seatrial._cli.output import Output, format_option, report_options
+from seatrial._cli.snapshots import show_snapshot, tool_option
+from seatrial._config.flags import CheckFlags, Parallelism
 from seatrial._core.text import count
-from seatrial._drift.diff import diff_snapshots
 from seatrial._report.formats import format_json
 from seatrial._report.terminal import add_findings
-from seatrial._runs import diff, state
-from seatrial._runs.baseline import accept_into_baseline, capture_target, load_baseline, save_baseline
-from seatrial._runs.exit_codes import EXIT_ERROR, Outcome, exit_code
-from seatrial._snapshot.model import FullSnapshot
-
-_CHECK_AGAIN = "Run `seatrial check` again first."
+from seatrial._runs.baseline import load_baseline
+from seatrial._runs.baseline_changes import run_accept, run_compare, run_save
 
 
 @click.group()
@@ -39,17 +32,8 @@ def baseline() -> None:
 @click.option("-f", "--force", is_flag=True, help="Replace a file that cannot be read as a baseline.")
 @format_option()
 @options.server_options
-@options.fleet_options
-def save(
-    source: Source,
-    fleet: Fleet,
-    baseline: Path | None,
-    probe: bool | None,
-    call: tuple[str, ...],
-    rate: float | None,
-    force: bool,
-    format: str,
-) -> int:
+@options.parallelism_options
+def save(source: ServerSource, parallelism: Parallelism, baseline: Path | None, format: str, **flags: Any) -> int:
     """Capture the server afresh, and write the baseline.
 
     It starts the server twice, and marks values that differ between the two as unstable.
@@ -59,20 +43,15 @@ def save(
       seatrial baseline save --probe -- node server.js
     """
     output = Output(format, ())
-    with output.reporting_errors():
-        source, baseline = _with_file_word(source, baseline)
-        targets = source.targets(baseline)
-        probes = targets[0].config.section("check", CheckSettings).probe if probe is None else probe
-
-        def run(target: Target) -> Outcome:
-            return Outcome(save_baseline(target, probe=probes, call=call, rate=rate, force=force), 0)
-
-        report, code = run_targets(targets, fleet, run, code_for=lambda _: EXIT_ERROR, worst_first=[EXIT_ERROR])
-    if format == "terminal" and report.command == "save":
-        console.say(f"{report.checks[0].summary[0].upper()}{report.checks[0].summary[1:]}.", *report.notes)
+    source, baseline = _with_file_word(source, baseline)
+    with output.reporting_errors(), console.progress() as progress:
+        outcome = run_save(source.targets(baseline), parallelism=parallelism, progress=progress, **flags)
+    if format == "terminal" and outcome.report.command == "save":
+        summary = outcome.report.checks[0].summary
+        console.say(f"{summary[0].upper()}{summary[1:]}.", *outcome.report.notes)
     else:
-        output.emit(report)
-    return code
+        output.emit(outcome)
+    return outcome.code
 
 
 @baseline.command(cls=ServerCommand, short_help="Compare the last check's capture with the baseline.")
@@ -81,7 +60,9 @@ def save(
 @options.judging_options
 @options.server_options
 @report_options
-def compare(source: Source, judging: Judging, output: Output, baseline: Path | None, fail_on_drift: bool) -> int:
+def compare(
+    source: ServerSource, judging: CheckFlags, output: Output, baseline: Path | None, fail_on_drift: bool
+) -> int:
     """Compare the last check's capture with the baseline, and start nothing.
 
     \b
@@ -91,13 +72,9 @@ def compare(source: Source, judging: Judging, output: Output, baseline: Path | N
     """
     with output.reporting_errors():
         source, baseline = _with_file_word(source, baseline)
-        target = source.target(baseline)
-        settings = judging.settings(target.config)
-        report = diff.compare(load_baseline(target), state.last_capture(target), target.config, settings, target.name)
-        if state.is_superseded(target) and report.findings:
-            report = joined(report, RunReport(notes=(f"The last check is older than the baseline. {_CHECK_AGAIN}",)))
-    output.emit(report, [target], fail_on=settings.fail_on)
-    return exit_code(report, settings)
+        outcome = run_compare(source.target(baseline), judging)
+    output.emit(outcome)
+    return outcome.code
 
 
 @baseline.command(cls=ServerCommand, short_help="Take the last check's changes into the baseline.")
@@ -108,7 +85,7 @@ def compare(source: Source, judging: Judging, output: Output, baseline: Path | N
 @format_option()
 @options.server_options
 def accept(
-    source: Source, ids: tuple[str, ...], reason: str, dry_run: bool, baseline: Path | None, format: str
+    source: ServerSource, ids: tuple[str, ...], reason: str, dry_run: bool, baseline: Path | None, format: str
 ) -> None:
     """Take the last check's changes into the baseline: all of them, or only those named.
 
@@ -119,7 +96,9 @@ def accept(
       seatrial baseline accept tool.added:export --reason "New tool"
     """
     target = source.target(baseline)
-    report = accept_into_baseline(target, _current(source, target), ids, reason=reason, dry_run=dry_run)
+    report = run_accept(
+        target, ids, reason=reason, dry_run=dry_run, afresh=bool(source.flags.words or source.flags.url)
+    )
     if format == "json":
         console.write(format_json(report), exact=True)
         return
@@ -136,22 +115,12 @@ def accept(
     console.write(page.text() + "\n")
 
 
-def _current(source: Source, target: Target) -> FullSnapshot:
-    baseline = load_baseline(target)
-    if source.flags.words or source.flags.url:
-        return capture_target(target, prefer=baseline.protocol)
-    current = state.last_capture(target)
-    if state.is_superseded(target) and diff_snapshots(baseline, current).findings:
-        raise UsageError("the last check is older than the baseline", hint=_CHECK_AGAIN)
-    return current
-
-
 @baseline.command(cls=ServerCommand, short_help="Print the baseline.")
 @options.baseline_option
 @tool_option
 @format_option()
 @options.server_options
-def show(source: Source, baseline: Path | None, tool: str | None, format: str) -> None:
+def show(source: ServerSource, baseline: Path | None, tool: str | None, format: str) -> None:
     """Print the baseline as a catalog, or as JSON.
 
     \b
@@ -162,8 +131,8 @@ def show(source: Source, baseline: Path | None, tool: str | None, format: str) -
     show_snapshot(load_baseline(source.target(baseline)), tool, format)
 
 
-def _with_file_word(source: Source, baseline: Path | None) -> tuple[Source, Path | None]:
-    """`baseline save other.json` names the baseline, not a server."""
+def _with_file_word(source: ServerSource, baseline: Path | None) -> tuple[ServerSource, Path | None]:
+    """Take a lone JSON file, as in `baseline save other.json`, for the baseline and not for a server."""
     if (word := source.snapshot_word()) is None:
         return source, baseline
     return source._replace(flags=source.flags._replace(words=())), Path(word)

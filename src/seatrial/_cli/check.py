@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
-from seatrial._cli import options
-from seatrial._cli.notify import Notifier, webhook_options
-from seatrial._cli.options import Fleet, Judging, ServerCommand, Source
-from seatrial._cli.output import Output, report_options, run_targets
-from seatrial._config.targets import Target
-from seatrial._core.errors import UsageError
-from seatrial._runs.check import CheckOptions, run_check
-from seatrial._runs.exit_codes import EXIT_ERROR, WORST_FIRST, Outcome, exit_code
-from seatrial._transport.server import ResolvedServer, as_server, secrets_of
+from seatrial._cli import console, options
+from seatrial._cli.options import ServerCommand, ServerSource
+from seatrial._cli.output import Notifier, Output, report_options, webhook_options
+from seatrial._config.flags import CheckFlags, Parallelism
 
 
 @click.command(cls=ServerCommand)
@@ -30,13 +25,13 @@ from seatrial._transport.server import ResolvedServer, as_server, secrets_of
 @click.option("--fail-on-low-confidence", is_flag=True, default=None, help="Exit 5 if latency could not be judged.")
 @options.judging_options
 @options.server_options
-@options.fleet_options
+@options.parallelism_options
 @report_options
 @webhook_options
 def check(
-    source: Source,
-    judging: Judging,
-    fleet: Fleet,
+    source: ServerSource,
+    judging: CheckFlags,
+    parallelism: Parallelism,
     output: Output,
     notifier: Notifier,
     baseline: Path | None,
@@ -44,7 +39,7 @@ def check(
     against_server: str | None,
     call: tuple[str, ...],
     rate: float | None,
-    **flags: object,
+    **flags: Any,
 ) -> int:
     """Start the server, and compare what it offers with the baseline.
 
@@ -56,36 +51,24 @@ def check(
     Exits 0 if nothing reaches --fail-on; else 1, 2 or 3 as the worst finding is info, a warning or breaking; 4 on an
     error; and 5 if only latency could not be judged.
     """
-    with output.reporting_errors():
+    with output.reporting_errors(), console.progress() as progress:
         targets = source.targets(baseline)
-        if against_server is not None and (against or len(targets) > 1):
-            raise UsageError(
-                "--against-server compares one server with one other",
-                hint="Leave out --against, or pick a server with --server.",
-            )
-        if flags["probe"] is False and (against_server is not None or call):
-            raise UsageError("--no-probe rules out --against-server and --call", hint="Leave one of them out.")
-        if baseline is not None:  # the user named a file to compare with
-            flags["fail_on_drift"] = True
-        settings = judging.settings(targets[0].config, **flags)
+        if len(targets) == 1 and not parallelism.shard and against_server is None and targets[0].baseline_path.exists():
+            targets[0].start_early()
+        # Loaded only now, while the server boots.
+        from seatrial._runs.check import run_check
 
-        def run(target: Target) -> Outcome:
-            old = None if against_server is None else _old_server(target.server, against_server)
-            report = run_check(target, CheckOptions(settings, against, old, call, rate), output.prepare)
-            return Outcome(report, exit_code(report, settings))
-
-        outcome = run_targets(targets, fleet, run, code_for=lambda _: EXIT_ERROR, worst_first=WORST_FIRST)
-    output.emit(outcome.report, targets, fail_on=settings.fail_on)
-    notifier.send(outcome.report, targets[0].config, targets, baseline=against)
-    return outcome.code
-
-
-def _old_server(new: ResolvedServer, line: str) -> ResolvedServer:
-    """It runs as the new one does, with the same variables and directory, and each masks the other's secrets."""
-    given = ResolvedServer.of(as_server(line))
-    new.known_secrets.extend(secrets_of(given).values)
-    if given.url:
-        return replace(
-            given, timeout=new.timeout, protocol=new.protocol, headers=new.headers, known_secrets=new.known_secrets
+        output.prepare()
+        outcome = run_check(
+            targets,
+            judging._replace(**flags),
+            against=against,
+            against_server=against_server,
+            call=call,
+            rate=rate,
+            parallelism=parallelism,
+            progress=progress,
         )
-    return replace(new, command=given.command, args=given.args, url="", transport=None, auth=None)
+    output.emit(outcome)
+    notifier.send(outcome.report, targets[0].config, baseline=against)
+    return outcome.code

@@ -25,7 +25,7 @@ def _is_terminal(stream: TextIO | None) -> bool:
 
 
 def page_for(stream: TextIO | None = None) -> Page:
-    """Colour and wrapping on a terminal; NO_COLOR and FORCE_COLOR decide otherwise."""
+    """A page for the stream, coloured and wrapped on a terminal. NO_COLOR and FORCE_COLOR override the colour."""
     stream = stream or sys.stdout
     is_terminal, width = _is_terminal(stream), None
     if is_terminal:
@@ -36,7 +36,7 @@ def page_for(stream: TextIO | None = None) -> Page:
 
 
 def write(text: str, *, exact: bool = False, stream: TextIO | None = None) -> None:
-    """`exact` is for formats that programs read, which are UTF-8 whatever the locale."""
+    """Write text as it is. `exact` is for formats that programs read, which are UTF-8 whatever the locale."""
     stream = stream or sys.stdout
     if stream is None:
         return
@@ -58,7 +58,7 @@ def has_printed() -> bool:
 
 
 def say(*lines: str) -> None:
-    """Plain lines as a command's result. They may hold a server's text."""
+    """Print plain lines as a command's result. They may hold a server's text."""
     page = page_for()
     for line in lines:
         page.add(masked(line), hang=2)
@@ -92,7 +92,7 @@ def masked(text: str) -> str:
 
 @contextlib.contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
-    """One line on stderr that each step overwrites. Off a terminal it is silent."""
+    """Give a function that shows a step on one line of stderr, over the last. Off a terminal it is silent."""
     if not _is_terminal(sys.stderr):
         yield lambda step: None
         return

@@ -8,13 +8,13 @@ import click
 
 from seatrial._behaviour.contract.file import load_contract
 from seatrial._cli import console, options
-from seatrial._cli.options import FILE, Judging, ServerCommand, Source
+from seatrial._cli.options import FILE, ServerCommand, ServerSource
 from seatrial._cli.output import Output, format_option, report_options
-from seatrial._config.behaviour import CONTRACT_NAME, ContractSettings
+from seatrial._config.behaviour import CONTRACT_NAME
+from seatrial._config.flags import CheckFlags
 from seatrial._core.json_values import indented
 from seatrial._report.consumer_contract import add_contract
 from seatrial._runs import contract as runs
-from seatrial._runs.exit_codes import exit_code
 from seatrial._runs.expectations import run_contract_generate, run_contract_validate
 
 _WHERE = f"[default: {CONTRACT_NAME}]"
@@ -32,7 +32,7 @@ def contract() -> None:
 @click.option("-f", "--force", is_flag=True, help="Replace the file if there is one.")
 @format_option()
 @options.server_options
-def generate(source: Source, path: Path | None, tool: tuple[str, ...], force: bool, format: str) -> None:
+def generate(source: ServerSource, path: Path | None, tool: tuple[str, ...], force: bool, format: str) -> None:
     """Write a contract from what the server offers. Then delete from it what you do not use.
 
     \b
@@ -67,8 +67,8 @@ def generate(source: Source, path: Path | None, tool: tuple[str, ...], force: bo
 @options.server_options
 @report_options
 def validate(
-    source: Source,
-    judging: Judging,
+    source: ServerSource,
+    judging: CheckFlags,
     output: Output,
     path: Path | None,
     mode: str | None,
@@ -85,12 +85,10 @@ def validate(
     """
     with output.reporting_errors():
         target = source.target()
-        mode = mode or target.config.section("contract", ContractSettings).mode
-        settings = judging._replace(fail_on=judging.fail_on or runs.FAIL_ON[mode]).settings(target.config)
         path = runs.contract_path(target, path)
-        report = run_contract_validate(target, settings, path, call, pinned=judging.policy == "strict")
-    output.emit(report, [target], fail_on=settings.fail_on, baseline=path)
-    return exit_code(report, settings)
+        outcome = run_contract_validate(target, judging, path, mode=mode, call=call)
+    output.emit(outcome, baseline=path)
+    return outcome.code
 
 
 @contract.command(cls=ServerCommand, short_help="Print what the contract relies on.")
@@ -99,7 +97,7 @@ def validate(
 @format_option()
 @click.option("--json", "as_json", is_flag=True, hidden=True)  # Bellwether's spelling
 @options.server_options
-def show(source: Source, file: Path | None, path: Path | None, format: str, as_json: bool) -> None:
+def show(source: ServerSource, file: Path | None, path: Path | None, format: str, as_json: bool) -> None:
     """Print what the contract relies on, and start nothing.
 
     \b

@@ -7,11 +7,11 @@ from pathlib import Path
 import click
 
 from seatrial._cli import console, options
-from seatrial._cli.options import FILE, ServerCommand, Source
+from seatrial._cli.options import FILE, ServerCommand, ServerSource
 from seatrial._cli.output import format_option
 from seatrial._core.json_values import indented
 from seatrial._core.text import count, shorten
-from seatrial._runs.docs import Page, page_for_target
+from seatrial._runs.docs import DocsPage, run_docs
 
 _MOST_LINES = 20
 
@@ -26,7 +26,7 @@ _MOST_LINES = 20
 @format_option("markdown")
 @options.server_options
 def docs(
-    source: Source,
+    source: ServerSource,
     output: Path | None,
     check: bool,
     probe: bool,
@@ -46,7 +46,7 @@ def docs(
     if str(output) == "-":
         output, format = None, "markdown"
     saved = snapshot or source.snapshot_word()
-    page = page_for_target(source.target(), output, saved=saved, probe=probe or bool(call), call=call, rate=rate)
+    page = run_docs(source.target(), output, saved=saved, probe=probe or bool(call), call=call, rate=rate)
     if not check and format != "markdown":
         page.write()
     if format == "markdown":
@@ -65,7 +65,7 @@ def docs(
     return 1 if check and page.is_stale else 0
 
 
-def _why_stale(page: Page) -> list[str]:
+def _why_stale(page: DocsPage) -> list[str]:
     if page.on_disk is None:
         return [f"{page.path} is stale: {'seatrial has not written to it' if page.path.exists() else 'it is missing'}."]
     lines = page.changed_lines()

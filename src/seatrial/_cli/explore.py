@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,16 +9,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from seatrial._cli import console, options
-from seatrial._cli.options import FILE, ServerCommand, Source
-from seatrial._cli.output import format_option, require_spare_file
-from seatrial._config.settings import overridden
+from seatrial._cli.options import FILE, ServerCommand, ServerSource
+from seatrial._cli.output import format_option, require_output_path
 from seatrial._core.json_values import indented, one_line
 from seatrial._core.text import shorten
-from seatrial._explore.personas import personas_in
 from seatrial._explore.providers import PROVIDERS
 from seatrial._report.agents import agents_markdown
 from seatrial._report.exploration import format_exploration
-from seatrial._runs.explore import ExploreSettings, Outputs, run_exploration
+from seatrial._runs.explore import Outputs, explore_settings, run_exploration
 from seatrial._runs.explored_scenarios import default_scenario_file
 
 if TYPE_CHECKING:
@@ -31,7 +28,7 @@ _AT_LEAST_ONE = click.IntRange(min=1)
 
 class _ExploreCommand(ServerCommand):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """The file after --save-scenarios is optional, so a server's first word must not be taken for it."""
+        """Bind --save-scenarios to its optional file, so that a server's first word is not taken for one."""
         ours = args[: args.index("--")] if "--" in args else args
         if _SAVE in ours:
             at = ours.index(_SAVE)
@@ -45,7 +42,9 @@ class _ExploreCommand(ServerCommand):
 @click.option("--provider", type=click.Choice(tuple(PROVIDERS), case_sensitive=False), help="Who runs the model.")
 @click.option("--model", metavar="NAME", help="The model. [default: a small one of the provider's]")
 @click.option("--model-timeout", type=float, metavar="SECONDS", help="For each of its replies. [default: 300]")
-@click.option("--persona", multiple=True, metavar="NAME", help="Who it plays, or 'NAME: PROMPT'. Repeatable.")
+@click.option(
+    "--persona", "personas", multiple=True, metavar="NAME", help="Who it plays, or 'NAME: PROMPT'. Repeatable."
+)
 @click.option("--max-calls", type=_AT_LEAST_ONE, metavar="N", help="The most tool calls. [default: 100]")
 @click.option("--max-tokens", type=_AT_LEAST_ONE, metavar="N", help="The most tokens in all. [default: 300000]")
 @options.call_option
@@ -61,8 +60,7 @@ class _ExploreCommand(ServerCommand):
 @format_option("markdown")
 @options.server_options
 def explore(
-    source: Source,
-    persona: tuple[str, ...],
+    source: ServerSource,
     save_scenarios: str | None,
     output: Path | None,
     json: Path | None,
@@ -80,19 +78,11 @@ def explore(
     """
     target = source.target()
     config = target.config
-    settings = config.section("explore", ExploreSettings)
-    folders = [folder if folder == "*" else str(config.resolve(folder)) for folder in settings.allow_paths]
-    settings = overridden(
-        settings._replace(allow_paths=tuple(folders)),
-        personas=personas_in(persona, settings.personas),
-        allow_paths=tuple(map(os.path.expanduser, flags.pop("allow_paths"))),
-        skip=(*settings.skip, *flags.pop("skip")),
-        **flags,
-    )
+    settings = explore_settings(config, flags)
     scenarios = None if save_scenarios is None else Path(save_scenarios or default_scenario_file(config))
     outputs = Outputs(output or config.resolve(settings.path), json, scenarios)
     for path in filter(None, outputs):
-        require_spare_file(path)
+        require_output_path(path)
     with console.progress() as show:
         record, lines, stopped_by = run_exploration(target, settings, outputs, _Progress(show))
     if format == "terminal":
@@ -105,7 +95,7 @@ def explore(
 
 
 class _Progress:
-    """A line for each call, which stays; and on a terminal, a last line that says what is being waited for."""
+    """Logs a line for each call. On a terminal, a last line also says what is being waited for."""
 
     def __init__(self, show: Callable[[str], None]) -> None:
         self._show = show

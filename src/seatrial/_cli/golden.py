@@ -14,14 +14,14 @@ from seatrial._behaviour.golden.model import Golden
 from seatrial._behaviour.golden.modes import Mode
 from seatrial._behaviour.paths import AnswerPath, split_paths
 from seatrial._cli import console, options
-from seatrial._cli.options import Judging, ServerCommand, Source
+from seatrial._cli.options import ServerCommand, ServerSource
 from seatrial._cli.output import Output, format_option, report_options
 from seatrial._config.behaviour import GOLDENS_FOLDER
+from seatrial._config.flags import CheckFlags
 from seatrial._core.errors import UsageError
 from seatrial._core.json_values import JsonObject, indented, one_line, parse_json
 from seatrial._core.text import count, shorten
 from seatrial._runs import golden as store
-from seatrial._runs.exit_codes import exit_code
 from seatrial._runs.expectations import run_golden_compare, run_golden_save
 
 _folder_option = click.option(
@@ -50,7 +50,7 @@ def golden() -> None:
 @format_option()
 @options.server_options
 def save(
-    source: Source,
+    source: ServerSource,
     tool: str,
     args: str,
     allow: tuple[str, ...],
@@ -95,8 +95,8 @@ def save(
 @options.server_options
 @report_options
 def compare(
-    source: Source,
-    judging: Judging,
+    source: ServerSource,
+    judging: CheckFlags,
     output: Output,
     tool: str | None,
     update: bool,
@@ -112,11 +112,9 @@ def compare(
     Exits 0 if all match, 3 if one differs or could not be run, and 4 on an error, as when there are no goldens.
     """
     with output.reporting_errors():
-        target = source.target()
-        settings = judging.settings(target.config)
-        report = run_golden_compare(target, settings, folder, tool, update=update)
-    output.emit(report, [target], fail_on=settings.fail_on)
-    return exit_code(report, settings)
+        outcome = run_golden_compare(source.target(), judging, folder, tool, update=update)
+    output.emit(outcome)
+    return outcome.code
 
 
 @golden.command("list", cls=ServerCommand, short_help="List the goldens.")
@@ -124,7 +122,7 @@ def compare(
 @_folder_option
 @format_option()
 @options.server_options
-def list_goldens(source: Source, tool: str | None, folder: Path | None, format: str) -> None:
+def list_goldens(source: ServerSource, tool: str | None, folder: Path | None, format: str) -> None:
     """List the goldens, and start nothing.
 
     \b
@@ -156,7 +154,7 @@ def list_goldens(source: Source, tool: str | None, folder: Path | None, format: 
 @format_option()
 @options.server_options
 def delete(
-    source: Source, tool: str | None, args: str | None, everything: bool, folder: Path | None, format: str
+    source: ServerSource, tool: str | None, args: str | None, everything: bool, folder: Path | None, format: str
 ) -> None:
     """Delete one golden, a tool's goldens, or all of them.
 

@@ -11,11 +11,10 @@ import click
 
 from seatrial._cli import console
 from seatrial._config.file import CONFIG_NAMES, Config, load_config
-from seatrial._config.settings import CheckSettings, overridden
+from seatrial._config.flags import CheckFlags, Parallelism
 from seatrial._config.targets import ServerFlags, Target, credentials_meant_elsewhere, one_target, targets_for
 from seatrial._core.errors import FileError, UsageError
 from seatrial._core.files import read_bytes, write_atomic
-from seatrial._core.findings import Severity
 from seatrial._protocol.revisions import REVISIONS
 from seatrial._transport.server import TRANSPORTS, is_url, split_command
 
@@ -40,7 +39,10 @@ class ServerCommand(click.Command):
         return super().parse_args(ctx, args)
 
     def _split_bare(self, ctx: click.Context, args: list[str]) -> tuple[list[str], list[str]]:
-        """From the first bare word on, only our own long options are ours: `python -m server --timeout 5`."""
+        """Split the arguments into ours and the server's.
+
+        From the first bare word on, only our long options are ours, as in `python -m server --timeout 5`.
+        """
         options = [option for option in self.get_params(ctx) if isinstance(option, click.Option)]
         takes_value = {name: not option.is_flag for option in options for name in option.opts + option.secondary_opts}
         ours: list[str] = []
@@ -74,7 +76,7 @@ class ServerCommand(click.Command):
 
 
 def _refuse_near_miss(name: str, known: Iterable[str]) -> None:
-    """A mistyped option of ours must not be handed to the server in silence."""
+    """Refuse a mistyped option of ours, which would otherwise be handed to the server in silence."""
     import difflib
 
     if close := difflib.get_close_matches(name, list(known), n=1, cutoff=0.85):
@@ -99,7 +101,7 @@ def bundle(argument: str, build: Callable[..., Any], section: str, *options: cli
     return decorate
 
 
-class Source(NamedTuple):
+class ServerSource(NamedTuple):
     """Where the server and the settings come from."""
 
     flags: ServerFlags
@@ -110,18 +112,18 @@ class Source(NamedTuple):
         return load_config(self.config_path)
 
     def target(self, baseline: Path | None = None) -> Target:
-        return self._announced([one_target(self.config(), self.flags, baseline)])[0]
+        return self._selected([one_target(self.config(), self.flags, baseline)])[0]
 
     def targets(self, baseline: Path | None = None) -> list[Target]:
-        return self._announced(targets_for(self.config(), self.flags, baseline))
+        return self._selected(targets_for(self.config(), self.flags, baseline))
 
     def snapshot_word(self) -> str | None:
         """A lone word that names a snapshot rather than a server."""
         words = self.flags.words
         return words[0] if len(words) == 1 and _names_a_snapshot(words[0]) else None
 
-    def _announced(self, targets: list[Target]) -> list[Target]:
-        """From here on their secrets are masked on stderr, and their traces saved however the command ends."""
+    def _selected(self, targets: list[Target]) -> list[Target]:
+        """Make these the command's servers, whose secrets are masked on stderr and whose traces are saved."""
         console.targets[:] = targets
         if self.flags.url and (line := credentials_meant_elsewhere(targets[0].config, self.flags.url)):
             console.warn(
@@ -137,12 +139,12 @@ class Source(NamedTuple):
 
 
 def _names_a_snapshot(word: str) -> bool:
-    """As against a quoted command line whose last argument is a JSON file."""
+    """Whether a word is a snapshot file, and not a quoted command line that ends in a JSON file."""
     return word.lower().endswith(".json") and (" " not in word or os.path.isfile(word))
 
 
 def refuse_to_replace(path: Path | None) -> None:
-    """A report or a trace must not take the place of a baseline or the settings, as `--json FILE` might be misread."""
+    """Refuse an output path that holds a baseline or the settings, as when `--json FILE` is taken for an input."""
     if path is None or not path.is_file():
         return
     if what := "the settings" if path.name in CONFIG_NAMES else "a baseline" if _holds_snapshot(path) else "":
@@ -166,7 +168,9 @@ def _pairs(texts: Sequence[str], separator: str, flag: str, form: str) -> dict[s
     return {name.strip(): value.strip() if separator == ":" else value for name, _, value in pairs}
 
 
-def _source(config: Path | None, trace: Path | None, header: Sequence[str], env: Sequence[str], **rest: Any) -> Source:
+def _source(
+    config: Path | None, trace: Path | None, header: Sequence[str], env: Sequence[str], **rest: Any
+) -> ServerSource:
     refuse_to_replace(trace)
     words = click.get_current_context().meta.get(_WORDS, [])
     if len(words) == 1 and is_url(words[0]) and not rest["url"]:
@@ -184,7 +188,7 @@ def _source(config: Path | None, trace: Path | None, header: Sequence[str], env:
         env=_pairs(env, "=", "--env", "NAME=VALUE"),
         **rest,
     )
-    source = Source(flags, config, trace)
+    source = ServerSource(flags, config, trace)
     click.get_current_context().call_on_close(source.save_traces)
     return source
 
@@ -223,14 +227,9 @@ server_options = bundle(
 )
 
 
-class Fleet(NamedTuple):
-    jobs: int | None
-    shard: str | None
-
-
-fleet_options = bundle(
-    "fleet",
-    Fleet,
+parallelism_options = bundle(
+    "parallelism",
+    Parallelism,
     "Several servers",
     click.Option(["--jobs"], type=click.IntRange(min=1), metavar="N", help="How many to run at once."),
     click.Option(["--shard"], metavar="I/N", help="Run only this share of them."),
@@ -245,23 +244,11 @@ rate_option = click.option(
 )
 
 
-class Judging(NamedTuple):
-    fail_on: str | None
-    min_severity: str | None
-    policy: str | None
-
-    def settings(self, config: Config, **flags: Any) -> CheckSettings:
-        """The config's `check` section under these flags, and any others."""
-        least = Severity(self.min_severity) if self.min_severity else None
-        section = config.section("check", CheckSettings)
-        return overridden(section, fail_on=self.fail_on, min_severity=least, policy=self.policy, **flags)
-
-
 _SEVERITIES = ("info", "safe", "warning", "breaking")
 
 judging_options = bundle(
     "judging",
-    Judging,
+    CheckFlags,
     "Judging",
     click.Option(
         ["--fail-on", "--fail-on-severity", "fail_on"],

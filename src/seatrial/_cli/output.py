@@ -1,31 +1,33 @@
-"""Where a report goes: stdout in one format, and any number of files in others."""
+"""Where a report goes: stdout in one format, any number of files in others, and webhooks."""
 
 from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
 from seatrial._cli import console
-from seatrial._cli.options import FILE, Decorator, Fleet, bundle, refuse_to_replace
-from seatrial._config.targets import Target
+from seatrial._cli.options import FILE, Decorator, bundle, refuse_to_replace
+from seatrial._config.file import Config
+from seatrial._config.integrations import SECRET_VARIABLE
 from seatrial._core.errors import SeatrialError, UsageError
 from seatrial._core.files import write_atomic
 from seatrial._core.secrets import Secrets
 from seatrial._core.text import suggestion
 from seatrial._report.formats import FORMATS, Context, render, renderer
-from seatrial._runs.exit_codes import Outcome
+from seatrial._runs.exit_codes import EXIT_ERROR, Outcome
 from seatrial._runs.masking import mask_error
 from seatrial._runs.rules import all_rules
+from seatrial._transport.server import check_url
 
 if TYPE_CHECKING:
     from seatrial._core.report import RunReport
 
-_FOR_PEOPLE = ("terminal", "compact")
+_HUMAN_FORMATS = ("terminal", "compact")
 _OTHER_NAMES = {"text": "terminal", "md": "markdown"}
 
 
@@ -47,19 +49,13 @@ class Output(NamedTuple):
         """Load what `emit` needs, for a caller that has time to spare now."""
         renderer(self.format)
 
-    def emit(
-        self,
-        report: RunReport,
-        targets: Sequence[Target] = (),
-        *,
-        fail_on: str = "breaking",
-        baseline: Path | None = None,
-    ) -> None:
-        """`fail_on` is the least severity that fails this run, for formats that mark failures."""
+    def emit(self, outcome: Outcome, *, baseline: Path | None = None) -> None:
+        """Print the report, and write its files. `baseline` is the file that findings point to, if not the server's."""
+        report, targets = outcome.report, console.targets
         names = [target.name if report.command == "servers" else "" for target in targets]
         named = dict(zip(names, targets, strict=True))
         context = Context(
-            fail_on=fail_on,
+            fail_on=outcome.fail_on,
             rules=all_rules,
             baselines={"": baseline} if baseline else {name: target.baseline_path for name, target in named.items()},
             transcripts=lambda: {name: target.transcript.records(target.secrets) for name, target in named.items()},
@@ -67,7 +63,7 @@ class Output(NamedTuple):
         if self.to_stdout:
             page = console.page_for()
             text = render(self.format, report, context._replace(color=page.color, width=page.width))
-            console.write(text, exact=self.format not in _FOR_PEOPLE)
+            console.write(text, exact=self.format not in _HUMAN_FORMATS)
         for name, path in self.files:
             write_atomic(path, render(name, report, context))
         if self.format == "github" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
@@ -77,7 +73,7 @@ class Output(NamedTuple):
 
     @contextlib.contextmanager
     def reporting_errors(self) -> Iterator[None]:
-        """A run that fails still gives programs something that parses, and leaves no older report in its place."""
+        """Emit a report of the error that the block raises, so that programs still get something that parses."""
         try:
             yield
         except SeatrialError as error:
@@ -90,8 +86,8 @@ class Output(NamedTuple):
         for target in console.targets:  # it may come from outside a run, as from reading the settings
             mask_error(error, target.secrets)
         with contextlib.suppress(SeatrialError):
-            quiet = self._replace(to_stdout=self.to_stdout and self.format not in _FOR_PEOPLE)
-            quiet.emit(error_report(error, Secrets()), console.targets)
+            quiet = self._replace(to_stdout=self.to_stdout and self.format not in _HUMAN_FORMATS)
+            quiet.emit(Outcome(error_report(error, Secrets()), EXIT_ERROR))
 
 
 def _append_summary(path: Path, text: str) -> None:
@@ -108,14 +104,14 @@ def _output(format: str, json: Path | None, report: Sequence[str], output: Path 
     files += [(format, output)] if output and not to_stdout else []
     formats: dict[str, str] = {}
     for name, path in files:
-        require_spare_file(path)
+        require_output_path(path)
         if (first := formats.setdefault(os.path.abspath(path), name)) != name:
             raise UsageError(f"{path} is named for both {first} and {name}", hint="Give each format its own file.")
     return Output(format, tuple(files), to_stdout)
 
 
-def require_spare_file(path: Path) -> None:
-    """That an output may be written there."""
+def require_output_path(path: Path) -> None:
+    """Raise UsageError unless an output may be written to the path."""
     if str(path) == "-":
         raise UsageError("a report file cannot be -", hint="To print a format, name it with --format.")
     refuse_to_replace(path)
@@ -149,33 +145,40 @@ report_options = bundle(
 
 
 def format_option(*others: str) -> Decorator:
-    """For commands whose result is not a report."""
+    """The --format option of a command whose result is not a report."""
     choices = _Formats(("terminal", "json", *others))
     return click.option("--format", type=choices, default="terminal", help="How to print the result.")
 
 
-def run_targets(
-    targets: Sequence[Target],
-    fleet: Fleet,
-    run: Callable[[Target], Outcome],
-    *,
-    code_for: Callable[[SeatrialError], int],
-    worst_first: Sequence[int],
-) -> Outcome:
-    """A lone server's outcome or error as it is; several servers' as one report."""
-    if len(targets) == 1 and fleet.shard is None:
-        return run(targets[0])
-    from seatrial._runs.many_servers import run_all, shard_of
+class Notifier(NamedTuple):
+    urls: tuple[str, ...]
 
-    chosen = shard_of(targets, fleet.shard)
-    with console.progress() as show:
-        finished: list[Target] = []
+    def send(self, report: RunReport, config: Config, *, baseline: str | None = None, watching: bool = False) -> None:
+        """Post the report to the webhooks. A failed delivery only warns, so the exit code stays the verdict."""
+        if self.urls or config.has("webhook"):
+            from seatrial._runs.notify import post_report
 
-        def tracked(target: Target) -> Outcome:
-            show(f"{len(finished)} of {len(chosen)} servers done; starting {target.name}")
-            try:
-                return run(target)
-            finally:
-                finished.append(target)
+            for failure in post_report(
+                report, self.urls, config, console.targets, baseline=baseline, watching=watching
+            ):
+                console.warn(failure)
 
-        return run_all(chosen, tracked, code_for=code_for, worst_first=worst_first, jobs=fleet.jobs)
+
+def _notifier(webhook: tuple[str, ...]) -> Notifier:
+    urls = tuple(filter(None, webhook))  # an empty one is a CI secret that is not set
+    for url in urls:
+        check_url(url, "the webhook's")
+    return Notifier(urls)
+
+
+webhook_options = bundle(
+    "notifier",
+    _notifier,
+    "Output",
+    click.Option(
+        ["--webhook"],
+        multiple=True,
+        metavar="URL",
+        help=f"Post the report there, signed if {SECRET_VARIABLE} is set. Repeatable.",
+    ),
+)

@@ -14,7 +14,7 @@ from seatrial._core.errors import SeatrialError, UnreachableError, UsageError
 from seatrial._core.text import suggestion
 from seatrial._version import __version__
 
-# By tier: each command's summary. Its module has its name, and loads only when it runs.
+# Each command's summary, by section of the help.
 TIERS = {
     "Core": {
         "vet": "Find the faults that kill a server in the field.",
@@ -42,6 +42,10 @@ TIERS = {
     },
 }
 _COMMANDS = [name for commands in TIERS.values() for name in commands]
+# A command's module loads only when it runs, and has the command's name unless it is listed here.
+_MODULES = dict.fromkeys(("init", "validate-config"), "config") | dict.fromkeys(
+    ("snapshot", "diff", "discover"), "snapshots"
+)
 _OWN_OPTIONS = ("--help", "-h", "--version")
 
 
@@ -57,8 +61,8 @@ class _Root(click.Group):
             if not hint.startswith("Did") or _is_program(cmd_name):
                 hint = "To vet a server, put its command after --, as in `seatrial -- node server.js`."
             raise UsageError(f"there is no command {cmd_name.split(' ')[0]!r}", hint=hint)
-        name = cmd_name.replace("-", "_")
-        command: click.Command = getattr(importlib.import_module(f"seatrial._cli.{name}"), name)
+        module = importlib.import_module(f"seatrial._cli.{_MODULES.get(cmd_name, cmd_name)}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -87,7 +91,7 @@ def seatrial() -> None:
 
 
 def run(arguments: Sequence[str]) -> int:
-    """The exit code. A command returns its own, or None for 0."""
+    """Run a command line, and return its exit code. A command returns its own, or None for 0."""
     console.targets.clear()
     args = list(arguments) or ["--help"]
     own = args[: args.index("--")] if "--" in args else args

@@ -3,36 +3,30 @@
 from __future__ import annotations
 
 import json
-import os
-import subprocess
-import sys
 import time
-from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
 from seatrial._cli import console, options
-from seatrial._cli.notify import Notifier, webhook_options
-from seatrial._cli.options import Judging, ServerCommand, Source
-from seatrial._cli.output import Output, report_options
+from seatrial._cli.options import ServerCommand, ServerSource
+from seatrial._cli.output import Notifier, Output, report_options, webhook_options
+from seatrial._config.flags import CheckFlags
+from seatrial._config.integrations import WatchSettings
 from seatrial._config.settings import overridden
 from seatrial._config.targets import Target
 from seatrial._core.errors import SeatrialError
 from seatrial._core.report import RunReport
 from seatrial._core.text import listing
-from seatrial._integrations.watch import modified_within, watch_cycles
+from seatrial._integrations.watch import DriftHook, watch_cycles
 from seatrial._integrations.watch_config import (
     DEFAULT_WATCH_IGNORE_PATTERNS,
     WatchDiffEvent,
-    WatchSettings,
     create_watch_config,
 )
-from seatrial._runs.check import CheckOptions, run_check
+from seatrial._runs.check import run_check
 from seatrial._runs.docs import docs_path
-from seatrial._runs.exit_codes import exit_code
-from seatrial._runs.many_servers import error_report
-from seatrial._transport.server import split_command
+from seatrial._runs.exit_codes import Outcome
 
 
 @click.command(cls=ServerCommand)
@@ -51,8 +45,8 @@ from seatrial._transport.server import split_command
 @report_options
 @webhook_options
 def watch(
-    source: Source,
-    judging: Judging,
+    source: ServerSource,
+    judging: CheckFlags,
     output: Output,
     notifier: Notifier,
     baseline: Path | None,
@@ -79,27 +73,29 @@ def watch(
         ignore_patterns=(*DEFAULT_WATCH_IGNORE_PATTERNS, *settings.ignore, *ignore),
     )
 
-    def check() -> RunReport:
-        nonlocal target
-        target = source.target(baseline)  # the settings may be what changed
-        return run_check(target, CheckOptions(judging.settings(target.config, probe=probe)))
+    outcome: Outcome
 
-    hook = _Hook(settings.on_drift) if settings.on_drift else None
+    def check() -> RunReport:
+        nonlocal target, outcome
+        target = source.target(baseline)  # the settings may be what changed
+        outcome = run_check([target], judging._replace(probe=probe))
+        return outcome.report
+
+    hook = DriftHook(settings.on_drift, console.warn) if settings.on_drift else None
     for event in watch_cycles(config, check, _outputs(source, output, target), _say_ignored):
         source.save_traces()
-        judged = judging.settings(target.config)
         _announce(event, output)
-        report = RunReport.of(event.report or error_report(SeatrialError(event.error or ""), target.secrets))
-        is_printed = event.report is not None and output.format != "json"
-        output._replace(to_stdout=output.to_stdout and is_printed).emit(report, [target], fail_on=judged.fail_on)
-        if event.report is not None:
-            notifier.send(report, target.config, [target], watching=True)
-            if hook and (code := exit_code(report, judged)):
-                hook.run(report, code, event.trigger_paths)
+        if event.error is not None:
+            output._replace(to_stdout=False).emit_error(SeatrialError(event.error))
+        else:
+            output._replace(to_stdout=output.to_stdout and output.format != "json").emit(outcome)
+            notifier.send(outcome.report, target.config, watching=True)
+            if hook and outcome.code:
+                hook.run(outcome.report, outcome.code, event.trigger_paths)
         console.log(f"Watching {listing(config.watch_paths)} for changes. Ctrl-C stops.")
 
 
-def _outputs(source: Source, output: Output, target: Target) -> list[Path]:
+def _outputs(source: ServerSource, output: Output, target: Target) -> list[Path]:
     paths = [path for _, path in output.files] + ([source.trace] if source.trace else [])
     if target.config.has("docs"):
         paths.append(docs_path(target))
@@ -119,33 +115,3 @@ def _announce(event: WatchDiffEvent, output: Output) -> None:
         outcome = {"report": event.report.to_dict()} if event.report else {"error": console.masked(event.error or "")}
         facts = {name: getattr(event, name) for name in ("cycle", "timestamp", "trigger_paths", "duration_ms")}
         console.write(json.dumps(facts | outcome) + "\n", exact=True)
-
-
-class _Hook:
-    """The --on-drift command. A file that it writes starts a check, but does not run it again for the same drift."""
-
-    def __init__(self, command: str) -> None:
-        self._command = command
-        self._last_findings: list[str] = []
-        self._last_run = (0.0, 0.0)
-
-    def run(self, report: RunReport, code: int, changed: Sequence[str]) -> None:
-        findings = [found.id for found in report.findings]
-        if changed and findings == self._last_findings and all(self._wrote(path) for path in changed):
-            return
-        began = time.time()
-        self._start(code)
-        self._last_findings, self._last_run = findings, (began, time.time())
-
-    def _wrote(self, path: str) -> bool:
-        return os.path.exists(path) and modified_within(path, *self._last_run)
-
-    def _start(self, code: int) -> None:
-        env = {**os.environ, "SEATRIAL_EXIT_CODE": str(code)}
-        try:
-            ran = subprocess.run(split_command(self._command), env=env, stdin=subprocess.DEVNULL, stdout=sys.stderr)
-        except (OSError, IndexError, SeatrialError) as error:
-            console.warn(f"cannot run the --on-drift command: {getattr(error, 'strerror', error)}")
-        else:
-            if ran.returncode:
-                console.warn(f"the --on-drift command exited with code {ran.returncode}")

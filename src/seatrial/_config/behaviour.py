@@ -1,4 +1,4 @@
-"""The behaviour sections of seatrial.yaml. Reading the file loads this module, so it imports none of the work."""
+"""The `probe`, `latency`, `golden`, `contract` and `scenarios` sections of seatrial.yaml."""
 
 from typing import Literal, NamedTuple, Self
 

@@ -7,46 +7,44 @@ import importlib
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from seatrial._core.errors import FileError
-
-if TYPE_CHECKING:
-    from seatrial._core.yaml_nodes import Node
+from seatrial._core.yaml_nodes import Node, read_yaml
 
 T = TypeVar("T")
 
 CONFIG_NAMES = ("seatrial.yaml", "seatrial.yml")
 CONFIG_VERSION = 1
 
-# Each section's type, which is loaded only when a file has the section.
+# Each section's module in this package, and its type. The module is loaded only when a file has the section.
 SECTIONS = {
-    "server": "_config.settings:ServerSettings",
-    "servers": "_config.settings:NamedServers",
-    "baseline": "_config.settings:BaselineSettings",
-    "check": "_config.settings:CheckSettings",
-    "vet": "_config.settings:VetSettings",
-    "rules": "_config.grading:Grades",
-    "ignore": "_config.grading:Ignores",
-    "probe": "_config.behaviour:ProbeSettings",
-    "latency": "_config.behaviour:LatencySettings",
-    "golden": "_config.behaviour:GoldenSettings",
-    "contract": "_config.behaviour:ContractSettings",
-    "scenarios": "_config.behaviour:ScenarioSettings",
-    "docs": "_config.settings:DocsSettings",
-    "watch": "_integrations.watch_config:WatchSettings",
-    "webhook": "_integrations.webhook:WebhookSettings",
-    "explore": "_runs.explore:ExploreSettings",
-    "registry": "_integrations.registry:RegistrySettings",
+    "server": "settings:ServerSettings",
+    "servers": "settings:NamedServers",
+    "baseline": "settings:BaselineSettings",
+    "check": "settings:CheckSettings",
+    "vet": "settings:VetSettings",
+    "rules": "grading:Grades",
+    "ignore": "grading:Ignores",
+    "probe": "behaviour:ProbeSettings",
+    "latency": "behaviour:LatencySettings",
+    "golden": "behaviour:GoldenSettings",
+    "contract": "behaviour:ContractSettings",
+    "scenarios": "behaviour:ScenarioSettings",
+    "docs": "settings:DocsSettings",
+    "watch": "integrations:WatchSettings",
+    "webhook": "integrations:WebhookSettings",
+    "explore": "explore:ExploreSettings",
+    "registry": "integrations:RegistrySettings",
 }
 
 
 class UnsetVariableError(FileError):
-    pass
+    """The settings use an environment variable that is not set."""
 
 
 class Config:
-    """With no file, every section has its defaults. Paths in it are relative to `folder`."""
+    """A settings file, or the defaults if there is none. Paths in it are relative to `folder`."""
 
     def __init__(self, path: Path | None = None, nodes: dict[str, Node] | None = None, folder: Path = Path()) -> None:
         self.path = path
@@ -71,7 +69,7 @@ class Config:
         for name in self.nodes:
             module, _, kind = SECTIONS[name].partition(":")
             with contextlib.suppress(UnsetVariableError) if unset_is_fine else contextlib.nullcontext():
-                self.section(name, getattr(importlib.import_module(f"seatrial.{module}"), kind))
+                self.section(name, getattr(importlib.import_module(f"seatrial._config.{module}"), kind))
 
 
 def find_config(folder: Path = Path()) -> Path | None:
@@ -79,12 +77,10 @@ def find_config(folder: Path = Path()) -> Path | None:
 
 
 def load_config(path: Path | None = None) -> Config:
-    """The named file, or else the working directory's, or else the defaults."""
+    """Load the named file, or else the working directory's, or else the defaults."""
     path = path or find_config()
     if path is None:
         return Config()
-    from seatrial._core.yaml_nodes import read_yaml
-
     root = read_yaml(path, hint="Check the path, or write one with `seatrial init -- COMMAND`.")
     version = root.mapping().get("version")
     if version is not None and (number := version.text(lenient=True)) != str(CONFIG_VERSION):
@@ -101,7 +97,7 @@ def load_config(path: Path | None = None) -> Config:
 
 
 def expanded(node: Node) -> Node:
-    """`${VAR}` and `${VAR:-default}` from the environment; `$${` stands for `${` itself."""
+    """Fill in `${VAR}` and `${VAR:-default}` from the environment. `$${` stands for `${` itself."""
     return node.map_scalars(_expand)
 
 

@@ -138,7 +138,7 @@ class _Entry:
         return match[0] if isinstance(own, str) and "${" not in own and name not in os.environ else self.variable(name)
 
     def _input(self, id: str) -> str:
-        """VS Code would ask for the value; here it comes from a variable named after it."""
+        """The value of an input that VS Code would ask for, from a variable named after it."""
         name = re.sub(r"\W", "_", id).upper()
         declared = next((item for item in self._inputs if item.get("id") == id), {})
         value = os.environ.get(name, declared.get("default"))
@@ -175,7 +175,7 @@ def _load(entry: _Entry) -> ResolvedServer:
 
 
 def _timeout(entry: _Entry) -> float:
-    """Codex users give a slow server longer to start."""
+    """The default timeout, or Codex's `startup_timeout_sec` if that is longer."""
     seconds = entry.values.get("startup_timeout_sec")
     return max(seconds, ResolvedServer.timeout) if isinstance(seconds, int | float) else ResolvedServer.timeout
 

@@ -15,6 +15,7 @@ from seatrial._core.errors import UsageError
 from seatrial._core.secrets import Secrets
 from seatrial._core.text import listing, suggestion
 from seatrial._core.yaml_nodes import Node
+from seatrial._protocol.connector import Connector
 from seatrial._transport.server import ResolvedServer, TransportName, secrets_of
 from seatrial._transport.transcript import Transcript
 
@@ -51,17 +52,29 @@ class Target:
         self.transcript = Transcript()
         self.settings = config.section("baseline", BaselineSettings)
         self.baseline_path = self.own(baseline or config.resolve(self.settings.path))
+        self.baseline_is_named = baseline is not None
         self.state_folder = config.folder / STATE_FOLDER
         self._load = load
+        self._early: Connector | None = None
 
     @cached_property
     def server(self) -> ResolvedServer:
-        """Loaded on use, so that commands which start nothing need none of its variables."""
+        """The server, loaded on first use so that a command which starts nothing needs none of its variables."""
         return self._load()
 
     @property
     def secrets(self) -> Secrets:
         return secrets_of(self.server) if "server" in self.__dict__ else Secrets()
+
+    def start_early(self) -> None:
+        """Let a stdio server boot while the caller loads the rest of seatrial. The next `connector` takes it over."""
+        self._early = self.connector()
+        self._early.start_early()
+
+    def connector(self) -> Connector:
+        """A connector to the server, which the caller must close."""
+        early, self._early = self._early, None
+        return early or Connector(self.server, self.transcript)
 
     def own(self, path: Path) -> Path:
         """This server's own copy of a file: seatrial-baseline.NAME.json when it is one of a list."""
@@ -137,11 +150,11 @@ def _from_config(config: Config, node: Node | None, flags: ServerFlags) -> Resol
         timeout=server.timeout if settings.timeout is None else settings.timeout,
         protocol=settings.protocol,
     )
-    return with_credentials(with_flags(server, flags), settings.oauth)
+    return with_credentials(_with_flags(server, flags), settings.oauth)
 
 
 def _without_overridden(node: Node, flags: ServerFlags) -> Node:
-    """A setting that a flag replaces is not read, so its variables need not be set."""
+    """A server's settings without those that flags replace, whose variables then need not be set."""
     entries = dict(node.mapping())
     dropped = ["command", "args", "url"] if flags.names_a_server else []
     dropped += ["transport", "headers", "oauth"] if flags.words else ["env"] if flags.url else []
@@ -159,10 +172,10 @@ def _without_overridden(node: Node, flags: ServerFlags) -> Node:
 
 
 def _from_host(load: Callable[[], ResolvedServer], flags: ServerFlags) -> ResolvedServer:
-    return with_credentials(with_flags(load(), flags))
+    return with_credentials(_with_flags(load(), flags))
 
 
-def with_flags(server: ResolvedServer, flags: ServerFlags) -> ResolvedServer:
+def _with_flags(server: ResolvedServer, flags: ServerFlags) -> ResolvedServer:
     replaced = {name.lower() for name in flags.headers}
     kept = {name: value for name, value in server.headers.items() if name.lower() not in replaced}
     return replace(

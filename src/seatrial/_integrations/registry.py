@@ -7,24 +7,13 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from seatrial._core.errors import SeatrialError, UsageError
+from seatrial._config.integrations import RegistrySettings
+from seatrial._core.errors import SeatrialError
 from seatrial._core.json_values import Json, JsonObject, parse_json
-from seatrial._transport.server import check_url
 from seatrial._version import __version__
 
 _LARGEST_PAGE = 100
 _MOST_PAGES = 200
-
-
-class RegistrySettings(NamedTuple):
-    url: str = "https://registry.modelcontextprotocol.io"
-    limit: int = 10
-    timeout: float = 30.0
-
-    def validate(self) -> None:
-        check_url(self.url, "the registry's")
-        if self.limit < 1 or not 0 < self.timeout <= 3600:
-            raise UsageError("the registry's limit or timeout is out of range", hint="Both must be above 0.")
 
 
 class Matches(NamedTuple):

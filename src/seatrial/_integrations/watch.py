@@ -6,6 +6,8 @@ import contextlib
 import itertools
 import os
 import re
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -15,20 +17,24 @@ from seatrial._core.errors import FileError, SeatrialError
 from seatrial._core.report import Report
 from seatrial._integrations.watch_config import WatchConfig, WatchDiffEvent
 from seatrial._report.mcpdiff import timestamp
+from seatrial._transport.server import split_command
 
 _STEP_MS = 50
 _FILE_CLOCK_LAG = 0.02  # seconds by which a file's time may trail the clock
-_MOST_ECHOES = 3  # checks in a row whose only changes came while they ran, before those count as the run's own
+_MOST_SELF_TRIGGERED = 3  # checks in a row whose only changes came while they ran
 
 
 def watch_cycles(
-    config: WatchConfig, check: Callable[[], Report], outputs: Collection[Path], on_own: Callable[[list[str]], None]
+    config: WatchConfig,
+    check: Callable[[], Report],
+    outputs: Collection[Path],
+    on_self_written: Callable[[list[str]], None],
 ) -> Iterator[WatchDiffEvent]:
-    """Never ends. `outputs` are the files that a cycle writes, which must not start the next.
+    """Yield an event for each check, without end. `outputs` are files that a cycle writes, which start no other.
 
-    `on_own` is told of further files that turn out to be written by the runs themselves.
+    `on_self_written` is told of further files that turn out to be written by the runs themselves.
     """
-    changes = _Changes(config, outputs, on_own)
+    changes = _Changes(config, outputs, on_self_written)
     paths: list[str] = []
     for cycle in itertools.count(1):
         began, at = time.time(), timestamp()
@@ -45,7 +51,7 @@ def watch_cycles(
 
 
 def is_ignored(relative: str, patterns: Sequence[str]) -> bool:
-    """A pattern may match the path or a folder above it, from any depth down."""
+    """Whether a pattern matches the path or a folder above it, from any depth down."""
     parts = relative.split("/")
     spans = {"/".join(parts[start:end]) for end in range(1, len(parts) + 1) for start in range(end)}
     cores = [pattern.removeprefix("./").removeprefix("**/").removesuffix("/**").strip("/") for pattern in patterns]
@@ -53,17 +59,52 @@ def is_ignored(relative: str, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(span, core) for core in cores for span in spans if "/" in core or "/" not in span)
 
 
+class DriftHook:
+    """The --on-drift command. A file that it writes starts a check, but does not run it again for the same drift."""
+
+    def __init__(self, command: str, warn: Callable[[str], None]) -> None:
+        self._warn = warn
+        self._command = command
+        self._last_findings: list[str] = []
+        self._last_run = (0.0, 0.0)
+
+    def run(self, report: Report, code: int, changed: Sequence[str]) -> None:
+        findings = [found.id for found in report.findings]
+        if changed and findings == self._last_findings and all(self._wrote(path) for path in changed):
+            return
+        began = time.time()
+        self._start(code)
+        self._last_findings, self._last_run = findings, (began, time.time())
+
+    def _wrote(self, path: str) -> bool:
+        return os.path.exists(path) and _modified_within(path, *self._last_run)
+
+    def _start(self, code: int) -> None:
+        env = {**os.environ, "SEATRIAL_EXIT_CODE": str(code)}
+        try:
+            ran = subprocess.run(split_command(self._command), env=env, stdin=subprocess.DEVNULL, stdout=sys.stderr)
+        except (OSError, IndexError, SeatrialError) as error:
+            self._warn(f"cannot run the --on-drift command: {getattr(error, 'strerror', error)}")
+        else:
+            if ran.returncode:
+                self._warn(f"the --on-drift command exited with code {ran.returncode}")
+
+
 class _Changes:
-    def __init__(self, config: WatchConfig, outputs: Collection[Path], on_own: Callable[[list[str]], None]) -> None:
+    """The changes to the watched files, without those that the checks make themselves."""
+
+    def __init__(
+        self, config: WatchConfig, outputs: Collection[Path], on_self_written: Callable[[list[str]], None]
+    ) -> None:
         import watchfiles
 
         self._config = config
         self._roots = [Path(path).resolve() for path in config.watch_paths]
         self._outputs = {path.resolve() for path in outputs}
         self._logs = list(_redirected_streams())
-        self._on_own = on_own
-        self._own: set[str] = set()
-        self._echoes = 0
+        self._on_self_written = on_self_written
+        self._self_written: set[str] = set()
+        self._self_triggered = 0
         for given, root in zip(config.watch_paths, self._roots, strict=True):
             if not root.exists():
                 raise FileError(f"cannot watch {given}: it does not exist", hint="Check --path or watch.paths.")
@@ -82,16 +123,16 @@ class _Changes:
         """The paths that changed, once none has for the debounce time."""
         while True:
             paths = self._settled()
-            in_run = {path for path in paths if modified_within(path, *last_run)}
-            paths -= {path for path in in_run if _without_numbers(path) in self._own}
+            in_run = {path for path in paths if _modified_within(path, *last_run)}
+            paths -= {path for path in in_run if _without_numbers(path) in self._self_written}
             if not paths:
                 continue
-            self._echoes = self._echoes + 1 if paths <= in_run else 0
-            if self._echoes < _MOST_ECHOES:
+            self._self_triggered = self._self_triggered + 1 if paths <= in_run else 0
+            if self._self_triggered < _MOST_SELF_TRIGGERED:
                 return sorted(map(os.path.relpath, paths))
-            self._echoes = 0
-            self._own.update(map(_without_numbers, paths))
-            self._on_own(sorted(map(os.path.relpath, paths)))
+            self._self_triggered = 0
+            self._self_written.update(map(_without_numbers, paths))
+            self._on_self_written(sorted(map(os.path.relpath, paths)))
 
     def _settled(self) -> set[str]:
         paths: set[str] = set()
@@ -134,13 +175,13 @@ class _Changes:
 
 
 def _redirected_streams() -> Iterator[os.stat_result]:
-    """Under `watch > watch.log`, the log is one of our outputs, though nobody told us its name."""
+    """The files behind stdout and stderr. Under `watch > watch.log`, the log is one of our outputs."""
     for descriptor in (1, 2):
         with contextlib.suppress(OSError):
             yield os.fstat(descriptor)
 
 
-def modified_within(path: str, start: float, end: float) -> bool:
+def _modified_within(path: str, start: float, end: float) -> bool:
     try:
         return start - _FILE_CLOCK_LAG <= os.path.getmtime(path) <= end
     except OSError:
@@ -148,5 +189,5 @@ def modified_within(path: str, start: float, end: float) -> bool:
 
 
 def _without_numbers(path: str) -> str:
-    """A log's name often holds a time or a process id."""
+    """The path with each number as `#`, since a log's name often holds a time or a process id."""
     return re.sub(r"\d+", "#", path)

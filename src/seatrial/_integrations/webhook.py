@@ -6,15 +6,15 @@ import threading
 import time
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Literal, NamedTuple, TypedDict
+from typing import Literal, TypedDict
 
+from seatrial._config.integrations import WebhookSettings
 from seatrial._core.errors import SeatrialError, UsageError
 from seatrial._core.json_values import JsonObject
 from seatrial._core.report import Report, RunReport
 from seatrial._core.secrets import Secrets, secrets_in_words
 from seatrial._core.text import count, duration
 from seatrial._report.mcpdiff import as_mcpdiff, timestamp
-from seatrial._transport.server import check_url
 from seatrial._version import __version__
 
 SIGNATURE_HEADER = "X-Seatrial-Signature-256"
@@ -67,19 +67,6 @@ def create_webhook_payload(report: Report, source: WebhookSource) -> WebhookPayl
         "source": described,
         "report": as_mcpdiff(RunReport.of(report)),
     }
-
-
-class WebhookSettings(NamedTuple):
-    url: str | None = None
-    secret: str | None = None
-    timeout: float = 10.0  # for the whole delivery, retries included
-    retries: int = 2
-
-    def validate(self) -> None:
-        if self.url:
-            check_url(self.url, "the webhook's")
-        if not (0 < self.timeout <= 3600 and 0 <= self.retries <= 10):
-            raise UsageError("the webhook's timeout or retries is out of range", hint="Use up to 3600, and 0 to 10.")
 
 
 def deliver(payload: WebhookPayload, settings: WebhookSettings) -> None:

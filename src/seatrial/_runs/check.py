@@ -1,15 +1,14 @@
-"""The check run. This module stays light, so that the server is starting while the rest loads."""
+"""The check run: start the server, compare it with a reference, and judge what it did on the way."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from seatrial._config.file import in_ci
-from seatrial._config.settings import CheckSettings
+from seatrial._config.flags import CheckFlags, CheckOptions, Parallelism
 from seatrial._config.targets import Target
-from seatrial._core.errors import ServerError
+from seatrial._core.errors import ServerError, UsageError
 from seatrial._core.findings import Severity
 from seatrial._core.report import Check, Report, RunReport, joined
 from seatrial._core.rules import kind_of
@@ -21,40 +20,62 @@ from seatrial._runs import state
 from seatrial._runs.baseline import capture_target, load_against, load_baseline
 from seatrial._runs.diff import concluded
 from seatrial._runs.docs import refresh_docs
+from seatrial._runs.exit_codes import Outcome, check_outcome
+from seatrial._runs.many_servers import Progress, run_targets
 from seatrial._runs.masking import masked
 from seatrial._snapshot.capture import list_everything, require_whole, snapshot_of
 from seatrial._snapshot.model import FullSnapshot, identity_of
-from seatrial._transport.server import Server
+from seatrial._transport.server import ResolvedServer, as_server, secrets_of
 from seatrial._transport.stdio import StdioTransport
 
 
-class CheckOptions(NamedTuple):
-    settings: CheckSettings = CheckSettings()
-    against: str | None = None  # a git ref or a snapshot, in place of the baseline
-    old_server: Server | None = None  # a live server, in place of the baseline
-    call: tuple[str, ...] = ()  # tools that may be called although they are not marked read-only
-    rate: float | None = None  # calls a second
-    write_docs: bool = True
+def run_check(
+    targets: Sequence[Target],
+    flags: CheckFlags,
+    *,
+    against: str | None = None,
+    against_server: str | None = None,
+    call: tuple[str, ...] = (),
+    rate: float | None = None,
+    write_docs: bool = True,
+    parallelism: Parallelism | None = None,
+    progress: Progress | None = None,
+) -> Outcome:
+    """Check each server. For a lone one, raises SeatrialError when there is nothing whole to judge."""
+    if against_server is not None and (against or len(targets) > 1):
+        hint = "Leave out --against, or pick a server with --server."
+        raise UsageError("--against-server compares one server with one other", hint=hint)
+    if flags.probe is False and (against_server is not None or call):
+        raise UsageError("--no-probe rules out --against-server and --call", hint="Leave one of them out.")
+
+    def run(target: Target) -> Outcome:
+        settings = flags.settings(target.config)
+        old_server = None if against_server is None else _old_server(target.server, against_server)
+        report = _check(target, CheckOptions(settings, against, old_server, call, rate, write_docs))
+        state.remember_run(target, report)
+        return check_outcome(report, settings)
+
+    return run_targets(targets, run, parallelism, progress)
+
+
+def _old_server(new: ResolvedServer, line: str) -> ResolvedServer:
+    """The server of --against-server. It gets the new one's variables and directory, and they share their secrets."""
+    given = ResolvedServer.of(as_server(line))
+    new.known_secrets.extend(secrets_of(given).values)
+    if given.url:
+        return replace(
+            given, timeout=new.timeout, protocol=new.protocol, headers=new.headers, known_secrets=new.known_secrets
+        )
+    return replace(new, command=given.command, args=given.args, url="", transport=None, auth=None)
 
 
 @masked
-def run_check(target: Target, options: CheckOptions, meanwhile: Callable[[], None] = lambda: None) -> RunReport:
-    """Raises SeatrialError when there is nothing whole to judge. Secrets are masked in the report.
-
-    `meanwhile` runs while the server starts.
-    """
-    with Connector(target.server, target.transcript) as connector:
-        if options.old_server is None and target.baseline_path.exists():
-            connector.start_early()
-
-        meanwhile()
-        report = _check(target, connector, options)
-    state.remember_run(target, report)
-    return report
+def _check(target: Target, options: CheckOptions) -> RunReport:
+    with target.connector() as connector:
+        return _check_connected(target, options, connector)
 
 
-@masked
-def _check(target: Target, connector: Connector, options: CheckOptions) -> RunReport:
+def _check_connected(target: Target, options: CheckOptions, connector: Connector) -> RunReport:
     state.forget_run(target)
     before = _reference(target, options)
     session = connector.connect(prefer=before.protocol if before else None)
@@ -71,7 +92,7 @@ def _check(target: Target, connector: Connector, options: CheckOptions) -> RunRe
         report = joined(report, refresh_docs(target, snapshot, report))
     report = concluded(report, target.config, options.settings, target.name)
     if not options.settings.strict:
-        report = _lesser_health_as_advice(report, counted={found.id for found in drift.findings})
+        report = _with_lesser_health_advisory(report, counted={found.id for found in drift.findings})
     return report
 
 
@@ -83,7 +104,7 @@ def _reference(target: Target, options: CheckOptions) -> FullSnapshot | None:
             raise ServerError(f"with --against-server, {error.message}", hint=error.hint) from None
     if options.against is not None:
         return load_against(target, options.against)
-    if options.settings.fail_on_drift or in_ci() or target.baseline_path.exists():
+    if options.settings.fail_on_drift or target.baseline_is_named or in_ci() or target.baseline_path.exists():
         return load_baseline(target)
     return None
 
@@ -117,8 +138,8 @@ def _behaviour(
     return snapshot, parts
 
 
-def _lesser_health_as_advice(report: RunReport, counted: set[str]) -> RunReport:
-    """What the comparison itself found counts, such as poisoning that is new since the baseline."""
+def _with_lesser_health_advisory(report: RunReport, counted: set[str]) -> RunReport:
+    """Make the health findings below breaking advisory, except for those whose ids are in `counted`."""
     findings, hidden = (
         tuple(
             replace(found, advisory=True)

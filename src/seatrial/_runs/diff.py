@@ -1,11 +1,11 @@
-"""Two snapshots as the project judges them."""
+"""Comparing two snapshots under the project's settings."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
 from seatrial._config.file import Config
-from seatrial._config.grading import graded
+from seatrial._config.flags import CheckFlags
 from seatrial._config.settings import CheckSettings, Policy
 from seatrial._core.findings import verdict_for, worst_of
 from seatrial._core.report import Check, RunReport, joined, showing_from
@@ -13,7 +13,15 @@ from seatrial._core.rules import kind_of
 from seatrial._core.text import count
 from seatrial._drift.bump import semver_bump
 from seatrial._drift.diff import diff_snapshots
+from seatrial._runs.exit_codes import Outcome, check_outcome
+from seatrial._runs.grading import graded
 from seatrial._snapshot.model import FullSnapshot
+from seatrial._snapshot.storage import load_snapshot
+
+
+def run_diff(old: str, new: str, config: Config, flags: CheckFlags) -> Outcome:
+    settings = flags.settings(config)
+    return check_outcome(compare(load_snapshot(old), load_snapshot(new), config, settings), settings)
 
 
 def compare(
@@ -23,7 +31,7 @@ def compare(
 
 
 def all_changes(before: FullSnapshot, after: FullSnapshot, policy: Policy = "default") -> RunReport:
-    """Those in the contract and, where both sides were probed, those in the answers."""
+    """The changes in the contract and, where both sides were probed, those in the answers."""
     report = diff_snapshots(before, after, policy=policy)
     if not (before.shapes and after.shapes):
         return report
@@ -33,7 +41,7 @@ def all_changes(before: FullSnapshot, after: FullSnapshot, policy: Policy = "def
 
 
 def concluded(report: RunReport, config: Config, settings: CheckSettings, server: str = "") -> RunReport:
-    """Apply the config, and restate what follows from the findings that are left."""
+    """Apply the settings to a report, and work out the drift check and the version bump from what is left."""
     report = graded(report, config, server)
     if report.before is not None:
         drift = [found for found in report.findings if kind_of(found.family) == "drift"]

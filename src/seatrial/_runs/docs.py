@@ -22,7 +22,9 @@ _PART = "contract"
 _SOURCES = "docs.json"  # in .seatrial: all that the page was last made from, and the page
 
 
-class Page(NamedTuple):
+class DocsPage(NamedTuple):
+    """The generated part of CONTRACT.md, beside what the file holds now."""
+
     path: Path
     text: str
     on_disk: str | None  # the part between the markers, if the file has one
@@ -46,8 +48,10 @@ def docs_path(target: Target) -> Path:
     return target.own(target.config.resolve(target.config.section("docs", DocsSettings).path))
 
 
-def draft_page(path: Path, snapshot: FullSnapshot, baseline: FullSnapshot | None, probe: JsonObject | None) -> Page:
-    """Without `probe`, the probed sections that the file has are kept. The baseline says which values vary."""
+def _draft_page(
+    path: Path, snapshot: FullSnapshot, baseline: FullSnapshot | None, probe: JsonObject | None
+) -> DocsPage:
+    """Draft the page. Without `probe`, the file's probed sections are kept. The baseline says which values vary."""
     from seatrial._report.contract_page import contract_page, kept_sections
     from seatrial._snapshot.marks import steadied
     from seatrial._snapshot.unstable import settled
@@ -55,11 +59,11 @@ def draft_page(path: Path, snapshot: FullSnapshot, baseline: FullSnapshot | None
     old = text_between_markers(path, _PART)
     observed = kept_sections(old or "", snapshot) if probe is None else _observed(probe, snapshot, baseline)
     text = contract_page(settled(steadied(snapshot, baseline or snapshot)), observed)
-    return Page(path, text, old)
+    return DocsPage(path, text, old)
 
 
 def _observed(probe: JsonObject, snapshot: FullSnapshot, baseline: FullSnapshot | None) -> dict[str, str]:
-    """A list that is empty today must not take its fields off the page."""
+    """The probed sections, with the baseline's shapes so that a list that is empty today keeps its fields."""
     from seatrial._behaviour.probe.changes import standing_shapes
     from seatrial._report.contract_page import observed_sections
 
@@ -67,15 +71,15 @@ def _observed(probe: JsonObject, snapshot: FullSnapshot, baseline: FullSnapshot 
 
 
 @masked
-def page_for_target(
+def run_docs(
     target: Target, path: Path | None, *, saved: str | None, probe: bool, call: tuple[str, ...], rate: float | None
-) -> Page:
-    """From a saved snapshot, or from the server in the revision that `check` would speak."""
+) -> DocsPage:
+    """Draft the page from a saved snapshot, or from the server in the revision that `check` would speak."""
     path = path or docs_path(target)
     if saved is not None:
         if probe:
             raise UsageError("a snapshot cannot be probed", hint="Name the server instead, or leave out --probe.")
-        return draft_page(path, load_snapshot(saved), None, None)
+        return _draft_page(path, load_snapshot(saved), None, None)
     baseline = load_baseline(target) if target.baseline_path.exists() else None
     snapshot = capture_target(target, prefer=baseline.protocol) if baseline else capture_twice(target)
     observed = None
@@ -84,11 +88,11 @@ def page_for_target(
 
         snapshot, report = probe_for_docs(target, snapshot, call=call, rate=rate)
         observed = target.secrets.mask_json(report.details["probe"])
-    return draft_page(path, snapshot, baseline, observed)
+    return _draft_page(path, snapshot, baseline, observed)
 
 
 def refresh_docs(target: Target, snapshot: FullSnapshot, report: RunReport) -> Report:
-    """The part of a check's report that says what became of the page. It never fails the check."""
+    """Bring the page up to date, and say so in a note. A page that cannot be written is only a note too."""
     if not target.config.section("docs", DocsSettings).on_check:
         return Report()
     observed = target.secrets.mask_json(report.details["probe"]) if "probe" in report.details else None
@@ -102,7 +106,7 @@ def refresh_docs(target: Target, snapshot: FullSnapshot, report: RunReport) -> R
         # Drawing the page up would be a tenth of a quick check, and most checks change nothing.
         if state.holds(target, _SOURCES, sources()):
             return Report()
-        page = draft_page(path, snapshot, report.before, observed)
+        page = _draft_page(path, snapshot, report.before, observed)
         page.write()
         state.keep_file(target, _SOURCES, sources())
     except FileError as error:

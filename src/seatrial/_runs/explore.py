@@ -1,17 +1,20 @@
-"""The `explore` section of seatrial.yaml, and the files that an exploration leaves."""
+"""The explore run, and the files that it writes."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from seatrial._config.explore import ExploreSettings
+from seatrial._config.file import Config
+from seatrial._config.settings import overridden
 from seatrial._core.errors import FileError, UsageError
 from seatrial._core.files import write_atomic
 from seatrial._core.json_values import indented
-from seatrial._explore.personas import EVERYONE, Persona
-from seatrial._explore.providers import ProviderName, find_provider
+from seatrial._explore.personas import personas_in
+from seatrial._explore.providers import find_provider
 from seatrial._runs.masking import masked
 from seatrial._runs.state import keep_file
 
@@ -21,43 +24,6 @@ if TYPE_CHECKING:
     from seatrial._explore.run import Listener, Plan
 
 _PART = "explore"  # of AGENTS.md
-_LONGEST_TIMEOUT = 86_400
-
-
-class ExploreSettings(NamedTuple):
-    provider: ProviderName | None = None
-    model: str | None = None
-    model_timeout: float = 300
-    personas: tuple[Persona, ...] = EVERYONE
-    context: str = ""  # what the model should know, such as ids that exist
-    max_calls: int = 100
-    max_tokens: int = 300_000
-    reply_tokens: int = 4_000  # a model that reasons spends most of them unseen
-    call: tuple[str, ...] = ()
-    only: tuple[str, ...] = ()
-    skip: tuple[str, ...] = ()
-    rate: float | None = None
-    allow_hosts: tuple[str, ...] = ()
-    allow_paths: tuple[str, ...] = ()
-    selection: bool = True
-    requests_per_tool: int = 3
-    requests: Mapping[str, tuple[str, ...]] = {}
-    path: str = "AGENTS.md"
-
-    def validate(self) -> None:
-        for name in ("model_timeout", "max_calls", "max_tokens", "reply_tokens", "rate", "requests_per_tool"):
-            if (value := getattr(self, name)) is not None and not value > 0:
-                raise UsageError(f"{name} must be above 0", hint="Leave it out for the default.")
-        if self.model_timeout > _LONGEST_TIMEOUT:
-            raise UsageError(f"model_timeout must be at most {_LONGEST_TIMEOUT:,} seconds", hint="The default is 300.")
-        if not self.personas:
-            raise UsageError("personas lists nobody", hint="Leave it out for the four built-in ones.")
-        for host in self.allow_hosts:
-            if not host or "/" in host or "@" in host or host.count(":") == 1:
-                hint = "Leave out the scheme, port and path, as in example.com or '*.example.com'."
-                raise UsageError(f"the allowed host {host!r} is not a host name", hint=hint)
-        if "" in self.allow_paths:
-            raise UsageError("an allowed path is empty", hint="Name a folder; . is the current one.")
 
 
 class Outputs(NamedTuple):
@@ -66,17 +32,30 @@ class Outputs(NamedTuple):
     scenarios: Path | None = None
 
 
-class Kept(NamedTuple):
+class SavedExploration(NamedTuple):
     record: Exploration
     lines: list[str]  # what was written where
     stopped_by: BaseException | None
 
 
+def explore_settings(config: Config, flags: Mapping[str, Any]) -> ExploreSettings:
+    """The `explore` section under the flags. `skip` adds to the section's, and every other flag replaces it."""
+    settings = config.section("explore", ExploreSettings)
+    folders = tuple(folder if folder == "*" else str(config.resolve(folder)) for folder in settings.allow_paths)
+    parsed = {
+        "personas": personas_in(flags["personas"], settings.personas),
+        "allow_paths": tuple(map(os.path.expanduser, flags["allow_paths"])),
+        "skip": (*settings.skip, *flags["skip"]),
+    }
+    return overridden(settings._replace(allow_paths=folders), **{**flags, **parsed})
+
+
 @masked
-def run_exploration(target: Target, settings: ExploreSettings, outputs: Outputs, listener: Listener) -> Kept:
-    """A run that stops early keeps what it has. One that has nothing raises, and writes nothing."""
+def run_exploration(
+    target: Target, settings: ExploreSettings, outputs: Outputs, listener: Listener
+) -> SavedExploration:
+    """Explore, and write the results. A run that stops early keeps what it has, or raises if that is nothing."""
     from seatrial._explore.run import explore_server
-    from seatrial._protocol.connector import Connector
     from seatrial._report.markdown_sections import text_between_markers
     from seatrial._runs.explored_scenarios import add_scenarios, saved_requests
 
@@ -87,17 +66,17 @@ def run_exploration(target: Target, settings: ExploreSettings, outputs: Outputs,
     text_between_markers(outputs.agents, _part_name(target))
     if outputs.scenarios:
         saved_requests(outputs.scenarios, target.name)
-    with Connector(target.server, target.transcript) as connector:
+    with target.connector() as connector:
         record, scenarios, stopped_by = explore_server(connector, provider, _plan(target, settings, outputs), listener)
         if stopped_by and not record.has_results:
             raise stopped_by
         # Before the server is closed, which may take long enough for a second Ctrl-C.
-        lines = _keep(target, record, outputs)
+        lines = _write_results(target, record, outputs)
         if outputs.scenarios and scenarios is None:
             lines.append("No scenarios were saved, since the run ended before they could be confirmed.")
         elif outputs.scenarios and scenarios is not None:
             lines += add_scenarios(target, outputs.scenarios, scenarios)
-    return Kept(record, lines, stopped_by)
+    return SavedExploration(record, lines, stopped_by)
 
 
 def _plan(target: Target, settings: ExploreSettings, outputs: Outputs) -> Plan:
@@ -136,11 +115,11 @@ def _require_usable(outputs: Outputs) -> None:
 
 
 def _part_name(target: Target) -> str:
-    """Each server of a list has a part of its own in the one AGENTS.md."""
+    """The name of the server's part of AGENTS.md, which the servers of a list share."""
     return target.own(Path(_PART)).name
 
 
-def _keep(target: Target, record: Exploration, outputs: Outputs) -> list[str]:
+def _write_results(target: Target, record: Exploration, outputs: Outputs) -> list[str]:
     from seatrial._report.agents import agents_markdown
     from seatrial._report.markdown_sections import text_between_markers, write_between_markers
 
@@ -160,7 +139,7 @@ def _keep(target: Target, record: Exploration, outputs: Outputs) -> list[str]:
 
 
 def _keep_file(target: Target, name: str, text: str) -> Path | None:
-    """A read-only .seatrial is no reason to lose the other results."""
+    """Write a file in .seatrial. Returns None if that is read-only, which must not cost the other results."""
     try:
         return keep_file(target, name, text)
     except FileError:

@@ -22,7 +22,7 @@ from seatrial._runs.scenarios import validate_scenarios
 
 
 def default_scenario_file(config: Config) -> Path:
-    """One that `check` reads already, where the settings name one."""
+    """The file for explored scenarios: one that `check` reads already, if the settings name one."""
     for entry in config.section("scenarios", ScenarioSettings).path:
         if (path := config.resolve(entry)).is_dir():
             return path / "explored.yaml"
@@ -32,14 +32,14 @@ def default_scenario_file(config: Config) -> Path:
 
 
 def saved_requests(path: Path, server: str) -> list[Request]:
-    """Raises FileError for a file that is no scenario file, which must not be added to."""
+    """The requests that a scenario file holds for a server. Raises FileError if it is no scenario file."""
     if not path.exists() or not read_bytes(path).strip():
         return []
     return [step.request for one in load_scenarios(path) if one.server in ("", server) for step in one.steps]
 
 
 def add_scenarios(target: Target, path: Path, scenarios: Sequence[JsonObject]) -> list[str]:
-    """The result tells the user what was done, and what is left to do."""
+    """Add the scenarios that the file lacks. Returns lines that say what was done, and what is left to do."""
     known = saved_requests(path, target.name)
     new = [one for one in scenarios if Request("tool", one["tool"], one.get("args", {})) not in known]
     if not new:
@@ -48,11 +48,11 @@ def add_scenarios(target: Target, path: Path, scenarios: Sequence[JsonObject]) -
     text = scenarios_text(new, description="Calls that a model made in `seatrial explore`.")
     text += yaml_text({"server": target.name}) if target.name else ""
     _append(path, text, separator="---\n", check=scenarios_from)
-    return [f"Added {count(len(new), 'scenario')} to {path}. {_have_replayed(target.config, path)}"]
+    return [f"Added {count(len(new), 'scenario')} to {path}. {_name_in_settings(target.config, path)}"]
 
 
 def _append(path: Path, text: str, *, separator: str, check: Callable[[str, str], object]) -> None:
-    """In the file's own encoding and line ends, and only if `check` still reads the whole."""
+    """Append text in the file's own encoding and line ends, and only if `check` still reads the whole."""
     data = read_bytes(path) if path.exists() else b""
     encoding = json.detect_encoding(data)
     if (old := data.decode(encoding)).strip():
@@ -62,8 +62,8 @@ def _append(path: Path, text: str, *, separator: str, check: Callable[[str, str]
     write_atomic(path, text.encode(encoding, "backslashreplace"))
 
 
-def _have_replayed(config: Config, path: Path) -> str:
-    """`check` runs only the files that the settings name. A `scenarios` section of the user's own is left alone."""
+def _name_in_settings(config: Config, path: Path) -> str:
+    """Name the file in the settings, so that `check` runs it. A `scenarios` section of the user's own is left alone."""
     settings = config.path or config.resolve(CONFIG_NAMES[0])
     line = yaml_text({"scenarios": Path(os.path.relpath(path, config.folder)).as_posix()})
     with contextlib.suppress(FileError):
@@ -76,7 +76,7 @@ def _have_replayed(config: Config, path: Path) -> str:
 
 
 def _require_one_mapping(text: str, source: str) -> None:
-    """A line added after `{...}` or `...` would not join the settings above it."""
+    """Raise FileError unless the added line joined the settings, as it would not after `{...}` or `...`."""
     first, *others = yaml_documents(text, source)
     if others or "scenarios" not in first.mapping():
         raise first.error("the settings cannot take another line")

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from seatrial._config.flags import Parallelism
 from seatrial._config.targets import Target
 from seatrial._core.errors import SeatrialError, UsageError
 from seatrial._core.findings import Finding, Severity
@@ -12,25 +13,46 @@ from seatrial._core.report import Check, RunReport
 from seatrial._core.secrets import Secrets
 from seatrial._core.text import count, listing
 from seatrial._report.outline import ERROR_RULE
-from seatrial._runs.exit_codes import Outcome
+from seatrial._runs.exit_codes import EXIT_ERROR, WORST_FIRST, Outcome
+from seatrial._runs.masking import mask_error
+
+Progress = Callable[[str], None]
 
 
 def error_report(error: SeatrialError, secrets: Secrets) -> RunReport:
-    """A run that could not finish, for the formats that programs read."""
-    first, _, rest = secrets.mask(error.message).partition("\n")
+    """The report of a run that could not finish, for the formats that programs read."""
+    first, _, rest = mask_error(error, secrets).message.partition("\n")
     found = Finding(
         id=ERROR_RULE,
         rule=ERROR_RULE,
         severity=Severity.BREAKING,
         message=first,
         evidence="\n".join(line.strip() for line in rest.splitlines()),
-        fix=secrets.mask(error.hint),
+        fix=error.hint,
     )
     return RunReport(findings=(found,), details={"error": {"message": found.message, "hint": found.fix}})
 
 
-def shard_of(targets: Sequence[Target], shard: str | None) -> list[Target]:
-    """`I/N` takes every Nth server by name, so the shards of one list cover it exactly once."""
+def run_targets(
+    targets: Sequence[Target],
+    run: Callable[[Target], Outcome],
+    parallelism: Parallelism | None,
+    progress: Progress | None,
+    *,
+    code_for: Callable[[SeatrialError], int] = lambda _: EXIT_ERROR,
+    worst_first: Sequence[int] = WORST_FIRST,
+) -> Outcome:
+    """Run one server, and pass on its outcome or error; or run several, and give one report of them all."""
+    jobs, shard = parallelism or Parallelism()
+    if len(targets) == 1 and shard is None:
+        return run(targets[0])
+    return run_all(
+        _shard_of(targets, shard), run, code_for=code_for, worst_first=worst_first, jobs=jobs, progress=progress
+    )
+
+
+def _shard_of(targets: Sequence[Target], shard: str | None) -> list[Target]:
+    """The servers of the shard `I/N`: every Nth by name, so that the shards cover a list exactly once."""
     if shard is None:
         return list(targets)
     index, _, total = shard.partition("/")
@@ -46,17 +68,20 @@ def run_all(
     code_for: Callable[[SeatrialError], int],
     worst_first: Sequence[int],
     jobs: int | None = None,
+    progress: Progress | None = None,
 ) -> Outcome:
-    """One report: each finding names its `target`, and `details["servers"]` has a row for each server."""
+    """Run the servers side by side. In the one report, each finding names its `target`, and each server has a row."""
     outcomes: dict[str, Outcome] = {}
     waiting = iter(targets)
 
     def work() -> None:
         for target in waiting:
+            if progress:
+                progress(f"{len(outcomes)} of {len(targets)} servers done; starting {target.name}")
             try:
                 outcomes[target.name] = run(target)
             except Exception as error:
-                failure = error if isinstance(error, SeatrialError) else _our_own_fault(error)
+                failure = error if isinstance(error, SeatrialError) else _internal_error(error)
                 outcomes[target.name] = Outcome(error_report(failure, target.secrets), code_for(failure))
 
     # Daemon threads, not a pool, which would make Ctrl-C wait for every server.
@@ -67,10 +92,11 @@ def run_all(
         thread.join()
     codes = {outcome.code for outcome in outcomes.values()}
     report = _combined({target.name: outcomes[target.name] for target in targets})
-    return Outcome(report, next((code for code in worst_first if code in codes), 0))
+    finished = (outcome.fail_on for outcome in outcomes.values() if "error" not in outcome.report.details)
+    return Outcome(report, next((code for code in worst_first if code in codes), 0), next(finished, "breaking"))
 
 
-def _our_own_fault(error: Exception) -> SeatrialError:
+def _internal_error(error: Exception) -> SeatrialError:
     hint = "This is a bug in seatrial. Run with --server and SEATRIAL_DEBUG=1 for a traceback, and please report it."
     return SeatrialError(f"internal error: {type(error).__name__}: {error}", hint=hint)
 
@@ -102,7 +128,7 @@ def _combined(outcomes: dict[str, Outcome]) -> RunReport:
 
 
 def _notes(reports: dict[str, RunReport]) -> tuple[str, ...]:
-    """A note that several servers share is said once, and one that all share needs no names."""
+    """Each note once, after the names of its servers unless all of them share it."""
     names: dict[str, list[str]] = {}
     for name, report in reports.items():
         for note in report.notes:

@@ -16,6 +16,7 @@ from seatrial._behaviour.probe.run import Probe, judged, make_calls
 from seatrial._calls.folders import scratch_folder
 from seatrial._calls.runner import Caller
 from seatrial._calls.settings import ProbeSettings
+from seatrial._config.flags import CheckOptions
 from seatrial._config.targets import Target
 from seatrial._core.errors import FileError, ServerError
 from seatrial._core.findings import Severity
@@ -23,7 +24,6 @@ from seatrial._core.report import Check, Report, RunReport, joined
 from seatrial._core.text import count
 from seatrial._protocol.connector import Connector
 from seatrial._protocol.session import Session
-from seatrial._runs.check import CheckOptions
 from seatrial._snapshot.capture import capture_session
 from seatrial._snapshot.model import FullSnapshot
 

@@ -25,14 +25,14 @@ def _path(target: Target, name: str) -> Path:
 
 
 def forget_run(target: Target) -> None:
-    """Before a run, so that a failed one leaves no older capture to be taken for its own."""
+    """Remove the last run's files, so that a run that fails or is killed leaves none to be taken for its own."""
     for name in (_CAPTURE, _REPORT, _SUPERSEDED):
         with contextlib.suppress(OSError):
             os.unlink(_path(target, name))
 
 
 def remember_run(target: Target, report: RunReport) -> None:
-    """A read-only checkout is no reason to fail a check."""
+    """Keep a check's capture and report, unless the folder is read-only."""
     assert report.after is not None
     with contextlib.suppress(FileError):
         keep_file(target, _CAPTURE, json.dumps(stored_form(report.after)))  # on one line, which is many times quicker

@@ -1,39 +1,74 @@
-"""The vet run within a project: its settings going in, and its judgement coming out."""
+"""The vet run: the health trials and the probe, under the project's settings."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 
 from seatrial._config.file import Config
-from seatrial._config.grading import graded
+from seatrial._config.flags import Parallelism, VetFlags
 from seatrial._config.settings import VetSettings
 from seatrial._config.targets import Target
+from seatrial._core.errors import SeatrialError, UnreachableError
 from seatrial._core.report import RunReport
-from seatrial._health.vet import VetOptions, run_vet, vet_snapshot
+from seatrial._health import vet as health
+from seatrial._health.options import VetOptions
+from seatrial._runs.exit_codes import Outcome
+from seatrial._runs.grading import graded
+from seatrial._runs.many_servers import Progress, run_targets
 from seatrial._runs.masking import masked
-from seatrial._snapshot.model import FullSnapshot
+from seatrial._snapshot.storage import load_snapshot
+from seatrial._transport.refusals import RefusedError
 
 EXIT_USAGE, EXIT_FAILED, EXIT_UNREACHABLE = 1, 2, 3
 
 
+def run_vet(
+    targets: Sequence[Target],
+    flags: VetFlags,
+    *,
+    saved: str | None = None,
+    parallelism: Parallelism | None = None,
+    progress: Progress | None = None,
+) -> Outcome:
+    """Vet each server, or lint the snapshot `saved`. For a lone server, raises UnreachableError if it cannot be had."""
+    config = targets[0].config
+    settings = flags.settings(config)
+    options = _options(config, settings, flags.call)
+
+    def outcome(report: RunReport) -> Outcome:
+        report = replace(report, strict=settings.strict)
+        return Outcome(
+            report, EXIT_FAILED if report.verdict == "fail" else 0, "warning" if report.strict else "breaking"
+        )
+
+    def run(target: Target) -> Outcome:
+        return outcome(_vet(target, options, flags.call, progress if len(targets) == 1 else None))
+
+    if saved:
+        return outcome(graded(health.vet_snapshot(load_snapshot(saved), options), config))
+    worst_first = (EXIT_USAGE, EXIT_UNREACHABLE, EXIT_FAILED)
+    return run_targets(targets, run, parallelism, progress, code_for=_code_for, worst_first=worst_first)
+
+
+def _code_for(error: SeatrialError) -> int:
+    return EXIT_UNREACHABLE if isinstance(error, UnreachableError) else EXIT_USAGE
+
+
 @masked
-def vet_target(
-    target: Target, settings: VetSettings, call: tuple[str, ...] = (), progress: Callable[[str], None] | None = None
-) -> RunReport:
-    """Raises UnreachableError when the server cannot be spawned or reached."""
-    options = _options(target.config, settings, call)
-    report = run_vet(target.server, options, transcript=target.transcript, progress=progress)
-    if settings.probe and not settings.no_calls:
-        from seatrial._runs.probing import probe_for_vet
+def _vet(target: Target, options: VetOptions, call: tuple[str, ...], progress: Progress | None) -> RunReport:
+    try:
+        report = health.run_vet(target.server, options, transcript=target.transcript, progress=progress)
+        if options.probe:
+            from seatrial._runs.probing import probe_for_vet
 
-        report = probe_for_vet(target, report, call=call)
-    return replace(graded(report, target.config, target.name), strict=settings.strict)
+            report = probe_for_vet(target, report, call=call)
+    except RefusedError as error:
+        from seatrial._health.http.refusal import refusal_findings
 
-
-def vet_saved(snapshot: FullSnapshot, config: Config, settings: VetSettings) -> RunReport:
-    report = vet_snapshot(snapshot, _options(config, settings, ()))
-    return replace(graded(report, config), strict=settings.strict)
+        advice = [f"{found.rule}: {found.message}. {found.fix}" for found in refusal_findings(target.server, error)]
+        raise UnreachableError(error.message, hint="\n".join((error.hint, *advice))) from None
+    return graded(report, target.config, target.name)
 
 
 def _options(config: Config, settings: VetSettings, call: tuple[str, ...]) -> VetOptions:

@@ -1,0 +1,56 @@
+"""Applying the user's re-graded rules and ignored findings to a report."""
+
+from dataclasses import replace
+
+from seatrial._config.file import Config
+from seatrial._config.grading import Grades, Ignores, covers
+from seatrial._core.findings import Finding, Severity, verdict_for, worst_first, worst_of
+from seatrial._core.report import Check, RunReport
+from seatrial._core.text import count, suggestion
+from seatrial._core.yaml_nodes import Node
+from seatrial._runs.rules import all_rules
+
+
+def graded(report: RunReport, config: Config, server: str = "") -> RunReport:
+    """Apply `rules` and `ignore` to a report. What is ignored is counted in a note, and listed in the JSON."""
+    grades, ignores = config.section("rules", Grades), config.section("ignore", Ignores)
+    kept, ignored = [], []
+    for found in report.findings:
+        grade = grades.of(found.rule)
+        reasons = [entry.reason for entry in ignores if entry.applies_to(found, server)]
+        if reasons or grade == "off":
+            ignored.append({"id": found.id, "reason": reasons[0] if reasons else "the rule is off"})
+        else:
+            kept.append(replace(found, severity=Severity(grade)) if grade else found)
+    # A mistyped rule matters only when something was found, and loading every rule is slow.
+    seen = {found.rule for found in report.findings}
+    if report.worst and any(not any(covers(name, rule) for rule in seen) for name, _ in _named_rules(config)):
+        check_rule_names(config)
+    if ignored:
+        note = f"{count(len(ignored), 'finding')} ignored by {config.path}; --format json lists them."
+        report = replace(report, notes=(*report.notes, note), details={**report.details, "ignored": ignored})
+    checks = tuple(_restated(check, report.findings, kept) for check in report.checks)
+    return replace(report, findings=worst_first(kept), checks=checks)
+
+
+def _restated(check: Check, before: tuple[Finding, ...], after: list[Finding]) -> Check:
+    was, now = ([found for found in findings if found.family == check.id] for findings in (before, after))
+    if was == now:
+        return check
+    summary = check.summary if now else f"{count(len(was), 'finding')} ignored"
+    return Check(id=check.id, status=verdict_for(worst_of(now)), summary=summary)
+
+
+def check_rule_names(config: Config) -> None:
+    """Raise FileError if the settings name a rule that does not exist."""
+    for pattern, node in _named_rules(config):
+        if not any(covers(pattern, rule) for rule in all_rules()):
+            raise node.error(f"there is no rule {pattern!r}", hint=suggestion(pattern, all_rules(), "rules"))
+
+
+def _named_rules(config: Config) -> list[tuple[str, Node]]:
+    named = list(config.nodes["rules"].mapping().items()) if config.has("rules") else []
+    for entry in config.nodes["ignore"].items() if config.has("ignore") else ():
+        if (node := entry.mapping().get("rule")) is not None and not node.is_null:
+            named.append((node.text(), node))
+    return named
