@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from seatrial import SeatrialError
 from seatrial._explore import endpoint, providers
 from seatrial._explore.adapters import Question, adapter_for
 from seatrial._explore.providers import find_provider
@@ -66,7 +67,42 @@ def test_the_environment_wins_over_the_keyring_whose_key_is_masked_too(explore, 
     assert "answered HTTP 401: Incorrect key: Bearer ***\nCheck the key in OPENAI_API_KEY" in second.err
 
 
+@pytest.mark.parametrize("variable", ["OLLAMA_BASE_URL", "OLLAMA_HOST"])
+@pytest.mark.parametrize(
+    ("address", "url"),
+    [
+        ("gpu.invalid", "http://gpu.invalid:11434"),
+        ("gpu.invalid/ollama/", "http://gpu.invalid:11434/ollama"),
+        ("'gpu.invalid:8080'", "http://gpu.invalid:8080"),
+        ("me:pw@gpu.invalid", "http://me:pw@gpu.invalid:11434"),
+        ("https://gpu.invalid/v1", "https://gpu.invalid"),
+        (":8080", "http://localhost:8080"),
+        ("0.0.0.0", "http://127.0.0.1:11434"),
+        ("::1", "http://[::1]:11434"),
+        ("[::]:8080", "http://[::1]:8080"),
+    ],
+)
+def test_an_address_is_read_as_ollama_reads_it(monkeypatch, variable, address, url):
+    monkeypatch.delenv("OLLAMA_BASE_URL", raising=False)
+    monkeypatch.setenv("OLLAMA_HOST", "second-choice.invalid")
+    monkeypatch.setenv(variable, address)
+
+    found = find_provider("ollama", "m")
+
+    assert (found.url, found.url_variable) == (url, variable)
+
+
+@pytest.mark.parametrize("address", ["gpu.invalid:port", "gpu.invalid:99999", "ftp://gpu.invalid", "[::1"])
+def test_a_bad_address_is_refused_by_its_variables_name(monkeypatch, address):
+    monkeypatch.delenv("OLLAMA_BASE_URL", raising=False)
+    monkeypatch.setenv("OLLAMA_HOST", address)
+
+    with pytest.raises(SeatrialError, match="OLLAMA_HOST is not a valid base URL"):
+        find_provider("ollama", "m")
+
+
 def test_the_default_addresses_and_what_is_sent_to_them(monkeypatch):
+    monkeypatch.delenv("OLLAMA_HOST", raising=False)
     for name in ("OPENAI", "ANTHROPIC", "OLLAMA"):
         monkeypatch.delenv(f"{name}_BASE_URL", raising=False)
         monkeypatch.setenv(f"{name}_API_KEY", KEY)

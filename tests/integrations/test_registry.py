@@ -102,6 +102,19 @@ REMOTE = {
             ["--env 'API_KEY=<API_KEY>' -- docker run -i --rm -e API_KEY a/b:1"],
         ),
         ({"remotes": [REMOTE]}, ["--url 'https://<tenant>.example.invalid/sse' --transport sse -H 'X-Key: <X-Key>'"]),
+        *(
+            (package(kind, name, version="1", registryBaseUrl=f"https://r.invalid{path}"), [f"-- {command}"])
+            for kind, name, path, command in [
+                ("npm", "a", "/npm/", "npx -y --registry=https://r.invalid/npm a@1"),
+                ("pypi", "a", "", "uvx --default-index https://r.invalid/simple a@1"),
+                ("pypi", "a", "/x/simple/", "uvx --default-index https://r.invalid/x/simple a@1"),
+                ("nuget", "a", "", "dnx --yes --source https://r.invalid/v3/index.json a@1"),
+                ("nuget", "a", "/x/index.json", "dnx --yes --source https://r.invalid/x/index.json a@1"),
+                ("oci", "a/b", ":5000", "docker run -i --rm r.invalid:5000/a/b:1"),
+                ("oci", "r.invalid/a/b", "", "docker run -i --rm r.invalid/a/b:1"),
+            ]
+        ),
+        *((package("oci", "a", registryBaseUrl=base), []) for base in ("file:///a", "https://--rm", "r.invalid", 7)),
         (package("mcpb", "bundle"), []),
         (package("npm", "--call=evil"), []),
     ],

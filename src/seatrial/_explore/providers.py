@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -13,6 +14,7 @@ from seatrial._transport.addresses import is_local, origin_of
 
 ProviderName = Literal["openai", "anthropic", "ollama"]
 
+_OLLAMA_PORT = "11434"
 _SHORTEST_KEY = 8  # anything shorter is a placeholder for a local server, and masking it would garble ordinary words
 
 
@@ -29,7 +31,7 @@ class _Defaults(NamedTuple):
 PROVIDERS: dict[ProviderName, _Defaults] = {
     "openai": _Defaults("https://api.openai.com/v1", "gpt-5.4-mini"),
     "anthropic": _Defaults("https://api.anthropic.com", "claude-haiku-5-5"),
-    "ollama": _Defaults("http://localhost:11434", "gemma4", needs_key=False),
+    "ollama": _Defaults(f"http://localhost:{_OLLAMA_PORT}", "gemma4", needs_key=False),
 }
 
 
@@ -42,7 +44,7 @@ class Provider:
 
     @property
     def url_variable(self) -> str:
-        return f"{self.name.upper()}_BASE_URL"
+        return _url_variable(self.name)
 
     @property
     def key_variable(self) -> str:
@@ -68,11 +70,32 @@ def find_provider(name: ProviderName | None, model: str | None) -> Provider:
     return Provider(name, keyless.model, keyless.url, _key(keyless)) if defaults.needs_key else keyless
 
 
-def _base_url(name: ProviderName) -> str:
+def _url_variable(name: ProviderName) -> str:
+    """The variable that holds the provider's address. Ollama's own is the second choice."""
     variable = f"{name.upper()}_BASE_URL"
+    is_host_used = name == "ollama" and not os.environ.get(variable, "").strip() and os.environ.get("OLLAMA_HOST")
+    return "OLLAMA_HOST" if is_host_used else variable
+
+
+def _ollama_url(address: str) -> str:
+    """An address as Ollama reads it: the scheme, the host and the port may each be left out."""
+    scheme, has_scheme, rest = address.strip("\"' ").rpartition("://")
+    authority, slash, path = rest.partition("/")
+    user, at, host_and_port = authority.rpartition("@")
+    if host_and_port.count(":") > 1 and "[" not in host_and_port:
+        host_and_port = f"[{host_and_port}]"
+    host, port = re.split(r":(?=[^\]]*$)|$", host_and_port, maxsplit=1)
+    port = port or ("" if has_scheme else _OLLAMA_PORT)
+    # The same variable tells Ollama where to listen, so it often names every interface.
+    host = {"": "localhost", "0.0.0.0": "127.0.0.1", "[::]": "[::1]"}.get(host, host)
+    return f"{scheme or 'http'}://{user}{at}{host}{':' * bool(port)}{port}{slash}{path}"
+
+
+def _base_url(name: ProviderName) -> str:
+    variable = _url_variable(name)
     url = os.environ.get(variable, "").strip() or PROVIDERS[name].url
-    if name == "ollama" and "://" not in url:
-        url = f"http://{url}"  # as OLLAMA_HOST is written
+    if name == "ollama":
+        url = _ollama_url(url)
     origin = origin_of(url)
     if origin is None or origin[0] not in ("http", "https") or not origin[1] or not url.isprintable() or "?" in url:
         hint = f"Write it as in {PROVIDERS[name].url}, with no query."

@@ -129,6 +129,12 @@ def _package_options(package: JsonObject) -> list[str]:
     program, own_options, joint = _RUNNERS[kind]
     if isinstance(version, str) and version and not (kind == "oci" and re.search(r"[:@][^/]*$", name)):
         name += joint + version
+    source: list[str] = []
+    if base := package.get("registryBaseUrl"):
+        # Without its registry, the command would fetch whatever has the same name on the public one.
+        if not isinstance(base, str) or not re.fullmatch(r"https?://\w[^\s?#]*", base):
+            return []
+        source, name = _from_registry(kind, name, base.rstrip("/"))
     env = list(_settings(package.get("environmentVariables")))
     runtime = [word for word in _arguments(package.get("runtimeArguments")) if word not in own_options]
     if kind == "oci":
@@ -136,7 +142,19 @@ def _package_options(package: JsonObject) -> list[str]:
     arguments = list(_arguments(package.get("packageArguments")))
     separator = ["--"] if kind == "nuget" and arguments else []
     env_options = [word for variable, value in env for word in ("--env", f"{variable}={value}")]
-    return [*env_options, "--", program, *own_options, *runtime, name, *separator, *arguments]
+    return [*env_options, "--", program, *own_options, *source, *runtime, name, *separator, *arguments]
+
+
+def _from_registry(kind: str, name: str, base: str) -> tuple[list[str], str]:
+    """The runner's options, and the name, that fetch a package from the registry at `base`."""
+    if kind == "npm":
+        return [f"--registry={base}"], name
+    if kind == "pypi":
+        return ["--default-index", base if base.endswith("simple") else f"{base}/simple"], name
+    if kind == "nuget":
+        return ["--source", base if base.endswith(".json") else f"{base.removesuffix('/v3')}/v3/index.json"], name
+    has_host = re.match(r"(localhost|[^/]*[.:][^/]*)/", name)
+    return [], name if has_host else f"{base.partition('://')[2].removesuffix('/v2')}/{name}"
 
 
 def _settings(items: Json) -> Iterator[tuple[str, str]]:
