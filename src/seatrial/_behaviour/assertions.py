@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, Self
 
 from seatrial._behaviour.paths import AnswerPath, Match, spelled
 from seatrial._calls.answers import parsed, text_of, texts_of
+from seatrial._core.excerpts import common_prefix_length, excerpt
 from seatrial._core.json_values import Json, JsonObject, json_type, one_line, same_json
 from seatrial._core.text import listing, shorten
 from seatrial._core.yaml_nodes import Node
@@ -140,12 +141,11 @@ class Assertion(NamedTuple):
         """The assertion in words, as in `meta.size should equal 5`."""
         if self.condition == "not_error":
             return "the call should succeed"
-        return f"{self._subject(self.path.text)} {self._predicate}"
+        return f"{self._subject(self.path.text)} {self._predicate()}"
 
-    @property
-    def _predicate(self) -> str:
+    def _predicate(self, focus: int = 0) -> str:
         wording = _CONDITIONS[_NEGATED.get(self.condition, self.condition)].wording
-        value = self.value if self.condition.endswith("type") else shorten(one_line(self.value), 120)
+        value = self.value if self.condition.endswith("type") else excerpt(one_line(self.value), 120, focus)
         return f"should {'not ' * (self.condition in _NEGATED)}{wording.format(value)}"
 
     def _subject(self, path: str) -> str:
@@ -169,8 +169,23 @@ class Assertion(NamedTuple):
         for match in matches:
             if holds(match.value, self.value) == is_negated:
                 subject = self._subject(self.path.text if self.path.is_single else spelled(match.steps))
-                return self._with_message(f"{subject} {self._predicate}, but is {shorten(one_line(match.value), 160)}")
+                focus = self._focus(match.value)
+                found = excerpt(one_line(match.value), 160, focus)
+                return self._with_message(f"{subject} {self._predicate(focus)}, but is {found}")
         return None
+
+    def _focus(self, value: Json) -> int:
+        """Where in `one_line(value)` the assertion fails: at the first difference, or at what should not be there."""
+        text = one_line(value)
+        if self.condition == "equals":
+            return common_prefix_length(text, one_line(self.value))
+        if self.condition == "not_contains":
+            return max(0, text.find(one_line(self.value).strip('"{}')))
+        if self.condition == "not_matches" and (
+            hit := re.search(self.value, value if isinstance(value, str) else text)
+        ):
+            return len(one_line(value[: hit.start()])) if isinstance(value, str) else hit.start()
+        return 0
 
     def _root_hint(self, answer: Answer) -> str:
         is_in_result = self.path.result_part == "content" and self.path.matches_in(answer.response)

@@ -10,9 +10,10 @@ from seatrial._compat.server import server_section
 from seatrial._compat.settings import other_sections
 from seatrial._config.file import CONFIG_VERSION, Config
 from seatrial._core.errors import FileError
+from seatrial._core.escapes import yaml_text
 from seatrial._core.files import write_atomic
 from seatrial._core.text import listing
-from seatrial._core.yaml_nodes import yaml_documents, yaml_text
+from seatrial._core.yaml_nodes import yaml_documents
 from seatrial._transport.server import Server
 
 _HEAD = "# Settings for seatrial. ${VAR} and ${VAR:-default} come from the environment.\n"

@@ -17,10 +17,11 @@ from seatrial._compat.server import SecretVariables
 from seatrial._config.behaviour import CONTRACT_NAME, GOLDENS_FOLDER, SCENARIOS_NAME
 from seatrial._config.settings import BASELINE_NAME
 from seatrial._core.errors import FileError
+from seatrial._core.escapes import escaped_yaml, yaml_text
 from seatrial._core.files import read_text
 from seatrial._core.json_nodes import read_json_nodes
 from seatrial._core.json_values import JsonObject, strings_in
-from seatrial._core.yaml_nodes import Node, yaml_documents, yaml_text
+from seatrial._core.yaml_nodes import Node, yaml_documents
 from seatrial._snapshot.storage import load_snapshot, snapshot_text
 
 _BASELINE = "bellwether-baseline.json"
@@ -158,7 +159,7 @@ class FileConverter:
         if hidden != documents or self._secrets.known.mask_contract(text) != text:
             text = "---\n".join(map(yaml_text, hidden))
             self._old.drop(f"the comments in {path}", "it was written afresh, to leave out a secret")
-        self._plan(name, text, path)
+        self._plan(name, escaped_yaml(text), path)
         try:
             load(text, str(self._old.destination / name))
         except FileError as error:

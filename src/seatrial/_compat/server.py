@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from collections.abc import Mapping
@@ -12,7 +13,7 @@ from seatrial._behaviour.requests import secret_in_argument
 from seatrial._compat.bellwether import BellwetherConfig
 from seatrial._config.initial import draft_config
 from seatrial._core.errors import UsageError
-from seatrial._core.json_values import Json, JsonObject
+from seatrial._core.json_values import Json, JsonObject, parse_json
 from seatrial._core.secrets import Secrets, secrets_in_setting
 from seatrial._core.yaml_nodes import yaml_documents
 from seatrial._transport.server import Server, TransportName, secrets_of, split_command
@@ -64,7 +65,8 @@ def server_section(old: BellwetherConfig, given: Server | None) -> tuple[JsonObj
         old.advice.append("The settings name no server: add a `server` section, or give each command one after --.")
         return {}, SecretVariables(secrets_of(Server(command="none")), {}, [])
     draft = draft_config(server, "default", old.destination)
-    section = yaml_documents(draft.text, "")[0].mapping()["server"].value
+    # The draft quotes as JSON does, where YAML reads an escaped surrogate pair as two characters.
+    section = parse_json(json.dumps(yaml_documents(draft.text, "")[0].mapping()["server"].value))
     if (old.folder / ".env").exists():
         old.drop(".env", "seatrial does not read it, so export the variables that the server needs")
     section = {key: value for key, value in section.items() if (key, value) not in (("cwd", "."), ("args", []))}

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from seatrial._calls.answers import parsed
+from seatrial._core.excerpts import excerpt
 from seatrial._core.json_values import JsonObject, one_line
-from seatrial._core.text import count, duration, listing, shorten
+from seatrial._core.text import count, duration, listing, shorten, visible
 from seatrial._explore.record import Attempt, Exploration
 from seatrial._report.escaping import block, code, escaped, table
 from seatrial._schema.fields import fields
@@ -94,7 +95,7 @@ def _exchange(call: Attempt) -> str:
     value = parsed(call.answer)
     answer = one_line(value) if isinstance(value, dict | list) else " ".join(call.answer.split())
     label = {"ok": "answer", "tool-error": "error"}.get(call.outcome, f"JSON-RPC error {call.error_code or ''}".strip())
-    return f"{call.tool} {_arguments(call)}\n{label}: {shorten(answer, 400) or '(empty)'}"
+    return f"{visible(call.tool)} {_arguments(call)}\n{label}: {excerpt(answer, 400) or '(empty)'}"
 
 
 def _observed(record: Exploration, name: str) -> Iterator[str]:

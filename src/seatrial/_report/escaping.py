@@ -3,11 +3,14 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 
+from seatrial._core.escapes import escaped_json
 from seatrial._core.json_values import Json
 from seatrial._core.text import visible
 from seatrial._snapshot.formats.writing import reviewable
 
 COMMAND_OPENING = r"##(?=\w{0,12}\[)"  # GitHub's ##[name], Azure's ##vso[name] and TeamCity's ##teamcity[name]
+# The comments between which seatrial keeps its parts of a Markdown file, and the probed sections of CONTRACT.md.
+_MARKER = r"<!--(?= (?:seatrial:\S+:(?:begin|end)|observed \S*|/observed) -->)"
 # Hosts link bare addresses, mentions and issue numbers however they are escaped, but never inside code.
 _LINKED = r"//|www\.|[^\W_]\.[^\W\d_]{2}|@\S|[#!]\d|\bGH-\d|:[\w+-]{1,40}:"
 _LINKABLE = rf"(?i)(?<!\S)((?=\S*?(?:{_LINKED}))\S*[^\s.,;])"
@@ -22,7 +25,7 @@ def inert(line: str) -> str:
 
 def json_text(value: Json) -> str:
     """JSON that is safe to print: what a terminal or a CI runner would obey is written as an escape."""
-    return re.sub(COMMAND_OPENING, r"#\\u0023", reviewable(value, sort_keys=False))
+    return re.sub(COMMAND_OPENING, r"#\\u0023", escaped_json(reviewable(value, sort_keys=False)))
 
 
 def escaped(text: str) -> str:
@@ -39,8 +42,13 @@ def _escape(text: str) -> str:
     return marked.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
+def without_markers(text: str) -> str:
+    """The text with each of our own markers broken up, so that it cannot begin or end a generated part."""
+    return re.sub(_MARKER, "<!- -", text)
+
+
 def code(text: str) -> str:
-    text = visible(text)
+    text = without_markers(visible(text))
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     padding = " " if "`" in text or (text.strip() and text[0] == text[-1] == " ") else ""
     return f"{fence}{padding}{text}{padding}{fence}" if text else ""
@@ -49,7 +57,7 @@ def code(text: str) -> str:
 def block(text: str, language: str = "") -> list[str]:
     """The lines of a fenced block."""
     fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
-    return [fence + language, *visible(text, keep="\n").split("\n"), fence]
+    return [fence + language, *without_markers(visible(text, keep="\n")).split("\n"), fence]
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], numeric: Collection[int] = ()) -> list[str]:

@@ -1,10 +1,12 @@
 """Findings as people read them: one change that many tools share is one entry."""
 
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
+from seatrial._core.excerpts import excerpt, line_excerpts
 from seatrial._core.findings import Finding, Severity
-from seatrial._core.json_values import one_line, pointer_parts
+from seatrial._core.json_values import Json, one_line, pointer_parts
 from seatrial._core.text import count, shorten
 from seatrial._drift.bump import DRIFT_FAMILIES
 from seatrial._report.word_diff import Piece, marked, text_change
@@ -87,14 +89,11 @@ class Group(NamedTuple):
         if "witness" not in found.to_dict():
             return None
         label = _WITNESS_LABELS.get(found.rule) or _WITNESS_LABELS.get(found.family)
-        return label if label and found.severity is Severity.BREAKING else "example", _cut(one_line(found.witness), 600)
+        return label if label and found.severity is Severity.BREAKING else "example", _witness_text(found)
 
     @property
     def evidence(self) -> list[str]:
-        lines = self.first.evidence.split("\n") if self.first.evidence else []
-        rest = len(lines) - _MOST_EVIDENCE_LINES
-        more = [f"and {count(rest, 'more line')}"] if rest > 0 else []
-        return [*(shorten(line, 500) for line in lines[:_MOST_EVIDENCE_LINES]), *more]
+        return line_excerpts(self.first.evidence.split("\n"), _MOST_EVIDENCE_LINES, 500) if self.first.evidence else []
 
     @property
     def proof_from(self) -> str:
@@ -124,8 +123,21 @@ class Group(NamedTuple):
         yield f"id: {self.id}"
 
 
-def _cut(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{shorten(text, limit)} (the JSON report has all of it)"
+def _witness_text(found: Finding) -> str:
+    """The witness on one line. A long one keeps the field that the finding is about."""
+    text = one_line(found.witness)
+    shown = excerpt(text, 600, _offset_of(found.witness, pointer_parts(found.path)))
+    return text if shown == text else f"{shown} (the JSON report has all of it)"
+
+
+def _offset_of(value: Json, steps: list[str]) -> int:
+    """About where, in `one_line(value)`, the last key of the path stands. In an array, that is in the first item."""
+    if steps and isinstance(value, list) and value:
+        return _offset_of(value[0], steps[1:]) + 1
+    if not steps or not isinstance(value, dict) or steps[0] not in value:
+        return 0
+    earlier = dict(takewhile(lambda member: member[0] != steps[0], value.items()))
+    return len(one_line(earlier)) + len(one_line(steps[0])) + _offset_of(value[steps[0]], steps[1:])
 
 
 def ungrouped(found: Finding) -> Group:

@@ -33,7 +33,7 @@ def write_between_markers(path: Path, name: str, body: str) -> bool:
     """Replace the part, or add it at the end, in the file's own encoding and line ends. True if that changed it."""
     before, inside, after, encoding = _parts(path, name)
     newline = "\r\n" if "\r\n" in before + (inside or "") + after else "\n"
-    # Whatever the body quotes, it cannot end its own part.
+    # Quoted text has no markers left, but a probed section that is kept may have been edited by hand.
     body = body.strip("\n")
     for marker in markers(name):
         body = body.replace(marker, marker.replace("<!--", "<!- -"))

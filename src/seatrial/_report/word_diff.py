@@ -3,8 +3,8 @@
 import re
 from typing import Literal, NamedTuple
 
+from seatrial._core.excerpts import common_prefix_length, excerpt
 from seatrial._core.findings import Finding
-from seatrial._core.text import shorten
 
 _CONTEXT_WORDS = 6
 _MOST_COMPARISONS = 1_000_000  # matching is quadratic; past this, the middle is shown as replaced whole
@@ -36,8 +36,8 @@ def word_diff(before: str, after: str) -> list[Piece]:
     exact = "".join(before.split()) == "".join(after.split())
     old, new = (re.findall(r"\S+|\s+" if exact else _WORD, text) for text in (before, after))
     old_keys, new_keys = ([word if exact else word.rstrip(" \n") for word in words] for words in (old, new))
-    start = _common_prefix_length(old_keys, new_keys)
-    end = _common_prefix_length(old_keys[start:][::-1], new_keys[start:][::-1])
+    start = common_prefix_length(old_keys, new_keys)
+    end = common_prefix_length(old_keys[start:][::-1], new_keys[start:][::-1])
     old_keys, new_keys = old_keys[start : len(old) - end], new_keys[start : len(new) - end]
     steps: list[_Opcode] = [("replace", 0, len(old_keys), 0, len(new_keys))]
     if len(old_keys) * len(new_keys) <= _MOST_COMPARISONS:
@@ -82,18 +82,16 @@ def _joined(new: list[str], old: list[str]) -> str:
     return "".join(new[:-1]) + max(new[-1], old[-1], key=len) if new else ""
 
 
-def _common_prefix_length(left: list[str], right: list[str]) -> int:
-    pairs = zip(left, right, strict=False)
-    return next((index for index, (one, other) in enumerate(pairs) if one != other), min(len(left), len(right)))
-
-
 def _trimmed(pieces: list[Piece]) -> list[Piece]:
     shown = []
     for index, piece in enumerate(pieces):
         if piece.change != "same" and len(piece.text) > _LONGEST_PIECE:
-            piece = Piece(piece.change, f"{shorten(piece.text, _LONGEST_PIECE)} (the JSON report has all of it) ")
+            replaced = pieces[index + 1 : index + 2] if piece.change == "removed" else pieces[index - 1 : index]
+            focus = common_prefix_length(piece.text, replaced[0].text) if replaced else 0
+            kept_text = excerpt(piece.text, _LONGEST_PIECE, focus).rstrip()
+            piece = Piece(piece.change, f"{kept_text}... (the JSON report has all of it) ")
         words = re.findall(_WORD, piece.text) if piece.change == "same" else []
-        words = [shorten(word, 300) for word in words]
+        words = [excerpt(word, 300) for word in words]
         head = words[:_CONTEXT_WORDS] if index > 0 else []
         tail = words[-_CONTEXT_WORDS:] if index < len(pieces) - 1 else []
         is_long = len(words) > len(head) + len(tail) + _CONTEXT_WORDS

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from seatrial._behaviour.contract.model import CONTRACT_VERSION
 from seatrial._calls.permissions import is_named
 from seatrial._core.errors import UsageError
+from seatrial._core.escapes import yaml_text
 from seatrial._core.json_values import Json, JsonObject
 from seatrial._core.text import suggestion
-from seatrial._core.yaml_nodes import yaml_text
 from seatrial._schema.keywords import ASSERTIONS
 from seatrial._schema.validation import schema_problems
 from seatrial._schema.walk import DEFINITIONS, subschemas

@@ -10,8 +10,9 @@ from seatrial._behaviour.golden.model import Golden, blocks_of
 from seatrial._behaviour.golden.view import View
 from seatrial._behaviour.paths import Steps, spelled
 from seatrial._behaviour.volatile import EPOCH
+from seatrial._core.excerpts import common_prefix_length, excerpt, line_excerpts
 from seatrial._core.json_values import Json, JsonObject, json_type, one_line, same_json
-from seatrial._core.text import count, listing, shorten
+from seatrial._core.text import count, listing
 
 _EXCERPT = 60
 _MOST_DIFF_LINES = 200
@@ -83,16 +84,11 @@ def _same_words(old: Json, new: Json) -> bool:
 
 
 def _excerpts(old: Json, new: Json) -> list[str]:
-    """Both values as short texts. Long ones start just before their first difference."""
+    """Both values as short texts. Long ones keep their first difference."""
     texts = [one_line(old), one_line(new)]
-    shared = texts[0][: _shared_length(*texts)]
-    start = shared.rfind(" ", 0, len(shared) - 20) + 1 if len(shared) > _EXCERPT - 10 else 0
-    return [("..." if start else "") + shorten(text[start:], max(_EXCERPT, len(shared) - start + 40)) for text in texts]
-
-
-def _shared_length(old: Sequence[str], new: Sequence[str]) -> int:
-    parting = (index for index, (left, right) in enumerate(zip(old, new, strict=False)) if left != right)
-    return next(parting, min(len(old), len(new)))
+    shared = common_prefix_length(*texts)
+    start = texts[0].rfind(" ", 0, shared - 20) + 1 if shared > _EXCERPT - 10 else 0
+    return [("..." if start else "") + excerpt(text[start:], _EXCERPT + 20, shared - start) for text in texts]
 
 
 def _structure_differences(old: View, new: View) -> Iterator[str]:
@@ -172,9 +168,8 @@ def _raw_lines(kept: JsonObject) -> list[str]:
 def _diff(old: list[str], new: list[str]) -> str:
     import difflib
 
-    start = max(0, _shared_length(old, new) - 2)
+    start = max(0, common_prefix_length(old, new) - 2)
     before, after = (side[start : start + _MOST_LINES_ALIGNED] for side in (old, new))
     changed = list(difflib.unified_diff(before, after, n=2, lineterm=""))[3:]
-    lines = ["..." if line.startswith("@@") else f"{line[0]} {shorten(line[1:], 2_000)}" for line in changed]
-    cut = [f"... and {count(len(lines) - _MOST_DIFF_LINES, 'more line')}"] if len(lines) > _MOST_DIFF_LINES else []
-    return "\n".join(["--- golden", "+++ now", *lines[:_MOST_DIFF_LINES], *cut])
+    lines = ["..." if line.startswith("@@") else f"{line[0]} {line[1:]}" for line in changed]
+    return "\n".join(["--- golden", "+++ now", *line_excerpts(lines, _MOST_DIFF_LINES, 2_000)])

@@ -11,9 +11,10 @@ from seatrial._behaviour.entries import Entries, check_version
 from seatrial._behaviour.requests import Expect, Kind, Request, implied_outcome
 from seatrial._behaviour.scenarios.references import check_references, is_reference
 from seatrial._core.errors import FileError
+from seatrial._core.escapes import yaml_text
 from seatrial._core.files import read_text
 from seatrial._core.json_values import JsonObject
-from seatrial._core.yaml_nodes import Node, yaml_documents, yaml_text
+from seatrial._core.yaml_nodes import Node, yaml_documents
 
 SCENARIOS_VERSION = 1
 
