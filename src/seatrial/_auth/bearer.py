@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 
 import httpx2
 
-from seatrial._auth.logins import Login, load_login
-from seatrial._auth.settings import OAuthSettings
+from seatrial._auth.logins import Login, OAuthSettings, load_login
 from seatrial._core.errors import SeatrialError, UsageError
 from seatrial._core.keyring import KeyringError
 from seatrial._transport.addresses import origin_of
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Bearer(httpx2.Auth):
-    """One for all of a run's connections and threads, so that a refresh token is spent once."""
+    """Signs requests with an access token. A run's connections share one, so that a refresh token is spent once."""
 
     def __init__(self, url: str, settings: OAuthSettings | None, secrets: list[str]) -> None:
         self.settings = settings
@@ -41,17 +40,17 @@ class Bearer(httpx2.Auth):
             yield request
             return
         token = self._token or (self._replacement_for("") if self.settings else "")
-        response = yield _carrying(request, token)
+        response = yield _with_token(request, token)
         for _ in range(1 if token else 2):  # a stored token may be refused in its turn
             if response.status_code != 401 or (fresh := self._replacement_for(token)) in ("", token):
                 break
             _discard_body(response)
             token = fresh
-            response = yield _carrying(request, token)
+            response = yield _with_token(request, token)
         self._was_accepted |= bool(token) and response.status_code != 401
 
     def _replacement_for(self, refused: str) -> str:
-        """Empty when there is nothing to sign in with."""
+        """The token to use in place of a refused one; empty when there is nothing to sign in with."""
         with self._lock:
             if self._token != refused:
                 return self._token  # another thread has replaced it
@@ -103,14 +102,14 @@ def oauth_client(url: str, settings: OAuthSettings, secrets: list[str]) -> Clien
     return Client(url, settings, secrets)
 
 
-def _carrying(request: httpx2.Request, token: str) -> httpx2.Request:
+def _with_token(request: httpx2.Request, token: str) -> httpx2.Request:
     if token:
         request.headers["authorization"] = f"Bearer {token}"
     return request
 
 
 def _discard_body(response: httpx2.Response) -> None:
-    """Before a second attempt httpx2 reads the first one's body to its end, and it may have none."""
+    """Drop a response's body, which httpx2 would read before a second attempt, although it may never end."""
     if isinstance(response.stream, httpx2.SyncByteStream):
         response.stream.close()
     response.stream = httpx2.ByteStream(b"")

@@ -12,8 +12,7 @@ import anyio
 import httpx2
 from mcp.client import oauth as sdk
 
-from seatrial._auth.logins import Login, load_login, remove_login, save_login
-from seatrial._auth.settings import OAuthSettings
+from seatrial._auth.logins import Login, OAuthSettings, load_login, remove_login, save_login
 from seatrial._core.errors import SeatrialError, UnreachableError, UsageError
 from seatrial._core.secrets import Secrets
 from seatrial._core.text import shorten, visible
@@ -40,7 +39,7 @@ class Client:
         return self._run(lambda auth: auth.get_access_token(rejected_token=refused))
 
     def log_in(self, show: Callable[[str], None]) -> None:
-        """`show` gets the address at which the user signs in."""
+        """Sign in through a browser. `show` gets the address at which the user signs in."""
 
         async def open_url(url: str) -> None:
             show(url)
@@ -49,7 +48,7 @@ class Client:
         self._run(partial(sdk.authorize_in_browser, open_url=open_url, timeout=_BROWSER_WAIT))
 
     def log_out(self) -> bool:
-        """Whether the authorization server revoked the tokens too."""
+        """Delete the tokens, and say whether the authorization server revoked them too."""
         return self._run(lambda auth: auth.delete_tokens())
 
     def _run(self, step: Callable[[sdk.UserAuth], Awaitable[T]]) -> T:
@@ -143,7 +142,7 @@ class Client:
 
 
 class _Store(sdk.InMemoryOAuthStore):
-    """A user's tokens go to the keyring. All else ends with the process."""
+    """A store that keeps a user's tokens in the keyring, and all else in memory."""
 
     def __init__(self, url: str, save: Callable[[str], None], *, starts_empty: bool = False) -> None:
         super().__init__()
@@ -176,5 +175,5 @@ class _Store(sdk.InMemoryOAuthStore):
 
 
 def _http_client() -> httpx2.AsyncClient:
-    """It uses the environment's proxy, but never for this machine."""
+    """An HTTP client that uses the environment's proxy, except for this machine."""
     return httpx2.AsyncClient(mounts={f"all://{host}": None for host in ("127.0.0.1", "localhost", "[::1]")})

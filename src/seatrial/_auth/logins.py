@@ -1,19 +1,43 @@
-"""Browser logins in the keyring: one entry for each server, and one that lists them, since a keyring cannot."""
+"""How to sign in to a server, and the browser logins that are kept in the keyring.
 
-import hashlib
+There is one entry for each server, and one that lists them, since a keyring cannot.
+"""
+
 import json
 import time
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from seatrial._auth.settings import OAuthSettings
 from seatrial._core.errors import UsageError
 from seatrial._core.json_values import Json
 from seatrial._core.keyring import read_secret, remove_secret, store_secret
+from seatrial._transport.server import is_url
 
 LOGIN_FORMAT = "seatrial-login/1"
 
 _INDEX = "logins"
 _MARGIN = 60  # seconds that a token must still last
+
+
+class OAuthSettings(NamedTuple):
+    client_id: str | None = None  # without one, a browser login registers itself
+    client_secret: str | None = None
+    scope: str | None = None  # several are separated by spaces
+    issuer: str | None = None  # the authorization server, if the MCP server is not to choose it
+    grant: Literal["client_credentials", "authorization_code"] | None = None
+    redirect_uri: str | None = None
+
+    @property
+    def needs_no_user(self) -> bool:
+        return self.grant == "client_credentials" or (self.grant is None and bool(self.client_secret))
+
+    def validate(self) -> None:
+        if self.client_secret and not self.client_id:
+            raise UsageError("oauth has a client_secret but no client_id", hint="Add the client's id.")
+        if self.grant == "client_credentials" and not self.client_secret:
+            raise UsageError("client credentials need a client_secret", hint="Add `client_secret: ${NAME}`.")
+        for name, url in (("issuer", self.issuer), ("redirect_uri", self.redirect_uri)):
+            if url and not is_url(url):
+                raise UsageError(f"the OAuth {name} is not a URL", hint="Begin it with https:// or http://.")
 
 
 class Login(NamedTuple):
@@ -49,7 +73,7 @@ def save_login(login: Login) -> None:
 
 
 def remove_login(url: str) -> bool:
-    """Whether there was one."""
+    """Remove a login, and say whether there was one."""
     removed = remove_secret(_entry_for(url))
     if others := [other for other in login_urls() if other != _key(url)]:
         store_secret(_INDEX, json.dumps(others))
@@ -68,6 +92,8 @@ def _key(url: str) -> str:
 
 
 def _entry_for(url: str) -> str:
+    import hashlib
+
     # An entry's name is not secret, and a URL may be.
     return "login-" + hashlib.sha256(_key(url).encode()).hexdigest()[:32]
 

@@ -1,32 +1,9 @@
-"""Signing in to a remote server: the `oauth` settings, and attaching them to a server."""
+"""Attaching the `oauth` settings, or a stored login, to a server."""
 
 from dataclasses import replace
-from typing import Literal, NamedTuple
 
-from seatrial._core.errors import UsageError
-from seatrial._transport.server import ResolvedServer, Server, is_url
-
-
-class OAuthSettings(NamedTuple):
-    client_id: str | None = None  # without one, a browser login registers itself
-    client_secret: str | None = None
-    scope: str | None = None  # several are separated by spaces
-    issuer: str | None = None  # the authorization server, if the MCP server is not to choose it
-    grant: Literal["client_credentials", "authorization_code"] | None = None
-    redirect_uri: str | None = None
-
-    @property
-    def needs_no_user(self) -> bool:
-        return self.grant == "client_credentials" or (self.grant is None and bool(self.client_secret))
-
-    def validate(self) -> None:
-        if self.client_secret and not self.client_id:
-            raise UsageError("oauth has a client_secret but no client_id", hint="Add the client's id.")
-        if self.grant == "client_credentials" and not self.client_secret:
-            raise UsageError("client credentials need a client_secret", hint="Add `client_secret: ${NAME}`.")
-        for name, url in (("issuer", self.issuer), ("redirect_uri", self.redirect_uri)):
-            if url and not is_url(url):
-                raise UsageError(f"the OAuth {name} is not a URL", hint="Begin it with https:// or http://.")
+from seatrial._auth.logins import OAuthSettings as OAuthSettings
+from seatrial._transport.server import ResolvedServer, Server
 
 
 def with_credentials(given: Server, settings: OAuthSettings | None = None) -> ResolvedServer:

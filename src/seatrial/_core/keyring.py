@@ -24,7 +24,7 @@ class KeyringError(SeatrialError):
 
 
 def stored_secret(name: str) -> str | None:
-    """None when there is no such secret, or no keyring to ask."""
+    """A secret, or None when there is no such secret, or no keyring to ask."""
     try:
         return read_secret(name)
     except KeyringError:
@@ -39,7 +39,7 @@ def read_secret(name: str) -> str | None:
 
 
 def store_secret(name: str, value: str) -> None:
-    """A long value is stored in pieces, under new names, so that a failure leaves the old one whole."""
+    """Store a secret. A long one goes in pieces, under new names, so that a failure leaves the old one whole."""
     with _keyring() as backend:
         old_pieces = _pieces_named_by(backend.get_password(SERVICE, name))
         if len(value) > LONGEST_ENTRY:
@@ -53,7 +53,7 @@ def store_secret(name: str, value: str) -> None:
 
 
 def remove_secret(name: str) -> bool:
-    """Whether there was one."""
+    """Remove a secret, and say whether there was one."""
     with _keyring() as backend:
         value = backend.get_password(SERVICE, name)
         for entry in [] if value is None else [name, *_pieces_named_by(value)]:

@@ -80,7 +80,7 @@ class Node:
         return self.content
 
     def text(self, *, lenient: bool = False) -> str:
-        """`lenient` takes a number or a boolean as it was typed."""
+        """The node as text. `lenient` takes a number or a boolean as it was typed."""
         if isinstance(self.content, str) and (lenient or isinstance(self.value, str)):
             return self.content
         raise self._wrong_type(
@@ -183,7 +183,7 @@ def read_yaml(path: Path, *, hint: str = "") -> Node:
 
 
 def yaml_documents(text: str, source: str) -> list[Node]:
-    """At least one node, which is null for an empty file."""
+    """A node for each document. There is at least one, which is null for an empty file."""
     builder = _Builder(source)
     nodes = [builder.build(document, "the file", 0) for document in _compose(text, source)]
     return [node for node in nodes if not node.is_null] or [Node("", source, 1, True)]

@@ -13,12 +13,12 @@ from seatrial._core.json_values import ABSENT, Json, JsonObject
 from seatrial._protocol.answers import reply_to
 from seatrial._protocol.headers import mirrored_headers
 from seatrial._protocol.revisions import META, is_modern
-from seatrial._transport.frames import Frame
+from seatrial._transport.frames import Exchange, Frame
 from seatrial._transport.transport import Transport
 from seatrial._version import __version__
 
 if TYPE_CHECKING:
-    from seatrial._transport.http import Exchange, HttpTransport
+    from seatrial._transport.http import HttpTransport
     from seatrial._transport.stdio import StdioTransport
 
 CLIENT_INFO = {"name": "seatrial", "version": __version__}
@@ -33,7 +33,7 @@ _MOST_RESUMPTIONS = 100
 _COPIES = 50  # how far back a printed copy of our own message is looked for
 
 # "ended": the process or the event stream is gone. "http": the exchange finished without a reply.
-Outcome = Literal["pending", "result", "error", "timeout", "ended", "http", "limit"]
+CallState = Literal["pending", "result", "error", "timeout", "ended", "http", "limit"]
 Headers = Mapping[str, str | None]
 
 
@@ -59,12 +59,12 @@ class Call:
         self.raw = encode(message)
         self.sent_at = time.monotonic()
         self.waited = 0.0  # the deadline that it was given, in seconds
-        self.outcome: Outcome = "pending"
+        self.outcome: CallState = "pending"
         self.replies: list[Received] = []  # a sound server sends exactly one, with the same id
         self.exchange: Exchange | None = None
         self.aside = False  # a trial judges it, or expects no reply; no reply with another id is taken for its own
         self.garbled = False  # no sound client would send it
-        self._resumptions = 0
+        self.resumptions = 0  # of its event stream
 
     @property
     def answered(self) -> bool:
@@ -87,12 +87,12 @@ class Call:
         return self.replies[0].frame.at - self.sent_at
 
     def has_own_id(self, reply: JsonObject) -> bool:
-        """In value and in type."""
+        """Whether a reply has this call's id, in value and in type."""
         return _id_key(reply.get("id")) == _id_key(self.id)
 
 
 def encode(message: Json) -> bytes:
-    """Compact and in raw UTF-8, as the official clients write it."""
+    """A message as compact JSON in raw UTF-8, as the official clients write it."""
     return json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "backslashreplace")
 
 
@@ -101,7 +101,7 @@ def _id_key(value: Json) -> str:
 
 
 class Connection:
-    """Never raises for what a server does: each call says how it ended."""
+    """JSON-RPC with one server. Nothing that the server does raises an error: each call says how it ended."""
 
     def __init__(self, transport: Transport) -> None:
         self.transport = transport
@@ -120,7 +120,7 @@ class Connection:
         self.garbled_at: float | None = None  # from here on, an error with no id may be a fair answer
         self._by_id: dict[str, Call] = {}
         self._ids = itertools.count(1)
-        self._owed: list[bytes] = []
+        self._unsent_answers: list[bytes] = []
         self._answering: list[Exchange] = []
         self._is_mid_line = False
         self._makes_up_ids = False  # so that only their order pairs its replies with requests
@@ -165,7 +165,7 @@ class Connection:
             self.overdue.append(exchange)
 
     def write(self, data: bytes) -> None:
-        """Raw bytes, in one write to a stdio server."""
+        """Send raw bytes in one write to a stdio server."""
         with self._changed:
             self.sent.append(Sent(time.monotonic(), data))
             cast("StdioTransport", self.transport).write(data)
@@ -173,14 +173,14 @@ class Connection:
             self._send_answers()
 
     def send_garbled(self, data: bytes) -> None:
-        """Bytes in the place of a message."""
+        """Send bytes in the place of a message."""
         self.garbled_at = self.garbled_at or time.monotonic()
         self.sent.append(Sent(time.monotonic(), data))
         if exchange := self.transport.send(data, {}):
             exchange.responded.wait(min(_GARBLED_WAIT, self.timeout))
 
     def send_garbled_request(self, method: str, params: Json) -> None:
-        """A request whose params make no sense, and which needs no reply."""
+        """Send a request whose params make no sense, and which needs no reply."""
         self.garbled_at = self.garbled_at or time.monotonic()
         call = self.send(method, params)
         call.aside = call.garbled = True
@@ -195,21 +195,21 @@ class Connection:
             self._answer(call, stray)
 
     def wait(self, call: Call, timeout: float | None = None) -> Call:
-        """Until the call is answered or cannot be. After a timeout it may be waited for again."""
+        """Wait until the call is answered or cannot be. After a timeout it may be waited for again."""
         call.waited = self.timeout if timeout is None else timeout
         self.wait_until(lambda: self.is_over(call), call.waited)
         with self._changed:
             if not call.answered:
-                lost: Outcome = "http" if self._lost(call) else "timeout"
+                lost: CallState = "http" if self._lost(call) else "timeout"
                 call.outcome = "limit" if self.transport.limit else "ended" if self.transport.ended else lost
         return call
 
     def is_over(self, call: Call) -> bool:
-        """Answered, or carried by an HTTP exchange that has ended without the answer."""
+        """Whether the call is answered, or was carried by an HTTP exchange that has ended without the answer."""
         return call.answered or self._lost(call)
 
     def wait_until(self, condition: Callable[[], object], timeout: float) -> bool:
-        """Until the condition holds (True), or the time is up or the connection over (False)."""
+        """Wait until the condition holds (True), or the time is up or the connection over (False)."""
         deadline = time.monotonic() + timeout
         while True:
             self.transport.poll()
@@ -223,7 +223,7 @@ class Connection:
 
     def close(self) -> None:
         with self._changed:
-            self._owed.clear()
+            self._unsent_answers.clear()
         self.transport.close()
 
     def _params(self, params: Json) -> JsonObject:
@@ -253,12 +253,12 @@ class Connection:
         return not self._resume(call, exchange)
 
     def _resume(self, call: Call, exchange: Exchange) -> bool:
-        """Before 2026-07-28, a server may close a stream early and expect the client to come back for the rest."""
+        """Ask for the rest of a stream that the server closed early, as it may before 2026-07-28."""
         last_id = exchange.events.last_id
-        if not last_id or exchange.cancelled or is_modern(self.revision) or call._resumptions >= _MOST_RESUMPTIONS:
+        if not last_id or exchange.cancelled or is_modern(self.revision) or call.resumptions >= _MOST_RESUMPTIONS:
             return False
         if time.monotonic() >= exchange.headers_at + (exchange.events.retry_seconds or 0):
-            call._resumptions += 1
+            call.resumptions += 1
             call.exchange = cast("HttpTransport", self.transport).request("GET", headers={"last-event-id": last_id})
         return True
 
@@ -282,7 +282,7 @@ class Connection:
             self._changed.notify_all()
 
     def _is_logged_copy(self, frame: Frame) -> bool:
-        """What we sent, printed to stdout for debugging. No server opens with a handshake of its own."""
+        """Whether a frame is one of our own messages, which the server printed to stdout for debugging."""
         if self.transport.name != "stdio":
             return False
         if not self._logs_requests:
@@ -296,8 +296,8 @@ class Connection:
         is_reply = "result" in message or "error" in message
         if not is_reply and "method" in message:
             self.incoming.append(received)
-            if "id" in message and len(self.answers) + len(self._owed) < _MOST_ANSWERS:
-                self._owed.append(encode(reply_to(message)))
+            if "id" in message and len(self.answers) + len(self._unsent_answers) < _MOST_ANSWERS:
+                self._unsent_answers.append(encode(reply_to(message)))
                 self._send_answers()
         elif (call := self._call_for(received)) is None:
             self.strays.append(received)
@@ -305,10 +305,10 @@ class Connection:
             self._answer(call, received)
 
     def _send_answers(self) -> None:
-        """Not between the pieces of a request, which would garble both."""
+        """Answer the server's own requests, but not between the pieces of one of ours, which would garble both."""
         may_send = not (self._is_mid_line or self.transport.ended)
-        while may_send and self._owed and len(self._answering) < _ANSWERS_AT_ONCE:
-            self.answers.append(Sent(time.monotonic(), self._owed.pop(0)))
+        while may_send and self._unsent_answers and len(self._answering) < _ANSWERS_AT_ONCE:
+            self.answers.append(Sent(time.monotonic(), self._unsent_answers.pop(0)))
             if exchange := self.transport.send(self.answers[-1].raw, {}):
                 self._answering.append(exchange)
 
@@ -318,7 +318,7 @@ class Connection:
         call.replies.append(received)
 
     def _call_for(self, received: Received) -> Call | None:
-        """A reply with a mangled id still finds its request where there is no doubt; the wire rules report the id."""
+        """The call that a reply answers. A mangled id is paired where there is no doubt, and reported elsewhere."""
         message, exchange = received.message, received.frame.exchange
         reply_id = message.get("id")
         call = self._by_id.get(_id_key(reply_id))
@@ -340,7 +340,7 @@ class Connection:
         return call
 
     def _oldest_open(self, *, is_error: bool) -> Call | None:
-        """An error is likelier for a request that was meant to fail, and a result for one that was not."""
+        """The oldest unanswered call that fits: one meant to fail for an error, and one that was not for a result."""
         waiting = [call for call in self.calls if call.outcome == "pending"]
         if is_error and self.garbled_at:
             return next((call for call in waiting if call.aside), None)

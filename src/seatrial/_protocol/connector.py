@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import time
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from seatrial._core.errors import SeatrialError, UnreachableError
 from seatrial._core.json_values import JsonObject
@@ -21,13 +21,12 @@ from seatrial._protocol.handshake import (
 )
 from seatrial._protocol.revisions import LEGACY, NEWEST, NEWEST_LEGACY, REVISIONS, check_revision, is_modern
 from seatrial._protocol.session import Session
+from seatrial._transport.frames import Exchange
+from seatrial._transport.refusals import RefusedError, refusal_of
 from seatrial._transport.server import ResolvedServer, Server, TransportName
 from seatrial._transport.stdio import StdioTransport
 from seatrial._transport.transcript import Transcript
 from seatrial._transport.transport import Transport
-
-if TYPE_CHECKING:
-    from seatrial._transport.http import Exchange
 
 # Some legacy servers never answer the probe, so it gets a wait of its own once the server has read it.
 _PROBE_WAIT = 1.5
@@ -37,7 +36,7 @@ _AFTER_PROBE_WAIT = 10.0  # the probe may have wedged it; a fresh process then g
 
 
 class Connector:
-    """A context manager. It may be used from several threads at once."""
+    """Opens connections to one server, from any thread, and closes them all when its `with` block ends."""
 
     def __init__(self, server: Server, transcript: Transcript | None = None) -> None:
         if server.protocol is not None:
@@ -123,14 +122,14 @@ class Connector:
                 return session
             if call.outcome == "limit" or self.transport_name != "stdio":
                 raise self._failure_of_both(probe, call)
-        patience = time.monotonic() - connection.transport.opened_at
+        allowed = time.monotonic() - connection.transport.opened_at
         probe_was_cut_short = probe.outcome == "timeout"
         connection.close()
         fallback = self.open(capabilities=capabilities)
         call = self._initialize(fallback, NEWEST_LEGACY)
         start_up = time.monotonic() - fallback.transport.opened_at
         # A slow server is not a legacy one: if the probe had no fair chance, the era must not hang on timing.
-        if call.answered and probe_was_cut_short and (call.error or probe.answered or patience < 1.5 * start_up):
+        if call.answered and probe_was_cut_short and (call.error or probe.answered or allowed < 1.5 * start_up):
             call.connection.close()
             return self._probe_again(call, 2 * start_up + _PROBE_WAIT, capabilities)
         if session := legacy_session(call):
@@ -138,11 +137,11 @@ class Connector:
         raise self._failure_of_both(probe, call)
 
     def _initialize_beside(self, probe: Call, capabilities: JsonObject | None) -> Session:
-        """Over HTTP a slow probe can stay open, so that a dead server does not cost two waits."""
+        """Try `initialize` while a slow HTTP probe stays open, so that a dead server does not cost two waits."""
         call = self._initialize(self.open(capabilities=capabilities), NEWEST_LEGACY)
         if call.answered:
-            patience = probe.connection.timeout if call.error else min(_HTTP_PROBE_WAIT, probe.connection.timeout)
-            probe.connection.wait(probe, max(_PROBE_WAIT, probe.sent_at + patience - time.monotonic()))
+            allowed = probe.connection.timeout if call.error else min(_HTTP_PROBE_WAIT, probe.connection.timeout)
+            probe.connection.wait(probe, max(_PROBE_WAIT, probe.sent_at + allowed - time.monotonic()))
         if session := modern_session(probe):
             call.connection.close()
             return session
@@ -215,8 +214,6 @@ class Connector:
 
     def _failure(self, call: Call) -> SeatrialError:
         if call.exchange is not None and not versions_offered(call):
-            from seatrial._transport.refusals import refusal_of
-
             speaks_json_rpc = call.answered and call.exchange.status in (404, 405)
             if not speaks_json_rpc and (refusal := refusal_of(self.server, call.exchange)):
                 return refusal
@@ -242,7 +239,7 @@ def _wait_briefly(probe: Call) -> Call:
 
 
 def _never_got_in(call: Call) -> bool:
-    """No other opening can fare better: there is no connection, no admission, or a process that never reads."""
+    """Whether no other handshake can fare better: there is no connection or login, or the process never reads."""
     exchange, transport = call.exchange, call.connection.transport
     if exchange is not None:
         cannot_sign_in = exchange.status == 401 or isinstance(exchange.error, SeatrialError)
@@ -251,9 +248,7 @@ def _never_got_in(call: Call) -> bool:
 
 
 def _is_broken_sse(refused: Connection, error: UnreachableError) -> bool:
-    """The address takes no posts, and its GET is an event stream or wants a login: that failure is the real one."""
-    from seatrial._transport.refusals import RefusedError
-
+    """Whether HTTP+SSE's failure is the real one: posts are refused, and GET is an event stream or wants a login."""
     post = refused.calls[-1].exchange
     if not isinstance(error, RefusedError) or post is None or post.status not in (404, 405):
         return False

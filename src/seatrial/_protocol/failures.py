@@ -9,7 +9,6 @@ from seatrial._core.errors import ServerError
 from seatrial._core.json_values import one_line
 from seatrial._core.text import duration, quote_bytes, shorten, visible
 from seatrial._protocol.connection import Call
-from seatrial._transport.server import secrets_of
 from seatrial._transport.stdio import StdioTransport, describe_exit
 
 _ERROR_LINE = re.compile(
@@ -22,11 +21,9 @@ class CallError(ServerError):
     """A request that the run needed gave no usable result."""
 
     def __init__(self, call: Call, message: str = "", *, hint: str = "") -> None:
-        mask = secrets_of(call.connection.transport.server).mask
-        evidence = evidence_for(call)
-        detail = "".join(f"\n  {line}" for line in evidence.splitlines())
-        self.summary = mask(message or what_happened(call))
-        super().__init__(self.summary + mask(detail), hint=hint or _next_step(call))
+        detail = "".join(f"\n  {line}" for line in evidence_for(call).splitlines())
+        self.summary = message or what_happened(call)
+        super().__init__(self.summary + detail, hint=hint or _next_step(call))
         self.call = call
 
 
@@ -51,7 +48,7 @@ def what_happened(call: Call) -> str:
 
 
 def got_nothing(call: Call) -> bool:
-    """Its POST was accepted and the response is empty, which is how a server ignores a request over HTTP."""
+    """Whether the POST was accepted with an empty response, which is how a server ignores a request over HTTP."""
     exchange = call.exchange
     if call.outcome != "http" or exchange is None:
         return False
@@ -59,7 +56,7 @@ def got_nothing(call: Call) -> bool:
 
 
 def _after_our_answer(call: Call) -> str:
-    """Names the server's own request, if the server has answered nothing that was sent after our reply to it."""
+    """A clause that names the server's own request, if it has answered nothing since our reply to that."""
     connection = call.connection
     if not connection.answers or any(c.answered and c.sent_at > connection.answers[-1].at for c in connection.calls):
         return ""

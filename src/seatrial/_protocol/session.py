@@ -1,4 +1,4 @@
-"""A connection that has shaken hands: listing, and calls that may need further input."""
+"""A connection after its handshake: listing, and calls that may need further input."""
 
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ class Listing(NamedTuple):
 
     @property
     def unsupported(self) -> bool:
-        """The server does not know the method at all."""
+        """Whether the server does not know the method at all."""
         return len(self.pages) == 1 and (self.pages[0].error or {}).get("code") == METHOD_NOT_FOUND
 
 

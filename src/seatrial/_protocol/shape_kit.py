@@ -67,7 +67,7 @@ def needed(shape: Shape) -> Shape:
 
 
 def tolerated(shape: Shape, when: Callable[[Json], bool] | None = None) -> Shape:
-    """Clients let through the misfits for which `when` holds; without it, whatever is wrong at any depth."""
+    """The shape with harmless mismatches: those for which `when` holds, or without it all, at any depth."""
     if when:
         return shape._replace(harmless=when)
 

@@ -37,7 +37,7 @@ _SAFE_INTEGER = 2**53 - 1
 
 
 def _is_base64(value: Json) -> bool:
-    """As JavaScript's atob has it: white space and missing padding pass, the URL-safe alphabet does not."""
+    """Whether JavaScript's atob takes it: white space and missing padding pass, the URL-safe alphabet does not."""
     if not isinstance(value, str) or not value.isascii():
         return False
     data = value.encode().translate(None, b" \t\n\f\r")

@@ -188,6 +188,6 @@ def _envelope_problems(message: Json, revision: str) -> list[Mismatch]:
 
 
 def _strangers(value: JsonObject, known: dict[str, Shape], reason: str) -> list[Mismatch]:
-    """The specification's schema lets further keys pass here, but the TypeScript SDK does not."""
+    """The keys that the TypeScript SDK refuses here, although the specification's schema lets them pass."""
     keys = [key for key in value if key not in known][:MOST_MISMATCHES]
     return [Mismatch(pointer([key]), f"is {shorten(one_line(value[key]), 60)}, but {reason}") for key in keys]

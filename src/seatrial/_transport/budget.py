@@ -1,11 +1,12 @@
 """How much a server may send before seatrial stops reading, since all of it is kept as evidence."""
 
 from seatrial._core import limits
-from seatrial._transport.frames import Frame, LimitError
+from seatrial._transport.frames import Frame
+from seatrial._transport.lines import LimitError
 
 
 class Budget:
-    """For one connection, or shared by several. Past a limit it raises LimitError."""
+    """What one connection, or several together, have sent. Past a limit it raises LimitError."""
 
     def __init__(self, scope: str = "one connection") -> None:
         self._scope = scope

@@ -3,7 +3,7 @@
 import codecs
 from typing import NamedTuple
 
-from seatrial._transport.frames import Lines, check_message_size
+from seatrial._transport.lines import Lines, check_message_size
 
 _FIELDS = (b"", b"data", b"event", b"id", b"retry")  # a comment has no name
 

@@ -1,23 +1,28 @@
-"""Bytes to messages, without touching a pipe.
+"""Frames: messages as they arrived, on a server's stdout or in an HTTP exchange.
 
-The reader is tolerant so that it can be strict: it recovers each message that it can, however it was mangled, and
-notes the flaw. A run then goes on and names the cause, where a client would only time out.
+The reader recovers each message that it can, however it was mangled, and notes the flaw. A run then goes on and names
+the cause, where a client would only time out.
 """
 
 from __future__ import annotations
 
 import codecs
+import contextlib
 import json
 import re
+import threading
 import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
 
-from seatrial._core import limits
 from seatrial._core.json_values import Json, JsonLimitError, parse_json
+from seatrial._transport.events import EventReader
+from seatrial._transport.lines import LimitError as LimitError
+from seatrial._transport.lines import Lines as Lines
+from seatrial._transport.lines import check_message_size
 
 if TYPE_CHECKING:
-    from seatrial._transport.http import Exchange
+    from socket import socket
 
 Flaw = Literal[
     "noise",  # text that is not JSON; the frame has no message
@@ -37,10 +42,6 @@ Flaw = Literal[
 _RECOVERY_ATTEMPTS = 200  # opening braces tried on one bad line
 
 
-class LimitError(Exception):
-    """The server's output went past a limit; the text completes "the server sent ..."."""
-
-
 class Frame:
     """One message, or one piece of output that is none. `raw` is the bytes as they came."""
 
@@ -57,8 +58,72 @@ class Frame:
         return f"Frame({self.raw[:80]!r}, flaws={sorted(self.flaws)})"
 
 
+class Exchange:
+    """One HTTP request, and as much of its response as has arrived. Header names are lower case."""
+
+    def __init__(self, method: str, url: str, headers: dict[str, str], content: bytes | None) -> None:
+        self.method, self.url, self.request_headers, self.request_body = method, url, headers, content
+        self.aside = False  # a trial reads the response itself, and no connection gets its frames
+        self.anonymous = False  # sent without the user's credentials
+        self.sent_at = time.monotonic()
+        self.status = 0  # until the headers arrive
+        self.headers: dict[str, str] = {}
+        self.headers_at = 0.0
+        self.redirects: list[str] = []  # the targets that were followed
+        self.body = b""  # its start, as evidence
+        self.frames: list[Frame] = []
+        self.events = EventReader()
+        self.holds_events = False  # whatever its Content-Type says
+        self.misnamed_event = ""  # the name, other than "message", of an event that held a message
+        self.unfinished_event = False  # the stream ended inside an event, which clients then discard
+        self.error: Exception | None = None  # the network failed, or signing in did
+        self.responded = threading.Event()  # the headers have arrived, or never will
+        self.done = threading.Event()
+        self.cancelled = False
+        self.socket: socket | None = None
+        self.has_new_socket = False
+
+    @property
+    def media_type(self) -> str:
+        return self.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+    @property
+    def status_line(self) -> str:
+        import httpx2
+
+        return f"HTTP {self.status} {httpx2.codes.get_reason_phrase(self.status)}".strip()
+
+    @property
+    def never_connected(self) -> bool:
+        import httpx2
+
+        return isinstance(self.error, httpx2.ConnectError | httpx2.ConnectTimeout)
+
+    @property
+    def was_dropped(self) -> bool:
+        """Whether the server took the connection, and hung up or spoke no HTTP."""
+        import httpx2
+
+        return isinstance(self.error, httpx2.RemoteProtocolError | httpx2.ReadError)
+
+    def cancel(self) -> None:
+        """Drop the connection if the response is still open."""
+        if not self.done.is_set():
+            self.cancelled = True
+            drop_socket(self.socket)
+
+
+def drop_socket(open_socket: socket | None) -> None:
+    from socket import SHUT_RDWR, socket
+
+    if open_socket is not None:
+        with contextlib.suppress(OSError):
+            # Not SSLSocket's own method, which takes TLS away from under the thread that reads.
+            socket.shutdown(open_socket, SHUT_RDWR)
+
+
 def is_message(value: Json) -> bool:
-    """Close enough to JSON-RPC to be meant as it; the shapes judge the rest."""
+    """Whether a value is meant as JSON-RPC, however faulty."""
     if isinstance(value, list):
         return bool(value) and all(isinstance(item, dict) and is_message(item) for item in value)
     if not isinstance(value, dict):
@@ -92,35 +157,9 @@ def decode_frame(raw: bytes, *flaws_so_far: Flaw) -> Frame:
     return Frame(raw, value, frozenset(flaws))
 
 
-class Lines:
-    """Splits a stream at LF, and holds the unfinished line within the size limit."""
-
-    def __init__(self) -> None:
-        self.rest = bytearray()
-
-    def feed(self, chunk: bytes) -> list[bytes]:
-        """The lines that `chunk` completes, each with its LF."""
-        *complete, rest = chunk.split(b"\n")
-        lines = [line + b"\n" for line in complete]
-        if lines and self.rest:
-            lines[0] = self.take_rest() + lines[0]
-        self.rest += rest
-        check_message_size(len(self.rest))
-        return lines
-
-    def take_rest(self) -> bytes:
-        rest, self.rest = bytes(self.rest), bytearray()
-        return rest
-
-
 def _may_end_message(rest: bytearray) -> bool:
-    """After the brace may come what was meant as a newline: a NUL, a comma, or a backslash and an n."""
+    """Whether the bytes end in a closing brace, or in one and a would-be newline such as a NUL or a comma."""
     return bool(re.search(rb"[}\]](\0|[,;]|[\\/]n|\\r\\n)?\s*\Z", rest[-64:]))
-
-
-def check_message_size(size: int) -> None:
-    if size > limits.MESSAGE_BYTES:
-        raise LimitError(f"a message longer than the limit of {limits.MESSAGE_BYTES // limits.MIB} MiB")
 
 
 class StdoutReader:
@@ -134,7 +173,7 @@ class StdoutReader:
         self._depth = 0
 
     def read_line(self, line: bytes) -> list[Frame]:
-        """`line` ends in LF, unless it is the last of the stream or `completes_message` said yes to it."""
+        """The frames that a line completes. It lacks its LF only at the stream's end, or after `completes_message`."""
         if self._open:
             return self._continue_value(line)
         frame = self._decode(line)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import re
 import socket
@@ -18,8 +17,10 @@ from seatrial._core.errors import SeatrialError, UnreachableError
 from seatrial._core.secrets import MASK, is_secret_name, secrets_in_header
 from seatrial._core.text import duration
 from seatrial._transport.addresses import resolved, within_origin, without_secrets
-from seatrial._transport.events import Event, EventReader
-from seatrial._transport.frames import Frame, LimitError, Lines, check_message_size, decode_frame
+from seatrial._transport.events import Event
+from seatrial._transport.frames import Exchange as Exchange
+from seatrial._transport.frames import Frame, decode_frame, drop_socket
+from seatrial._transport.lines import LimitError, Lines, check_message_size
 from seatrial._transport.refusals import RefusedError, refusal_of
 from seatrial._transport.server import Server, TransportName, label_of
 from seatrial._transport.transcript import Transcript
@@ -34,56 +35,7 @@ SESSION_HEADER = "mcp-session-id"
 _REDIRECTS = 5
 _BODY_KEPT = 65_536
 _ASIDE_FRAMES = 100
-_GOODBYE_WAIT = 1.0  # for the DELETE that ends a session
-
-
-class Exchange:
-    """One HTTP request, and as much of its response as has arrived. Header names are lower case."""
-
-    def __init__(self, method: str, url: str, headers: dict[str, str], content: bytes | None) -> None:
-        self.method, self.url, self.request_headers, self.request_body = method, url, headers, content
-        self.aside = False  # a trial's own business: what comes back reaches no connection
-        self.anonymous = False  # sent without the user's credentials
-        self.sent_at = time.monotonic()
-        self.status = 0  # until the headers arrive
-        self.headers: dict[str, str] = {}
-        self.headers_at = 0.0
-        self.redirects: list[str] = []  # the targets that were followed
-        self.body = b""  # its start, as evidence
-        self.frames: list[Frame] = []
-        self.events = EventReader()
-        self.holds_events = False  # whatever its Content-Type says
-        self.misnamed_event = ""  # the name, other than "message", of an event that held a message
-        self.unfinished_event = False  # the stream ended inside an event, which clients then discard
-        self.error: Exception | None = None  # the network failed, or signing in did
-        self.responded = threading.Event()  # the headers have arrived, or never will
-        self.done = threading.Event()
-        self.cancelled = False
-        self._socket: socket.socket | None = None
-        self._has_new_socket = False
-
-    @property
-    def media_type(self) -> str:
-        return self.headers.get("content-type", "").partition(";")[0].strip().lower()
-
-    @property
-    def status_line(self) -> str:
-        return f"HTTP {self.status} {httpx2.codes.get_reason_phrase(self.status)}".strip()
-
-    @property
-    def never_connected(self) -> bool:
-        return isinstance(self.error, httpx2.ConnectError | httpx2.ConnectTimeout)
-
-    @property
-    def was_dropped(self) -> bool:
-        """The server took the connection, and hung up or spoke no HTTP."""
-        return isinstance(self.error, httpx2.RemoteProtocolError | httpx2.ReadError)
-
-    def cancel(self) -> None:
-        """Drop the connection if the response is still open."""
-        if not self.done.is_set():
-            self.cancelled = True
-            _drop(self._socket)
+_DELETE_WAIT = 1.0  # for the DELETE that ends a session
 
 
 class HttpTransport(Transport):
@@ -149,11 +101,11 @@ class HttpTransport(Transport):
             return
         self._closed = True
         if self.session_id:
-            self.request("DELETE").done.wait(min(_GOODBYE_WAIT, self.server.timeout))
+            self.request("DELETE").done.wait(min(_DELETE_WAIT, self.server.timeout))
         for exchange in list(self.exchanges):
             exchange.cancel()
         for reference in list(self._sockets):  # those still waiting for headers, which closing alone leaves open
-            _drop(reference())
+            drop_socket(reference())
         self._client.close()
         self._end()
 
@@ -173,13 +125,13 @@ class HttpTransport(Transport):
             self._finished(exchange)
 
     def _attempt(self, exchange: Exchange, follow: bool) -> bool:
-        """A server may close a kept connection just as it is used again. That is no fault, so try a new one."""
-        exchange._has_new_socket = False
+        """Make the request; True if it must be made again, as when a kept connection was closed just as it was used."""
+        exchange.has_new_socket = False
         try:
             return self._perform(exchange, follow)
         except (httpx2.RemoteProtocolError, httpx2.ReadError, httpx2.WriteError):
             may_have_run = b'"method":"tools/call"' in (exchange.request_body or b"")
-            if exchange._has_new_socket or exchange.status or exchange.cancelled or may_have_run:
+            if exchange.has_new_socket or exchange.status or exchange.cancelled or may_have_run:
                 raise
             # From now on no connection is kept, for the sake of the calls that cannot be repeated.
             self.standing_headers["connection"] = exchange.request_headers["connection"] = "close"
@@ -216,22 +168,22 @@ class HttpTransport(Transport):
             if response.is_success and not self.session_id and _opens_session(exchange):
                 self.session_id = headers.get(SESSION_HEADER, "")
             if stream := response.extensions.get("network_stream"):
-                exchange._socket = stream.get_extra_info("socket")
+                exchange.socket = stream.get_extra_info("socket")
             exchange.responded.set()
             try:
                 if not exchange.cancelled:
                     self._read_body(exchange, response)
             finally:
-                exchange._socket = None  # back in the pool, it is no longer this exchange's to drop
+                exchange.socket = None  # back in the pool, it is no longer this exchange's to drop
         return False
 
     def _note_socket(self, exchange: Exchange, event: str, info: Mapping[str, Any]) -> None:
         if event.endswith(("connect_tcp.complete", "start_tls.complete")):
-            exchange._has_new_socket = True
+            exchange.has_new_socket = True
             self._sockets.append(weakref.ref(info["return_value"].get_extra_info("socket")))
 
     def _read_body(self, exchange: Exchange, response: httpx2.Response) -> None:
-        """Like the stdio reader, it recovers what clients would lose, so that a run can go on and name the cause."""
+        """Read a response into frames, recovering what clients would lose, so that a run can name the cause."""
         exchange.holds_events = exchange.media_type == EVENT_STREAM
         whole, lines = bytearray(), Lines()
         try:
@@ -283,7 +235,7 @@ class HttpTransport(Transport):
 
 
 class SseTransport(HttpTransport):
-    """Replies arrive on one long GET, whose first event says where to post."""
+    """HTTP+SSE: replies arrive on one long GET, whose first event says where to post."""
 
     name = "sse"
 
@@ -345,13 +297,6 @@ def _login_in(url: str) -> httpx2.Auth | None:
     """The URL's own user and password, which an absolute redirect or endpoint does not repeat."""
     parsed = httpx2.URL(url)
     return httpx2.BasicAuth(parsed.username, parsed.password) if parsed.userinfo else None
-
-
-def _drop(open_socket: socket.socket | None) -> None:
-    if open_socket is not None:
-        with contextlib.suppress(OSError):
-            # Not SSLSocket's own method, which takes TLS away from under the thread that reads.
-            socket.socket.shutdown(open_socket, socket.SHUT_RDWR)
 
 
 def _head(first_line: str, headers: Mapping[str, str]) -> bytes:

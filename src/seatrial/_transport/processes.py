@@ -30,7 +30,7 @@ class ProcessTree:
         self.exited = threading.Event()
         self.exited_at = 0.0
         self._marker = os.urandom(8).hex()
-        self._strangers = set(os.listdir("/proc")) if _HAS_PROC else set()  # not looked at again
+        self._unrelated = set(os.listdir("/proc")) if _HAS_PROC else set()  # not looked at again
         self._known: dict[int, object] = {}  # descendants by id, with their start times, since ids are reused
         self._pid = 0
         # Registered first: an interrupt that lands inside Popen still finds the process by its marker.
@@ -71,8 +71,8 @@ class ProcessTree:
     def _descendants_in_proc(self) -> dict[int, object]:
         found: dict[int, object] = {}
         present = set(os.listdir("/proc"))
-        self._strangers &= present  # an id that has gone may be used again
-        for pid in sorted(int(name) for name in present - self._strangers if name.isdigit()):
+        self._unrelated &= present  # an id that has gone may be used again
+        for pid in sorted(int(name) for name in present - self._unrelated if name.isdigit()):
             with contextlib.suppress(OSError, ValueError, IndexError):
                 fields = _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
                 state, parent, session, started = fields[0], int(fields[1]), int(fields[3]), fields[19]
@@ -83,7 +83,7 @@ class ProcessTree:
                 if is_ours or self._marker.encode() in (environment := _read(f"/proc/{pid}/environ")):
                     found[pid] = started
                 elif environment and self._pid:  # it reads as empty in the middle of an exec
-                    self._strangers.add(str(pid))
+                    self._unrelated.add(str(pid))
         return found
 
     def _descendants_by_psutil(self) -> dict[int, object]:

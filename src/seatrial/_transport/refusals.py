@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
 from seatrial._core.errors import SeatrialError, UnreachableError
 from seatrial._core.secrets import is_secret_name, secrets_in_words
 from seatrial._core.text import shorten, visible
 from seatrial._transport.addresses import resolved, without_secrets
-from seatrial._transport.server import ResolvedServer, label_of, secrets_of
-
-if TYPE_CHECKING:
-    from seatrial._transport.http import Exchange
+from seatrial._transport.frames import Exchange
+from seatrial._transport.server import ResolvedServer, label_of
 
 _NETWORK_CAUSES = (
     (("refused",), "connection refused", "Start the server, or check the URL's host and port."),
@@ -25,7 +22,7 @@ _NETWORK_CAUSES = (
 
 
 class RefusedError(UnreachableError):
-    """The exchange that failed comes along, since `vet` can often say more about it."""
+    """An HTTP server could not be reached or refused us. `vet` reads the exchange to say why."""
 
     def __init__(self, message: str, *, hint: str, exchange: Exchange, endpoint: str = "") -> None:
         super().__init__(message, hint=hint)
@@ -37,30 +34,33 @@ def refusal_of(server: ResolvedServer, exchange: Exchange) -> SeatrialError | No
     """The error for a failure that comes before MCP: the network, credentials or the address."""
     if isinstance(exchange.error, SeatrialError):
         return exchange.error
-    where, mask = label_of(server), secrets_of(server).mask
+    where = label_of(server)
     if exchange.error is not None and not exchange.status:
         cause, hint = network_cause(exchange.error)
-        return RefusedError(f"cannot reach {where}: {visible(shorten(mask(cause)))}", hint=hint, exchange=exchange)
+        return RefusedError(f"cannot reach {where}: {visible(shorten(cause))}", hint=hint, exchange=exchange)
     if advice := _advice(server, exchange):
-        return RefusedError(f"{where} answered {exchange.status_line}", hint=visible(mask(advice)), exchange=exchange)
+        return RefusedError(f"{where} answered {exchange.status_line}", hint=visible(advice), exchange=exchange)
     return None
 
 
 def network_cause(error: Exception) -> tuple[str, str]:
     text = f"{type(error).__name__} {error}".lower()
-    for signs, cause, hint in _NETWORK_CAUSES:
-        if any(sign in text for sign in signs):
+    for keywords, cause, hint in _NETWORK_CAUSES:
+        if any(keyword in text for keyword in keywords):
             return cause or str(error), hint
     return str(error) or type(error).__name__, "Check that the server is running, and that this is its MCP endpoint."
 
 
 def signs_in(server: ResolvedServer) -> bool:
-    """Whether requests carry a token of ours. A stored login may be on stand-by, and never found."""
+    """Whether requests carry a token of ours. A stored login is looked for only after a 401."""
     return server.auth is not None and getattr(server.auth, "in_use", True)
 
 
 def refuses_host(exchange: Exchange) -> bool:
-    """The Python SDK says so with 421; the TypeScript SDK, Django, Rails and Vite only in the body."""
+    """Whether the server refuses the Host header.
+
+    The Python SDK says so with 421; the TypeScript SDK, Django, Rails and Vite only in the body.
+    """
     words = rb"(?i)(invalid|blocked|disallowed|forbidden|untrusted) (http_)?host|host\b.{0,80}not allowed"
     return exchange.status == 421 or (exchange.status in (400, 403) and bool(re.search(words, exchange.body[:4096])))
 
@@ -95,7 +95,7 @@ def _advice(server: ResolvedServer, exchange: Exchange) -> str:
 
 
 def misses_endpoint(server: ResolvedServer, exchange: Exchange) -> bool:
-    """An HTTP+SSE server takes no post at the address that it named itself."""
+    """Whether an HTTP+SSE server takes no post at the address that it named itself."""
     return exchange.status in (404, 405) and exchange.url != server.url
 
 

@@ -17,9 +17,10 @@ from typing import IO
 from seatrial._core import limits
 from seatrial._core.errors import UnreachableError
 from seatrial._core.secrets import PROVIDER_KEYS
-from seatrial._transport.frames import LimitError, Lines, StdoutReader
+from seatrial._transport.frames import StdoutReader
+from seatrial._transport.lines import LimitError, Lines
 from seatrial._transport.processes import ProcessTree
-from seatrial._transport.server import Server, secrets_of
+from seatrial._transport.server import Server
 from seatrial._transport.transcript import Transcript
 from seatrial._transport.transport import Transport
 
@@ -93,7 +94,7 @@ class StdioTransport(Transport):
         return self.tree.process.returncode if self.tree.exited.wait(wait) else None
 
     def stderr_text(self) -> str:
-        """The end of stderr, with secrets masked; all of it once the process has exited."""
+        """The end of stderr; all of it once the process has exited."""
         return self.stderr_since(0)
 
     def stderr_mark(self) -> int:
@@ -106,13 +107,13 @@ class StdioTransport(Transport):
 
     def stderr_since(self, mark: int) -> str:
         """What the server has written to stderr since `stderr_mark` gave `mark`, as far as it is still kept."""
-        # A dying server's stdout ends a moment before its exit is seen and its last words are read.
+        # A dying server's stdout ends a moment before its exit is seen and the last of its stderr is read.
         if self.exit_code(_EXIT_WAIT if self.ended and not self.limit else 0) is not None:
             self._drains[1].join(_EXIT_WAIT if self.ended else 0.2)
         self.stderr_mark()
         with self._stderr_lock:
             written = self._stderr[max(0, len(self._stderr) - (self.stderr_bytes - mark)) :]
-        return secrets_of(self.server).mask(written.decode("utf-8", "replace"))
+        return written.decode("utf-8", "replace")
 
     def poll(self) -> None:
         since = self._rest_since
@@ -237,7 +238,7 @@ def _holds_bytes(pipe: IO[bytes] | None) -> bool:
 
 
 def describe_exit(code: int | None) -> str:
-    """As in "exited with code 1"."""
+    """How a process ended, as in "exited with code 1"."""
     if code is None:
         return "closed its stdout"
     if code >= 0:
@@ -249,7 +250,7 @@ def describe_exit(code: int | None) -> str:
 
 
 def _resolve(command: str, env: Mapping[str, str]) -> str:
-    """Windows finds only .exe files by itself, and npx is npx.cmd."""
+    """The program to start. Windows finds only .exe files by itself, and npx is npx.cmd."""
     if os.name != "nt":
         return command
     import shutil
@@ -258,7 +259,7 @@ def _resolve(command: str, env: Mapping[str, str]) -> str:
 
 
 def _cannot_start(server: Server, cwd: str | None, error: OSError | ValueError) -> UnreachableError:
-    command = secrets_of(server).mask(server.command)
+    command = server.command
     if cwd is not None and not os.path.isdir(cwd):
         return UnreachableError(
             f"cannot start {command}: its working directory {cwd} does not exist", hint="Check --cwd or server.cwd."

@@ -5,15 +5,12 @@ from __future__ import annotations
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
 
 from seatrial._transport.budget import Budget
-from seatrial._transport.frames import Frame, LimitError
+from seatrial._transport.frames import Exchange, Frame
+from seatrial._transport.lines import LimitError
 from seatrial._transport.server import ResolvedServer, Server, TransportName
 from seatrial._transport.transcript import Channel, Transcript
-
-if TYPE_CHECKING:
-    from seatrial._transport.http import Exchange
 
 
 class Transport(ABC):

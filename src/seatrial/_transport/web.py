@@ -10,24 +10,24 @@ import httpx2
 from seatrial._core.errors import SeatrialError
 from seatrial._core.text import duration
 from seatrial._transport.addresses import is_local
-from seatrial._transport.frames import LimitError, check_message_size
+from seatrial._transport.lines import LimitError, check_message_size
 from seatrial._transport.refusals import network_cause
 
 _CONNECT_WAIT = 10.0
 
 
 class WebError(SeatrialError):
-    """No answer came. The message is the cause alone, without the URL."""
+    """A request that got no response. The message is the cause alone, without the URL."""
 
 
-class Answer(NamedTuple):
+class WebResponse(NamedTuple):
     status: int
     headers: Mapping[str, str]
     body: bytes
 
 
 def client_for(url: str, timeout: httpx2.Timeout) -> httpx2.Client:
-    """It uses the environment's proxy, but never for this machine."""
+    """An HTTP client that uses the environment's proxy, except for this machine."""
     local = is_local(url)
     never_tls = local and url.lower().startswith("http:")
     # Loading the system's certificates takes longer than a local server's whole handshake.
@@ -37,7 +37,9 @@ def client_for(url: str, timeout: httpx2.Timeout) -> httpx2.Client:
     )
 
 
-def fetch(method: str, url: str, *, headers: Mapping[str, str], content: bytes | None = None, timeout: float) -> Answer:
+def fetch(
+    method: str, url: str, *, headers: Mapping[str, str], content: bytes | None = None, timeout: float
+) -> WebResponse:
     deadline, connect_wait = time.monotonic() + timeout, min(timeout, _CONNECT_WAIT)
     try:
         with (
@@ -50,7 +52,7 @@ def fetch(method: str, url: str, *, headers: Mapping[str, str], content: bytes |
                 check_message_size(len(body))
                 if time.monotonic() > deadline:
                     raise httpx2.ReadTimeout("")
-            return Answer(response.status_code, dict(response.headers.items()), bytes(body))
+            return WebResponse(response.status_code, dict(response.headers.items()), bytes(body))
     except httpx2.TimeoutException as error:
         waited = connect_wait if isinstance(error, httpx2.ConnectTimeout) else timeout
         raise WebError(f"no answer within {duration(waited)}") from None
