@@ -23,10 +23,14 @@ FAULTS = {
     "asks-roots": [],
     "pings-mid-request": [],
     "accents": [],
+    "sigterm-goodbye": [],
+    "slow-first-start=1 lock=LOCK": [],
+    "slow-first-start=0 takes-frames lock=LOCK": [],
     # stdout
     "banner": ["breaking stdout.noise"],
     "ansi": ["breaking stdout.noise"],
-    "farewell": ["breaking stdout.noise"],
+    "farewell": ["warning stdout.noise"],
+    "farewell banner": ["breaking stdout.noise"],
     "+probe print-in-call": ["breaking stdout.noise"],
     "repr": ["breaking stdout.noise"],
     "logs-requests": ["breaking stdout.noise"],
@@ -94,7 +98,7 @@ FAULTS = {
     "dual no-listen": ["breaking handshake.capability-unmet:subscriptions/listen"],
     "tools-undeclared": ["breaking handshake.capability-undeclared:tools"],
     # catalog and clients
-    "list-error": ["breaking catalog.list-failed:tools/list"],
+    "logs-errors list-error": ["breaking catalog.list-failed:tools/list"],
     "+brief list-ignored": ["breaking catalog.list-failed:tools/list"],
     "second-list-fails": ["breaking catalog.list-failed:tools/list"],
     "list-crash": ["breaking catalog.list-failed:tools/list"],
@@ -114,7 +118,7 @@ FAULTS = {
     "ignores-unknown": ["breaking errors.no-reply:unknown-method"],
     "accepts-unknown": ["warning errors.unknown-method-accepted"],
     "crash-on-cursor": ["warning errors.malformed-input:params"],
-    "crash-on-tool": ["breaking errors.crash:unknown-tool"],
+    "logs-errors crash-on-tool": ["breaking errors.crash:unknown-tool"],
     "needs-arguments": ["breaking errors.crash:no-arguments"],
     "tool-ignored": ["breaking errors.no-reply:unknown-tool"],
     "tool-accepted": ["warning errors.unknown-tool-accepted"],
@@ -134,13 +138,13 @@ FAULTS = {
     "asks-roots answers-replies": ["breaking wire.unasked-reply"],
     "confirms-cancel": ["breaking wire.second-reply"],
     "double-reply": ["breaking wire.second-reply"],
-    "id-to-string": ["breaking wire.id-changed"],
+    "id-last id-to-string": ["breaking wire.id-changed"],
     "id-always-zero": ["breaking wire.id-changed"],
     "id-counted": ["breaking wire.id-changed"],
     "id-to-float": ["breaking wire.id-changed"],
     "id-or-one": ["breaking wire.request-id:zero"],
     "error-without-id": ["breaking wire.id-changed"],
-    "id-to-number": ["breaking wire.request-id:string"],
+    "id-last id-to-number": ["breaking wire.request-id:string"],
     "crash-on-string-id": ["breaking wire.request-id:string"],
     "id-zero-ignored": ["breaking wire.request-id:zero"],
     "id-32-bit": ["breaking wire.request-id:large"],
@@ -159,6 +163,8 @@ FAULTS = {
     "locale-output accents": ["warning wire.locale-encoding"],
     "locale-output": ["warning wire.locale-encoding"],
     "one-line-per-read": ["breaking wire.joined-requests"],
+    "stalls-on-joined": ["breaking wire.joined-requests"],
+    "+short lags-on-joined": ["breaking wire.joined-requests"],
     "forgets-partial-line": ["breaking wire.split-request"],
     "decodes-each-read": ["breaking wire.split-request"],
     "parses-each-read": ["breaking wire.split-request"],
@@ -201,7 +207,8 @@ FAULTS = {
 
 
 def vet_with(switches, folder):
-    server = faulty(switches.replace("LOCK", str(folder / "lock")), timeout=8 if "+brief" in switches else 30)
+    timeout = 8 if "+brief" in switches else 6 if "+short" in switches else 30
+    server = faulty(switches.replace("LOCK", str(folder / "lock")), timeout=timeout)
     return run_vet(server, VetOptions(probe="+probe" in switches))
 
 
@@ -235,3 +242,37 @@ def test_a_request_that_is_lost_without_a_trace_is_quoted(reports):
     [found] = reports["+brief list-ignored"].findings
 
     assert re.fullmatch(r'sent: {"jsonrpc":"2.0","id":\d,"method":"tools/list"}', found.evidence)
+
+
+@pytest.mark.parametrize(
+    ("switches", "expected"),
+    [
+        ("logs-errors list-error", ["stderr: OSError: cannot read tools.json"]),
+        ("second-list-fails", ["stderr: OSError: cannot read tools.json"]),
+        ("logs-errors crash-on-tool", ["stderr: KeyError"]),
+    ],
+)
+def test_a_failure_comes_with_the_stderr_of_its_own_call_alone(reports, switches, expected):
+    [found] = reports[switches].findings
+
+    assert found.evidence.splitlines()[1:] == expected
+
+
+@pytest.mark.parametrize(
+    ("switches", "proof"),
+    [
+        ("id-last id-to-number", '"id": 70001}'),
+        ("null-cursor", '"nextCursor": null'),
+        ("lists-once", "gone: echo and erase"),
+    ],
+)
+def test_the_evidence_reaches_the_part_that_proves_the_finding(reports, switches, proof):
+    assert proof in reports[switches].findings[0].evidence
+
+
+@pytest.mark.parametrize(
+    ("switches", "family"),
+    [("unflushed", "wire"), ("infinity", "catalog"), ("child-reads-stdin", "errors"), ("tools-undeclared", "results")],
+)
+def test_a_check_that_saw_nothing_work_is_not_ok(reports, switches, family):
+    assert [check.status for check in reports[switches].checks if check.id == family] == ["skipped"]

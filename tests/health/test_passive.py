@@ -16,6 +16,8 @@ from seatrial._snapshot.capture import list_everything, snapshot_of
     [
         ("dual", []),
         ("farewell", ["stdout.noise"]),
+        ("sigterm-goodbye lingers", []),
+        ("sigterm-goodbye lingers banner", ["stdout.noise"]),
         ("bom no-server-info", ["handshake.malformed:initialize", "stdout.bom"]),
         ("null-cursor", ["catalog.list-shape:tools/list"]),
         ("infinity", ["stdout.non-finite"]),

@@ -22,5 +22,7 @@ def without_effects(findings: Iterable[Finding]) -> list[Finding]:
 
 def causes_of(failed: Call) -> tuple[str, ...]:
     """The findings that would explain a failed call, judging by the way it ended."""
+    if failed.outcome == "ended":  # a server that ends by itself does so at any moment
+        return ("wire.idle", "errors.crash:repeated")
     refused_by_status = failed.outcome == "http" and failed.exchange is not None and failed.exchange.error is None
     return ("http.",) if refused_by_status else ()

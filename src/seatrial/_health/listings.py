@@ -10,7 +10,7 @@ from seatrial._core.rules import register
 from seatrial._core.text import count, listing, shorten, visible
 from seatrial._health.clients.limits import HTTP_REPLY_BYTES, PAGES, STDIO_MESSAGE_BYTES, exceeded
 from seatrial._health.deduplication import causes_of
-from seatrial._health.evidence import failure_evidence, quote_near, reply_evidence
+from seatrial._health.evidence import failure_evidence, reply_evidence
 from seatrial._health.stdout import was_held_back
 from seatrial._protocol.connection import Call
 from seatrial._protocol.revisions import LEGACY, is_modern
@@ -66,11 +66,12 @@ TOO_LARGE = register(
 )
 
 
-def declared_findings(session: Session, listings: Mapping[str, Listing]) -> Iterator[Finding]:
+def declared_findings(session: Session, listings: Mapping[str, Listing], evidence: str = "") -> Iterator[Finding]:
+    """The faults of the handshake and the lists. `evidence` is for a list that failed, if the caller has some."""
     if not is_modern(session.revision):
         yield from version_findings(session.handshake)
     for key, listed in listings.items():
-        yield from list_findings(session, key, listed)
+        yield from _list_findings(session, key, listed, evidence)
 
 
 def version_findings(initialize: Call) -> Iterator[Finding]:
@@ -78,10 +79,10 @@ def version_findings(initialize: Call) -> Iterator[Finding]:
     if isinstance(agreed, str) and agreed not in LEGACY:
         what = "which has no initialize" if is_modern(agreed) and agreed[:4].isdigit() else "which is no MCP revision"
         message = f"initialize answers with the protocol version {visible(shorten(agreed, 40))!r}, {what}"
-        yield UNKNOWN_VERSION.finding(message, evidence=reply_evidence(initialize))
+        yield UNKNOWN_VERSION.finding(message, evidence=reply_evidence(initialize, "/result/protocolVersion"))
 
 
-def list_findings(session: Session, key: str, listed: Listing) -> Iterator[Finding]:
+def _list_findings(session: Session, key: str, listed: Listing, evidence: str) -> Iterator[Finding]:
     method, capability = LISTS[key]
     last = listed.pages[-1]
     if not session.declares(capability):
@@ -93,16 +94,15 @@ def list_findings(session: Session, key: str, listed: Listing) -> Iterator[Findi
     elif listed.unsupported:
         yield unmet(capability, last, Severity.WARNING if key == "resourceTemplates" else Severity.BREAKING)
     elif listed.endless:
-        raw = last.replies[0].frame.raw.rstrip()
-        yield ENDLESS.finding(listed.failure.summary, key=method, evidence=quote_near(raw, raw.find(b'"nextCursor"')))
+        yield ENDLESS.finding(listed.failure.summary, key=method, evidence=reply_evidence(last, "/result/nextCursor"))
     else:
         page = f" (page {len(listed.pages)})" if len(listed.pages) > 1 else ""
-        yield list_failed(last, listed.failure.summary + page)
+        yield list_failed(last, listed.failure.summary + page, evidence)
 
 
-def list_failed(call: Call, message: str) -> Finding:
+def list_failed(call: Call, message: str, evidence: str = "") -> Finding:
     causes = (*_LIST_FAILURE_CAUSES, *causes_of(call))
-    return LIST_FAILED.finding(message, key=call.method, evidence=failure_evidence(call), causes=causes)
+    return LIST_FAILED.finding(message, key=call.method, evidence=evidence or failure_evidence(call), causes=causes)
 
 
 def undeclared_findings(session: Session, key: str, items: list[Json]) -> Iterator[Finding]:
@@ -112,7 +112,7 @@ def undeclared_findings(session: Session, key: str, items: list[Json]) -> Iterat
         yield UNDECLARED.finding(
             f"{method} holds {count(len(items), 'item')}, but the {capability} capability is not declared",
             key=capability,
-            evidence=reply_evidence(session.handshake),
+            evidence=reply_evidence(session.handshake, "/result/capabilities"),
             severity=None if key == "tools" else Severity.WARNING,
         )
 

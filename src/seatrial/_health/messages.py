@@ -9,13 +9,12 @@ from itertools import takewhile
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.json_values import Json, one_line
 from seatrial._core.rules import Evidence, judge, register, rule
-from seatrial._core.text import quote_bytes, shorten, visible
+from seatrial._core.text import listing, quote_bytes, shorten, visible
 from seatrial._health.catalog.surrogates import lone_surrogates
-from seatrial._health.evidence import quote_near
+from seatrial._health.evidence import join_lines, quote_at, quote_near
 from seatrial._health.replies import (
     calls_real_tool,
     describe_mismatches,
-    mismatch_evidence,
     revision_of,
     severity_of,
 )
@@ -170,7 +169,7 @@ def _reply_findings(call: Call, own: list[Received]) -> Iterator[Finding]:
         yield ENVELOPE.finding(
             f"the reply to {call.method} is not valid JSON-RPC: {describe_mismatches(problems)}",
             path=problems[0].pointer,
-            evidence=mismatch_evidence(reply.frame.raw, problems),
+            evidence=_quoted(reply, problems[0].pointer),
             severity=severity_of(problems),
         )
     # The catalog and result rules point into the items and results that they own.
@@ -226,20 +225,20 @@ def _incoming_findings(connection: Connection) -> Iterator[Finding]:
     reached = {one_line(token): float("-inf") for call in connection.calls if (token := _token_of(call)) is not None}
     listens = [call for call in connection.calls if call.method == "subscriptions/listen"]
     for received in connection.incoming[:_MOST_JUDGED]:
-        message, evidence = received.message, _quoted(received)
+        message, evidence = received.message, _quoted(received, "/method")
         method, params = visible(shorten(str(message["method"]), 80)), message.get("params", {})
         if problems := message_problems(message, revision):
             text = f"the server's {method} is not valid: {describe_mismatches(problems)}"
-            yield OWN_MESSAGE.finding(text, key=method, evidence=evidence)
+            yield OWN_MESSAGE.finding(text, key=method, evidence=_quoted(received, problems[0].pointer))
         elif "id" in message and method.startswith("notifications/"):
-            yield OWN_MESSAGE.finding(f"the server's {method} has an id", key=method, evidence=evidence)
+            yield OWN_MESSAGE.finding(f"the server's {method} has an id", key=method, evidence=_quoted(received))
         elif "id" in message and is_modern(revision):
             yield UNDECLARED_REQUEST.finding(f"the server sends {method} in {revision}", key=method, evidence=evidence)
         elif method in _NEEDS and _NEEDS[method] not in connection.capabilities:
             text = f"the server sends {method} to a client that did not declare {_NEEDS[method]}"
             yield UNDECLARED_REQUEST.finding(text, key=method, evidence=evidence)
         elif method == "notifications/progress":
-            yield from _progress_findings(params, reached, evidence)
+            yield from _progress_findings(params, reached, _quoted(received, "/params/progressToken"))
         elif method == "notifications/subscriptions/acknowledged":
             named = {"id": params.get("_meta", {}).get(f"{META}subscriptionId")}
             if not any(listen.has_own_id(named) for listen in listens):
@@ -262,8 +261,8 @@ def _progress_findings(params: Json, reached: dict[str, float], evidence: str) -
         reached[token] = params["progress"]
 
 
-def _quoted(received: Received) -> str:
-    return quote_bytes(received.frame.raw.rstrip())
+def _quoted(received: Received, pointer: str = "/id") -> str:
+    return quote_at(received.frame.raw, pointer)
 
 
 @rule(
@@ -288,7 +287,11 @@ def unannounced_change(connection: Connection) -> Iterator[Evidence]:
             first = names
         elif names != first:
             message = f"asked again, tools/list gives other tools ({len(names)}, after {len(first)})"
-            yield Evidence(message, evidence=_quoted(call.replies[0]), causes=("catalog.endless",))
+            changes = {"gone": set(first) - set(names), "new": set(names) - set(first)}
+            lines = [visible(f"{what}: {listing(sorted(some))}") for what, some in changes.items() if some]
+            yield Evidence(
+                message, evidence=join_lines(*lines, _quoted(call.replies[0], "")), causes=("catalog.endless",)
+            )
             return
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from seatrial._core.findings import Finding, worst_first
 from seatrial._core.report import Check
 from seatrial._health.catalog.lints import catalog_findings
-from seatrial._health.checks import catalog_summary, checks_for, handshake_summary
+from seatrial._health.checks import catalog_skips, catalog_summary, checks_for, handshake_summary
 from seatrial._health.deduplication import without_effects
 from seatrial._health.listings import declared_findings
 from seatrial._health.replies import shape_findings
@@ -34,15 +34,17 @@ def passive_health(
         connection.close()
     findings += [*shape_findings(connections), *stdout_findings(connections)]
     findings += [*poisoning, *http_exchange_findings(connections)]
-    findings = list(worst_first(found for found in without_effects(findings) if found.family in _FAMILIES))
+    findings = [found for found in findings if found.family in _FAMILIES]
+    kept = list(worst_first(without_effects(findings)))
+    skipped = {family: why for family, why in catalog_skips(snapshot).items() if family in _FAMILIES}
     seen = {**passive_summaries(connections, session, snapshot), "poisoning": POISONING_SUMMARY}
-    return findings, checks_for(findings, seen, {})
+    return kept, checks_for(kept, seen, skipped, findings)
 
 
-def session_findings(session: Session, listings: Mapping[str, Listing]) -> list[Finding]:
+def session_findings(session: Session, listings: Mapping[str, Listing], list_failure: str = "") -> list[Finding]:
     """What one session's handshake and lists show."""
     lists = {key: listed.items for key, listed in listings.items()}
-    return [*declared_findings(session, listings), *catalog_findings(lists, session.revision)]
+    return [*declared_findings(session, listings, list_failure), *catalog_findings(lists, session.revision)]
 
 
 def http_exchange_findings(connections: Sequence[Connection]) -> list[Finding]:

@@ -6,10 +6,9 @@ import re
 from collections.abc import Sequence
 
 from seatrial._core.findings import Finding, Severity
-from seatrial._core.json_values import pointer_parts
 from seatrial._core.rules import register
 from seatrial._core.text import listing, visible
-from seatrial._health.evidence import quote_near
+from seatrial._health.evidence import reply_evidence
 from seatrial._protocol.connection import Call, Connection
 from seatrial._protocol.handshake import versions_offered
 from seatrial._protocol.revisions import NEWEST, NEWEST_LEGACY, is_modern
@@ -69,12 +68,6 @@ def revision_of(call: Call) -> str:
     return call.connection.revision or NEWEST_LEGACY
 
 
-def mismatch_evidence(raw: bytes, problems: Sequence[Mismatch]) -> str:
-    keys = [part for part in pointer_parts(problems[0].pointer) if not part.isdigit()]
-    at = raw.find(f'"{keys[-1]}"'.encode(errors="replace")) if keys else 0
-    return quote_near(raw.rstrip(), max(at, 0))
-
-
 def describe_mismatches(problems: Sequence[Mismatch]) -> str:
     return visible(listing((f"{problem.pointer or 'it'} {problem.message}" for problem in problems), most=3))
 
@@ -111,7 +104,7 @@ def _finding(call: Call, problems: list[Mismatch]) -> Finding:
     return _RULES.get(call.method, RESULT_SHAPE).finding(
         f"the result of {call.method} is not valid in {revision}: {describe_mismatches(problems)}",
         key=call.method,
-        evidence=mismatch_evidence(call.replies[0].frame.raw, problems),
+        evidence=reply_evidence(call, f"/result{problems[0].pointer}"),
         severity=severity_of(problems),
         fix=f"Send every field that {revision} requires, or stop claiming that revision." if unfinished else "",
     )

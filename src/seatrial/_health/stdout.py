@@ -1,7 +1,10 @@
 """Rules for a stdio server's output, where every byte must belong to one JSON-RPC message on one line."""
 
+import json
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from seatrial._core.findings import Finding, Severity
@@ -156,19 +159,25 @@ class _Occurrence(NamedTuple):
     frame: Frame
 
 
-def stdout_findings(connections: Sequence[Connection]) -> list[Finding]:
+def stdout_findings(
+    connections: Sequence[Connection], sigterm_sent_at: Mapping[Connection, float] | None = None
+) -> list[Finding]:
     """One finding for each kind of flaw, however many lines and processes show it."""
     occurrences: dict[Flaw, list[_Occurrence]] = {}
     for connection in connections:
         for flaw, frame in _flaws_in(connection):
-            occurrences.setdefault(flaw, []).append(_Occurrence(connection, frame))
+            if frame.message is not None or frame.at < _terminated_at(connection, sigterm_sent_at or {}):
+                occurrences.setdefault(flaw, []).append(_Occurrence(connection, frame))
     if "copy" in occurrences:
         # It prints whatever it is sent, so our malformed input comes back too.
         occurrences["noise"] = occurrences.pop("copy")
         occurrences.pop("not-json-rpc", None)
-    if "noise" in occurrences:
+    for found in occurrences.values():
+        found.sort(key=_is_after_session)
+    is_noisy = "noise" in occurrences and not _is_after_session(occurrences["noise"][0])
+    if is_noisy or ("noise" in occurrences and all(map(_is_after_session, occurrences.get("blank", ())))):
         occurrences.pop("blank", None)  # part of the same banner or log
-    if "noise" in occurrences or "content-length" in occurrences:
+    if is_noisy or "content-length" in occurrences:
         occurrences.pop("shares-line", None)
     findings = [_finding(flaw, occurrences[flaw]) for flaw in _FLAWS if flaw in occurrences]
     held = (call for connection in connections for call in connection.calls if was_held_back(call))
@@ -178,7 +187,10 @@ def stdout_findings(connections: Sequence[Connection]) -> list[Finding]:
 
 
 def stdout_summary(connections: Sequence[Connection]) -> str:
-    return f"{count(sum(connection.transport.bytes_received for connection in connections), 'byte')}, all JSON-RPC"
+    frames = (frame for connection in connections for frame in connection.transport.frames)
+    goodbye = " until it was told to stop" if any(frame.message is None for frame in frames) else ""
+    received = sum(connection.transport.bytes_received for connection in connections)
+    return f"{count(received, 'byte')}, all JSON-RPC{goodbye}"
 
 
 def was_held_back(call: Call) -> bool:
@@ -188,6 +200,8 @@ def was_held_back(call: Call) -> bool:
         return False
     if transport.left_unread or not call.answered or call.waited < call.connection.timeout:
         return False
+    if any(sent.raw.count(b"\n") > 1 for sent in call.connection.sent):
+        return False  # it may as well have stalled on messages that came in one write
     return closed_at < call.replies[0].frame.at < closed_at + _HELD_BACK
 
 
@@ -210,6 +224,13 @@ def excerpt(raw: bytes, flaw: Flaw) -> str:
     elif flaw == "non-finite":
         tokens = re.finditer(rb'"(?:[^"\\]++|\\.)*+"|(NaN|Infinity)', raw)
         at = next((token.start() for token in tokens if token[1]), 0)
+    elif flaw == "multi-line":
+        at = raw.find(b"\n")
+    elif flaw in ("noise", "shares-line") and raw.startswith(b"{"):
+        try:
+            json.loads(raw.decode("latin-1"))
+        except (ValueError, RecursionError) as error:
+            at = getattr(error, "pos", 0)
     elif flaw in ("crlf", "no-newline"):
         at = len(raw)
     return quote_near(raw if flaw in ("crlf", "blank", "content-length") else raw.rstrip(b"\r\n"), at)
@@ -232,6 +253,24 @@ def _flaws_in(connection: Connection) -> Iterator[tuple[Flaw, Frame]]:
             flaws -= {"not-utf8", "non-finite", "multi-line"}
         for flaw in flaws:
             yield flaw, frame
+
+
+def _terminated_at(connection: Connection, sigterm_sent_at: Mapping[Connection, float]) -> float:
+    """From when on we were ending the process by force. What it prints then is a goodbye that no client reads."""
+    transport = connection.transport
+    was_forced = isinstance(transport, StdioTransport) and transport.stopped_by_us
+    return sigterm_sent_at.get(connection) or (_left_at(connection) if was_forced else math.inf)
+
+
+def _left_at(connection: Connection) -> float:
+    """When we closed the stdin of a process that had answered us."""
+    closed_at = connection.transport.stdin_closed_at if isinstance(connection.transport, StdioTransport) else None
+    replies = (call.replies[0].frame for call in connection.calls if call.answered)
+    return closed_at if closed_at and any(reply.at < closed_at for reply in replies) else math.inf
+
+
+def _is_after_session(occurrence: _Occurrence) -> bool:
+    return occurrence.frame.message is None and occurrence.frame.at > _left_at(occurrence.connection)
 
 
 def _was_cut_off(transport: StdioTransport, frame: Frame) -> bool:
@@ -267,7 +306,12 @@ def _finding(flaw: Flaw, occurrences: list[_Occurrence]) -> Finding:
     elif flaw == "not-utf8" and frame.message is None:
         problem = "is written in UTF-16"
     moment = "" if flaw in ("crlf", "content-length") else f", {_moment(connection, frame)}"
-    return rule.finding(f"stdout {problem}{moment}", evidence="\n".join(lines), fix=fix)
+    found = rule.finding(f"stdout {problem}{moment}", evidence="\n".join(lines), fix=fix)
+    if not _is_after_session(occurrences[0]):
+        return found
+    # A goodbye harms no client. But a print during the session looks the same, if it sat in a buffer until the end.
+    message = f"{found.message}: harmless as a goodbye, but not if it was printed earlier and waited in a buffer"
+    return replace(found, message=message, severity=Severity.WARNING)
 
 
 def _distinct_lines(occurrences: list[_Occurrence], flaw: Flaw) -> list[str]:

@@ -13,7 +13,7 @@ from seatrial._core.rules import judge
 from seatrial._health.catalog.cost import context_cost
 from seatrial._health.catalog.documentation import documentation_score
 from seatrial._health.catalog.lints import catalog_findings
-from seatrial._health.checks import FAMILIES, catalog_summary, checks_for, handshake_summary
+from seatrial._health.checks import FAMILIES, catalog_skips, catalog_summary, checks_for, handshake_summary
 from seatrial._health.clients.compatibility import clients_named, judge_clients
 from seatrial._health.deduplication import without_effects
 from seatrial._health.messages import message_findings
@@ -51,16 +51,25 @@ def run_vet(
             session, findings = connect_first(connector)
             if session is None:
                 return _unconnected(server, findings)
-            first_era = era_of(session)
-            slow, timing = startup.start_up_of(first_era)
-            pool = ServerPool(connector, first_era, options, show)
+            era = era_of(session)
+            slow, timing = startup.start_up_of(era)
+            pool = ServerPool(connector, era, options, show)
             with pool.unjudged:
                 trials, tried = run_trials(pool, folder)
         connections = connector.connections
-    findings += [*session_findings(session, first_era.listings), *shape_findings(connections), *slow, *tried]
-    findings += [*message_findings(connections), *stdout_findings(connections), *judge(connector.server)]
+    findings += [
+        *session_findings(session, era.listings, era.list_failure),
+        *shape_findings(connections),
+        *slow,
+        *tried,
+    ]
+    findings += [
+        *message_findings(connections),
+        *stdout_findings(connections, pool.sigterm_sent_at),
+        *judge(connector.server),
+    ]
     findings += http_exchange_findings([*connections, *pool.unjudged.connections])
-    snapshot = snapshot_of(session, first_era.listings)
+    snapshot = snapshot_of(session, era.listings)
     summary = summarise(trials)
     seen = {
         **passive_summaries(connections, session, snapshot),
@@ -97,10 +106,7 @@ def _report(
 ) -> RunReport:
     findings, seen = [*live, *poisoning_findings(snapshot)], {**seen, "poisoning": POISONING_SUMMARY}
     details = {}
-    if "tools" in snapshot.unknown:
-        skipped = {**skipped, **dict.fromkeys(("client", "poisoning"), "the tools could not be listed")}
-        del seen["poisoning"]
-    else:
+    if "tools" not in snapshot.unknown:
         verdicts = judge_clients(snapshot, demanded=options.clients)
         findings += verdicts.findings
         seen["client"] = verdicts.summary
@@ -109,7 +115,7 @@ def _report(
     kept = worst_first(without_effects(findings))
     return RunReport(
         findings=kept,
-        checks=tuple(checks_for(kept, seen, skipped)),
+        checks=tuple(checks_for(kept, seen, {**skipped, **catalog_skips(snapshot)}, findings)),
         server=identity_of(snapshot),
         details=details,
         command="vet",

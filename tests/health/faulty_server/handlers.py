@@ -5,7 +5,7 @@ import sys
 import time
 
 import tools
-from switches import on
+from switches import on, setting
 
 META = "io.modelcontextprotocol/"
 LEGACY = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
@@ -92,6 +92,8 @@ def _mangled(replies, method):
             reply["error"] = None
         if on("string-error") and "error" in reply:
             reply["error"] = reply["error"]["message"]
+    if on("id-last"):
+        replies = [{key: reply[key] for key in sorted(reply, reverse=True)} for reply in replies]
     return replies * 2 if on("double-reply") and method == "tools/call" else replies
 
 
@@ -118,6 +120,12 @@ def _answer(method, params):
     version = params.get("_meta", {}).get(f"{META}protocolVersion") if on("modern", "dual") else None
     if on("slow-replies") and method == "initialize":
         time.sleep(4)
+    if on("slow-first-start") and method == "initialize":
+        is_first = not os.path.exists(setting("lock"))
+        open(setting("lock"), "w").close()
+        time.sleep(7 if is_first else float(setting("slow-first-start")))
+    if on("logs-errors") and method in ("server/discover", "seatrial/unknown"):
+        print(f"LookupError: no handler for {method}", file=sys.stderr, flush=True)
     if on("strict-params") and method == "tools/list" and "_meta" in params:
         raise RefusalError(-32602, "unknown field _meta")
     if version is None and on("modern"):
@@ -235,6 +243,7 @@ def _list_tools(params, *, modern):
     if on("list-ignored"):
         return None
     if on("list-error") or (on("second-list-fails") and "listed" in state):
+        print("OSError: cannot read tools.json", file=sys.stderr, flush=True)
         raise RefusalError(-32603, "Internal error")
     if on("list-crash") or (on("capable-crash") and state.get("capable")):
         crash("cannot load the tools")

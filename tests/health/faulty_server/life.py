@@ -21,6 +21,10 @@ def begin():
         sys.exit(0)
     if on("slow-start"):
         time.sleep(10.5)
+    if on("sigterm-goodbye"):
+        import signal
+
+        signal.signal(signal.SIGTERM, lambda *_: (print("\nShutting down."), sys.exit(0)))
     if on("writes-cwd") and os.getcwd() != setting("writes-cwd"):
         os.makedirs("logs", exist_ok=True)
     if on("reads-cwd") and os.getcwd() != setting("reads-cwd"):

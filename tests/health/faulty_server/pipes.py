@@ -73,7 +73,7 @@ def _lines():
     if on("locale-input"):
         yield from sys.stdin
         return
-    pending = b""
+    pending, stalled = b"", []
     while not (on("exits-when-idle") and not select.select([0], [], [], 1)[0]) and (chunk := os.read(0, 65_536)):
         if on("decodes-each-read"):
             chunk = chunk.decode(errors="replace").encode()
@@ -86,7 +86,14 @@ def _lines():
             pending = b""
         if on("parses-each-read"):
             lines, pending = filter(None, [*lines, pending]), b""
+        if on("stalls-on-joined"):  # until the next read
+            lines, stalled = stalled + lines[:1], lines[1:]
+        if on("lags-on-joined"):  # for good
+            lines, stalled = (stalled + lines)[: bool(lines)], (stalled + lines)[bool(lines) :]
+        if on("takes-frames") and pending.endswith(b"}}"):
+            lines, pending = [pending], b""
         yield from lines[:1] if on("one-line-per-read") else lines
+    yield from stalled
 
 
 def _framed():

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, cast
 
 from seatrial._core.json_values import JsonObject
 from seatrial._core.text import quote_bytes, shorten, visible
+from seatrial._health.evidence import quote_near
 
 if TYPE_CHECKING:
     from seatrial._protocol.connection import Connection
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 LEGACY_SPEC = "2025-11-25/basic/transports"
 MODERN_SPEC = "2026-07-28/basic/transports/streamable-http"
+_QUOTED_BYTES = 200
 
 
 def succeeded(exchange: Exchange) -> bool:
@@ -73,6 +75,8 @@ def quote_exchange(exchange: Exchange, *headers: str) -> str:
     answer = [f"< {outcome_of(exchange)}", *lines("<", exchange.headers)]
     if exchange.body.strip():
         answer.append(f"< {quote_bytes(exchange.body)}")
+    if len(exchange.body) > _QUOTED_BYTES:  # the id, a missing blank line and a cut all show at the end
+        answer.append(f"< {quote_near(exchange.body, len(exchange.body))}")
     if exchange.error is not None:
         answer.append(f"< ({visible(shorten(str(exchange.error)))})")
     sent = {name: value for name, value in exchange.request_headers.items() if name not in exchange.headers}

@@ -43,6 +43,7 @@ class RawHttpClient:
         self.streamable = self.transport.name == "streamable-http"
         self.wait = min(_LONGEST_WAIT, self.server.timeout)
         self.undecided: list[str] = []
+        self.is_served = False  # a plain request has worked
         self._meta = {"_meta": session.handshake.message["params"]["_meta"]} if self.modern else {}
         self.method = method
         self._ids = itertools.count(1)

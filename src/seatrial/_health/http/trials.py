@@ -36,8 +36,8 @@ Trial = Callable[[RawHttpClient], Iterator[Finding]]
 _STREAM_END_WAIT = 1.5
 
 
-def http_findings(connector: Connector, session: Session, liveness_method: str) -> list[Finding]:
-    """Run the trials for the era and transport of `session` on sessions of their own."""
+def http_findings(connector: Connector, session: Session, liveness_method: str) -> tuple[list[Finding], bool]:
+    """Run the trials for the era and transport of `session` on sessions of their own. Also says whether they ran."""
     method = "server/discover" if is_modern(session.revision) else liveness_method
     with contextlib.ExitStack() as stack:
         clients = []
@@ -47,12 +47,14 @@ def http_findings(connector: Connector, session: Session, liveness_method: str) 
                 stack.callback(own.connection.close)
                 clients.append(RawHttpClient(own, method))
         except ServerError as error:
-            return [second_client_finding(error)]
+            return [second_client_finding(error)], False
         findings = list(two_session_findings(*clients)) if len(clients) == 2 else []
         findings = findings or list(_run(clients[-1]))
         if limit := clients[-1].transport.limit:
-            return [UNTESTED.finding(f"the HTTP trials stopped: the server sent {limit}", causes=("wire.limit",))]
-        return list(worst_first(findings))
+            return [
+                UNTESTED.finding(f"the HTTP trials stopped: the server sent {limit}", causes=("wire.limit",))
+            ], False
+        return list(worst_first(findings)), clients[-1].is_served
 
 
 def _has_session(session: Session) -> bool:
@@ -70,6 +72,7 @@ def _run(client: RawHttpClient) -> Iterator[Finding]:
         message = f"the HTTP trials did not run: a plain request gets {outcome_of(plain)}"
         yield UNTESTED.finding(message, evidence=quote_exchange(plain), causes=("wire.limit", *crash_causes(plain)))
         return
+    client.is_served = True
     if client.streamable and (overlap := list(overlap_trial(client))):
         yield from overlap
         return

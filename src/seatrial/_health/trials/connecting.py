@@ -13,7 +13,7 @@ from seatrial._core.findings import Finding, Severity
 from seatrial._core.rules import Rule, register
 from seatrial._core.text import quote_bytes, visible
 from seatrial._health import stdout
-from seatrial._health.evidence import failure_evidence
+from seatrial._health.evidence import failure_evidence, is_internal_error, join_lines
 from seatrial._health.http.bodies import stall_fault
 from seatrial._health.http.refusal import refusal_findings
 from seatrial._health.messages import limit_finding
@@ -23,11 +23,12 @@ from seatrial._health.trials.startup import Cause, cause_of
 from seatrial._health.trials.versions import VERSION_REFUSED
 from seatrial._health.trials.waiting import await_reply, in_background, stdio_of, wait_fairly, wait_for
 from seatrial._protocol.connection import CLIENT_INFO, Call, Connection
-from seatrial._protocol.failures import CallError
+from seatrial._protocol.failures import CallError, stderr_tail
 from seatrial._protocol.handshake import send_initialize, versions_offered
 from seatrial._protocol.revisions import LEGACY, NEWEST_LEGACY, REVISIONS
 from seatrial._protocol.session import Session
 from seatrial._transport.refusals import RefusedError
+from seatrial._transport.stdio import StdioTransport
 
 _STALL = 1.5  # a handshake that has been read and not answered for this long is looked into, while the wait goes on
 _HTTP_STALL = 2.5
@@ -131,11 +132,8 @@ def _diagnose(unjudged: TrialConnector, stalled: Call) -> list[Finding]:
         if stalled.answered:
             return []
         time.sleep(0.05)
-    if finding := framed.result():
-        return [finding]
-    # A slow server also answers after stdin closes, but then so would the first process, which began sooner.
-    if (held := flushed.result()) and _stays_unanswered(stalled, held.seconds + _STALL):
-        return [stdout.unflushed(held)]
+    if (answered := framed.result() or flushed.result()) and _needs_help(unjudged, answered) and not stalled.answered:
+        return [_framing_finding(answered) if framed.result() else stdout.unflushed(answered)]
     reply = re.search(r'^\{.*"result".*"serverInfo".*\}\s*$', stdio_of(stalled.connection).stderr_text(), re.MULTILINE)
     if reply and _stays_unanswered(stalled, _STALL):
         message = "the reply to initialize goes to stderr"
@@ -148,18 +146,33 @@ def _has_unreadable_reply(connection: Connection) -> bool:
     return b"serverInfo" in noise.replace(b"\0", b"")
 
 
-def _try_framed(unjudged: TrialConnector) -> Finding | None:
+def _needs_help(unjudged: TrialConnector, helped: Call) -> bool:
+    """Whether a plain handshake on a new process goes unanswered for far longer than `helped` took.
+
+    The first process is no such control, as only a first start may be slow.
+    """
+    with contextlib.suppress(UnreachableError):
+        call = send_initialize(unjudged.open())
+        _wait_until_read(call.connection)
+        return not wait_for(call.connection, lambda: call.answered, 2 * helped.seconds + _STALL)
+    return False
+
+
+def _try_framed(unjudged: TrialConnector) -> Call | None:
     with contextlib.suppress(UnreachableError):
         connection = unjudged.open()
         params = {"protocolVersion": NEWEST_LEGACY, "capabilities": {}, "clientInfo": CLIENT_INFO}
         call = connection.prepare("initialize", params)
-        framed = b"Content-Length: %d\r\n\r\n%s" % (len(call.raw), call.raw)
-        connection.write(framed)
+        connection.write(b"Content-Length: %d\r\n\r\n%s" % (len(call.raw), call.raw))
         _wait_until_read(connection)
         if await_reply(call, _STALL).outcome == "result":
-            message = "the server answers only a request that has a Content-Length header"
-            return stdout.CONTENT_LENGTH.finding(message, evidence=f"sent: {quote_bytes(framed, 80)}")
+            return call
     return None
+
+
+def _framing_finding(framed: Call) -> Finding:
+    message = "the server answers only a request that has a Content-Length header"
+    return stdout.CONTENT_LENGTH.finding(message, evidence=f"sent: {quote_bytes(framed.connection.sent[0].raw, 80)}")
 
 
 def _try_closing_stdin(unjudged: TrialConnector) -> Call | None:
@@ -200,7 +213,7 @@ def _failure_findings(connector: TrialConnector, error: CallError) -> list[Findi
         return [limit_finding(call.connection)]
     generic = (REFUSED if call.answered or call.outcome == "http" else NO_ANSWER).finding(
         error.summary,
-        evidence=failure_evidence(call),
+        evidence=join_lines(failure_evidence(call), _logged_error(call)),
         fix=error.hint if call.answered and (connector.server.protocol or call.method == "server/discover") else "",
     )
     if transport.name != "stdio":
@@ -223,9 +236,18 @@ def _failure_findings(connector: TrialConnector, error: CallError) -> list[Findi
     with connector.sibling() as unjudged:
         was_diagnosed = timed_out and call.waited > 2 * _STALL
         framed = None if cause_of(call) or was_diagnosed else _try_framed(unjudged)
-    return [framed or _explained(CRASH if call.outcome == "ended" else NO_ANSWER, error.summary, call, cause)]
+        if framed and _needs_help(unjudged, framed):
+            return [_framing_finding(framed)]
+    return [_explained(CRASH if call.outcome == "ended" else NO_ANSWER, error.summary, call, cause)]
 
 
 def _explained(rule: Rule, summary: str, call: Call, cause: Cause | None) -> Finding:
     message = f"{summary}: {visible(cause.text)}" if cause else summary
     return rule.finding(message, evidence=failure_evidence(call), fix=cause.fix if cause else "")
+
+
+def _logged_error(call: Call) -> str:
+    """What a stdio server wrote to stderr up to an internal error in its handshake."""
+    transport = call.connection.transport
+    logged = stderr_tail(transport) if isinstance(transport, StdioTransport) and is_internal_error(call) else ""
+    return "\n".join(f"stderr: {line}" for line in logged.splitlines())

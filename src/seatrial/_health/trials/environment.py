@@ -12,6 +12,7 @@ from dataclasses import replace
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.rules import register
 from seatrial._core.text import listing, visible
+from seatrial._health.deduplication import causes_of
 from seatrial._health.evidence import failure_evidence
 from seatrial._health.language import fix_for, language_of, program_name
 from seatrial._health.stdout import UTF8_FIXES, excerpt
@@ -79,7 +80,7 @@ def environment_findings(pool: ServerPool, tools: ToolTrials) -> Iterator[Findin
         if isinstance(outcome, Call):
             if moves:
                 message = f"started in an empty, read-only folder, {what_happened(outcome)}"
-                yield WORKING_DIRECTORY.finding(message, evidence=failure_evidence(outcome))
+                yield WORKING_DIRECTORY.finding(message, evidence=failure_evidence(outcome), causes=causes_of(outcome))
             return
         spec = pool.first_era.spec._replace(server=outcome.session.connection.transport.server, judged=False)
         runner = StepRunner(pool, pool.first_era, spec, outcome.session)

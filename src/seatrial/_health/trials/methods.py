@@ -68,15 +68,9 @@ def method_steps(era: Era) -> Iterator[Step]:
     yield from _capability_steps(era)
     meta = {"progressToken": "seatrial-1", "traceparent": f"00-{'1' * 32}-{'1' * 16}-00", "invalid.seatrial/note": {}}
     for key, what, params in (("empty", "empty params", {}), ("meta", "a progress token in _meta", {"_meta": meta})):
-        what = f"a request with {what}"
-        yield Step(
-            key,
-            what,
-            send_request(era.liveness_method, params),
-            REQUEST_META,
-            must_succeed(REQUEST_META, key, what),
-            group="params",
-        )
+        what, pointer = f"a request with {what}", "/params/_meta/progressToken"
+        send, judge = send_request(era.liveness_method, params), must_succeed(REQUEST_META, key, what, pointer)
+        yield Step(key, what, send, REQUEST_META, judge, group="params", pointer=pointer)
 
 
 def notification_steps(era: Era) -> Iterator[Step]:

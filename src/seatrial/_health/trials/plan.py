@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,7 @@ from functools import partial
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.rules import Rule, judge, register
 from seatrial._core.text import duration, visible
-from seatrial._health.evidence import failure_evidence
+from seatrial._health.evidence import OutputSince, failure_evidence
 from seatrial._health.http.evidence import first_unanswered
 from seatrial._health.http.statuses import SHARED_TRANSPORT
 from seatrial._health.http.trials import http_findings
@@ -26,12 +27,13 @@ from seatrial._health.trials.startup import cause_of
 from seatrial._health.trials.step_runner import REPEATED, StepRunner, crash_after
 from seatrial._health.trials.steps import CRASH, HANG, IDS_ECHOED, Failure, Step, failure_findings
 from seatrial._health.trials.tools import ToolTrials
-from seatrial._health.trials.waiting import in_background, pause
+from seatrial._health.trials.waiting import in_background, pause, wait_for_exit
 from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import what_happened
 from seatrial._protocol.revisions import NEWEST_LEGACY, is_modern
 
 _SECOND_COPY_DELAY = 0.8  # a second copy may fail a moment after its handshake; this passes within the quiet spell
+_TAKEOVER_DELAY = 0.3  # for the first copy to notice a second, and give way to it
 
 IDLE = register(
     "wire.idle",
@@ -62,7 +64,9 @@ class Trials:
         self._moved_tools = ToolTrials(pool.first_era, pool.options, folder)
         self.logs: list[JobLog] = []
         self.exit = ""  # how it shut down
+        self.http_tried = False
         self._idle_failure: Failure | None = None
+        self._second_copy_tested = threading.Event()
 
     def run(self) -> None:
         pool, era = self.pool, self.pool.first_era
@@ -120,6 +124,8 @@ class Trials:
         except TrialsStoppedError as error:
             log.stop_reason = str(error)
         finally:
+            if job == self._current_client:
+                self._second_copy_tested.set()
             for runner in log.runners:
                 if self.pool.is_stdio or runner is not self.logs[0].runners[0]:
                     runner.discard()
@@ -138,30 +144,36 @@ class Trials:
         runner = self._add_runner(log, StepRunner(pool, era, session=None if is_gone else era.session))
         pool.progress("staying quiet")
         if pool.is_stdio:
-            self._idle_failure = self._idle(runner, pool.options.idle)
-            if not self._alone:
-                pool.second_start_tried.wait(pool.server.timeout)
+            self._idle_failure = self._idle(runner, pool.options.idle, await_second_start=not self._alone)
         else:
             self._http_trials(log, era, runner)
         self.exit = self._run_requests(log, runner, self.tools, writing=True)
         log.findings += judge(era.session.connection.transport)
 
-    def _idle(self, runner: StepRunner, seconds: float) -> Failure | None:
-        pause(runner.session.connection, seconds)
+    def _idle(self, runner: StepRunner, seconds: float, *, await_second_start: bool = False) -> Failure | None:
+        connection = runner.session.connection
+        output = OutputSince(connection)
+        pause(connection, seconds)
+        if await_second_start and not self.pool.second_start_tried.is_set():
+            self.pool.second_start_tried.wait(self.pool.server.timeout)
+            wait_for_exit(connection, min(seconds, _TAKEOVER_DELAY))
         liveness = runner.check_liveness(self.pool.reply_timeout)
         if liveness.outcome == "result":
             return None
+        evidence = output.failure_evidence(liveness) or failure_evidence(liveness)
         runner.discard()
         runner.require_answers()
         step = Step("", f"a quiet spell of {duration(self.pool.options.idle)}", lambda session: [], IDLE)
         if liveness.outcome == "ended":
-            return crash_after(step, [] if self.pool.is_stdio else [liveness.raw], liveness)
-        return Failure(step, "hang", f"after {step.what}, {what_happened(liveness)}", [], failure_evidence(liveness))
+            return crash_after(step, [] if self.pool.is_stdio else [liveness.raw], liveness, output)
+        return Failure(step, "hang", f"after {step.what}, {what_happened(liveness)}", [], evidence)
 
     def _http_trials(self, log: JobLog, era: Era, quiet: StepRunner | None = None) -> None:
         began = time.monotonic()
         self.pool.progress("trying its HTTP")
-        log.findings += http_findings(self.pool.unjudged, era.session, era.liveness_method)
+        findings, tried = http_findings(self.pool.unjudged, era.session, era.liveness_method)
+        log.findings += findings
+        self.http_tried |= tried
         if any(found.rule == SHARED_TRANSPORT.id for found in log.findings):
             self.pool.halt_reason = "the server cannot serve two clients"
             raise TrialsStoppedError(self.pool.halt_reason)
@@ -175,6 +187,10 @@ class Trials:
         runner.run_all(method_steps(runner.era), tools.steps(writing=writing))
         if not self.pool.is_stdio:
             return ""
+        # A second copy that fails late can be told from a crash only while the first still runs.
+        if log is self.logs[0] and not (self._alone or self._second_copy_tested.is_set()):
+            self._second_copy_tested.wait()
+            runner.require_answers()
         self.pool.progress("closing its stdin")
         findings, seen = shutdown.close_stdin(runner)
         log.findings += findings
@@ -195,7 +211,8 @@ class Trials:
         runner.require_answers()
         crash_delay = min(pool.options.idle, _SECOND_COPY_DELAY)
         last = (*pipe_steps(era), *malformed_steps(era, calls=not pool.options.no_calls)) if pool.is_stdio else ()
-        runner.run_all(notification_steps(era), form_steps(era), last, crash_delay=crash_delay)
+        runner.run_all(notification_steps(era), form_steps(runner), last, crash_delay=crash_delay)
+        self._second_copy_tested.set()
         if pool.is_stdio:
             pool.progress("sending SIGTERM")
             log.findings += shutdown.send_sigterm(runner)
@@ -217,11 +234,14 @@ class Trials:
             era = era_of(session)
             self.eras.append(era)
             runner = self._add_runner(log, StepRunner(pool, era, session=session))
-            log.findings += [*session_findings(session, era.listings), *versions.era_differences(pool.first_era, era)]
+            log.findings += [
+                *session_findings(session, era.listings, era.list_failure),
+                *versions.era_differences(pool.first_era, era),
+            ]
             if not pool.is_stdio:
                 self._http_trials(log, era)
             runner.require_answers()
-            runner.run_all(notification_steps(era), form_steps(era), crash_delay=0)
+            runner.run_all(notification_steps(era), form_steps(runner), crash_delay=0)
             self._run_requests(log, runner, ToolTrials(era, pool.options, self._folder), writing=False)
             runner.discard()
         log.findings += versions.negotiation_findings(pool, era)
@@ -275,10 +295,15 @@ def _halt_if_nothing_works(pool: ServerPool) -> list[Finding]:
     try:
         if not answered:
             runner.discard()
+        output = OutputSince(runner.session.connection)
         if (liveness := runner.check_liveness(pool.reply_timeout)).outcome == "result":
             return []
         pool.halt_reason = what_happened(liveness)
-        return [list_failed(liveness, f"asked again, {pool.halt_reason}")] if answered else []
+        return (
+            [list_failed(liveness, f"asked again, {pool.halt_reason}", output.failure_evidence(liveness))]
+            if answered
+            else []
+        )
     except TrialsStoppedError as error:
         pool.halt_reason = str(error)
         return []

@@ -12,6 +12,7 @@ from seatrial._health.language import Fixes, fix_for
 from seatrial._health.stdout import UTF8_FIXES
 from seatrial._health.trials.methods import send_request
 from seatrial._health.trials.server_pool import Era
+from seatrial._health.trials.step_runner import StepRunner
 from seatrial._health.trials.steps import IDS_ECHOED, Step, must_succeed
 from seatrial._health.trials.waiting import pause
 from seatrial._protocol.connection import Call
@@ -83,16 +84,18 @@ _LARGE_FIXES: Fixes = {
 }
 
 
-def form_steps(era: Era) -> Iterator[Step]:
+def form_steps(runner: StepRunner) -> Iterator[Step]:
     """The forms of a request that apply to every transport."""
-    transport = era.session.connection.transport
+    era, transport = runner.era, runner.era.session.connection.transport
     for key, value in (("zero", 0), ("large", _TIMESTAMP), ("string", "70001"), ("string", "req-4f1c-a")):
         what = f"a request with the id {one_line(value)}"
         judge = _echoed(REQUEST_ID, key, what)
         yield Step(key, what, _with_id(era.liveness_method, value), REQUEST_ID, judge, key, (IDS_ECHOED,))
     yield encoding_step(era, transport.server)
     # A small HTTP server queues as few as five connections, and slow replies would only queue.
-    is_quick = all(listed.pages[0].seconds < _QUICK for listed in era.listings.values() if listed.failure is None)
+    # Load only ever adds time, so the quickest reply so far is the one to go by.
+    calls = (*era.session.connection.calls, *runner.session.connection.calls)
+    is_quick = any(call.method == era.liveness_method and call.answered and call.seconds < _QUICK for call in calls)
     number = _OVERLAPPING if transport.name == "stdio" and is_quick else 4
     yield _step(OVERLAP, f"{number} overlapping requests", _overlapping(era, number))
 
@@ -135,7 +138,7 @@ def _echoed(rule: Rule, key: str, what: str, fix: str = "") -> Callable[[list[Ca
             call.aside = True
             changed = f"the id {one_line(reply['id'])}" if "id" in reply else "no id"
             message = f"the reply to {what} has {changed}"
-            yield rule.finding(message, key=key, evidence=exchange_evidence(call), fix=fix)
+            yield rule.finding(message, key=key, evidence=exchange_evidence(call, received="/id"), fix=fix)
         else:
             yield from must_succeed(rule, key, what)(calls)
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from seatrial._core.errors import UnreachableError
 from seatrial._core.json_values import JsonObject
+from seatrial._health.evidence import OutputSince
 from seatrial._health.options import VetOptions
-from seatrial._health.trials.waiting import await_reply, pause
+from seatrial._health.trials.waiting import await_reply, wait_for_exit
 from seatrial._protocol.connection import CLIENT_INFO, Call, Connection
 from seatrial._protocol.connector import Connector
 from seatrial._protocol.failures import what_happened
@@ -100,6 +101,7 @@ class Era(NamedTuple):
     session: Session
     listings: Mapping[str, Listing]
     liveness_method: str  # the request that shows whether the server still answers: a list, if one is light and works
+    list_failure: str = ""  # the evidence, if just one list failed
 
     @property
     def spec(self) -> SessionSpec:
@@ -111,13 +113,27 @@ class Era(NamedTuple):
 
 
 def era_of(session: Session) -> Era:
+    """List everything, and choose the request that will show whether the server still answers."""
+    output = OutputSince(session.connection)
     listings = list_everything(session)
+    failed = [listed.pages[-1] for listed in listings.values() if listed.failure and not listed.unsupported]
+    is_one_failure = len(failed) == 1 or (failed and not any(call.answered for call in failed))
+    list_failure = output.failure_evidence(failed[0]) if is_one_failure else ""
     pages = [listed.pages[0] for listed in listings.values() if listed.pages[0].outcome == "result"]
-    light = [page for page in pages if page.seconds < _LIGHT_SECONDS and len(page.replies[0].frame.raw) < _LIGHT_BYTES]
+    small = [page for page in pages if len(page.replies[0].frame.raw) < _LIGHT_BYTES]
+    light = [page for page in small if page.seconds < _LIGHT_SECONDS] or list(filter(_is_light_now, small[:1]))
     method = light[0].method if light else "server/discover" if is_modern(session.revision) else "ping"
-    if method == "ping" and pages and session.connection.request("ping", timeout=_SHORT_TIMEOUT).outcome != "result":
+    if method == "ping" and pages and await_reply(session.connection.send("ping"), _SHORT_TIMEOUT).outcome != "result":
         method = pages[0].method
-    return Era(session, listings, method)
+    return Era(session, listings, method, list_failure)
+
+
+def _is_light_now(page: Call) -> bool:
+    """Whether a slow list is quick when asked again, as after a busy moment or a server's lazy loading."""
+    if page.connection.transport.name != "stdio" or page.seconds > _SHORT_TIMEOUT:
+        return False
+    tries = (await_reply(page.connection.send(page.method), _REPLY_TIMEOUT) for _ in range(2))
+    return any(call.outcome == "result" and call.seconds < _LIGHT_SECONDS for call in tries)
 
 
 class ServerPool:
@@ -133,6 +149,7 @@ class ServerPool:
         self._survives_idle = False
         self.halt_reason = ""  # why no further start would show anything
         self.second_start_tried = threading.Event()
+        self.sigterm_sent_at: dict[Connection, float] = {}
         handshake = first_era.session.handshake
         self._start_up = handshake.replies[0].frame.at - handshake.connection.transport.opened_at
         pages = [page for listed in first_era.listings.values() for page in listed.pages if page.answered]
@@ -161,7 +178,7 @@ class ServerPool:
             return
         control = self._try(self.first_era.spec._replace(judged=False))
         if isinstance(control, Session):
-            pause(control.connection, lifetime)
+            wait_for_exit(control.connection, lifetime)
             control = await_reply(control.connection.send(self.first_era.liveness_method), self.reply_timeout)
             control.connection.close()
             worked_at_first = any(

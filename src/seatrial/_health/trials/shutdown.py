@@ -13,12 +13,13 @@ from seatrial._core.findings import Finding, Severity
 from seatrial._core.rules import register
 from seatrial._core.text import count, duration, quote_bytes
 from seatrial._health.clients.limits import EXIT_SECONDS
+from seatrial._health.evidence import OutputSince
 from seatrial._health.language import Fixes, fix_for
 from seatrial._health.trials.processes import commands_of, observe_roles, silent_readers
 from seatrial._health.trials.step_runner import StepRunner
 from seatrial._health.trials.waiting import await_reply, pause, stdio_of, wait_fairly
 from seatrial._protocol.connection import Connection
-from seatrial._protocol.failures import stderr_tail
+from seatrial._protocol.failures import stderr_excerpt
 from seatrial._transport.stdio import describe_exit
 
 _SPEC = "2025-11-25/basic/lifecycle#shutdown"
@@ -106,6 +107,7 @@ def close_stdin(runner: StepRunner) -> tuple[list[Finding], str]:
             return False
         return roles.servers.isdisjoint(transport.tree.descendants()) or _sleep(tick)
 
+    output = OutputSince(connection)
     transport.close_stdin()
     closed_at, lingering = time.monotonic(), max(min(_LINGERING, server.timeout), _GRACE.value)
     prompt = wait_fairly(connection, is_gone, _GRACE.value)
@@ -119,7 +121,7 @@ def close_stdin(runner: StepRunner) -> tuple[list[Finding], str]:
         findings.append(SLOW.finding(f"the server exits only {seconds} after its stdin closes"))
     if code := transport.exit_code():
         message = f"the server {describe_exit(code)} when its stdin closed"
-        findings.append(CRASH.finding(message, evidence=stderr_tail(transport)))
+        findings.append(CRASH.finding(message, evidence=stderr_excerpt(output.stderr())))
     findings += _children_left(connection)
     return findings, f"exits {seconds} after stdin closes"
 
@@ -151,6 +153,7 @@ def send_sigterm(runner: StepRunner) -> Iterator[Finding]:
     connection = runner.session.connection
     transport = stdio_of(connection)
     transport.stopped_by_us = True
+    runner.pool.sigterm_sent_at[connection] = time.monotonic()
     transport.record("event", b"SIGTERM sent")
     transport.tree.process.terminate()
     seconds = _GRACE.value + 1
@@ -164,6 +167,7 @@ def die_in_mid_request(runner: StepRunner) -> Iterator[Finding]:
     connection = runner.session.connection
     transport = stdio_of(connection)
     transport.reads_stdout = False
+    output = OutputSince(connection)
     connection.request(runner.era.liveness_method, timeout=runner.pool.short_timeout)  # its reply closes our end
     for _ in range(2):
         connection.send(runner.era.liveness_method)
@@ -171,7 +175,7 @@ def die_in_mid_request(runner: StepRunner) -> Iterator[Finding]:
     transport.close_stdin()
     if not wait_fairly(connection, transport.tree.exited.wait, _LINGERING):
         message = f"the server is still running {duration(_LINGERING)} after its client died{_cpu_note(connection)}"
-        yield BROKEN_PIPE.finding(message, evidence=stderr_tail(transport, 4), causes=(LINGERS.id,))
+        yield BROKEN_PIPE.finding(message, evidence=stderr_excerpt(output.stderr(), 4), causes=(LINGERS.id,))
 
 
 def _children_left(connection: Connection) -> Iterator[Finding]:

@@ -5,15 +5,16 @@ from __future__ import annotations
 import itertools
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from seatrial._core.findings import Finding, Severity, explained_by
 from seatrial._core.text import duration
-from seatrial._health.evidence import reply_evidence
+from seatrial._health.evidence import OutputSince, is_internal_error, join_lines, reply_evidence
 from seatrial._health.stdout import UNFLUSHED, unflushed
 from seatrial._health.trials.server_pool import Era, ServerPool, SessionSpec, TrialsStoppedError
 from seatrial._health.trials.steps import IDS_ECHOED, Failure, FailureKind, Step, trace_in
-from seatrial._health.trials.waiting import await_replies, await_reply, pause
+from seatrial._health.trials.waiting import await_replies, await_reply, wait_for_exit
 from seatrial._protocol.connection import Call, Connection, Received
 from seatrial._protocol.failures import got_nothing, what_happened
 from seatrial._protocol.session import Session
@@ -32,6 +33,8 @@ class _Attempt(NamedTuple):
     step: Step
     calls: list[Call]
     sent: list[bytes]
+    output: OutputSince
+    logged: str = ""  # what the server wrote meanwhile, if a call got no reply or an internal error
     failure: Failure | None = None
     seems_held: bool = False  # its replies came just as the next request went out
 
@@ -135,8 +138,9 @@ class StepRunner:
         """Send one step, and then a liveness request."""
         connection = self.session.connection
         sent, notified, began = len(connection.sent), len(connection.notified), time.monotonic()
+        output = OutputSince(connection)
         calls = step.send(self.session)
-        attempt = _Attempt(step, calls, [message.raw for message in connection.sent[sent:]])
+        attempt = _Attempt(step, calls, [message.raw for message in connection.sent[sent:]], output)
         connection.wait_until(lambda: all(map(connection.is_over, calls)), _REPLY_WINDOW)
         running = [call for call in calls if not connection.is_over(call)]
         if (
@@ -153,8 +157,9 @@ class StepRunner:
             for call in await_replies(running, connection.timeout):
                 call.aside = False
             if any(call.outcome == "timeout" for call in running):
+                attempt = attempt._replace(logged=output.evidence())
                 return attempt._replace(failure=self._failure(attempt, "silence", running[0]))
-        pause(connection, crash_delay)
+        wait_for_exit(connection, crash_delay)
         liveness = await_reply(liveness, reply_timeout) if liveness else self.check_liveness(reply_timeout)
         for call in calls:
             _stop_if_busy(call)
@@ -164,6 +169,8 @@ class StepRunner:
         if len(connection.notified) == notified:
             for call, stray in zip([c for c in calls if not c.answered], _unpaired(connection, began), strict=False):
                 connection.adopt(stray, call)
+        if any(not call.answered or is_internal_error(call) for call in calls):
+            attempt = attempt._replace(logged=output.evidence())
         return attempt._replace(seems_held=any(_came_with(liveness, call) for call in running))
 
     def _confirm_held(self, step: Step) -> None:
@@ -175,8 +182,13 @@ class StepRunner:
             await_replies(calls, self._reply_timeout)
             if not any(_came_with(liveness, call) for call in waiting):
                 return
-        self.findings.append(unflushed(waiting[0], step.what, "a further request"))
-        self.failed.add(UNFLUSHED.id)
+        if step.rule and any(call.method == self.era.liveness_method for call in calls):
+            # This reply is flushed whenever the request comes plainly, so it is the reading that stalls.
+            message = f"the server stalls on {step.what}, and answers only once a further request comes"
+            self._blame(Failure(step, "silence", message, [call.raw for call in calls]))
+        else:
+            self.findings.append(unflushed(waiting[0], step.what, "a further request"))
+            self.failed.add(UNFLUSHED.id)
 
     def _accept(self, attempt: _Attempt) -> None:
         if attempt.step.repeatable:
@@ -192,6 +204,8 @@ class StepRunner:
         for call in attempt.calls:
             call.aside = False
         findings = [explained_by(found, *attempt.step.causes) for found in attempt.step.judge(attempt.calls)]
+        if findings and attempt.logged and any(map(is_internal_error, attempt.calls)):
+            findings[0] = replace(findings[0], evidence=join_lines(findings[0].evidence, attempt.logged))
         self.findings += findings
         if findings:
             self.failed.update(filter(None, (attempt.step.key, *(found.rule for found in findings))))
@@ -256,22 +270,22 @@ class StepRunner:
             self._reply_timeout = self.pool.short_timeout  # it has shown that it is not merely slow
 
     def _failure(self, attempt: _Attempt, kind: FailureKind, call: Call) -> Failure:
-        what, output = attempt.step.what, reply_evidence(call)
-        if kind == "silence":
-            some = len(attempt.sent) < len(attempt.calls)
-            lost = f"{len(attempt.sent)} of {what}" if some else what
-            if call.exchange and got_nothing(call):
-                return Failure(attempt.step, kind, f"{lost} got {call.exchange.status_line} and no reply", attempt.sent)
-            return Failure(attempt.step, kind, f"no reply to {lost} came within {duration(call.waited)}", attempt.sent)
+        step, what = attempt.step, attempt.step.what
         if kind == "crash":
-            return crash_after(attempt.step, attempt.sent, call)
-        if call.outcome == "timeout":
-            swallowed = attempt.step.tool and all(sent.answered for sent in attempt.calls)
-            message = f"a request that followed {what} was lost" if swallowed else ""
-            return Failure(
-                attempt.step, kind, message or f"the server stopped answering after {what}", attempt.sent, output
-            )
-        return Failure(attempt.step, kind, f"after {what}, {what_happened(call)}", attempt.sent, output)
+            return crash_after(step, attempt.sent, call, attempt.output)
+        if kind == "silence":
+            lost = f"{len(attempt.sent)} of {what}" if len(attempt.sent) < len(attempt.calls) else what
+            message = f"no reply to {lost} came within {duration(call.waited)}"
+            if call.exchange and got_nothing(call):
+                message = f"{lost} got {call.exchange.status_line} and no reply"
+            return Failure(step, kind, message, attempt.sent, attempt.logged)
+        if call.outcome != "timeout":
+            message = f"after {what}, {what_happened(call)}"
+        elif step.tool and all(sent.answered for sent in attempt.calls):
+            message = f"a request that followed {what} was lost"
+        else:
+            message = f"the server stopped answering after {what}"
+        return Failure(step, kind, message, attempt.sent, attempt.output.failure_evidence(call))
 
 
 def _plain_requests(method: str, number: int) -> Step:
@@ -295,7 +309,7 @@ def _unpaired(connection: Connection, since: float) -> list[Received]:
     return [received for received in surplus if received.frame.at > since]
 
 
-def crash_after(step: Step, sent: list[bytes], lost: Call) -> Failure:
+def crash_after(step: Step, sent: list[bytes], lost: Call, output: OutputSince) -> Failure:
     transport = lost.connection.transport
     if not isinstance(transport, StdioTransport):
         posted = lost.exchange
@@ -306,7 +320,7 @@ def crash_after(step: Step, sent: list[bytes], lost: Call) -> Failure:
         return Failure(step, "crash", message, sent, reply_evidence(lost))
     code = transport.exit_code(1.0)
     message = f"the server {describe_exit(code)} after {step.what}"
-    return Failure(step, "crash", message, sent, reply_evidence(lost), code, trace_in(transport.stderr_text()))
+    return Failure(step, "crash", message, sent, output.evidence(), code, trace_in(output.stderr()))
 
 
 def _stop_if_busy(call: Call) -> None:

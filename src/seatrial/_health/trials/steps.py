@@ -10,7 +10,7 @@ from seatrial._core.findings import Finding, Severity
 from seatrial._core.json_values import ABSENT, Json
 from seatrial._core.rules import Rule, register
 from seatrial._core.text import listing
-from seatrial._health.evidence import exchange_evidence, sent_evidence
+from seatrial._health.evidence import exchange_evidence, join_lines, sent_evidence
 from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import what_happened
 from seatrial._protocol.session import Session
@@ -57,6 +57,7 @@ class Step(NamedTuple):
     needs: tuple[str, ...] = ()  # keys or groups that must not have failed
     tool: str = ""  # a real tool, which may rightly take the whole timeout
     witness: Json = ABSENT
+    pointer: str = ""  # to the part of the request that matters, which the evidence must show
     repeatable: bool = True
     severity: Severity | None = None
     fix: str = ""
@@ -92,7 +93,7 @@ def failure_findings(failures: Iterable[Failure]) -> list[Finding]:
     return [_finding(first, others) for first, *others in groups]
 
 
-def must_succeed(rule: Rule, key: str, what: str) -> Judge:
+def must_succeed(rule: Rule, key: str, what: str, pointer: str = "") -> Judge:
     """A judge that reports an error reply, for a request that differs only in form from one that has worked."""
 
     def judge(calls: list[Call]) -> Iterable[Finding]:
@@ -100,7 +101,9 @@ def must_succeed(rule: Rule, key: str, what: str) -> Judge:
             if call.outcome == "error" and not (call.exchange and call.exchange.status >= 400):
                 call.aside = not call.has_own_id(call.replies[0].message)
                 message = f"given {what}, {what_happened(call)}"
-                return [rule.finding(message, key=key, evidence=exchange_evidence(call))]
+                return [
+                    rule.finding(message, key=key, evidence=exchange_evidence(call, sent=pointer, received="/error"))
+                ]
         return []
 
     return judge
@@ -130,7 +133,7 @@ def _finding(failure: Failure, others: list[Failure]) -> Finding:
         name=step.tool,
         key=step.key,
         witness=step.witness,
-        evidence="\n".join(filter(None, (sent_evidence(failure.sent), failure.output))),
+        evidence=join_lines(sent_evidence(failure.sent, step.pointer), failure.output),
         severity=step.severity,
         fix=step.fix,
         causes=step.causes,

@@ -33,7 +33,9 @@ def summarise(trials: Trials) -> Summary:
         seen["results"] = f"{count(tools.results, 'tool')} called with valid arguments"
     elif not first.stop_reason:
         skipped["results"] = _why_no_results(trials)
-    if not pool.is_stdio:
+    if not (pool.is_stdio or trials.http_tried):
+        skipped["http"] = "its trials could not run"
+    elif not pool.is_stdio:
         seen["http"] = f"{pool.connector.transport_name}, with a second client beside the first"
     elif trials.exit:
         seen["shutdown"] = trials.exit

@@ -9,7 +9,7 @@ from seatrial._core.rules import register
 from seatrial._core.text import listing, visible
 from seatrial._health.clients.limits import PROBE_SECONDS
 from seatrial._health.deduplication import causes_of
-from seatrial._health.evidence import exchange_evidence, failure_evidence
+from seatrial._health.evidence import OutputSince, exchange_evidence, failure_evidence, reply_evidence
 from seatrial._health.listings import UNKNOWN_VERSION, version_findings
 from seatrial._health.trials.methods import UNKNOWN_METHOD
 from seatrial._health.trials.server_pool import FUTURE, Era, ServerPool, SessionSpec
@@ -96,7 +96,11 @@ def start_as_current_client(pool: ServerPool, spec: SessionSpec) -> tuple[Sessio
     if isinstance(plain, Call):
         return plain, []
     message = f"for a client with current capabilities, {what_happened(outcome)}"
-    return plain, [STRICT.finding(message, evidence=exchange_evidence(outcome))]
+    return plain, [
+        STRICT.finding(
+            message, evidence=exchange_evidence(outcome, sent="/params/capabilities"), causes=causes_of(outcome)
+        )
+    ]
 
 
 def early_request_findings(session: Session) -> Iterator[Finding]:
@@ -123,7 +127,7 @@ def working_only_when_plain(runner: StepRunner) -> Iterator[Finding]:
         runner.spec = runner.spec._replace(full=False)
         runner.require_answers()
         message = f"for a client with current capabilities, {what_happened(liveness)}"
-        yield STRICT.finding(message, evidence=failure_evidence(liveness))
+        yield STRICT.finding(message, evidence=failure_evidence(liveness), causes=causes_of(liveness))
 
 
 def negotiation_findings(pool: ServerPool, era: Era) -> Iterator[Finding]:
@@ -180,6 +184,7 @@ def _probe_failure(pool: ServerPool) -> Failure | None:
     transport = connection.transport
     assert isinstance(transport, StdioTransport)
     try:
+        output = OutputSince(connection)
         probe = send_discover(connection, NEWEST)
         probe.aside = True
         wait_for(connection, lambda: not transport.has_unread_input(), connection.timeout)
@@ -189,7 +194,7 @@ def _probe_failure(pool: ServerPool) -> Failure | None:
         if initialize.outcome != "result":
             pool.check_plain_start()
         if initialize.outcome == "ended":
-            return crash_after(_PROBE_STEP, [probe.raw], initialize)
+            return crash_after(_PROBE_STEP, [probe.raw], initialize, output)
         if initialize.outcome != "result":
             message = f"after {_PROBE_STEP.what}, {what_happened(initialize)}"
             return Failure(_PROBE_STEP, "hang", message, [probe.raw], failure_evidence(initialize))
@@ -227,7 +232,7 @@ def _judge_offers(offers: dict[str, Call]) -> Iterator[Finding]:
     agreed = {revision: call for revision, call in offers.items() if isinstance(call.result, dict)}
     if FUTURE in agreed and agreed[FUTURE].result.get("protocolVersion") == FUTURE:
         message = f"initialize agrees to the made-up revision {FUTURE}"
-        yield VERSION_ECHOED.finding(message, evidence=failure_evidence(agreed[FUTURE]))
+        yield VERSION_ECHOED.finding(message, evidence=reply_evidence(agreed[FUTURE], "/result/protocolVersion"))
         return
     for revision, call in agreed.items():
         for found in version_findings(call):

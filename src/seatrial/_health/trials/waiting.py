@@ -86,3 +86,9 @@ def await_replies(calls: list[Call], seconds: float) -> list[Call]:
 def stdio_of(connection: Connection) -> StdioTransport:
     assert isinstance(connection.transport, StdioTransport)
     return connection.transport
+
+
+def wait_for_exit(connection: Connection, seconds: float) -> None:
+    """Give a server that is about to crash `seconds` of its own to do so."""
+    if seconds > 0:
+        wait_for(connection, lambda: False, seconds)
