@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -10,13 +11,16 @@ from seatrial._core import limits
 from seatrial._core.json_values import Json, is_too_deep, one_line
 from seatrial._core.text import shorten
 from seatrial._schema.policies import WitnessPolicy
+from seatrial._schema.regex_syntax import POSIX_CLASS
 from seatrial._schema.solver.context import ValuePolicy
 from seatrial._schema.solver.places import Place
 from seatrial._schema.solver.search import Search
 from seatrial._schema.solver.terms import CLOSED_OBJECTS, DEFAULTED_KEYS, SAFE_BOUNDS, Term, Terms, UndecidedError
 from seatrial._schema.solver.translate import Translator
+from seatrial._schema.string_formats import format_name
 from seatrial._schema.validation import SchemaError, Validator, expansion_problems
-from seatrial._schema.walk import Document, dialect_of
+from seatrial._schema.variants import Variant, variants_of
+from seatrial._schema.walk import Document, dialect_of, subschemas
 
 Direction = Literal["input", "output"]
 
@@ -59,7 +63,7 @@ class Side:
     def __init__(self, terms: Terms, schema: Json, direction: Direction, policy: ValuePolicy | None = None) -> None:
         self.terms, self.schema, self.document = terms, schema, Document(schema)
         self.translator = Translator(terms, self.document)
-        self.search = Search(self.translator, policy or WitnessPolicy())
+        self.search = Search(self.translator, policy or WitnessPolicy(is_for_results=direction == "output"))
         self.place = Place((schema,), is_arguments=direction == "input")
 
     @property
@@ -67,7 +71,21 @@ class Side:
         return self.translator.term(self.schema)
 
     @cached_property
+    def has_formats(self) -> bool:
+        unions = (variants_of(self.document, [node]) for _, node in subschemas(self.schema))
+        return any(format_name(variant, union) for union in unions for variant in union)
+
+    @cached_property
+    def search_with_any_keys(self) -> Search:
+        return Search(self.translator, self.search.policy, any_keys=True)
+
+    @cached_property
     def _validator(self) -> Validator | None:
+        for _, node in subschemas(self.schema):
+            own = Variant(self.document, (node,))
+            sources = own.all("pattern", str) + [key for table in own.all("patternProperties", dict) for key in table]
+            if any(re.search(POSIX_CLASS, source) for source in sources):
+                return None  # the validator would read the class as plain characters
         try:
             return Validator(self.schema)
         except SchemaError:
@@ -81,7 +99,7 @@ class Side:
             return None
 
     def accepts(self, value: Json) -> bool:
-        """Whether the validator accepts the value. If it refuses the schema for a flaw, the sound parts decide."""
+        """Whether the validator accepts the value. If it cannot read the whole schema, the sound parts decide."""
         if self._validator is None:
             return self.search.certainly_meets(self.term, value)
         try:

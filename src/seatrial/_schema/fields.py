@@ -14,6 +14,7 @@ from seatrial._schema.variants import MISSING, Variant, variants_of
 from seatrial._schema.walk import Document
 
 ANY_TYPE = "any"  # the type of a field that states none
+NO_TYPE = "never"  # of one that allows no value
 _MOST_FIELDS = 2_000
 _MOST_VALUES = 12
 _LONGEST_TYPE = 100
@@ -99,7 +100,7 @@ def type_text(variants: Sequence[Variant], depth: int = 0) -> str:
     options.sort(key=lambda text: text == "null")
     if len(options) > _MOST_VALUES + 1:
         options[_MOST_VALUES:] = [f"{len(options) - _MOST_VALUES} more"]
-    return ANY_TYPE if ANY_TYPE in options else " | ".join(options) or "never"
+    return ANY_TYPE if ANY_TYPE in options else " | ".join(options) or NO_TYPE
 
 
 def _type_options(variant: Variant, depth: int) -> Iterator[str]:

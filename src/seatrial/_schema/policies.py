@@ -23,6 +23,11 @@ _LEAVES_FOLDER = r"^[/\\~]|^[A-Za-z]:[/\\]|(?:^|[/\\])\.\.(?:[/\\]|$)"
 class WitnessPolicy:
     """Prefers realistic strings, so that a witness would have worked on the real server too."""
 
+    keeps_to_formats = True
+
+    def __init__(self, *, is_for_results: bool) -> None:
+        self.is_for_results = is_for_results
+
     def suggestions(self, name: str, variants: Sequence[Variant]) -> Iterator[Json]:
         if any(variant.allows("string") and variant.parts for variant in variants):
             yield from sample_strings(sort_of(name, [v for v in variants if v.allows("string")]))
@@ -36,6 +41,9 @@ class SafeCallPolicy:
 
     It suggests the user's values first, then the schema's own where they are safe, then samples.
     """
+
+    keeps_to_formats = False  # its samples do, and no other string of a format is known to be safe
+    is_for_results = False
 
     def __init__(self, values: Mapping[str, Json], folder: str) -> None:
         self.values, self.folder = values, folder

@@ -23,6 +23,25 @@ _SPACE: Ranges = (
 )
 _CLASSES = {"d": _DIGIT, "w": WORD, "s": _SPACE}
 _CONTROLS = {"t": 9, "n": 10, "v": 11, "f": 12, "r": 13}
+# The first and last character of each range. They are ASCII, as in Go, Rust and PCRE.
+_POSIX_CLASSES = {
+    "alpha": "AZaz",
+    "digit": "09",
+    "alnum": "09AZaz",
+    "upper": "AZ",
+    "lower": "az",
+    "xdigit": "09AFaf",
+    "word": "09AZ__az",
+    "space": "\t\r  ",
+    "blank": "\t\t  ",
+    "punct": "!/:@[`{~",
+    "graph": "!~",
+    "print": " ~",
+    "cntrl": "\0\x1f\x7f\x7f",
+    "ascii": "\0\x7f",
+}
+POSIX_CLASS = rf"\[:(\^?)({'|'.join(_POSIX_CLASSES)}):\](?=.*\])"
+_BRACED_CODE = r"\{0*((?:10|[0-9A-Fa-f])?[0-9A-Fa-f]{1,4})\}"
 _NOTHING: Node = ("seq", ())
 _DEEPEST_GROUP = 60
 
@@ -36,6 +55,7 @@ class Pattern(NamedTuple):
     inexact: str  # a feature that the tree only approximates, if any
     legacy: str  # why JavaScript refuses it under the `u` flag, if it does
     foreign: str  # another language's syntax, which can be read though JavaScript refuses it
+    is_ambiguous: bool = False  # whether engines give the `inexact` feature different meanings
 
 
 @lru_cache(maxsize=512)
@@ -48,10 +68,12 @@ def parse_pattern(source: str, *, for_matching: bool = False) -> Pattern:
     tree = parser.alternatives(0)
     if parser.at < len(source):
         raise PatternError("a ) has no matching (")
+    if re.fullmatch(r"/\^.*/[a-z]*|/.*\$/[a-z]*", source):
+        parser.note_ambiguous("slashes around it")
     for reference in parser.references:
         if reference not in parser.groups:
             parser.legacy = f"it refers to a group {reference} that does not exist"
-    return Pattern(tree, parser.inexact, parser.legacy, parser.foreign)
+    return Pattern(tree, parser.inexact, parser.legacy, parser.foreign, parser.is_ambiguous)
 
 
 def _as_ranges(member: int | Ranges) -> Ranges:
@@ -65,7 +87,12 @@ class _Parser:
         self.inexact = self.legacy = self.foreign = ""
         self.groups: set[str] = set()
         self.captures = 0
+        self.is_ambiguous = False
+        self.may_be_in_class = False  # whether another engine may not have closed the last [...]
         self.references: list[str] = []
+
+    def note_ambiguous(self, syntax: str) -> None:
+        self.inexact, self.is_ambiguous = f"{syntax}, which regex engines read differently", True
 
     def take(self, text: str) -> bool:
         found = self.source.startswith(text, self.at)
@@ -128,6 +155,10 @@ class _Parser:
             return self.escaped_atom()
         if char in "^$":
             return ("start",) if char == "^" else ("end",)
+        if char == "]" and self.may_be_in_class:
+            self.note_ambiguous("a bracket inside [...]")
+        if char == "{" and re.match(r",[0-9]*\}|\s*[0-9]+\s*(?:,\s*[0-9]*\s*)?\}", self.source[self.at : self.at + 40]):
+            self.note_ambiguous("a count such as {,3}")
         if char in "{}]":
             self.legacy = f"a lone {char} is not escaped"
         if char == ".":
@@ -202,6 +233,13 @@ class _Parser:
         if char in "pP" and (name := self.take_match(r"\{(?:gc=|General_Category=)?((?:\w+=)?\w+)\}")):
             members = self.property_members(name[1])
             return members if char == "p" else complement(members)
+        if char in "pP" and (letter := self.take_match("[CLMNPSZ]")):
+            self.legacy = f"\\{char} is not a known escape"
+            members = self.property_members(letter[0])
+            return members if char == "p" else complement(members)
+        if char == "x" and (digits := self.take_match(_BRACED_CODE)):
+            self.legacy = "\\x is not a known escape"
+            return int(digits[1], 16)
         if char == "c" and (letter := self.take_match("[A-Za-z]")):
             return ord(letter[0]) % 32
         if char == "x" and (digits := self.take_match("[0-9A-Fa-f]{2}")):
@@ -215,6 +253,8 @@ class _Parser:
             return int(char + (octal[0] if octal else ""), 8)
         if char not in "^$\\.*+?()[]{}|/":
             self.legacy = f"\\{char} is not a known escape"
+        if char.isascii() and char.isalpha():
+            self.note_ambiguous(f"\\{char}")
         return ord(char)
 
     def property_members(self, name: str) -> Ranges:
@@ -226,13 +266,16 @@ class _Parser:
     def code_point(self) -> int | None:
         if pair := self.take_match(r"(?i:(d[89ab][0-9a-f]{2}))\\u(?i:(d[c-f][0-9a-f]{2}))"):
             return 0x10000 + (int(pair[1], 16) - 0xD800) * 0x400 + int(pair[2], 16) - 0xDC00
-        digits = self.take_match(r"([0-9A-Fa-f]{4})|\{0*((?:10|[0-9A-Fa-f])?[0-9A-Fa-f]{1,4})\}")
+        digits = self.take_match("([0-9A-Fa-f]{4})|" + _BRACED_CODE)
         return int(digits[1] or digits[2], 16) if digits else None
 
     def character_class(self) -> Ranges:
         negated = self.take("^")
         ranges: list[tuple[int, int]] = []
+        self.may_be_in_class |= self.source.startswith("]", self.at)
         while not self.take("]"):
+            if ranges and self.source.startswith(("&&", "--\\", "--["), self.at):
+                self.note_ambiguous("a set operation inside [...]")
             low = self.class_member()
             if self.source.startswith("-]", self.at) or not self.take("-"):
                 ranges += _as_ranges(low)
@@ -249,7 +292,13 @@ class _Parser:
         return outside if negated else complement(outside)
 
     def class_member(self) -> int | Ranges:
+        if posix := self.take_match(POSIX_CLASS):
+            self.legacy = f"it has no POSIX classes such as {posix[0]}"
+            bounds = _POSIX_CLASSES[posix[2]].encode()
+            members = tuple(zip(bounds[::2], bounds[1::2], strict=True))
+            return complement(members) if posix[1] else members
         char = self.next("a [ is never closed")
+        self.may_be_in_class |= char == "["
         if char != "\\":
             return ord(char)
         return 8 if self.take("b") else 45 if self.take("-") else self.escape()

@@ -191,7 +191,7 @@ def _pattern_problems(at: str, node: JsonObject) -> Iterator[Problem]:
     for place, source in sources.items():
         shown = shorten(one_line(source), 80)
         try:
-            _, _, legacy, refusal = parse_pattern(source)
+            _, _, legacy, refusal, _ = parse_pattern(source)
         except PatternError as error:
             legacy, refusal = "", str(error)
         if refusal:

@@ -7,8 +7,16 @@ from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
 from seatrial._core.findings import Finding
-from seatrial._core.json_values import ABSENT, Json, same_json
+from seatrial._core.json_values import ABSENT, Json, JsonObject, same_json
+from seatrial._drift.change import as_object
 from seatrial._drift.schemas.findings import schema_findings
+from seatrial._schema.compatibility import Side, obstacle
+from seatrial._schema.solver.evaluate import identity
+from seatrial._schema.solver.places import Place
+from seatrial._schema.solver.terms import ARRAY, NUMBER, OBJECT, STRING, Terms
+from seatrial._schema.validation import schema_problems
+from seatrial._schema.variants import Variant
+from seatrial._schema.walk import DEFINITIONS, Document, subschemas
 
 _MOST_TRIALS = 1_500
 _UNIONS = ("anyOf", "oneOf", "allOf")
@@ -28,7 +36,8 @@ def take_changes(
 ) -> Json:
     """A schema that differs from `before` by just these findings, or None if they cannot be separated from the rest.
 
-    It starts from `after`, and undoes each edit that the chosen findings can do without.
+    It starts from `after`, and undoes each edit that the chosen findings can do without. The result has no flaw
+    that neither schema had.
     """
 
     def differences(old: Json, new: Json) -> set[tuple[str, ...]]:
@@ -60,13 +69,44 @@ def take_changes(
 
     # Some edits belong to a chosen change without showing, such as the default of a parameter that became optional.
     merged = _applied(after, undone)
-    shown = differences(before, merged)
+    shown, known_flaws = differences(before, merged), _flaws(before) | _flaws(after)
+    flaws = _flaws(merged) - known_flaws
     for edit in undone[:_MOST_TRIALS]:
         fewer = [other for other in undone if other is not edit]
         trial = _applied(after, fewer)
-        if wanted <= (found := differences(before, trial)) <= shown and (found != shown or leaves_the_others(trial)):
-            undone, merged, shown = fewer, trial, found
-    return merged if shown == wanted and leaves_the_others(merged) else None
+        found = differences(before, trial)
+        is_invisible = wanted <= found <= shown and (found != shown or leaves_the_others(trial))
+        if is_invisible and (trial_flaws := _flaws(trial) - known_flaws) <= flaws:
+            undone, merged, shown, flaws = fewer, trial, found, trial_flaws
+    return merged if shown == wanted and not flaws and leaves_the_others(merged) else None
+
+
+def _flaws(schema: Json) -> set[tuple[object, ...]]:
+    """Each way in which a schema is unsound or contradicts itself, with its place."""
+    flaws: set[tuple[object, ...]] = {(problem.kind, problem.pointer) for problem in schema_problems(schema)}
+    if not obstacle(schema):
+        side = Side(Terms(), schema, "input")
+        flaws.update((*flaw, at) for at, node in subschemas(schema) for flaw in _contradictions(side, node))
+    return flaws
+
+
+def _contradictions(side: Side, node: JsonObject) -> Iterator[tuple[object, ...]]:
+    term, own = side.translator.term(node), Variant(side.document, (node,))
+    if not term.may:
+        yield ("no value",)
+    for kind in (STRING, NUMBER, ARRAY, OBJECT):
+        if term.may & kind:
+            answer = side.search.ask([term, side.terms.kind(kind)], Place())
+            if not answer.found and not answer.doubt:
+                yield "no value", kind
+    examples = [example for listed in own.all("examples", list) for example in listed]
+    for keyword, values in (("default", own.all("default")), ("enum", own.values or []), ("examples", examples)):
+        yield from ((keyword, identity(value)) for value in values if side.meets(term, value) is False)
+    yield from (("required", name) for name in own.required if name not in own.properties)
+    for discriminator in own.all("discriminator", dict):
+        for reference in as_object(discriminator.get("mapping")).values():
+            if Document(side.schema).target({"$ref": reference}) is None:
+                yield "mapping", identity(reference)
 
 
 def _signature(finding: Finding) -> tuple[str, ...]:
@@ -121,6 +161,8 @@ def _applied(schema: Json, edits: list[_Edit]) -> Json:
                 del parent[last]
         elif value is ABSENT:
             del parent[last]
+            if not parent and len(at) == 2 and at[0] in DEFINITIONS:
+                del holder[""][at[0]]
         else:
             parent[last] = copy.deepcopy(value)
     return holder[""]

@@ -13,6 +13,7 @@ from seatrial._drift.schemas.values import kinds_of, shown
 from seatrial._schema.fields import annotation
 from seatrial._schema.keywords import ASSERTIONS
 from seatrial._schema.solver.evaluate import identity
+from seatrial._schema.string_formats import format_name, is_library_pattern
 from seatrial._schema.variants import Variant
 from seatrial._schema.walk import subschemas
 
@@ -39,8 +40,15 @@ def annotation_changes(field: FieldPair) -> Iterator[SchemaChange]:
     for before, after in _differences(field, "title"):
         if not all(title is ABSENT or _is_generated(title, field) for title in (before, after)):
             yield _annotation_change(field, "title", "title", before, after)
+    written_out = [_written_out_formats(field, side) for side in (OLD, NEW)]
+    for name in written_out[OLD]:
+        # Only the email pattern takes every common form, whatever options the old schema left unsaid.
+        if name != "email" or any(variant.all("pattern") for variant in field.variants[OLD]):
+            predicate = f"now has its library's pattern for {name}; check that the server enforced it before"
+            yield field.change("metadata", predicate, key="pattern")
     for before, after in _differences(field, "format"):
-        yield _annotation_change(field, "format", "format", before, after)
+        if not ((after is ABSENT and before in written_out[OLD]) or (before is ABSENT and after in written_out[NEW])):
+            yield _annotation_change(field, "format", "format", before, after)
     before, after = (annotation(variants, "default", ABSENT) for variants in field.variants)
     if before is not after and not same_json(before, after):
         # A default of null says no more than an absent one.
@@ -50,6 +58,16 @@ def annotation_changes(field: FieldPair) -> Iterator[SchemaChange]:
     for keyword in dict.fromkeys(key for key in keywords if key not in _NOT_METADATA):
         for before, after in _differences(field, keyword):
             yield _annotation_change(field, "metadata", keyword, before, after)
+
+
+def _written_out_formats(field: FieldPair, side: int) -> list[str]:
+    """The formats that one side only names, and the other gives as a library's pattern."""
+    own, other = (
+        [source for variant in field.variants[one] for source in variant.all("pattern", str)]
+        for one in (side, 1 - side)
+    )
+    names = dict.fromkeys(format_name(variant, field.variants[side]) for variant in field.variants[side])
+    return [name for name in names if is_library_pattern(name, other) and not is_library_pattern(name, own)]
 
 
 def _differences(field: FieldPair, keyword: str) -> list[tuple[Json, Json]]:
@@ -72,8 +90,8 @@ def _differences(field: FieldPair, keyword: str) -> list[tuple[Json, Json]]:
     return list(zip_longest(*only, fillvalue=ABSENT)) or _swaps(stated)
 
 
-def _labels_a_pattern(variant: Variant, format_name: Json) -> bool:
-    return format_name in _PATTERN_LABELS and bool(variant.all("pattern"))
+def _labels_a_pattern(variant: Variant, name: Json) -> bool:
+    return name in _PATTERN_LABELS and bool(variant.all("pattern"))
 
 
 def _swaps(stated: list[list[tuple[Variant, Json]]]) -> list[tuple[Json, Json]]:

@@ -23,7 +23,7 @@ from seatrial._drift.schemas.members import Members
 from seatrial._drift.schemas.pairing import conditional_pairs, pair_variants
 from seatrial._drift.schemas.values import by_example, kinds_of, value_changes, verb
 from seatrial._schema.compatibility import Verdict
-from seatrial._schema.fields import ANY_TYPE
+from seatrial._schema.fields import ANY_TYPE, NO_TYPE
 from seatrial._schema.solver.places import item_place, member_place
 from seatrial._schema.solver.search import Answer
 from seatrial._schema.solver.terms import ARRAY, BOOLEAN, NUMBER, OBJECT, SAFE_BOUNDS, STRING, Term
@@ -239,10 +239,13 @@ def _deduplicated(changes: list[SchemaChange]) -> list[SchemaChange]:
     }
     # A library upgrade opens or closes every object at once.
     at_root = {change.what for change in merged if _opens_or_closes(change) and not change.steps}
+    # A tuple's end may be written twice, as a length and as items that allow nothing.
+    ended = {(*change.steps, ITEMS) for change in merged if change.key == "maxItems"}
     return [
         change
         for change in merged
-        if not _is_implied(change, by_field[change.steps, change.where])
+        if not (change.steps in ended and NO_TYPE in (change.before, change.after))
+        and not _is_implied(change, by_field[change.steps, change.where])
         and not (change.steps and change.what in at_root and _opens_or_closes(change))
         and not any(untyped.get(change.steps[:length], -1) >= _weight(change) for length in range(1, len(change.steps)))
     ]

@@ -122,8 +122,13 @@ class FieldPair:
         return not any(answer.found or answer.doubt for answer in answers)
 
     def strictly_only(self, side: int, overlooking: int = 0) -> Answer:
+        """A value of this field that only `side` allows, with any keys, declared or not."""
+        own = self.comparison.sides[side]
         goal = [self.terms[side], self.comparison.terms.fails(self.terms[1 - side], overlooking)]
-        return self.comparison.sides[side].search.ask(goal, Place())
+        answer = own.search.ask(goal, Place())
+        if answer.found and own.has_formats:  # only a search that knows the place keeps to them
+            return own.search_with_any_keys.ask(goal, self.places[side])
+        return answer
 
     def example(self, sender: int, *focus: Term) -> Answer:
         """A value of this field alone that only `sender` allows."""

@@ -15,6 +15,9 @@ from seatrial._schema.variants import Variant
 class ValuePolicy(Protocol):
     """Which values to try first at a place, and which never to use there."""
 
+    keeps_to_formats: bool  # whether a string must have the `format` that its own schema states
+    is_for_results: bool
+
     def suggestions(self, name: str, variants: Sequence[Variant]) -> Iterable[Json]: ...
 
     def permits(self, name: str, variants: Sequence[Variant], text: str) -> bool: ...
@@ -26,6 +29,7 @@ class SearchContext(Protocol):
     terms: Terms
     doubt: str
     wanted_undeclared: bool
+    any_keys: bool  # whether objects may have keys that their schemas do not declare
 
     def spend(self, steps: int = 1) -> None: ...
 

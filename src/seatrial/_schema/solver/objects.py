@@ -23,7 +23,7 @@ class ObjectSearch:
             self.members.setdefault(name, []).append(term)
         self.rules, self.wanted = arguments(plain, "each-member"), arguments(plain, "some-member")
         self.least, self.most = size_range(plain)
-        self.declared_only = uses_declared_keys_only(variant, place)
+        self.declared_only = not search.any_keys and uses_declared_keys_only(variant, place)
 
     def find(self) -> Json:
         # The keys that were asked for last are the likeliest to be impossible.
@@ -77,7 +77,7 @@ class ObjectSearch:
         yield from self.new_names([self.terms.kind(STRING), keys, self.terms.fails(self.terms.among(known))], key_terms)
 
     def new_names(self, goal: list[Term], key_terms: list[Term]) -> Iterator[str]:
-        name = self.search.find(goal, Place(name="key"))
+        name = self.search.find(goal, Place(tuple(self.variant.all("propertyNames", dict)), name="key"))
         if name is MISSING:
             return
         if not key_terms:

@@ -31,7 +31,8 @@ def _undecided(source: str) -> UndecidedError:
 
 @lru_cache(maxsize=256)
 def _matcher(source: str) -> Callable[[str], bool] | None:
-    if not _parsed(source).inexact:
+    # Ambiguous syntax is matched as JavaScript would, so that such a field can be filled in beside another change.
+    if not _parsed(source).inexact or _parsed(source).is_ambiguous:
         return lambda text: Automaton([_parsed(source).tree]).accepts(text)
     try:
         return Validator({"pattern": source}).is_valid
@@ -62,6 +63,8 @@ def find_text(
     text = _most_readable(sure_matching, sure_avoiding, least, most)
     if text is None or not inexact:
         return text
+    if avoiding and (ambiguous := [source for source in inexact if _parsed(source).is_ambiguous]):
+        raise _undecided(ambiguous[0])  # our reading may not be the server's
     # Guess from the approximate trees, and let the validator's engine judge.
     roughly_matching = [_parsed(source).tree for source in matching]
     for roughly_avoiding in ([_parsed(source).tree for source in avoiding if source in inexact], []):

@@ -9,10 +9,14 @@ from itertools import count, islice
 from typing import TypeAlias
 
 from seatrial._core.json_values import Json
+from seatrial._schema.keywords import is_number
+from seatrial._schema.natural import sample_strings, sort_of
 from seatrial._schema.solver.context import SearchContext, arguments, size_range
 from seatrial._schema.solver.evaluate import exact
 from seatrial._schema.solver.patterns import find_text
 from seatrial._schema.solver.terms import BOOLEAN, INTEGER, NULL, STRING, Term, UndecidedError, kind_of
+from seatrial._schema.string_formats import DECIMAL, format_patterns, is_library_pattern
+from seatrial._schema.variants import Variant
 
 LONGEST_STRING = 1_100_000
 _NUMBERS_TO_TRY = 2_000
@@ -39,6 +43,32 @@ def find_scalar(search: SearchContext, plain: Sequence[Term], kind: int) -> Iter
     value = _find_string(search, plain, excluded) if kind == STRING else _find_number(search, plain, kind, excluded)
     if value is not None:
         yield value
+
+
+def find_formatted(search: SearchContext, plain: Sequence[Term], variant: Variant, name: str) -> Iterator[Json]:
+    """The strings that meet the conditions and have the format `name`, which `variant` states."""
+    own, avoided = variant.all("pattern", str), [source for (source,) in arguments(plain, "pattern", negated=True)]
+    is_written_out = is_library_pattern(name, own)
+    if not is_written_out and is_library_pattern(name, avoided):
+        return  # the receiver only spells out the check that the sender makes
+    for sample in sample_strings(sort_of("", [variant]))[:1]:
+        if all(search.may_meet(term, sample, if_unknown=False) for term in plain):
+            yield sample
+    # A schema's own pattern may vouch for the rare forms of a format.
+    patterns = format_patterns(name, rare=bool(own))
+    for pattern in patterns:
+        yield from find_scalar(search, [*plain, search.terms.matches(pattern)], STRING)
+    # A library's pattern is the very check that the server makes. A format that the rest rules out is only a label.
+    least = max(filter(is_number, variant.all("minLength")), default=0)
+    most = min(filter(is_number, variant.all("maxLength")), default=math.inf)
+    if is_written_out or all(find_text((pattern, *own), (), (), least, most) is None for pattern in patterns):
+        yield from find_scalar(search, plain, STRING)
+
+
+def drops_decimal_pattern(plain: Sequence[Term]) -> bool:
+    """Whether a string has no pattern, and must fail pydantic's for decimals. It may be a decimal all the same."""
+    avoided = [source for (source,) in arguments(plain, "pattern", negated=True)]
+    return is_library_pattern(DECIMAL, avoided) and not arguments(plain, "pattern") and not arguments(plain, "among")
 
 
 def _find_string(search: SearchContext, plain: Sequence[Term], excluded: dict[Json, None]) -> str | None:

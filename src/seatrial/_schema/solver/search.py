@@ -11,7 +11,7 @@ from seatrial._schema.solver.context import ValuePolicy
 from seatrial._schema.solver.evaluate import meets
 from seatrial._schema.solver.objects import ObjectSearch
 from seatrial._schema.solver.places import Place
-from seatrial._schema.solver.scalars import find_scalar
+from seatrial._schema.solver.scalars import drops_decimal_pattern, find_formatted, find_scalar
 from seatrial._schema.solver.terms import (
     ARRAY,
     BOOLEAN,
@@ -25,6 +25,7 @@ from seatrial._schema.solver.terms import (
     UndecidedError,
 )
 from seatrial._schema.solver.translate import Translator, overlapping
+from seatrial._schema.string_formats import format_name
 from seatrial._schema.variants import MISSING, Variant, variants_of
 
 # Budgets count steps rather than time, so that a verdict is the same on every machine.
@@ -70,9 +71,9 @@ class Search:
     "No value" without a doubt is a proof. A value is only a proposal where opaque terms are involved.
     """
 
-    def __init__(self, translator: Translator, policy: ValuePolicy) -> None:
+    def __init__(self, translator: Translator, policy: ValuePolicy, *, any_keys: bool = False) -> None:
         self.translator, self.terms, self.policy = translator, translator.terms, policy
-        self.doubt = ""
+        self.any_keys, self.doubt = any_keys, ""
         self.wanted_undeclared = False
         self._answers: dict[object, Answer] = {}
         self._in_progress: dict[object, bool] = {}  # whether it has been assumed to have no value
@@ -167,12 +168,13 @@ class Search:
 
     def _find_any_kind(self, goal: Term, place: Place) -> Json:
         variants = self.variants(place)
-        for value in self.policy.suggestions(place.name, variants):
+        has_formats = self.policy.keeps_to_formats and any(format_name(variant, variants) for variant in variants)
+        for value in () if has_formats else self.policy.suggestions(place.name, variants):
             if self.may_meet(goal, value):
                 return value
         for kind in _KIND_ORDER:
             if goal.may & kind:
-                for variant in self._cases(variants, kind):
+                for variant in variants if has_formats and kind == STRING else self._cases(variants, kind):
                     chosen = [self.translator.term(choice) for choice in variant.choices]
                     value = self._satisfy([goal, *chosen], _Branch(set(), set(), [], []), kind, variant, place)
                     if value is not MISSING:
@@ -263,8 +265,11 @@ class Search:
             return ObjectSearch(self, plain, variant, place).find()
         if kind == ARRAY:
             return ArraySearch(self, plain, variant, place).find()
+        name = format_name(variant, self.variants(place)) if kind == STRING else ""
         try:
-            for value in find_scalar(self, plain, kind):
+            for value in find_formatted(self, plain, variant, name) if name else find_scalar(self, plain, kind):
+                if kind == STRING and self.policy.is_for_results and drops_decimal_pattern(plain):
+                    raise UndecidedError("only some releases of pydantic write this pattern for a decimal")
                 if kind != STRING or self.policy.permits(place.name, self.variants(place), value):
                     return value
                 self.doubt = f"no safe value fits {place.name}"
