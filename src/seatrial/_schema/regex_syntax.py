@@ -293,7 +293,7 @@ class _Parser:
 
     def class_member(self) -> int | Ranges:
         if posix := self.take_match(POSIX_CLASS):
-            self.legacy = f"it has no POSIX classes such as {posix[0]}"
+            self.legacy = f"{posix[0]} is a POSIX class, which JavaScript lacks"
             bounds = _POSIX_CLASSES[posix[2]].encode()
             members = tuple(zip(bounds[::2], bounds[1::2], strict=True))
             return complement(members) if posix[1] else members

@@ -14,6 +14,7 @@ DECIMAL = "decimal"  # not a `format`: pydantic writes a decimal as a union of n
 class Format(NamedTuple):
     patterns: tuple[str, ...]  # the forms in common use, the most readable first
     rare: tuple[str, ...] = ()  # valid too, but many validators refuse them
+    longest: int = 0  # if it has a limit
 
 
 _DAY = r"(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
@@ -25,7 +26,8 @@ _NOON = r"12:00:00(?:\.000)?(?:Z|\+01:00)"
 _DAYS = r"(?:\d+Y(?:\d+M(?:\d+D)?)?|\d+M(?:\d+D)?|\d+D)"
 _HOURS = r"T(?:\d+H(?:\d+M(?:\d+S)?)?|\d+M(?:\d+S)?|\d+S)"
 _LABEL = "[A-Za-z0-9]+(?:-+[A-Za-z0-9]+)*"
-_DOMAIN = rf"(?:{_LABEL}\.)+[A-Za-z]{{2,}}"
+_SHORT_LABELS = "(?!.*[^.]{64})"
+_DOMAIN = rf"{_SHORT_LABELS}(?:{_LABEL}\.)+[A-Za-z]{{2,}}"
 _MAILBOX = r"[\w!#$%&'*+/=?^`{|}~-]+"
 _URI_TEXT = r"(?:[\w.~!$&'()*+,;=:@/?-]|%[0-9A-Fa-f]{2})*"
 _URI_REST = rf"(?://[A-Za-z0-9.-]*(?::\d+)?(?:[/?]{_URI_TEXT})?|(?!//){_URI_TEXT})(?:#{_URI_TEXT})?"
@@ -46,14 +48,18 @@ def _uuid(version: str = _HEX, variant: str = _HEX) -> Format:
 
 
 _IPV6 = "|".join([f"{_HEX}{{1,4}}(?::{_HEX}{{1,4}}){{7}}", *(f"{_groups(n)}::{_groups(7 - n)}" for n in range(8))])
-_EMAIL = Format((rf"[\w+-]+(?:[.'][\w+-]+)*@{_DOMAIN}",), (rf"{_MAILBOX}(?:\.{_MAILBOX})*@{_DOMAIN}",))
+_EMAIL = Format(
+    (rf"(?=[^@]{{1,64}}@)[\w+-]+(?:[.'][\w+-]+)*@{_DOMAIN}",),
+    (rf"(?=[^@]{{1,64}}@){_MAILBOX}(?:\.{_MAILBOX})*@{_DOMAIN}",),
+    longest=254,
+)
 _FORMATS = {
     "date": Format((f"(?=202){_DATE}", _DATE)),
     "time": Format((_NOON, _TIME)),
     "date-time": Format((f"2025-01-01T{_NOON}", f"{_DATE}T{_TIME}"), (f"(?i:{_DATE}T{_TIME})",)),
     "duration": Format((rf"P(?:{_DAYS}(?:{_HOURS})?|{_HOURS}|\d+W)",)),
     **dict.fromkeys(("email", "idn-email"), _EMAIL),
-    **dict.fromkeys(("hostname", "idn-hostname"), Format((rf"{_LABEL}(?:\.{_LABEL})*",))),
+    **dict.fromkeys(("hostname", "idn-hostname"), Format((rf"{_SHORT_LABELS}{_LABEL}(?:\.{_LABEL})*",), longest=253)),
     "ipv4": Format((_IPV4,)),
     "ipv6": Format((_IPV6,), (f"::(?:ffff:)?{_IPV4}",)),
     **dict.fromkeys(("uri", "url", "iri"), Format(_URIS)),
@@ -90,6 +96,11 @@ def format_patterns(name: str, *, rare: bool) -> list[str]:
     """Patterns that together match the strings of a format. Empty if any string may do."""
     known = _FORMATS.get(name, Format(()))
     return [f"^(?:{pattern})$" for pattern in known.patterns + known.rare * rare]
+
+
+def longest_string(name: str) -> int:
+    """The most characters that a format allows, or 0 if it has no limit."""
+    return _FORMATS[name].longest if name in _FORMATS else 0
 
 
 def is_library_pattern(name: str, patterns: Sequence[str]) -> bool:

@@ -51,6 +51,8 @@ def rules(old, new, direction="input"):
         ("uuid", {"pattern": "^[0-9a-fA-F-]{36}$"}),
         ("ipv4", {"pattern": r"^\d{1,3}(\.\d{1,3}){3}$"}),
         ("uri", {"minLength": 1}),
+        ("email", {"maxLength": 254}),
+        ("hostname", {"maxLength": 253}),
     ],
 )
 def test_a_condition_that_the_format_implies_is_no_change(name, added):
@@ -70,9 +72,10 @@ def test_a_condition_that_the_format_implies_is_no_change(name, added):
         ("time", {"pattern": "^1"}),
         ("duration", {"pattern": "^PT"}),
         ("email", {"pattern": r"@example\.invalid$"}),
-        ("email", {"maxLength": 30}),
+        ("email", {"maxLength": 100}),
         ("hostname", {"pattern": "^[a-z.]+$"}),
         ("ipv4", {"pattern": r"^127\."}),
+        ("hostname", {"maxLength": 100}),
         ("ipv6", {"pattern": "::"}),
         ("uri", {"pattern": "^https?://"}),
         ("uri", {"maxLength": 2083}),

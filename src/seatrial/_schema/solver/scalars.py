@@ -15,7 +15,7 @@ from seatrial._schema.solver.context import SearchContext, arguments, size_range
 from seatrial._schema.solver.evaluate import exact
 from seatrial._schema.solver.patterns import find_text
 from seatrial._schema.solver.terms import BOOLEAN, INTEGER, NULL, STRING, Term, UndecidedError, kind_of
-from seatrial._schema.string_formats import DECIMAL, format_patterns, is_library_pattern
+from seatrial._schema.string_formats import DECIMAL, format_patterns, is_library_pattern, longest_string
 from seatrial._schema.variants import Variant
 
 LONGEST_STRING = 1_100_000
@@ -56,8 +56,10 @@ def find_formatted(search: SearchContext, plain: Sequence[Term], variant: Varian
             yield sample
     # A schema's own pattern may vouch for the rare forms of a format.
     patterns = format_patterns(name, rare=bool(own))
+    longest = longest_string(name)
+    limit = [search.terms.fails(search.terms.size_at_least(STRING, longest + 1))] if longest else []
     for pattern in patterns:
-        yield from find_scalar(search, [*plain, search.terms.matches(pattern)], STRING)
+        yield from find_scalar(search, [*plain, *limit, search.terms.matches(pattern)], STRING)
     # A library's pattern is the very check that the server makes. A format that the rest rules out is only a label.
     least = max(filter(is_number, variant.all("minLength")), default=0)
     most = min(filter(is_number, variant.all("maxLength")), default=math.inf)
