@@ -88,7 +88,7 @@ def format_name(variant: Variant, union: Sequence[Variant]) -> str:
         return ""
     for name in variant.all("format", str) + variant.all("contentEncoding", str):
         if name in _FORMATS:
-            return name
+            return str(name)
     return DECIMAL if variant.types == ("string",) and any(other.types == ("number",) for other in union) else ""
 
 
