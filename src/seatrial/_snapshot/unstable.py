@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from seatrial._core.json_values import ABSENT, Json, JsonObject, pointer, same_json
 from seatrial._snapshot.document import document_of, members, rebuilt, with_document
+from seatrial._snapshot.marks import placeholder_for
 from seatrial._snapshot.model import RESOURCES, SECTIONS, FullSnapshot, items_of, with_items
 from seatrial._snapshot.order import SET_KEYWORDS, ordered_item
-from seatrial._snapshot.placeholders import placeholder_for
 
 # Facts about a resource's present content. Some servers put the content itself in the list.
 LIVE_RESOURCE_FIELDS = frozenset({"size", "text", "blob"})
