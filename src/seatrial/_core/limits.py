@@ -13,4 +13,6 @@ NESTING = 128  # keeps every recursive walk, Python's and native, clear of its s
 PAGES = 2_000
 LIST_ITEMS = 50_000
 INPUT_ROUNDS = 8  # input_required replies to one request
+RETRIES = 3  # of one handshake or page that meets a rate limit
+RETRY_SECONDS = 60  # for all of them
 YAML_NODES = 200_000  # after aliases are expanded

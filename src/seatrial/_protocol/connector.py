@@ -21,6 +21,7 @@ from seatrial._protocol.handshake import (
 )
 from seatrial._protocol.revisions import LEGACY, NEWEST, NEWEST_LEGACY, REVISIONS, check_revision, is_modern
 from seatrial._protocol.session import Session
+from seatrial._protocol.throttling import is_throttled, retried, retried_call
 from seatrial._transport.frames import Exchange
 from seatrial._transport.refusals import RefusedError, refusal_of
 from seatrial._transport.server import ResolvedServer, Server, TransportName
@@ -69,12 +70,23 @@ class Connector:
         if (early := self._early) is not None and server is None:
             self._early, early.capabilities = None, capabilities or {}
             return early
-        transport = _transport_class(self.transport_name)(server or self.server, self.transcript)
-        connection = Connection(transport)
-        connection.capabilities, connection.overdue = capabilities or {}, self.overdue
-        transport.open()
-        self.connections.append(connection)
-        return connection
+
+        def attempt() -> Connection | RefusedError:
+            connection = Connection(_transport_class(self.transport_name)(server or self.server, self.transcript))
+            connection.capabilities, connection.overdue = capabilities or {}, self.overdue
+            try:
+                connection.transport.open()
+            except RefusedError as error:  # HTTP+SSE opens with a request, which may be throttled
+                return error
+            return connection
+
+        opened = retried(
+            attempt, lambda one: one.exchange if isinstance(one, RefusedError) else None, self.server.timeout
+        )
+        if isinstance(opened, RefusedError):
+            raise opened
+        self.connections.append(opened)
+        return opened
 
     def connect(self, *, prefer: str | None = None, capabilities: JsonObject | None = None) -> Session:
         """A session in the user's revision; else in `prefer` while the server speaks it; else in its newest."""
@@ -96,7 +108,7 @@ class Connector:
         """One connection and one handshake, with no change of era. A legacy server may agree on another revision."""
         connection = self.open(capabilities=capabilities, server=server)
         if is_modern(revision):
-            call = connection.wait(send_discover(connection, revision))
+            call = _discover(connection, revision)
             session = modern_session(call)
         else:
             call = self._initialize(connection, revision)
@@ -107,7 +119,7 @@ class Connector:
 
     def _probe_first(self, capabilities: JsonObject | None) -> Session:
         connection = self.open(capabilities=capabilities)
-        probe = _wait_briefly(send_discover(connection, NEWEST))
+        probe = _probe(connection)
         if session := modern_session(probe):
             return session
         if probe.outcome == "limit" or _never_got_in(probe):
@@ -153,7 +165,7 @@ class Connector:
     def _probe_again(self, initialize: Call, wait: float, capabilities: JsonObject | None) -> Session:
         connection = self.open(capabilities=capabilities)
         wait = self.server.timeout if initialize.error else min(wait, self.server.timeout)
-        if session := modern_session(connection.wait(send_discover(connection, NEWEST), wait)):
+        if session := modern_session(_discover(connection, NEWEST, wait)):
             return session
         connection.close()
         if initialize.error:
@@ -173,13 +185,13 @@ class Connector:
             raise self._failure(call) from None
 
     def _probe_only(self, capabilities: JsonObject | None) -> Session:
-        probe = _wait_briefly(send_discover(self.open(capabilities=capabilities), NEWEST))
+        probe = _probe(self.open(capabilities=capabilities))
         if session := modern_session(probe):
             return session
         raise self._failure(probe)
 
     def _initialize(self, connection: Connection, revision: str, wait: float | None = None) -> Call:
-        call = connection.wait(send_initialize(connection, revision), wait)
+        call = _request_initialize(connection, revision, wait)
         refused_post = call.exchange is not None and call.exchange.status in (400, 404, 405)
         if (
             refused_post
@@ -203,7 +215,7 @@ class Connector:
         for earlier in self.connections[:-1]:
             earlier.close()
             self.connections.remove(earlier)
-        return connection.wait(send_initialize(connection, revision))
+        return _request_initialize(connection, revision)
 
     def _failure_of_both(self, probe: Call, initialize: Call) -> SeatrialError:
         if versions_offered(probe) or NEWEST not in versions_offered(initialize):
@@ -227,6 +239,19 @@ class Connector:
         return HandshakeError(call)
 
 
+def _discover(connection: Connection, revision: str, wait: float | None = None) -> Call:
+    return retried_call(lambda: connection.wait(send_discover(connection, revision), wait), connection.timeout)
+
+
+def _request_initialize(connection: Connection, revision: str, wait: float | None = None) -> Call:
+    return retried_call(lambda: connection.wait(send_initialize(connection, revision), wait), connection.timeout)
+
+
+def _probe(connection: Connection) -> Call:
+    """Ask for the newest revision, with only a brief wait, since some legacy servers never answer."""
+    return retried_call(lambda: _wait_briefly(send_discover(connection, NEWEST)), connection.timeout)
+
+
 def _wait_briefly(probe: Call) -> Call:
     connection, transport = probe.connection, probe.connection.transport
     if not isinstance(transport, StdioTransport):
@@ -243,7 +268,7 @@ def _never_got_in(call: Call) -> bool:
     exchange, transport = call.exchange, call.connection.transport
     if exchange is not None:
         cannot_sign_in = exchange.status == 401 or isinstance(exchange.error, SeatrialError)
-        return cannot_sign_in or exchange.never_connected
+        return cannot_sign_in or exchange.never_connected or is_throttled(exchange)
     return call.outcome == "timeout" and isinstance(transport, StdioTransport) and transport.has_unread_input()
 
 
@@ -252,7 +277,7 @@ def _is_broken_sse(refused: Connection, error: UnreachableError) -> bool:
     post = refused.calls[-1].exchange
     if not isinstance(error, RefusedError) or post is None or post.status not in (404, 405):
         return False
-    return error.exchange.holds_events or error.exchange.status == 401
+    return error.exchange.holds_events or error.exchange.status == 401 or is_throttled(error.exchange)
 
 
 def _transport_class(name: TransportName) -> type[Transport]:

@@ -9,6 +9,7 @@ from seatrial._core.errors import ServerError
 from seatrial._core.json_values import one_line
 from seatrial._core.text import duration, quote_bytes, shorten, visible
 from seatrial._protocol.connection import Call
+from seatrial._protocol.throttling import is_throttled
 from seatrial._transport.stdio import StdioTransport, describe_exit
 
 _ERROR_LINE = re.compile(
@@ -101,6 +102,8 @@ def _without_deep_frames(lines: list[str]) -> list[str]:
 
 
 def _next_step(call: Call) -> str:
+    if is_throttled(call.exchange):
+        return "It limits the rate of requests. Try again later, or raise --timeout to wait longer."
     if call.outcome == "timeout":
         return "Raise --timeout if it is only slow; otherwise `seatrial vet` can name the cause."
     if call.outcome == "ended":

@@ -9,6 +9,7 @@ from seatrial._protocol.connection import Call, Connection
 from seatrial._protocol.failures import CallError
 from seatrial._protocol.revisions import LEGACY, MODERN, NEWEST_LEGACY, UNSUPPORTED_VERSION
 from seatrial._protocol.session import Session
+from seatrial._protocol.throttling import retried
 
 if TYPE_CHECKING:
     from seatrial._transport.http import HttpTransport
@@ -63,5 +64,7 @@ def legacy_session(call: Call) -> Session | None:
     connection.revision = agreed if agreed in LEGACY else offered if offered in LEGACY else NEWEST_LEGACY
     if connection.transport.name != "stdio":
         cast("HttpTransport", connection.transport).standing_headers["mcp-protocol-version"] = connection.revision
-    connection.notify("notifications/initialized")
+    retried(
+        lambda: connection.notify("notifications/initialized"), lambda _: connection.notified[-1][1], connection.timeout
+    )
     return Session(connection, call)

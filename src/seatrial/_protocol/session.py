@@ -1,5 +1,6 @@
 """A connection after its handshake: listing, and calls that may need further input."""
 
+from functools import partial
 from typing import NamedTuple
 
 from seatrial._core import limits
@@ -8,6 +9,7 @@ from seatrial._protocol.answers import retry_fields
 from seatrial._protocol.connection import Call, Connection
 from seatrial._protocol.failures import CallError
 from seatrial._protocol.revisions import META, METHOD_NOT_FOUND, is_modern
+from seatrial._protocol.throttling import retried_call
 
 # By the key that holds the items: the method, and the capability that promises it.
 LISTS = {
@@ -75,7 +77,7 @@ class Session:
         cursors: set[str] = set()
         params = None
         while True:
-            call = self.call(method, params)
+            call = retried_call(partial(self.call, method, params), self.connection.timeout)
             pages.append(call)
             if failure := failure_of(call):
                 return Listing(items, pages, failure)
