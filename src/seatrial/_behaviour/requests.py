@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from seatrial._behaviour.assertions import Answer, Assertion
-from seatrial._calls.answers import is_error
-from seatrial._calls.runner import Caller
-from seatrial._core.errors import SeatrialError, ServerError
+from seatrial._calls.model import Case, Ending, Purpose
+from seatrial._calls.runner import Runner
+from seatrial._core.errors import SeatrialError
 from seatrial._core.json_values import Json, JsonObject, map_strings, one_line, strings_in
 from seatrial._core.secrets import is_secret_name, looks_like_token, secrets_in_setting
 from seatrial._core.text import shorten, suggestion
@@ -21,7 +21,6 @@ from seatrial._snapshot.model import Snapshot
 Kind = Literal["tool", "prompt", "resource"]
 Expect = Literal["success", "error", "either"]
 
-_METHODS = {"tool": "tools/call", "prompt": "prompts/get", "resource": "resources/read"}
 _VARIABLE = r"\$\{env:([A-Za-z_]\w*)\}"
 
 
@@ -44,32 +43,28 @@ class Request(NamedTuple):
         return f"{self.name} {shorten(one_line(self.args), 300)}" if self.args else self.name
 
 
-class Asker:
-    """Sends requests for what the server lists, and stops trying once the server will not start."""
+class Replayer:
+    """Sends requests for what the server lists, as the user wrote them."""
 
-    def __init__(self, caller: Caller, snapshot: Snapshot, timeout: float | None = None) -> None:
-        self._caller, self._snapshot, self._timeout = caller, snapshot, timeout
-        self._gone: ServerError | None = None
+    def __init__(self, runner: Runner, snapshot: Snapshot, timeout: float | None = None) -> None:
+        self._runner, self._snapshot, self._timeout = runner, snapshot, timeout
 
     def ask(self, request: Request, *, afresh: bool = False) -> Answer:
-        """Raises NoAnswerError. `afresh` starts the server again first."""
-        params = self._params(request)
-        try:
-            if self._gone is not None:
-                raise self._gone
-            if afresh:
-                self._caller.restart()
-            call = self._caller.call(_METHODS[request.kind], params, timeout=self._timeout)
-        except ServerError as error:
-            self._gone = error
-            reason, _, evidence = error.message.partition("\n")
-            raise NoAnswerError(reason, hint=error.hint, evidence=evidence, lost_server=True) from None
-        if call.error is not None:
-            return Answer(call.method, {"error": call.error}, is_error=True)
+        """The answer, or NoAnswerError. `afresh` starts the server again first."""
+        case = self._case(request)
+        if afresh:
+            self._runner.restart()
+        result = self._runner.run(case, self._timeout)
+        if (gone := self._runner.gone) is not None:
+            reason, _, evidence = gone.message.partition("\n")
+            raise NoAnswerError(reason, hint=gone.hint, evidence=evidence, lost_server=True)
+        call = result.call
+        if result.ending is Ending.RPC_ERROR:
+            return Answer(call.method, {"error": result.reply}, is_error=True)
         if failure := failure_of(call):
             evidence = evidence_for(call)
             raise NoAnswerError(failure.summary, hint=failure.hint, evidence=evidence, lost_server=not call.answered)
-        return Answer(call.method, call.result, is_error(call.result))
+        return Answer(call.method, result.reply, is_error=not result.claims_success)
 
     def with_variables(self, value: Json) -> Json:
         """`${env:NAME}` keeps a secret or a local path out of a file. Plain `${NAME}` is too common in real data."""
@@ -78,16 +73,16 @@ class Asker:
             name = match[1]
             if name not in os.environ:
                 raise NoAnswerError(f"the environment variable {name} is not set", hint="Set it.")
-            self._caller.session.connection.transport.server.known_secrets.extend(
+            self._runner.session.connection.transport.server.known_secrets.extend(
                 secrets_in_setting(name, os.environ[name])
             )
             return os.environ[name]
 
         return map_strings(value, lambda text: re.sub(_VARIABLE, value_of, text))
 
-    def _params(self, request: Request) -> JsonObject:
+    def _case(self, request: Request) -> Case:
         if request.kind == "resource":
-            return {"uri": self.with_variables(request.name)}
+            return Case(self.with_variables(request.name), {}, Purpose.WRITTEN, kind="resource")
         # An unknown name gets an error too, which would pass for an expected one.
         listed = self._snapshot.tools if request.kind == "tool" else self._snapshot.prompts
         if request.name not in listed:
@@ -96,7 +91,7 @@ class Asker:
         args = self.with_variables(request.args)
         if request.kind == "prompt":  # whose arguments are all text
             args = {name: value if isinstance(value, str) else one_line(value) for name, value in args.items()}
-        return {"name": request.name, "arguments": args}
+        return Case(request.name, args, Purpose.WRITTEN, kind=request.kind)
 
 
 def variables_in(value: Json) -> dict[str, str]:

@@ -1,8 +1,12 @@
-"""Which tools may be called. Every call that seatrial makes up goes through here."""
+"""Which tools may be called."""
+
+from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from enum import StrEnum
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from seatrial._core.json_values import JsonObject
 
@@ -18,44 +22,80 @@ _WRITING_WORDS = """
 """
 
 
+class Refusal(StrEnum):
+    """Why a tool is not called. Each reads on from the tool's name."""
+
+    DESTRUCTIVE = "is marked destructive"
+    WRITES = "is marked as writing"
+    UNMARKED = "is not marked read-only"
+    SKIPPED = "is in probe.skip"
+    TASK_ONLY = "runs only as a task"
+    UNLISTED = "is no longer listed"
+
+
+LIFTED_BY_NAMING = (Refusal.DESTRUCTIVE, Refusal.WRITES, Refusal.UNMARKED)
+
+
+class Leave(NamedTuple):
+    """What a run may call, beside the tools that are marked read-only."""
+
+    named: tuple[str, ...] = ()  # globs of the tools that the user allows
+    skip: tuple[str, ...] = ()  # globs of the tools that get no call; they win over `named`
+    invalid_to_readers: bool = False  # invalid arguments may also go to an unmarked tool whose name plainly reads
+
+    def refusal(self, tool: JsonObject, *, invalid: bool = False) -> Refusal | None:
+        """Why the tool may not get valid arguments, or with `invalid` invalid ones. None if it may."""
+        if is_named(tool, self.skip):
+            return Refusal.SKIPPED
+        is_reader = is_read_only(tool) or (invalid and self.invalid_to_readers and plainly_reads(tool))
+        if not (is_reader or is_named(tool, self.named)):
+            if hints_of(tool).get("destructiveHint") is True:
+                return Refusal.DESTRUCTIVE
+            return Refusal.WRITES if hints_of(tool).get("readOnlyHint") is False else Refusal.UNMARKED
+        execution = tool.get("execution")
+        return Refusal.TASK_ONLY if isinstance(execution, dict) and execution.get("taskSupport") == "required" else None
+
+    def tools_for_invalid_arguments(self, tools: Iterable[JsonObject]) -> list[JsonObject]:
+        """The tools that may get invalid arguments, safest first. Unmarked ones only if there is no other."""
+        listed = list(tools)
+        chosen = [tool for tool in listed if not self.refusal(tool)]
+        chosen = chosen or [tool for tool in listed if not self.refusal(tool, invalid=True)]
+        return sorted(chosen, key=lambda one: (not is_read_only(one), hints_of(one).get("openWorldHint") is not False))
+
+
 def is_named(tool: JsonObject, globs: Iterable[str]) -> bool:
     name = tool.get("name")
     return isinstance(name, str) and any(name == glob or fnmatchcase(name, glob) for glob in globs)
 
 
-def _hints(tool: JsonObject) -> JsonObject:
+def hints_of(tool: JsonObject) -> JsonObject:
     annotations = tool.get("annotations")
     return annotations if isinstance(annotations, dict) else {}
 
 
 def is_read_only(tool: JsonObject) -> bool:
-    """A tool that claims to be both read-only and destructive gets no benefit of the doubt."""
-    hints = _hints(tool)
+    """Whether the tool is marked read-only. One that also claims to be destructive gets no benefit of the doubt."""
+    hints = hints_of(tool)
     return hints.get("readOnlyHint") is True and hints.get("destructiveHint") is not True
 
 
-def why_not_callable(tool: JsonObject, named: Iterable[str] = ()) -> str | None:
-    """None when valid arguments may be sent; otherwise the reason, as in "is marked destructive"."""
-    if is_named(tool, named) or is_read_only(tool):
-        return None
-    hints = _hints(tool)
-    if hints.get("destructiveHint") is True:
-        return "is marked destructive"
-    return "is marked as writing" if hints.get("readOnlyHint") is False else "is not marked read-only"
-
-
 def plainly_reads(tool: JsonObject) -> bool:
-    """Unannotated, with a name that starts with a reading verb and holds no writing one."""
-    hints = _hints(tool)
+    """Whether the tool has no hints, and a name that starts with a reading verb and holds no writing one."""
+    hints = hints_of(tool)
     if "readOnlyHint" in hints or "destructiveHint" in hints:
         return False
     words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", str(tool.get("name")))]
     return len(words) > 1 and words[0] in _READING_VERBS and set(_WRITING_WORDS.split()).isdisjoint(words)
 
 
+def is_repeatable(tool: JsonObject) -> bool:
+    """Whether a tool that may be called may be called again and again: nothing about it says that it writes."""
+    return is_read_only(tool) or plainly_reads({**tool, "name": f"get_{tool.get('name')}"})
+
+
+def why_not_callable(tool: JsonObject, named: Iterable[str] = ()) -> str | None:
+    return Leave(tuple(named)).refusal(tool)
+
+
 def tools_for_invalid_arguments(tools: Iterable[JsonObject], named: Iterable[str] = ()) -> list[JsonObject]:
-    """The tools that `vet` may send invalid arguments to, safest first."""
-    listed, globs = list(tools), tuple(named)
-    allowed = [tool for tool in listed if why_not_callable(tool, globs) is None]
-    chosen = allowed or [tool for tool in listed if plainly_reads(tool)]
-    return sorted(chosen, key=lambda tool: (not is_read_only(tool), _hints(tool).get("openWorldHint") is not False))
+    return Leave(tuple(named), invalid_to_readers=True).tools_for_invalid_arguments(tools)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple, Self
 
+from seatrial._calls.permissions import Leave
 from seatrial._core.errors import UsageError
 from seatrial._core.json_values import Json, JsonObject
 from seatrial._core.yaml_nodes import Node
@@ -43,6 +44,10 @@ class _ProbeKeys(NamedTuple):
 
 
 class ProbeSettings(_ProbeKeys):
+    @property
+    def leave(self) -> Leave:
+        return Leave(self.call, self.skip)
+
     @classmethod
     def from_node(cls, node: Node) -> Self:
         switch = node.content.get("enabled") if isinstance(node.content, dict) else node

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from seatrial._calls.answers import is_error, text_of
+from seatrial._calls.answers import text_of
+from seatrial._calls.model import Case, Ending, Purpose, Result
 from seatrial._calls.permissions import is_read_only
-from seatrial._calls.runner import Caller
-from seatrial._core.errors import ServerError
+from seatrial._calls.runner import Runner
 from seatrial._core.json_values import Json, one_line, same_json
 from seatrial._core.secrets import Secrets
 from seatrial._core.text import shorten
@@ -15,9 +15,7 @@ from seatrial._explore.guard import Guard
 from seatrial._explore.leaks import leaks_in
 from seatrial._explore.record import Attempt, Exploration, Outcome
 from seatrial._explore.replies import Proposal
-from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import what_happened
-from seatrial._protocol.session import failure_of
 from seatrial._schema.validation import SchemaError, is_valid
 from seatrial._transport.server import ResolvedServer, secrets_of
 
@@ -29,12 +27,12 @@ class Bench:
     def __init__(
         self,
         record: Exploration,
-        caller: Caller,
+        runner: Runner,
         guard: Guard,
         server: ResolvedServer,
         heard: Callable[[Attempt], None],
     ) -> None:
-        self._record, self._caller, self._guard, self._server, self._heard = record, caller, guard, server, heard
+        self._record, self._runner, self._guard, self._server, self._heard = record, runner, guard, server, heard
         self.results: list[tuple[Attempt, Json]] = []  # whole and unmasked, so they stay out of the record
 
     @property
@@ -52,13 +50,15 @@ class Bench:
             # It is on record before it is sent, so that Ctrl-C cannot hide a call that was made.
             sent = Attempt(persona, *proposal, "no-answer", "the run ended first", fits_schema=self._fits(proposal))
             attempts.append(sent)
-            try:
-                call = self._caller.call_tool(proposal.tool, proposal.arguments)
-            except ServerError:  # it did not start again, so nothing was sent
+            result = self._runner.run(Case(proposal.tool, proposal.arguments, Purpose.PROPOSED))
+            if self._runner.gone:  # it did not start again, so nothing was sent
                 attempts.pop()
-                raise
-            attempts[-1] = self._answered(sent, call)
-            self.results.append((attempts[-1], call.result))
+                raise self._runner.gone
+            if result.ending is Ending.NOT_ALLOWED:
+                attempts[-1] = Attempt(persona, *proposal, "blocked", f"{proposal.tool} {result.reason}")
+            else:
+                attempts[-1] = self._answered(sent, result)
+                self.results.append((attempts[-1], result.call.result))
         self._heard(attempts[-1])
         return attempts[-1]
 
@@ -80,10 +80,11 @@ class Bench:
         except SchemaError:
             return None
 
-    def _answered(self, sent: Attempt, call: Call) -> Attempt:
+    def _answered(self, sent: Attempt, result: Result) -> Attempt:
+        call = result.call
         leaks = set(leaks_in([call.result, call.error])) - set(self._server.known_secrets)
         self._server.known_secrets.extend(sorted(leaks)[:_MOST_LEAKS])
-        outcome, answer = _outcome(call, secrets_of(self._server))
+        outcome, answer = _outcome(result, secrets_of(self._server))
         code = (call.error or {}).get("code")
         return sent._replace(
             outcome=outcome,
@@ -94,14 +95,15 @@ class Bench:
         )
 
 
-def _outcome(call: Call, secrets: Secrets) -> tuple[Outcome, str]:
-    if call.error is not None:
-        return "protocol-error", secrets.mask(str(call.error.get("message", "")))
-    if not call.answered:
-        return "no-answer", secrets.mask(what_happened(call))
-    if failure := failure_of(call):
-        return "protocol-error", failure.summary
-    return "tool-error" if is_error(call.result) else "ok", _shown(secrets.mask_json(call.result))
+def _outcome(result: Result, secrets: Secrets) -> tuple[Outcome, str]:
+    """The result in the words of the exploration's record, and the text to show the model."""
+    if not result.call.answered:
+        return "no-answer", secrets.mask(result.complaint)
+    if result.ending in (Ending.RPC_ERROR, Ending.NEEDS_INPUT):
+        return "protocol-error", secrets.mask(result.complaint)
+    if not isinstance(result.reply, dict):
+        return "protocol-error", secrets.mask(what_happened(result.call))
+    return "ok" if result.claims_success else "tool-error", _shown(secrets.mask_json(result.reply))
 
 
 def _shown(result: Json) -> str:

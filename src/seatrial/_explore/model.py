@@ -13,7 +13,7 @@ from seatrial._core.json_values import Json, one_line, parse_json
 from seatrial._core.secrets import Secrets
 from seatrial._explore.adapters import Question, Reply
 from seatrial._explore.endpoint import Endpoint, PromptTooLongError
-from seatrial._explore.record import Exploration, Turn
+from seatrial._explore.record import Exploration, Problem, Turn
 
 T = TypeVar("T")
 
@@ -21,7 +21,6 @@ _BYTES_A_TOKEN = 3  # JSON packs worse than prose, and guessing high keeps the r
 _SHORTEST_REPLY = 64
 _PATIENCE = 3  # questions in a row with no usable reply
 _MOST_OPENINGS = 20
-_TRUNCATED, _REFUSED, _MALFORMED = "was cut off at the token limit", "was a refusal", "was not the JSON asked for"
 
 
 class OutOfTokensError(Exception):
@@ -47,7 +46,7 @@ class Model:
     def ask(self, question: Question, read: Callable[[Json], T | None]) -> T | None:
         """What `read` makes of the reply's JSON. None if neither the reply nor a second one will do."""
         answer, problem = self._try(question, read)
-        if problem in (_TRUNCATED, _MALFORMED):
+        if problem in (Problem.TRUNCATED, Problem.MALFORMED):
             reminder = f"Your last reply {problem}. Give only the JSON object, and keep it short."
             answer, problem = self._try(question._replace(prompt=f"{question.prompt}\n{reminder}"), read)
         self._failures = self._failures + 1 if problem else 0
@@ -55,7 +54,7 @@ class Model:
             raise GivenUpError(f"{_PATIENCE} questions in a row got no usable reply, and the last {problem}")
         return answer
 
-    def _try(self, question: Question, read: Callable[[Json], T | None]) -> tuple[T | None, str | None]:
+    def _try(self, question: Question, read: Callable[[Json], T | None]) -> tuple[T | None, Problem | None]:
         record, secrets = self._record, self._secrets()
         # This is the only way to a provider, so it is the one place that must mask.
         system, prompt = (_encodable(secrets.mask(text)) for text in (question.system, question.prompt))
@@ -73,11 +72,13 @@ class Model:
         if isinstance(value, dict) and value.get("name") == question.name:  # a call of our tool, written out as text
             value = value.get("arguments")
         answer = read(value) if reply.ending == "complete" else None
-        problem = {"truncated": _TRUNCATED, "refused": _REFUSED, "complete": _MALFORMED}[reply.ending]
+        problem = {"truncated": Problem.TRUNCATED, "refused": Problem.REFUSED, "complete": Problem.MALFORMED}[
+            reply.ending
+        ]
         self._count(question, reply, estimate, problem if answer is None else None)
         return answer, problem if answer is None else None
 
-    def _count(self, question: Question, reply: Reply, estimate: int, problem: str | None) -> None:
+    def _count(self, question: Question, reply: Reply, estimate: int, problem: Problem | None) -> None:
         tokens = reply.input_tokens or estimate, reply.output_tokens or _tokens_in(reply.text)
         is_estimate = not reply.input_tokens or reply.output_tokens is None
         turn = Turn(question.name, question.system, question.prompt, reply.text, problem, *tokens, is_estimate)

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Literal, NamedTuple, TypeVar
 
 from seatrial._core.json_values import JsonObject, one_line
@@ -56,6 +57,14 @@ class Pick(NamedTuple):
     chosen: str | None
 
 
+class Problem(StrEnum):
+    """Why a model's reply was of no use."""
+
+    TRUNCATED = "was cut off at the token limit"
+    REFUSED = "was a refusal"
+    MALFORMED = "was not the JSON asked for"
+
+
 class Turn(NamedTuple):
     """One request to the provider."""
 
@@ -63,7 +72,7 @@ class Turn(NamedTuple):
     system: str
     prompt: str
     reply: str
-    problem: str | None  # why the reply was of no use, if so
+    problem: Problem | None
     input_tokens: int
     output_tokens: int
     estimated: bool  # the provider did not count the tokens

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from seatrial._calls.permissions import is_named, why_not_callable
-from seatrial._calls.runner import Caller
+from seatrial._calls.permissions import Leave, is_named
+from seatrial._calls.runner import Pace, Runner
 from seatrial._core.errors import SeatrialError, ServerError, UsageError
 from seatrial._core.json_values import JsonObject
 from seatrial._core.text import count, suggestion
@@ -22,7 +22,7 @@ from seatrial._explore.model import GivenUpError, Model, OutOfTokensError
 from seatrial._explore.personas import Persona
 from seatrial._explore.prompts import briefing
 from seatrial._explore.providers import Provider, ProviderError
-from seatrial._explore.record import Attempt, Exploration
+from seatrial._explore.record import Attempt, Exploration, Problem
 from seatrial._explore.scenarios import confirmed_scenarios
 from seatrial._explore.selection import measure_selection
 from seatrial._explore.visits import OutOfCallsError, Visits
@@ -110,11 +110,9 @@ def _check_names(snapshot: Snapshot, plan: Plan) -> None:
 def _why_withheld(tool: JsonObject, session: Session, plan: Plan) -> str | None:
     if is_named(tool, (*plan.skip, *plan.unprobed)) or (plan.only and not is_named(tool, plan.only)):
         return "was left out of this run"
-    if isinstance(execution := tool.get("execution"), dict) and execution.get("taskSupport") == "required":
-        return "runs only as a task"
     # Of two tools with one name, the snapshot holds the first and the connection the last.
-    namesake = session.connection.tools.get(tool["name"], tool)
-    return why_not_callable(tool, plan.call) or why_not_callable(namesake, plan.call)
+    namesake, leave = session.connection.tools.get(tool["name"], tool), Leave(tuple(plan.call))
+    return leave.refusal(tool) or leave.refusal(namesake)
 
 
 class _Run:
@@ -135,8 +133,8 @@ class _Run:
         # A remote server's working directory is unknown, so none of its relative paths is inside a folder of ours.
         cwd = os.path.abspath(os.sep if server.url else server.cwd or ".")
         guard = Guard(record.snapshot.tools, record.withheld, hosts=plan.hosts, folders=self._folders, cwd=cwd)
-        self._caller = Caller(connector, session, rate=plan.rate)
-        self._bench = Bench(record, self._caller, guard, server, lambda attempt: listener.attempted(record, attempt))
+        self._runner = Runner(connector, session, Leave(tuple(plan.call)), Pace(plan.rate))
+        self._bench = Bench(record, self._runner, guard, server, lambda attempt: listener.attempted(record, attempt))
         endpoint = Endpoint(
             provider, timeout=plan.timeout, mask=lambda text: secrets_of(server).mask(text), waiting=listener.waiting
         )
@@ -186,7 +184,7 @@ class _Run:
         self._doing("confirming the scenarios")
         secrets = secrets_of(self._server)
         return confirmed_scenarios(
-            self._record, self._bench.results, self._caller, scratch=self._scratch, secrets=secrets
+            self._record, self._bench.results, self._runner, scratch=self._scratch, secrets=secrets
         )
 
     def _doing(self, step: str) -> None:
@@ -215,6 +213,6 @@ class _Run:
             )
         problem = next((turn.problem for turn in reversed(record.turns) if turn.problem), None)
         detail = f"its last bad reply {problem}" if problem else (record.notes or ["it proposed no call"])[0]
-        is_cut = "token limit" in detail
+        is_cut = problem is Problem.TRUNCATED
         hint = "Raise explore.reply_tokens in seatrial.yaml." if is_cut else "Try a more capable model with --model."
         raise ProviderError(f"{record.model} gave nothing usable: {detail}", hint=hint)

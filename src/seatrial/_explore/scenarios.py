@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from seatrial._calls.answers import is_error, payload_of
+from seatrial._calls.answers import payload_of
+from seatrial._calls.model import Case, Purpose
 from seatrial._calls.permissions import is_read_only
-from seatrial._calls.runner import Caller
+from seatrial._calls.runner import Runner
 from seatrial._core.json_values import Json, JsonObject, json_type, one_line
 from seatrial._core.secrets import MASK, Secrets
 from seatrial._core.text import count
@@ -20,20 +21,22 @@ _LONGEST_ARGUMENTS = 2_000
 
 
 def confirmed_scenarios(
-    record: Exploration, results: Sequence[tuple[Attempt, Json]], caller: Caller, *, scratch: str, secrets: Secrets
+    record: Exploration, results: Sequence[tuple[Attempt, Json]], runner: Runner, *, scratch: str, secrets: Secrets
 ) -> list[JsonObject]:
     """Each candidate is made once more, on a fresh start of the server, as `check` will make it."""
     candidates = list(_candidates(record, results, scratch, secrets))
     if candidates:
-        caller.restart()
+        runner.restart()
     scenarios = []
     for first, first_result in candidates:
-        call = caller.call_tool(first.tool, first.arguments)
-        if not call.answered or (call.error is not None or is_error(call.result)) != (first.outcome != "ok"):
+        again = runner.run(Case(first.tool, first.arguments, Purpose.PROPOSED))
+        if runner.gone:
+            raise runner.gone
+        if not (again.sent and again.sent.answered) or again.claims_success != (first.outcome == "ok"):
             continue
         scenario: JsonObject = {"tool": first.tool, "description": first.why, "args": first.arguments}
         if first.outcome == "ok":
-            scenario["assertions"] = _assertions(*map(payload_of, secrets.mask_json([first_result, call.result])))
+            scenario["assertions"] = _assertions(*map(payload_of, secrets.mask_json([first_result, again.reply])))
         else:
             scenario["expect"] = "error"
         scenarios.append({key: value for key, value in (*scenario.items(), ("tags", [TAG])) if value})

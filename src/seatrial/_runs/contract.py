@@ -9,8 +9,8 @@ from seatrial._behaviour.contract.examples import example_finding, examples_for
 from seatrial._behaviour.contract.generate import Draft, draft_contract
 from seatrial._behaviour.contract.interface import interface_findings, resource_for, unlisted_findings
 from seatrial._behaviour.contract.model import Contract
-from seatrial._behaviour.requests import Asker
-from seatrial._calls.runner import Caller
+from seatrial._behaviour.requests import Replayer
+from seatrial._calls.runner import Runner
 from seatrial._config.behaviour import ContractSettings
 from seatrial._config.settings import FailOn
 from seatrial._config.targets import Target
@@ -48,8 +48,10 @@ def validate_contract(
     with Connector(target.server, target.transcript) as connector:
         session = connector.connect()
         snapshot = capture_session(session, resources=bool(contract.resources))
-        asker, examples = Asker(Caller(connector, session), snapshot), examples_for(contract, snapshot)
-        judged = [example_finding(key, example, contract.source, asker, snapshot, named) for key, example in examples]
+        replayer, examples = Replayer(Runner(connector, session), snapshot), examples_for(contract, snapshot)
+        judged = [
+            example_finding(key, example, contract.source, replayer, snapshot, named) for key, example in examples
+        ]
     unlisted = unlisted_findings(contract, snapshot) if pinned else ()
     findings = worst_first([*interface_findings(contract, snapshot), *filter(None, judged), *unlisted])
     scope = contract.contents + (f", with {count(len(examples), 'call')}" if examples else "")

@@ -12,9 +12,9 @@ from seatrial._behaviour.golden.model import Golden
 from seatrial._behaviour.golden.replay import mismatch_finding, not_run_finding, result_for
 from seatrial._behaviour.golden.view import View
 from seatrial._behaviour.paths import spelled
-from seatrial._behaviour.requests import Asker, NoAnswerError, secret_in_argument
+from seatrial._behaviour.requests import NoAnswerError, Replayer, secret_in_argument
 from seatrial._calls.permissions import is_read_only
-from seatrial._calls.runner import Caller
+from seatrial._calls.runner import Runner
 from seatrial._config.behaviour import GoldenSettings
 from seatrial._config.targets import Target
 from seatrial._core.errors import FileError, ServerError, UsageError
@@ -66,11 +66,11 @@ def chosen_goldens(folder: Path, tool: str | None, args: JsonObject | None = Non
 
 
 @contextlib.contextmanager
-def _connected(target: Target) -> Iterator[tuple[Asker, FullSnapshot]]:
+def _connected(target: Target) -> Iterator[tuple[Replayer, FullSnapshot]]:
     with Connector(target.server, target.transcript) as connector:
         session = connector.connect()
         snapshot = capture_session(session, resources=False)
-        yield Asker(Caller(connector, session), snapshot), snapshot
+        yield Replayer(Runner(connector, session), snapshot), snapshot
 
 
 def save_golden(target: Target, folder: Path, tool: str, args: JsonObject, choices: Mapping[str, Any]) -> Saved:
@@ -83,9 +83,9 @@ def save_golden(target: Target, folder: Path, tool: str, args: JsonObject, choic
     if path.exists() and not earlier:
         raise FileError(f"{path} holds the golden of another call", hint="Rename that file.")
     _refuse_secrets(args, secrets_of(target.server))
-    with _connected(target) as (asker, _):
+    with _connected(target) as (replayer, _):
         try:
-            golden = golden._replace(result=golden.kept(result_for(golden, asker, target.secrets)))
+            golden = golden._replace(result=golden.kept(result_for(golden, replayer, target.secrets)))
         except NoAnswerError as error:
             detail = "".join(f"\n  {line}" for line in error.evidence.splitlines())
             raise ServerError(error.message + detail, hint=error.hint or "Check the arguments.") from None
@@ -116,12 +116,12 @@ def compare_goldens(target: Target, goldens: Mapping[Path, Golden], *, update: b
     """With `update`, an answer that differs replaces its golden and is no finding."""
     findings: list[Finding] = []
     statuses: dict[Path, str] = {}
-    with _connected(target) as (asker, snapshot):
+    with _connected(target) as (replayer, snapshot):
         # Each was recorded on a fresh start, so none may see what another call did to the process.
         reads = {path: is_read_only(snapshot.tools.get(golden.tool, {})) for path, golden in goldens.items()}
         afresh = False
         for path in sorted(goldens, key=lambda path: not reads[path]):
-            found, statuses[path] = _replay(target, asker, path, goldens[path], afresh=afresh, update=update)
+            found, statuses[path] = _replay(target, replayer, path, goldens[path], afresh=afresh, update=update)
             findings += [found] if found else []
             afresh = afresh or (not reads[path] and goldens[path].tool in snapshot.tools)
     updated = [path for path, status in statuses.items() if status == "updated"]
@@ -141,10 +141,10 @@ def compare_goldens(target: Target, goldens: Mapping[Path, Golden], *, update: b
 
 
 def _replay(
-    target: Target, asker: Asker, path: Path, golden: Golden, *, afresh: bool, update: bool
+    target: Target, replayer: Replayer, path: Path, golden: Golden, *, afresh: bool, update: bool
 ) -> tuple[Finding | None, str]:
     try:
-        result = result_for(golden, asker, target.secrets, afresh=afresh)
+        result = result_for(golden, replayer, target.secrets, afresh=afresh)
     except NoAnswerError as error:
         return not_run_finding(golden, error, str(path)), "fail"
     found = mismatch_finding(golden, result, str(path))

@@ -9,17 +9,16 @@ from pathlib import Path
 
 from seatrial._behaviour.latency.settings import LatencySettings
 from seatrial._behaviour.latency.timings import TIMINGS_NAME, Timings, load_timings, save_timings
-from seatrial._behaviour.probe import timing
-from seatrial._behaviour.probe.after_vet import probe_after_vet
+from seatrial._behaviour.probe import faults, timing
 from seatrial._behaviour.probe.records import checked
 from seatrial._behaviour.probe.run import Probe, judged, make_calls
 from seatrial._calls.folders import scratch_folder
-from seatrial._calls.runner import Caller
+from seatrial._calls.runner import Pace, Runner
 from seatrial._calls.settings import ProbeSettings
 from seatrial._config.flags import CheckOptions
 from seatrial._config.targets import Target
 from seatrial._core.errors import FileError, ServerError
-from seatrial._core.findings import Severity
+from seatrial._core.findings import Finding, Severity, explained_by, one_per_cause, verdict_for, worst_of
 from seatrial._core.report import Check, Report, RunReport, joined
 from seatrial._core.text import count
 from seatrial._protocol.connector import Connector
@@ -27,6 +26,8 @@ from seatrial._protocol.session import Session
 from seatrial._snapshot.capture import capture_session
 from seatrial._snapshot.model import FullSnapshot
 
+_RUN_BY_HAND = "Run the server's command by hand to see why."
+_SESSION_FAMILIES = ("errors", "handshake", "http", "stdout", "wire")
 _UNTIMED = Report(checks=(Check(id="latency", status="skipped", summary="latency.enabled is false"),))
 
 
@@ -41,28 +42,31 @@ def probe_for_check(
     """The snapshot with its answers' shapes, and the `response` and `latency` part of the report."""
     settings, latency = _settings(target, options.call, options.rate), target.config.section("latency", LatencySettings)
     demanded = options.settings.fail_on_low_confidence
-    caller = Caller(connector, session, rate=settings.rate)
+    pace = Pace(settings.rate)
+    runner = Runner(connector, session, settings.leave, pace)
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(scratch_folder())
         if options.old_server is None or before is None:
             for name, record in before.shapes.items() if before else ():
                 checked(name, record)
             saved = _saved_timings(target) if latency.enabled else None
-            probe, old = Probe(caller, snapshot, settings, folder), None
+            probe, old = Probe(runner, snapshot, settings, folder), None
             make_calls(probe, before)
             timed = timing.latency_against_saved(probe, saved, latency, demanded=demanded) if latency.enabled else None
         else:
             old_connector = stack.enter_context(Connector(options.old_server, target.transcript))
             old_session = old_connector.connect(prefer=before.protocol)
-            old_session.connection.tools = dict(before.tools)
-            old = Probe(caller.beside(old_connector, old_session), before, settings, folder, snapshot)
-            probe = Probe(caller, snapshot, settings, folder, before)
+            old_session.list_all("tools")
+            old = Probe(Runner(old_connector, old_session, settings.leave, pace), before, settings, folder, snapshot)
+            probe = Probe(runner, snapshot, settings, folder, before)
             make_calls(probe, old=old)
             timed = timing.latency_against_server(probe, old, latency, demanded=demanded) if latency.enabled else None
-            if old.prober.gone:
-                raise ServerError(f"with --against-server, {old.prober.gone}", hint="Check the old server's command.")
+            if old.runner.gone:
+                raise ServerError(
+                    f"with --against-server, {old.runner.gone.message}", hint="Check the old server's command."
+                )
         after, report = judged(probe, before, old, strict=options.settings.strict)
-        caller.leave()
+        runner.hand_back()
     _require_verdict(probe, report)
     return after, joined(report, timed or _UNTIMED)
 
@@ -102,30 +106,71 @@ def probe_for_docs(
 
 
 def probe_for_vet(target: Target, vetted: RunReport, *, call: tuple[str, ...]) -> RunReport:
-    """Vet's report, with the `response` part added."""
-    settings = _settings(target, call, None)
-    return probe_after_vet(target.server, vetted, settings, target.transcript, resources=target.settings.resources)
+    """Vet's report, with the `response` part added. Raises ServerError if the server is lost and no finding says so."""
+    if vetted.after is None:
+        return _unprobed(vetted, "no client can connect")
+    with Connector(target.server, target.transcript) as connector, scratch_folder() as folder:
+        try:
+            probe = _start_probe(target, _settings(target, call, None), connector, folder, vetted.after.protocol)
+        except ServerError as error:
+            if vetted.worst is not Severity.BREAKING:
+                raise ServerError(error.message, hint=_RUN_BY_HAND) from None
+            return _unprobed(vetted, error.message)
+        probe.leave_out_reported(vetted.findings)
+        make_calls(probe)
+        _, probed = judged(probe, strict=True)  # in vet, a warning counts only under --strict anyway
+    report = joined(vetted, probed)
+    findings = one_per_cause(_with_session_faults(found, vetted) for found in report.findings)
+    report = replace(report, findings=tuple(findings), checks=tuple(_recounted(one, findings) for one in report.checks))
+    _require_verdict(probe, report)
+    return report
+
+
+def _unprobed(vetted: RunReport, reason: str) -> RunReport:
+    return joined(vetted, Report(checks=(Check(id="response", status="skipped", summary=reason),)))
+
+
+def _with_session_faults(found: Finding, vetted: Report) -> Finding:
+    """A lost call is put down to any fault of the whole session, since that can lose any reply."""
+    if found.rule not in (faults.crash.id, faults.hang.id):
+        return found
+    return explained_by(found, *(one.id for one in vetted.findings if not one.name and one.family in _SESSION_FAMILIES))
+
+
+def _recounted(check: Check, findings: list[Finding]) -> Check:
+    """The two checks that both the trials and the probe add to, restated for the findings of both."""
+    if check.id not in ("results", "response"):
+        return check
+    if problems := [found for found in findings if found.family == check.id and found.severity is not Severity.INFO]:
+        return replace(check, status=verdict_for(worst_of(problems)), summary=count(len(problems), "problem"))
+    return check if check.status == "skipped" else replace(check, status="pass")
+
+
+def _start_probe(
+    target: Target, settings: ProbeSettings, connector: Connector, folder: str, revision: str | None
+) -> Probe:
+    session = connector.connect(prefer=revision)
+    # Some servers set themselves up when their tools are listed, as every client does first.
+    live = capture_session(session, resources=target.settings.resources)
+    return Probe(Runner(connector, session, settings.leave, Pace(settings.rate)), live, settings, folder)
 
 
 @contextlib.contextmanager
 def _probed_afresh(target: Target, settings: ProbeSettings, revision: str | None) -> Iterator[Probe]:
     """A start of the server that has had its calls. Raises ServerError at the end if the server was lost."""
     with Connector(target.server, target.transcript) as connector, scratch_folder() as folder:
-        session = connector.connect(prefer=revision)
-        # Some servers set themselves up when their tools are listed, as every client does first.
-        live = capture_session(session, resources=target.settings.resources)
-        probe = Probe(Caller(connector, session, rate=settings.rate), live, settings, folder)
+        probe = _start_probe(target, settings, connector, folder, revision)
         make_calls(probe)
         yield probe
-    if probe.prober.gone:
+    if probe.runner.gone:
         hint = "Nothing was saved. `seatrial check --probe` names the call at fault."
-        raise ServerError(probe.prober.gone, hint=hint)
+        raise ServerError(probe.runner.gone.message, hint=hint)
 
 
 def _require_verdict(probe: Probe, report: Report) -> None:
     """A run that lost its server must not pass. Where a call is to blame, that finding is the better report."""
-    if probe.prober.gone and report.worst is not Severity.BREAKING:
-        raise ServerError(probe.prober.gone, hint="Run the server's command by hand to see why.")
+    if probe.runner.gone and report.worst is not Severity.BREAKING:
+        raise ServerError(probe.runner.gone.message, hint=_RUN_BY_HAND)
 
 
 def _settings(target: Target, call: tuple[str, ...], rate: float | None) -> ProbeSettings:

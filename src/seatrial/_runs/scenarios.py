@@ -5,10 +5,10 @@ from __future__ import annotations
 import glob
 from pathlib import Path
 
-from seatrial._behaviour.requests import Asker
+from seatrial._behaviour.requests import Replayer
 from seatrial._behaviour.scenarios.file import Scenario, load_scenarios
 from seatrial._behaviour.scenarios.run import run_scenarios
-from seatrial._calls.runner import Caller
+from seatrial._calls.runner import Pace, Runner
 from seatrial._config.behaviour import ProbeSettings, ScenarioSettings
 from seatrial._config.file import Config
 from seatrial._config.targets import Target
@@ -27,7 +27,7 @@ def scenarios_for_check(
         return Report(checks=(Check(id="scenario", status="skipped", summary="none is for this server"),))
     timeout = target.config.section("scenarios", ScenarioSettings).timeout
     rate = rate or target.config.section("probe", ProbeSettings).rate
-    return run_scenarios(scenarios, Asker(Caller(connector, session, rate=rate), snapshot, timeout))
+    return run_scenarios(scenarios, Replayer(Runner(connector, session, pace=Pace(rate)), snapshot, timeout))
 
 
 def validate_scenarios(config: Config) -> list[Scenario]:

@@ -1,13 +1,13 @@
 """What probing adds to a report of vet's."""
 
 from behaviour.probe import tool
-from seatrial._behaviour.probe.after_vet import probe_after_vet
-from seatrial._calls.settings import ProbeSettings
+from seatrial._config.file import Config
+from seatrial._config.targets import Target
 from seatrial._core.report import Check, RunReport
-from seatrial._health.trials.steps import CRASH
-from seatrial._health.trials.tools import INVALID_ACCEPTED
+from seatrial._runs.probing import probe_for_vet
+from seatrial._runs.rules import all_rules
 from seatrial._snapshot.model import FullSnapshot
-from seatrial._transport.server import Server
+from seatrial._transport.server import ResolvedServer
 
 
 def test_only_new_faults_are_added_and_no_lost_or_writing_call_is_made_again(server):
@@ -20,13 +20,13 @@ def test_only_new_faults_are_added_and_no_lost_or_writing_call_is_made_again(ser
         tool("wipe", annotations={"destructiveHint": True}),
     )
     told = (
-        CRASH.finding("it exited", kind="tool", name="fatal"),
-        INVALID_ACCEPTED.finding("it succeeds", kind="tool", name="lenient"),
+        all_rules()["errors.crash"].finding("it exited", kind="tool", name="fatal"),
+        all_rules()["errors.invalid-accepted"].finding("it succeeds", kind="tool", name="lenient"),
     )
     checks = (Check(id="errors", status="fail", summary="2 problems"),)
     vetted = RunReport(findings=told, checks=checks, after=FullSnapshot(protocol="2025-11-25"))
-    target = Server(command=command, args=args, env={"API_KEY": "correct-horse-7-battery"})
-    report = probe_after_vet(target, vetted, ProbeSettings(call=("wipe",)))
+    target = ResolvedServer(command=command, args=args, env={"API_KEY": "correct-horse-7-battery"})
+    report = probe_for_vet(Target(Config(), lambda: target), vetted, call=("wipe",))
 
     assert [(found.id, found.severity) for found in report.findings if found not in told] == [
         ("response.crash:at_limit", "breaking"),

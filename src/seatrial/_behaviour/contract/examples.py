@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from seatrial._behaviour.contract import rules
 from seatrial._behaviour.contract.interface import resource_for
 from seatrial._behaviour.contract.model import Contract, Example
-from seatrial._behaviour.requests import Asker, NoAnswerError, failure_evidence, failures
-from seatrial._calls.permissions import why_not_callable
+from seatrial._behaviour.requests import NoAnswerError, Replayer, failure_evidence, failures
+from seatrial._calls.permissions import Leave
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.text import listing
 from seatrial._snapshot.model import Snapshot
@@ -29,7 +29,7 @@ def examples_for(contract: Contract, snapshot: Snapshot) -> list[tuple[str, Exam
 
 
 def example_finding(
-    key: str, example: Example, source: str, asker: Asker, snapshot: Snapshot, named: Sequence[str]
+    key: str, example: Example, source: str, replayer: Replayer, snapshot: Snapshot, named: Sequence[str]
 ) -> Finding | None:
     request = example.request
     kind, name, place = request.kind, request.name, f"{source}:{example.line}"
@@ -40,9 +40,9 @@ def example_finding(
         )
     try:
         assertions = [
-            assertion._replace(value=asker.with_variables(assertion.value)) for assertion in example.assertions
+            assertion._replace(value=replayer.with_variables(assertion.value)) for assertion in example.assertions
         ]
-        answer = asker.ask(request)
+        answer = replayer.ask(request)
     except NoAnswerError as error:
         evidence = f"{place}\n{error.evidence}".rstrip()
         return rules.NOT_RUN.finding(error.message, kind=kind, name=name, key=key, evidence=evidence, fix=error.hint)
@@ -59,4 +59,4 @@ def _why_not_called(name: str, snapshot: Snapshot, named: Sequence[str]) -> str 
     required = schema.get("required") if isinstance(schema, dict) else None
     if isinstance(required, list) and required:
         return f"needs {listing(map(str, required))}"
-    return why_not_callable(snapshot.tools[name], named)
+    return Leave(tuple(named)).refusal(snapshot.tools[name])

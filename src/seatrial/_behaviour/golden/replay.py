@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from seatrial._behaviour.golden.differences import mismatch
 from seatrial._behaviour.golden.model import Golden
-from seatrial._behaviour.requests import Asker, NoAnswerError, Request, variables_in
+from seatrial._behaviour.requests import NoAnswerError, Replayer, Request, variables_in
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.json_values import JsonObject, map_strings, one_line
 from seatrial._core.rules import register
@@ -27,9 +27,9 @@ NOT_RUN = register(
 _SHORTEST_VARIABLE = 8  # a shorter value may be any part of an answer by chance
 
 
-def result_for(golden: Golden, asker: Asker, secrets: Secrets, *, afresh: bool = False) -> JsonObject:
+def result_for(golden: Golden, replayer: Replayer, secrets: Secrets, *, afresh: bool = False) -> JsonObject:
     """The result with nothing in it of this machine's secrets and variables. Raises NoAnswerError."""
-    answer = asker.ask(Request("tool", golden.tool, golden.args), afresh=afresh)
+    answer = replayer.ask(Request("tool", golden.tool, golden.args), afresh=afresh)
     if answer.is_error and "error" in answer.response and "content" not in answer.response:
         code = one_line(answer.response["error"].get("code"))
         raise NoAnswerError(f"the server refused the call with error {code}: {shorten(answer.text)}")

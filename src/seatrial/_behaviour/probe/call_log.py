@@ -6,16 +6,18 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 
+from seatrial._behaviour.probe.observation import Observation
 from seatrial._behaviour.probe.records import shape_in
-from seatrial._behaviour.probe.replies import LOST, Observation, Reply, complaint_in
 from seatrial._behaviour.volatile import mask_volatile
 from seatrial._calls.folders import Folders
 from seatrial._calls.heuristics import stack_trace_in
+from seatrial._calls.model import Ending, Result
 from seatrial._calls.planner import Skipped
 from seatrial._core.json_values import Json, JsonObject, map_strings
 from seatrial._core.secrets import Secrets
 from seatrial._core.text import shorten
 
+_OUTCOMES = {Ending.ANSWER: "answer", Ending.CRASH: "crash", Ending.TIMEOUT: "hang"}
 _KINDS = ("tool", "prompt", "resource", "template")
 _VARYING = (
     (r"""(?<![\w/>:.~-])(?:/[^\s/'"`,:;()<>]+){2,}/?|\b[A-Za-z]:\\[^\s'"`,;()]+""", "<path>"),
@@ -26,16 +28,18 @@ _VARYING = (
 )
 
 
-class Account:
+class CallLog:
+    """Writes the `probe` part of a report. It masks secrets itself, since it rewrites the texts that hold them."""
+
     def __init__(self, secrets: Secrets, folders: Folders) -> None:
         self._secrets, self._folders = secrets, folders
         self._places = {os.getcwd(): ".", os.path.expanduser("~"): "~"}
 
-    def of(
+    def entries(
         self, observations: Iterable[Observation], records: Mapping[str, JsonObject], skipped: Iterable[Skipped]
     ) -> JsonObject:
-        called = [self._entry(seen, records) for seen in observations if seen.replies]
-        not_called = [entry._asdict() for entry in skipped]
+        called = [self._entry(seen, records) for seen in observations if seen.results]
+        not_called = [{**entry._asdict(), "reason": str(entry.reason)} for entry in skipped]
         return {
             key: sorted(entries, key=lambda entry: (_KINDS.index(entry["kind"]), entry["name"]))
             for key, entries in (("called", called), ("not_called", not_called))
@@ -53,33 +57,36 @@ class Account:
         return self._secrets.mask(text)
 
     def _entry(self, seen: Observation, records: Mapping[str, JsonObject]) -> JsonObject:
-        examples = [one for one in seen.firsts() if one.outcome != "error" or one.trial not in seen.subject.spare]
+        examples = [one for one in seen.firsts if not (one.failed and one.case in seen.subject.spare)]
         errors: dict[str, JsonObject] = {}
-        for reply in (*examples, *(reply for reply in seen.replies if reply.trial.wrong is not None)):
-            if reply.outcome not in ("answer", *LOST):
-                error = self._error(reply)
+        for result in (*examples, *seen.invalid):
+            if not (result.succeeded or result.is_lost):
+                error = self._error(result)
                 errors.setdefault(error["message"], error)
         entry: JsonObject = {
             "kind": seen.subject.kind,
             "name": seen.subject.name,
             "examples": [
-                self._call(reply) | {"outcome": reply.outcome if reply.outcome in ("answer", *LOST) else "error"}
-                for reply in examples
+                self._call(result) | {"outcome": _OUTCOMES.get(result.ending, "error")} for result in examples
             ],
             "errors": list(errors.values()),
         }
         shape = shape_in(records.get(seen.subject.name, {})) if seen.subject.kind == "tool" else {}
         return entry | ({"shape": shape} if shape else {})
 
-    def _call(self, reply: Reply) -> JsonObject:
-        return {"label": reply.trial.label, "arguments": self.arguments(reply.trial.arguments)}
+    def _call(self, result: Result) -> JsonObject:
+        return {"label": result.case.label, "arguments": self.arguments(result.case.arguments)}
 
-    def _error(self, reply: Reply) -> JsonObject:
-        text = self._secrets.mask(complaint_in(reply.call))[:20_000]
+    def _error(self, result: Result) -> JsonObject:
+        code = (result.call.error or {}).get("code")
+        return self._call(result) | {"message": self.message(result)} | ({"code": code} if type(code) is int else {})
+
+    def message(self, result: Result) -> str:
+        """What a failed call said, without the parts that differ from run to run."""
+        text = self._secrets.mask(result.complaint)[:20_000]
         if stack_trace_in(text):  # its frames are indented, and move with every edit
             text = "\n".join(line for line in text.splitlines() if not line.startswith((" ", "\t", "Traceback")))
         message = mask_volatile(" ".join(self._placeless(text[:2_000]).split()))
         for pattern, placeholder in _VARYING:
             message = re.sub(pattern, placeholder, message)
-        code = (reply.call.error or {}).get("code")
-        return self._call(reply) | {"message": shorten(message, 300)} | ({"code": code} if type(code) is int else {})
+        return shorten(message, 300)

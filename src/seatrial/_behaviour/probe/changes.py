@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from seatrial._behaviour.probe.alignment import Alignment
-from seatrial._behaviour.probe.faults import ERROR_AS_SUCCESS, INVALID_ACCEPTED, STACK_TRACE, STANDING
+from seatrial._behaviour.probe.faults import REMEMBERED, error_as_success, invalid_accepted, stack_trace
 from seatrial._behaviour.probe.records import MIRRORED, checked, shape_in, text_shape
 from seatrial._behaviour.probe.shapes import Declared, types_of
-from seatrial._calls.planner import is_repeatable
+from seatrial._calls.permissions import is_repeatable
 from seatrial._core.errors import UsageError
 from seatrial._core.findings import Finding, Severity, worst_first
 from seatrial._core.json_values import ABSENT, JsonObject, pointer_parts, same_json
@@ -61,9 +61,9 @@ NOW_FAILS = register(
 )
 
 _NEW_FAULTS = {
-    INVALID_ACCEPTED.id: "now succeeds on invalid arguments",
-    ERROR_AS_SUCCESS.id: "now reports a failure without isError",
-    STACK_TRACE.id: "now replies with a stack trace",
+    invalid_accepted.id: "now succeeds on invalid arguments",
+    error_as_success.id: "now reports a failure without isError",
+    stack_trace.id: "now replies with a stack trace",
 }
 _OF_ENGINE = {
     engine.OUTPUT_FIELD_REMOVED.id: FIELD_REMOVED,
@@ -113,9 +113,9 @@ def tool_changes(before: FullSnapshot, tool: JsonObject, now: JsonObject) -> lis
     was, old_tool = checked(name, before.shapes[name]), before.tools[name]
     failures = list(_failures(old_tool, tool, was, now))
     new_faults = [
-        STANDING[rule].finding(_NEW_FAULTS[rule], kind="tool", name=name)
+        REMEMBERED[rule].finding(_NEW_FAULTS[rule], kind="tool", name=name)
         for rule in now.get("faults", ())
-        if rule in STANDING and rule not in was.get("faults", ())
+        if rule in REMEMBERED and rule not in was.get("faults", ())
     ]
     return [*failures, *_form_changes(old_tool, tool, was, now), *new_faults]
 

@@ -1,206 +1,223 @@
-"""What is wrong with the answers themselves, whatever they used to be."""
+"""The rules for the answers themselves, whatever they used to be."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
-from seatrial._behaviour.probe.leaks import leak_in, possible_leaks
-from seatrial._behaviour.probe.replies import LOST, Observation, Reply, complaint_in
-from seatrial._calls.answers import is_error
+from seatrial._behaviour.probe.leaks import Leak, leak_in
+from seatrial._behaviour.probe.observation import Observation
 from seatrial._calls.folders import Folders
 from seatrial._calls.heuristics import stack_trace_in
-from seatrial._calls.planner import Trial
+from seatrial._calls.model import Case, Ending, Purpose, Result
 from seatrial._core.findings import Finding, Severity, worst_first
 from seatrial._core.json_values import one_line
-from seatrial._core.rules import Rule, register
-from seatrial._core.secrets import MASK, Secrets
+from seatrial._core.rules import Evidence, judge, rule
+from seatrial._core.secrets import MASK
 from seatrial._core.text import listing, shorten, visible
 from seatrial._health.results import result_findings
-from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import evidence_for, what_happened
-from seatrial._protocol.session import needs_input
 from seatrial._protocol.shapes import result_problems
-from seatrial._transport.server import Server, secrets_of
 
 _ERRORS_SPEC = "2025-11-25/server/tools#error-handling"
-
-CRASH = register(
-    "response.crash",
-    Severity.BREAKING,
-    why="A call that ends the server takes the whole connection with it, and every other tool.",
-    fix="Catch the failure in the handler, also in work that it leaves running, and reply with isError.",
-    spec=_ERRORS_SPEC,
-)
-HANG = register(
-    "response.hang",
-    Severity.BREAKING,
-    why="A client waits out its whole timeout for a call that gets no reply.",
-    fix="Reply on every path, and put a deadline on what the handler waits for. If it is only slow, raise --timeout.",
-    spec=_ERRORS_SPEC,
-)
-SECRET = register(
-    "response.secret",
-    Severity.BREAKING,
-    why="A reply goes to the model, and into its provider's and the host's logs. A value that only looks like a token "
-    "is a warning.",
-    fix="Keep settings, request headers and URLs with keys out of replies and error messages. Then replace the secret.",
-    spec="2025-11-25/server/tools#security-considerations",
-)
-MALFORMED = register(
-    "response.malformed",
-    Severity.BREAKING,
-    why="The official clients validate each prompt and resource, and fail a request whose result has another shape.",
-    fix="Give each field the type that the specification gives, and leave absent fields out instead of sending null.",
-    spec="2025-11-25/schema",
-)
-INVALID_ACCEPTED = register(
-    "response.invalid-accepted",
-    Severity.WARNING,
-    why="Models do send wrong arguments. A tool that answers all the same gives them a wrong answer, and no reason to "
-    "try again.",
-    fix="Validate arguments against the schema that you list, and reply with isError and what is wrong.",
-    spec="2025-11-25/server/tools#security-considerations",
-)
-ERROR_AS_SUCCESS = register(
-    "response.error-as-success",
-    Severity.WARNING,
-    why="Without isError, clients and agents take the text of a failure for the data that they asked for.",
-    fix='Set "isError": true on the result, or raise the error and let the SDK do so.',
-    spec=_ERRORS_SPEC,
-)
-STACK_TRACE = register(
-    "response.stack-trace",
-    Severity.WARNING,
-    why="A stack trace tells every caller about the server's files and libraries, and tells a model nothing of use.",
-    fix="Log the trace to stderr, and reply with one sentence on what went wrong.",
-    spec=_ERRORS_SPEC,
-)
-UNREADABLE = register(
-    "response.unreadable",
-    Severity.WARNING,
-    why="The server lists a resource, or a prompt that needs no arguments, and then refuses to give it.",
-    fix="Serve what you list, or take it off the list.",
-    spec="2025-11-25/server/resources#reading-resources",
-)
-
-# A baseline remembers these, so that only a new one fails a check.
-STANDING = {rule.id: rule for rule in (INVALID_ACCEPTED, ERROR_AS_SUCCESS, STACK_TRACE)}
-
+_SECURITY_SPEC = "2025-11-25/server/tools#security-considerations"
 _FAULT_WORDS = {
     "wrong-type": "a wrong type for {}",
     "missing-required": "no {}",
     "out-of-range": "{} out of range",
     "not-in-enum": "an unlisted value for {}",
 }
+_WITH_A_RESULT = (Ending.ANSWER, Ending.UNMARKED_ERROR, Ending.TOOL_ERROR)
 
 
-def describe(trial: Trial) -> str:
-    """As in "a call with no query"."""
-    if trial.wrong is None:
-        return "a valid call"
-    return f"a call with {_FAULT_WORDS[trial.label].format(visible(shorten(trial.wrong, 60)))}"
+@dataclass(frozen=True)
+class Replies:
+    """What the rules read: one subject's results, and what is needed to quote them."""
 
+    seen: Observation
+    folders: Folders
+    leaks: list[Leak]
 
-class Judge:
-    """Judges the answers of one server. Evidence is masked before it is cut, so that no half of a secret is left."""
+    @cached_property
+    def distinct(self) -> dict[str, Result]:
+        """The first result with each reply, by the reply's JSON."""
+        found: dict[str, Result] = {}
+        for result in self.seen.results:
+            if result.call.answered:
+                found.setdefault(one_line(result.reply), result)
+        return found
 
-    def __init__(self, server: Server, folders: Folders, given_secrets: Iterable[str] = ()) -> None:
-        self.secrets = Secrets([*secrets_of(server).values, *given_secrets])
-        self._known: dict[tuple[Observation, int, int], list[Finding]] = {}
-        self._leaks = possible_leaks(server)
-        self._folders = folders
+    def fault(self, message: str, evidence: str) -> Evidence:
+        return Evidence(message, self.seen.subject.kind, self.seen.subject.name, evidence=evidence)
 
-    def faults(self, seen: Observation) -> list[Finding]:
-        state = (seen, len(seen.replies), len(seen.deaths))
-        if state not in self._known:
-            self._known[state] = self._faults(seen)
-        return self._known[state]
+    def exchange(self, result: Result, received: str = "") -> str:
+        """What was sent, and what came back or was left behind."""
+        call = result.call
+        answer = f"received: {self.line(received or one_line(result.reply))}" if call.answered else evidence_for(call)
+        return "\n".join(filter(None, (self.sent(result.case), answer)))
 
-    def _faults(self, seen: Observation) -> list[Finding]:
-        answered = [reply for reply in seen.replies if reply.call.answered]
-        found = [*self._losses(seen), *self._accepted(seen), *self._unreadable(seen)]
-        judged: set[str] = set()
-        for reply in answered:
-            received = _received(reply.call)
-            if received not in judged:
-                judged.add(received)
-                found += [*self._in_text(seen, reply, received), *self._in_result(seen, reply)]
-        # Of two findings with one id, the one that can count comes first.
-        return list(worst_first(sorted(found, key=lambda finding: finding.advisory)))
-
-    def evidence(self, reply: Reply, received: str = "") -> str:
-        call = reply.call
-        answer = f"received: {self.line(received or _received(call))}" if call.answered else evidence_for(call)
-        return "\n".join(filter(None, (self._sent(reply.trial), answer)))
+    def sent(self, case: Case) -> str:
+        return f"sent: {self.line(one_line(case.arguments))}"
 
     def line(self, text: str, limit: int = 300) -> str:
-        return visible(shorten(self.secrets.mask(self._folders.masked(text)), limit))
+        return visible(shorten(self.folders.masked(text), limit))
 
-    def _sent(self, trial: Trial) -> str:
-        return f"sent: {self.line(one_line(trial.arguments))}"
 
-    def _finding(self, rule: Rule, seen: Observation, message: str, evidence: str, key: str = "") -> Finding:
-        return rule.finding(message, kind=seen.subject.kind, name=seen.subject.name, evidence=evidence, key=key)
+def faults_in(replies: Replies) -> list[Finding]:
+    """Every finding about one subject, worst first."""
+    found, subject = list(judge(replies)), replies.seen.subject
+    for result in replies.distinct.values() if subject.kind == "tool" else ():
+        # What a tool makes of arguments that it should have refused is the same fault over again.
+        if result.ending in _WITH_A_RESULT and not (result.case.purpose is Purpose.INVALID and result.claims_success):
+            found += result_findings(subject.item, result.reply, result.call.revision or "")
+    # Of two findings with one id, the one that can count comes first.
+    return list(worst_first(sorted(found, key=lambda finding: finding.advisory)))
 
-    def _losses(self, seen: Observation) -> Iterator[Finding]:
-        for reply in seen.replies:
-            if reply.outcome in LOST:
-                message = f"on {describe(reply.trial)}, {what_happened(reply.call)}"
-                yield self._finding(CRASH if reply.outcome == "crash" else HANG, seen, message, self.evidence(reply))
-        for trial, ending, last_words in seen.deaths:
-            lines = [self._sent(trial), *(f"stderr: {line}" for line in last_words.splitlines())]
-            yield self._finding(
-                CRASH, seen, f"the server {ending} after it answered {describe(trial)}", "\n".join(lines)
-            )
 
-    def _accepted(self, seen: Observation) -> Iterator[Finding]:
-        if taken := [reply for reply in seen.replies if reply.trial.wrong is not None and reply.outcome == "answer"]:
-            faults = (describe(reply.trial).removeprefix("a call with ") for reply in taken)
-            message = f"succeeds on a call with {listing(faults, most=3, last='or')}"
-            yield self._finding(INVALID_ACCEPTED, seen, message, self.evidence(taken[0]))
+def describe(case: Case) -> str:
+    """The call in a message, as in "a call with no query"."""
+    return f"a call with {_fault_of(case)}" if case.purpose is Purpose.INVALID else "a valid call"
 
-    def _unreadable(self, seen: Observation) -> Iterator[Finding]:
-        """An error over arguments that we made up is no fault."""
-        for reply in seen.valid("error"):
-            if seen.subject.kind in ("resource", "prompt") and not reply.trial.arguments:
-                message = f"is listed, but asking for it fails: {self.line(complaint_in(reply.call), 120)}"
-                yield self._finding(UNREADABLE, seen, message, self.evidence(reply))
 
-    def _in_text(self, seen: Observation, reply: Reply, received: str) -> Iterator[Finding]:
-        if leak := leak_in(received, one_line(reply.trial.arguments), self._leaks):
-            masked = leak.secret.mask(received)
+def _fault_of(case: Case) -> str:
+    return _FAULT_WORDS[case.label].format(visible(shorten(case.parameter, 60)))
+
+
+def _lost(replies: Replies, ending: Ending) -> Iterator[Evidence]:
+    for result in replies.seen.results:
+        if result.ending is ending:
+            yield replies.fault(f"on {describe(result.case)}, {what_happened(result.call)}", replies.exchange(result))
+
+
+@rule(
+    "response.crash",
+    Severity.BREAKING,
+    on=Replies,
+    why="A call that ends the server takes the whole connection with it, and every other tool.",
+    fix="Catch the failure in the handler, also in work that it leaves running, and reply with isError.",
+    spec=_ERRORS_SPEC,
+)
+def crash(replies: Replies) -> Iterator[Evidence]:
+    yield from _lost(replies, Ending.CRASH)
+    for case, how, stderr in replies.seen.late_crashes:
+        lines = [replies.sent(case), *(f"stderr: {line}" for line in stderr.splitlines())]
+        yield replies.fault(f"the server {how} after it answered {describe(case)}", "\n".join(lines))
+
+
+@rule(
+    "response.hang",
+    Severity.BREAKING,
+    on=Replies,
+    why="A client waits out its whole timeout for a call that gets no reply.",
+    fix="Reply on every path, and put a deadline on what the handler waits for. If it is only slow, raise --timeout.",
+    spec=_ERRORS_SPEC,
+)
+def hang(replies: Replies) -> Iterator[Evidence]:
+    return _lost(replies, Ending.TIMEOUT)
+
+
+@rule(
+    "response.secret",
+    Severity.BREAKING,
+    on=Replies,
+    why="A reply goes to the model, and into its provider's and the host's logs. A value that only looks like a token "
+    "is a warning.",
+    fix="Keep settings, request headers and URLs with keys out of replies and error messages. Then replace the secret.",
+    spec=_SECURITY_SPEC,
+)
+def secret(replies: Replies) -> Iterator[Evidence]:
+    for received, result in replies.distinct.items():
+        if leak := leak_in(received, one_line(result.case.arguments), replies.leaks):
+            masked = leak.secret.mask(received)  # which shows where it is
             start = max(0, masked.find(MASK) - 120)
-            excerpt = "..." + self.secrets.mask(masked)[start:] if start else masked
             what = "the secret" if leak.is_certain else "what looks like a token,"
-            message = f"its reply to {describe(reply.trial)} holds {what} from {leak.source}"
-            found = self._finding(SECRET, seen, message, self.evidence(reply, excerpt))
-            yield found if leak.is_certain else replace(found, severity=Severity.WARNING, advisory=True)
-        if reply.outcome == "disguised":
-            message = f"reports a failure without isError, on {describe(reply.trial)}"
-            yield self._finding(ERROR_AS_SUCCESS, seen, message, self.evidence(reply))
-        is_data = reply.outcome == "answer"
-        if (seen.subject.kind == "tool" or not is_data) and (trace := stack_trace_in(reply.call.replies[0].message)):
-            lines = [self._sent(reply.trial), *map(self.line, self.secrets.mask(trace).splitlines())]
-            message = f"its reply to {describe(reply.trial)} holds a stack trace"
-            # In a sound answer it may be the very data that was asked for, as from a log.
-            yield replace(self._finding(STACK_TRACE, seen, message, "\n".join(lines)), advisory=is_data)
+            message = f"its reply to {describe(result.case)} holds {what} from {leak.source}"
+            found = replies.fault(message, replies.exchange(result, "..." + masked[start:] if start else masked))
+            yield found if leak.is_certain else found._replace(severity=Severity.WARNING, advisory=True)
 
-    def _in_result(self, seen: Observation, reply: Reply) -> Iterator[Finding]:
-        call, subject = reply.call, seen.subject
-        if call.outcome != "result" or needs_input(call):
-            return
-        revision = call.revision or ""
-        if subject.kind == "tool":
-            # What a tool makes of arguments that it should have refused is the same fault over again.
-            if reply.trial.wrong is None or is_error(call.result):
-                yield from result_findings(subject.item, self.secrets.mask_contract(call.result), revision)
-        elif reply.trial.wrong is None:
-            for path, message, fatal in result_problems(call.method, call.result, revision):
+
+@rule(
+    "response.malformed",
+    Severity.BREAKING,
+    on=Replies,
+    why="The official clients validate each prompt and resource, and fail a request whose result has another shape.",
+    fix="Give each field the type that the specification gives, and leave absent fields out instead of sending null.",
+    spec="2025-11-25/schema",
+)
+def malformed(replies: Replies) -> Iterator[Evidence]:
+    for result in replies.distinct.values() if replies.seen.subject.kind != "tool" else ():
+        if result.ending in _WITH_A_RESULT and result.case.purpose is not Purpose.INVALID:
+            method = result.call.method
+            for path, message, fatal in result_problems(method, result.reply, result.call.revision or ""):
                 if fatal:
                     place = f"the result's {shorten(path[1:])}" if path else "the result"
-                    yield self._finding(MALFORMED, seen, visible(f"{place} {message}"), self.evidence(reply))
+                    found = replies.fault(visible(f"{place} {message}"), replies.exchange(result))
+                    yield found._replace(causes=(f"wire.result-shape:{method}",))
 
 
-def _received(call: Call) -> str:
-    return one_line(call.result if call.error is None else call.error)
+@rule(
+    "response.invalid-accepted",
+    Severity.WARNING,
+    on=Replies,
+    why="Models do send wrong arguments. A tool that answers all the same gives them a wrong answer, and no reason to "
+    "try again.",
+    fix="Validate arguments against the schema that you list, and reply with isError and what is wrong.",
+    spec=_SECURITY_SPEC,
+)
+def invalid_accepted(replies: Replies) -> Iterator[Evidence]:
+    if taken := [result for result in replies.seen.invalid if result.succeeded]:
+        faults = listing((_fault_of(result.case) for result in taken), most=3, last="or")
+        yield replies.fault(f"succeeds on a call with {faults}", replies.exchange(taken[0]))
+
+
+@rule(
+    "response.error-as-success",
+    Severity.WARNING,
+    on=Replies,
+    why="Without isError, clients and agents take the text of a failure for the data that they asked for.",
+    fix='Set "isError": true on the result, or raise the error and let the SDK do so.',
+    spec=_ERRORS_SPEC,
+)
+def error_as_success(replies: Replies) -> Iterator[Evidence]:
+    for result in replies.distinct.values():
+        if result.ending is Ending.UNMARKED_ERROR and not result.is_throttled:
+            message = f"reports a failure without isError, on {describe(result.case)}"
+            yield replies.fault(message, replies.exchange(result))
+
+
+@rule(
+    "response.stack-trace",
+    Severity.WARNING,
+    on=Replies,
+    why="A stack trace tells every caller about the server's files and libraries, and tells a model nothing of use.",
+    fix="Log the trace to stderr, and reply with one sentence on what went wrong.",
+    spec=_ERRORS_SPEC,
+)
+def stack_trace(replies: Replies) -> Iterator[Evidence]:
+    for result in replies.distinct.values():
+        may_be_data = result.succeeded  # as from a tool that reads a log
+        if (result.case.kind == "tool" or not may_be_data) and (trace := stack_trace_in(result.reply)):
+            lines = [replies.sent(result.case), *map(replies.line, trace.splitlines())]
+            message = f"its reply to {describe(result.case)} holds a stack trace"
+            yield replies.fault(message, "\n".join(lines))._replace(advisory=may_be_data)
+
+
+@rule(
+    "response.unreadable",
+    Severity.WARNING,
+    on=Replies,
+    why="The server lists a resource, or a prompt that needs no arguments, and then refuses to give it.",
+    fix="Serve what you list, or take it off the list.",
+    spec="2025-11-25/server/resources#reading-resources",
+)
+def unreadable(replies: Replies) -> Iterator[Evidence]:
+    for result in replies.seen.valid:
+        # An error over arguments that we made up is no fault.
+        if result.failed and result.case.kind in ("resource", "prompt") and not result.case.arguments:
+            message = f"is listed, but asking for it fails: {replies.line(result.complaint, 120)}"
+            yield replies.fault(message, replies.exchange(result))
+
+
+# A baseline remembers these, so that only a new one fails a check.
+REMEMBERED = {one.id: one for one in (invalid_accepted, error_as_success, stack_trace)}

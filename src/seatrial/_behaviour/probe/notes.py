@@ -3,69 +3,76 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
+from seatrial._behaviour.probe.call_log import CallLog
+from seatrial._behaviour.probe.observation import Observation
 from seatrial._behaviour.probe.records import shape_in
-from seatrial._calls.heuristics import asks_to_slow_down
-from seatrial._calls.permissions import is_named, why_not_callable
-from seatrial._calls.planner import Subject
+from seatrial._calls.permissions import LIFTED_BY_NAMING, is_named
+from seatrial._calls.planner import Skipped, Subject
 from seatrial._calls.settings import ProbeSettings
-from seatrial._core.json_values import Json, JsonObject, one_line
+from seatrial._core.json_values import Json, one_line
 from seatrial._core.text import count, listing, shorten, suggestion, visible
 from seatrial._snapshot.model import FullSnapshot
 
 
-def summary_of(account: JsonObject, before: FullSnapshot | None) -> str:
-    kinds = Counter(entry["kind"] for entry in account["called"])
+def summary_of(
+    called: Sequence[Observation], skipped: Sequence[Skipped], before: FullSnapshot | None, after: FullSnapshot
+) -> str:
+    kinds = Counter(seen.subject.kind for seen in called)
     if not kinds:
-        return "nothing may be called" if account["not_called"] else "there is nothing to call"
+        return "nothing may be called" if skipped else "there is nothing to call"
     parts = [f"called {listing(count(number, kind) for kind, number in kinds.items())}"]
-    if account["not_called"]:
-        parts.append(f"{len(account['not_called']):,} not called")
+    if skipped:
+        parts.append(f"{len(skipped):,} not called")
     if before and before.shapes:
-        compared = [entry for entry in _tools(account) if "shape" in entry and _has_shape(before, entry["name"])]
+        compared = [name for name in after.shapes if _has_shape(after, name) and _has_shape(before, name)]
         parts.append(f"{count(len(compared), 'shape')} compared")
     return "; ".join(parts)
 
 
-def notes_on_answers(account: JsonObject, before: FullSnapshot | None, *, is_live: bool) -> Iterator[str]:
+def notes_on_answers(
+    tools: dict[str, Observation], log: CallLog, before: FullSnapshot | None, after: FullSnapshot, *, is_live: bool
+) -> Iterator[str]:
+    """The tools whose answers could not be seen or compared. `is_live` means that `before` is an old server's."""
     # That a tool has stopped answering is a finding.
-    if failing := [e for e in _tools(account) if _outcomes(e) == {"error"} and not _used_to_answer(e, before)]:
-        yield _only_errors(failing)
-    if empty := [entry for entry in _tools(account) if "shape" not in entry and "answer" in _outcomes(entry)]:
+    failing = {name: seen for name, seen in tools.items() if _only_refuses(seen) and not _used_to_answer(seen, before)}
+    if failing:
+        yield _only_errors(dict(sorted(failing.items())), log)
+    if empty := [name for name, seen in tools.items() if seen.answers and not _has_shape(after, name)]:
         yield (
             f"No shape was seen from {_names(empty)}: each answer was empty, or said that nothing was found. "
             "Probe a server that has data, or give real arguments in probe.values or probe.tools."
         )
-    if before and (new := [e for e in _tools(account) if "shape" in e and not _has_shape(before, e["name"])]):
+    if before and (new := [name for name in tools if _has_shape(after, name) and not _has_shape(before, name)]):
         remedy = "" if is_live else " `seatrial baseline save --probe` records them."
         yield f"There are no earlier answers of {_names(new)} to compare with.{remedy}"
 
 
-def _only_errors(failing: list[JsonObject]) -> str:
-    said = visible(shorten(failing[0]["errors"][0]["message"], 120))
+def _only_errors(failing: dict[str, Observation], log: CallLog) -> str:
+    first = next(iter(failing.values())).valid[0]
+    said = visible(shorten(log.message(first), 120))
     example = f', such as "{said}"' if said else ""
     note = f"No answer was seen from {_names(failing)}: each valid call got an error{example}."
-    if asks_to_slow_down(said):
+    if first.is_throttled:
         return f"{note} Slow down with --rate or probe.rate."
-    takes_arguments = any(one["arguments"] for entry in failing for one in entry["examples"])
+    takes_arguments = any(result.case.arguments for seen in failing.values() for result in seen.valid)
     return f"{note} Give real arguments in probe.values or probe.tools." if takes_arguments else note
 
 
-def notes_on_uncalled(account: JsonObject, snapshot: FullSnapshot) -> Iterator[str]:
-    by_reason: dict[str, list[JsonObject]] = {}
-    for entry in account["not_called"]:
-        by_reason.setdefault(entry["reason"], []).append(entry)
-    for reason, entries in by_reason.items():
-        yield f"Not called: {_names(entries)} ({'each' if entries[1:] else 'it'} {reason})."
-    unsafe = (e for e in account["not_called"] if e["kind"] == "tool" and e["reason"].startswith("is"))
-    if any(entry["reason"] == why_not_callable(snapshot.tools[entry["name"]]) for entry in unsafe):
+def notes_on_uncalled(skipped: Sequence[Skipped]) -> Iterator[str]:
+    by_reason: dict[str, list[str]] = {}
+    for entry in skipped:
+        by_reason.setdefault(entry.reason, []).append(entry.name)
+    for reason, names in by_reason.items():
+        yield f"Not called: {_names(names)} ({'each' if names[1:] else 'it'} {reason})."
+    if any(entry.reason in LIFTED_BY_NAMING for entry in skipped):
         yield "To call a tool that is not marked read-only, name it with --call or in probe.call."
 
 
 def notes_on_settings(settings: ProbeSettings, snapshot: FullSnapshot, subjects: Iterable[Subject]) -> Iterator[str]:
-    """Those that had no effect, as after a typing mistake."""
+    """The settings that had no effect, as after a typing mistake."""
     for glob in settings.call:
         if not any(is_named(tool, [glob]) for tool in snapshot.tools.values()):
             yield f"No tool to call is named {glob!r}. {suggestion(glob, snapshot.tools, 'tools')}"
@@ -76,7 +83,7 @@ def notes_on_settings(settings: ProbeSettings, snapshot: FullSnapshot, subjects:
     for glob in settings.skip:
         if not any(is_named({"name": name}, [glob]) for name in names):
             yield f"probe.skip names {glob!r}, which matches nothing. {suggestion(glob, names, 'names')}"
-    sent = [member for subject in subjects for trial in subject.valid for member in _members(trial.arguments)]
+    sent = [member for subject in subjects for case in subject.valid for member in _members(case.arguments)]
     if unused := [glob for glob, value in settings.values.items() if not _was_sent(glob, value, sent)]:
         yield (
             f"No call used {listing(unused, last='or')} from probe.values. "
@@ -97,22 +104,18 @@ def _was_sent(glob: str, value: Json, sent: list[tuple[str, Json]]) -> bool:
     return any(one in spellings for name, one in sent if name == glob or fnmatchcase(name, glob))
 
 
-def _outcomes(entry: JsonObject) -> set[str]:
-    return {example["outcome"] for example in entry["examples"]}
+def _only_refuses(seen: Observation) -> bool:
+    return bool(seen.firsts) and not any(result.succeeded or result.is_lost for result in seen.firsts)
 
 
-def _used_to_answer(entry: JsonObject, before: FullSnapshot | None) -> bool:
-    calls = before.shapes.get(entry["name"], {}).get("calls", {}) if before else {}
-    return any(calls.get(example["label"]) == "answer" for example in entry["examples"])
-
-
-def _tools(account: JsonObject) -> list[JsonObject]:
-    return [entry for entry in account["called"] if entry["kind"] == "tool"]
+def _used_to_answer(seen: Observation, before: FullSnapshot | None) -> bool:
+    calls = before.shapes.get(seen.subject.name, {}).get("calls", {}) if before else {}
+    return any(calls.get(result.case.label) == "answer" for result in seen.firsts)
 
 
 def _has_shape(snapshot: FullSnapshot, name: str) -> bool:
     return bool(shape_in(snapshot.shapes.get(name, {})))
 
 
-def _names(entries: Iterable[JsonObject]) -> str:
-    return listing((visible(shorten(entry["name"], 80)) for entry in entries), most=12)
+def _names(names: Iterable[str]) -> str:
+    return listing((visible(shorten(name, 80)) for name in sorted(names)), most=12)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from seatrial._behaviour.probe.faults import STANDING
-from seatrial._behaviour.probe.replies import LOST, Observation
+from seatrial._behaviour.probe.faults import REMEMBERED
+from seatrial._behaviour.probe.observation import Observation
 from seatrial._behaviour.probe.shapes import Declared, shape_of
 from seatrial._calls.answers import parsed, texts_of
 from seatrial._calls.heuristics import says_nothing_was_found
@@ -24,7 +24,7 @@ _TYPES = ("array", "boolean", "null", "number", "object", "string")
 def record_of(seen: Observation, faults: Iterable[Finding], secrets: Secrets) -> JsonObject:
     parts = {
         "calls": _outcomes(seen),
-        "faults": sorted({found.rule for found in faults if found.rule in STANDING and not found.advisory}),
+        "faults": sorted({found.rule for found in faults if found.rule in REMEMBERED and not found.advisory}),
         **_shapes(seen, secrets),
     }
     return {key: part for key, part in parts.items() if part or key == "calls"}
@@ -32,17 +32,16 @@ def record_of(seen: Observation, faults: Iterable[Finding], secrets: Secrets) ->
 
 def _outcomes(seen: Observation) -> dict[str, str]:
     outcomes: dict[str, str] = {}
-    for reply in seen.valid():
-        if reply.outcome not in (*LOST, "throttled"):
-            outcome = "answer" if reply.outcome == "answer" else "error"
-            label = reply.trial.label
+    for result in seen.valid:
+        if result.succeeded or result.failed:
+            outcome, label = "answer" if result.succeeded else "error", result.case.label
             outcomes[label] = outcome if outcomes.get(label, outcome) == outcome else "either"
     return outcomes
 
 
 def _shapes(seen: Observation, secrets: Secrets) -> JsonObject:
-    answers = seen.valid("answer")
-    results = [secrets.mask_contract(reply.call.result) for reply in answers if isinstance(reply.call.result, dict)]
+    answers = seen.answers
+    results = [secrets.mask_contract(answer.reply) for answer in answers if isinstance(answer.reply, dict)]
     results = [result for result in results if not _is_empty(result)]
     blocks = [block for result in results if isinstance(result.get("content"), list) for block in result["content"]]
     kinds = [block.get("type") for block in blocks if isinstance(block, dict)]
@@ -50,7 +49,7 @@ def _shapes(seen: Observation, secrets: Secrets) -> JsonObject:
     texts = [text_value(text) for result in results for text in texts_of(result)]
     # A key that only repeats an argument is data, unless the schema lists that word, as it does for `fields: [id]`.
     listed = {text for _, text in strings_in(seen.subject.item.get("inputSchema"))}
-    sent = {text for reply in answers for _, text in strings_in(reply.trial.arguments) if len(text) > 1} - listed
+    sent = {text for answer in answers for _, text in strings_in(answer.case.arguments) if len(text) > 1} - listed
     declared, maps = Declared.by(seen.subject.item), seen.subject.maps
     shapes: JsonObject = {
         "blocks": [kind for kind in _BLOCKS if kind in kinds],

@@ -12,7 +12,6 @@ from seatrial._behaviour.latency.judgement import Timed, latency_report, measure
 from seatrial._behaviour.latency.machine import cpu_seconds, machine_name
 from seatrial._behaviour.latency.settings import LatencySettings
 from seatrial._behaviour.latency.timings import Timing, Timings
-from seatrial._behaviour.probe.replies import LOST
 from seatrial._behaviour.probe.run import Probe
 from seatrial._calls.permissions import is_named
 from seatrial._core.report import Report
@@ -49,7 +48,7 @@ def latency_against_saved(probe: Probe, saved: Timings | None, settings: Latency
         else:
             reason = "the saved timings are of other arguments" if timing else "no timings are saved"
             tools.append(_unjudged(name, watches, settings, f"{reason} (`seatrial baseline save --probe`)"))
-    measured = measure_all(tools, probe.prober.restart)
+    measured = measure_all(tools, probe.runner.restart)
     against = "timings" if saved else None
     return latency_report(
         tools, measured, not_timed, settings, against=against, demanded=demanded, same_machine=is_same
@@ -68,8 +67,8 @@ def latency_against_server(probe: Probe, old: Probe, settings: LatencySettings, 
             tools.append(_unjudged(name, watches, settings, "the old server does not answer the same call"))
 
     def start_afresh() -> None:
-        old.prober.restart()
-        probe.prober.restart()
+        old.runner.restart()
+        probe.runner.restart()
 
     measured = measure_all(tools, start_afresh)
     return latency_report(tools, measured, not_timed, settings, against="server", demanded=demanded)
@@ -80,27 +79,27 @@ def _unjudged(name: str, watches: dict[str, sampling.Stopwatch], settings: Laten
 
 
 def _watches(probe: Probe, settings: LatencySettings) -> _Watches:
-    prober, found = probe.prober, _Watches({}, {})
+    found = _Watches({}, {})
 
     def cpu() -> float | None:
-        return cpu_seconds(prober.caller.session.connection.transport)
+        return cpu_seconds(probe.runner.session.connection.transport)
 
     for name, seen in probe.tools.items():
-        if seen.valid(*LOST) or seen.deaths:
+        if seen.late_crashes or any(result.is_lost for result in seen.valid):
             found.not_timed[name] = "crashed or hung"
-        elif not seen.valid("answer"):
+        elif not seen.answers:
             found.not_timed[name] = "gave only errors"
         elif not (seen.subject.repeatable or is_named(seen.subject.item, settings.repeat)):
             found.not_timed[name] = "may write, and is not in latency.repeat"
         else:
             found.by_tool[name] = {
-                _digest(probe.account.arguments(reply.trial.arguments)): sampling.Stopwatch(
-                    partial(prober.seconds_for, seen, reply.trial),
-                    prober.control_seconds,
+                _digest(probe.log.arguments(answer.case.arguments)): sampling.Stopwatch(
+                    partial(probe.seconds_for, seen, answer.case),
+                    probe.runner.control_seconds,
                     cpu,
-                    len(reply.call.replies[0].frame.raw),
+                    len(answer.call.replies[0].frame.raw),
                 )
-                for reply in seen.valid("answer")
+                for answer in seen.answers
             }
     return found
 
@@ -110,7 +109,7 @@ def _digest(arguments: object) -> str:
 
 
 def _transport(probe: Probe) -> str:
-    return probe.prober.caller.session.connection.transport.name
+    return probe.runner.session.connection.transport.name
 
 
 def _is_same_place(probe: Probe, timings: Timings) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from seatrial._behaviour.assertions import Answer
-from seatrial._behaviour.requests import Asker, NoAnswerError, failure_evidence, failures
+from seatrial._behaviour.requests import NoAnswerError, Replayer, failure_evidence, failures
 from seatrial._behaviour.scenarios.file import Scenario, Step
 from seatrial._behaviour.scenarios.references import resolved
 from seatrial._core.findings import Finding, Severity
@@ -40,13 +40,13 @@ class _StepError(Exception):
     lost_server: bool = False
 
 
-def run_scenarios(scenarios: Sequence[Scenario], asker: Asker) -> Report:
+def run_scenarios(scenarios: Sequence[Scenario], replayer: Replayer) -> Report:
     """In the order given, on one start of the server, so that each sees what the earlier ones did."""
     findings: list[Finding] = []
     notes: list[str] = []
     outcomes = []
     for scenario, key in zip(scenarios, _keys(scenarios), strict=True):
-        found = None if scenario.skip else _run(scenario, key, asker, notes)
+        found = None if scenario.skip else _run(scenario, key, replayer, notes)
         findings += [found] if found else []
         status = "skipped" if scenario.skip else "fail" if found else "pass"
         outcomes.append({"name": _name(scenario), "key": key, "file": scenario.source, "status": status})
@@ -75,11 +75,11 @@ def _keys(scenarios: Sequence[Scenario]) -> list[str]:
     return keys
 
 
-def _run(scenario: Scenario, key: str, asker: Asker, notes: list[str]) -> Finding | None:
+def _run(scenario: Scenario, key: str, replayer: Replayer, notes: list[str]) -> Finding | None:
     answers: list[Answer | None] = []
     for index, step in enumerate(scenario.steps):
         try:
-            answers.append(_take(step, [earlier.id for earlier in scenario.steps[:index]], answers, asker))
+            answers.append(_take(step, [earlier.id for earlier in scenario.steps[:index]], answers, replayer))
         except _StepError as error:
             label = f"step {index} ({step.request.name})" if scenario.is_workflow else scenario.title
             if step.optional and not error.lost_server:
@@ -97,15 +97,15 @@ def _run(scenario: Scenario, key: str, asker: Asker, notes: list[str]) -> Findin
     return None
 
 
-def _take(step: Step, ids: list[str], answers: list[Answer | None], asker: Asker) -> Answer:
+def _take(step: Step, ids: list[str], answers: list[Answer | None], replayer: Replayer) -> Answer:
     try:
         name, args = resolved([step.request.name, step.request.args], ids, answers)
         request = step.request._replace(name=str(name), args=args)
         assertions = [
-            assertion._replace(value=resolved(asker.with_variables(assertion.value), ids, answers))
+            assertion._replace(value=resolved(replayer.with_variables(assertion.value), ids, answers))
             for assertion in step.assertions
         ]
-        answer = asker.ask(request)
+        answer = replayer.ask(request)
     except NoAnswerError as error:
         raise _StepError(
             NOT_RUN, error.message, error.evidence, fix=error.hint, lost_server=error.lost_server

@@ -1,0 +1,176 @@
+"""One call: the Case that is sent, and the Result that says how it ended."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from typing import Literal
+from urllib.parse import quote
+
+from seatrial._calls.answers import is_error, text_of
+from seatrial._calls.heuristics import asks_to_slow_down, reads_as_failure
+from seatrial._core.json_values import Json, JsonObject, one_line
+from seatrial._protocol.connection import Call
+from seatrial._protocol.failures import what_happened
+from seatrial._protocol.session import needs_input
+
+Kind = Literal["tool", "prompt", "resource", "template"]
+
+UNKNOWN_TOOL = "seatrial_no_such_tool"
+
+_TEMPLATE_PART = r"\{([+#./;?&]?)([^{}]*)\}"
+_OPTIONAL_PARTS = ("?", "&", "#", ";")  # the operators whose part of a URI may be left out
+
+
+class Purpose(Enum):
+    """Why a call is made, which decides the leave that it needs and the rules that read it."""
+
+    VALID = auto()  # arguments that the schema allows
+    BOUNDARY = auto()  # a call that worked, with one thing changed that the schema allows
+    INVALID = auto()  # arguments that the schema refuses
+    UNKNOWN = auto()  # a tool that does not exist
+    PROPOSED = auto()  # by a language model
+    WRITTEN = auto()  # by the user, in a golden, contract or scenario
+
+
+@dataclass(frozen=True)
+class Case:
+    """One request to a tool, prompt, resource or resource template."""
+
+    name: str
+    arguments: JsonObject
+    purpose: Purpose = Purpose.VALID
+    label: str = ""  # tells it from the other cases of the same tool, as in "minimal" or "wrong-type"
+    kind: Kind = "tool"
+    parameter: str = ""  # the one that is wrong, missing or changed
+    bare: bool = False  # the request has no `arguments` at all
+
+    def request(self) -> tuple[str, JsonObject]:
+        """The method and its params."""
+        if self.kind in ("resource", "template"):
+            return "resources/read", {
+                "uri": _expanded(self.name, self.arguments) if self.kind == "template" else self.name
+            }
+        params = {"name": self.name} if self.bare else {"name": self.name, "arguments": self.arguments}
+        return "tools/call" if self.kind == "tool" else "prompts/get", params
+
+
+class Ending(Enum):
+    """How a call ended."""
+
+    ANSWER = auto()
+    UNMARKED_ERROR = auto()  # a result without isError whose text only tells of a failure
+    TOOL_ERROR = auto()  # a result with isError
+    RPC_ERROR = auto()
+    HTTP_ERROR = auto()  # a status from 400 to 499, and no JSON-RPC reply
+    NEEDS_INPUT = auto()  # it still asks for input when we stop answering
+    CRASH = auto()
+    TIMEOUT = auto()
+    NOT_ALLOWED = auto()  # not sent
+    NO_SERVER = auto()  # not sent, since the server did not start again
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A case and what came of it."""
+
+    case: Case
+    ending: Ending
+    sent: Call | None = None
+    stderr: str = ""  # what a stdio server wrote during a call that did not succeed
+    reason: str = ""  # why it was not sent
+
+    @classmethod
+    def of(cls, case: Case, call: Call, stderr: str = "") -> Result:
+        """Classify a call that is over."""
+        return cls(case, _ending(case, call), call, stderr)
+
+    @property
+    def call(self) -> Call:
+        assert self.sent is not None, "the case was not sent"
+        return self.sent
+
+    @property
+    def succeeded(self) -> bool:
+        return self.ending is Ending.ANSWER
+
+    @property
+    def claims_success(self) -> bool:
+        """Whether a client would take it for a success, whatever its text says."""
+        return self.ending in (Ending.ANSWER, Ending.UNMARKED_ERROR)
+
+    @property
+    def is_lost(self) -> bool:
+        return self.ending in (Ending.CRASH, Ending.TIMEOUT)
+
+    @property
+    def failed(self) -> bool:
+        """Whether the server turned it down, for another reason than our pace."""
+        return self.sent is not None and not (self.succeeded or self.is_lost or self.is_throttled)
+
+    @cached_property
+    def is_throttled(self) -> bool:
+        """Whether the server asks for fewer calls."""
+        if self.sent is None or self.succeeded or self.is_lost:
+            return False
+        return (self.sent.exchange is not None and self.sent.exchange.status == 429) or asks_to_slow_down(
+            self.complaint
+        )
+
+    @cached_property
+    def complaint(self) -> str:
+        """What the server says went wrong."""
+        call = self.call
+        if call.error is not None:
+            return str(call.error.get("message", ""))
+        if not call.answered:
+            return what_happened(call)
+        if self.ending is Ending.NEEDS_INPUT:
+            return "it keeps asking for input"
+        structured = call.result.get("structuredContent") if isinstance(call.result, dict) else None
+        return text_of(call.result) or ("" if structured is None else one_line(structured))
+
+    @property
+    def reply(self) -> Json:
+        """The result or the error, as the server sent it."""
+        return self.call.result if self.call.error is None else self.call.error
+
+
+def _ending(case: Case, call: Call) -> Ending:
+    if not call.answered:
+        if call.exchange is not None and 400 <= call.exchange.status < 500:
+            return Ending.HTTP_ERROR
+        return Ending.TIMEOUT if call.outcome == "timeout" else Ending.CRASH
+    if call.outcome == "error":
+        return Ending.RPC_ERROR
+    if needs_input(call):
+        return Ending.NEEDS_INPUT
+    if is_error(call.result):
+        return Ending.TOOL_ERROR
+    return Ending.UNMARKED_ERROR if case.kind == "tool" and reads_as_failure(call.result) else Ending.ANSWER
+
+
+def template_variables(template: str) -> list[str]:
+    """The variables that a URI of this RFC 6570 template must fill."""
+    parts = re.findall(_TEMPLATE_PART, template)
+    return sorted({name for operator, text in parts if operator not in _OPTIONAL_PARTS for name in _names(text)})
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip().rstrip("*").partition(":")[0] for name in text.split(",")]
+
+
+def _expanded(template: str, values: JsonObject) -> str:
+    """The URI, without the template's query and fragment."""
+
+    def part(match: re.Match[str]) -> str:
+        operator, text = match.groups()
+        if operator in _OPTIONAL_PARTS:
+            return ""
+        safe = "/:" if operator == "+" or text.endswith("*") else ""
+        words = [quote(str(values[name]), safe=safe, errors="replace") for name in _names(text)]
+        return "".join(operator + word for word in words) if operator in ("/", ".") else ",".join(words)
+
+    return re.sub(_TEMPLATE_PART, part, template)
