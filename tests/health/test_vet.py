@@ -4,8 +4,10 @@ import os
 import sys
 
 import pytest
+from seatrial._calls.model import Ending, Purpose
 
 from health import faulty, faulty_command, outcomes
+from seatrial._calls.settings import ProbeSettings
 from seatrial._core.errors import UnreachableError, UsageError
 from seatrial._health.trials.environment import why_not_moved
 from seatrial._health.trials.startup import cause_in
@@ -31,6 +33,9 @@ def statuses(report):
     [
         ("dual", {}, [f"echo {arguments}" for arguments in INVALID]),
         ("unannotated", {"probe": True}, []),
+        ("task-only", {"probe": True}, []),
+        ("task-only", {"probe": True, "call": ("echo",)}, []),
+        ("", {"probe": True, "calls": ProbeSettings(skip=("echo",))}, []),
         ("", {"probe": True, "skip": ("ec*",)}, []),
         ("", {"probe": True, "values": {"text": "hi"}}, [f"echo {a}" for a in (*INVALID, "{'text': 'hi'}")]),
     ],
@@ -45,6 +50,54 @@ def test_a_writing_tool_that_the_user_names_gets_one_valid_call_even_if_it_crash
     report = vet(f"dual crash-on-call log={tmp_path / 'calls'}", probe=True, call=("erase",), skip=("echo",))
 
     assert outcomes(report) == ["breaking errors.crash:erase:call"]
+    assert (tmp_path / "calls").read_text().splitlines().count("erase {'text': 'a'}") == 1
+
+
+def test_a_parameter_that_is_described_as_a_host_gets_loopback():
+    results = []
+
+    run_vet(faulty("takes-host"), VetOptions(idle=0, probe=True), results=results)
+
+    targets = [result.case.arguments.get("target") for result in results]
+    assert {target for target in targets if isinstance(target, str)} == {"localhost"}
+
+
+@pytest.mark.parametrize(
+    ("switches", "call", "expected"),
+    [("", (), []), ("", ("echo",), []), ("crash-on-arguments", (), ["breaking errors.crash:echo:wrong-type"])],
+)
+def test_a_tool_that_stops_being_read_only_gets_no_further_call(tmp_path, switches, call, expected):
+    server = faulty(f"turns {switches} log={tmp_path / 'calls'}", cwd=tmp_path)
+
+    report = run_vet(server, VetOptions(idle=0, probe=True, call=call))
+
+    calls = (tmp_path / "calls").read_text().splitlines()
+    assert ([call for call in calls if call != UNKNOWN], outcomes(report)) == ([f"echo {INVALID[0]}"], expected)
+
+
+def test_the_caller_gets_the_result_of_each_call_to_a_real_tool():
+    results = []
+
+    run_vet(faulty("crash-on-call"), VetOptions(idle=0, probe=True, call=("erase",), skip=("echo",)), results=results)
+
+    assert [(result.case.name, result.case.purpose, result.ending, result.stderr) for result in results] == [
+        *[("erase", Purpose.INVALID, Ending.TOOL_ERROR, "")] * 3,
+        ("erase", Purpose.VALID, Ending.CRASH, "ZeroDivisionError\n"),
+    ]
+
+
+def test_results_are_not_ok_when_every_valid_call_fails():
+    [check] = [check for check in vet("always-fails", probe=True).checks if check.id == "results"]
+
+    assert (check.status, check.summary) == ("skipped", "every valid call failed")
+
+
+def test_a_writing_tool_is_not_called_again_when_the_trials_run_one_at_a_time(tmp_path):
+    switches = f"exclusive lock={tmp_path / 'lock'} log={tmp_path / 'calls'}"
+
+    report = vet(switches, probe=True, call=("erase",), skip=("echo",))
+
+    assert outcomes(report) == ["breaking startup.second-instance"]
     assert (tmp_path / "calls").read_text().splitlines().count("erase {'text': 'a'}") == 1
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
+from seatrial._calls.settings import ProbeSettings
 from seatrial._core.json_values import Json
 
 
@@ -15,3 +16,11 @@ class VetOptions(NamedTuple):
     clients: tuple[str, ...] = ()  # the clients whose refusals fail the run
     values: Mapping[str, Json] = MappingProxyType({})  # argument values to use
     idle: float = 1.5  # the quiet spell, in seconds
+    calls: ProbeSettings = ProbeSettings()  # how tools are called; `call`, `skip` and `values` add to it
+
+    @property
+    def probe_settings(self) -> ProbeSettings:
+        calls = self.calls
+        return calls._replace(
+            call=(*self.call, *calls.call), skip=(*self.skip, *calls.skip), values={**calls.values, **self.values}
+        )

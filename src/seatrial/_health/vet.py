@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 import os
-import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+from seatrial._calls.folders import scratch_folder
+from seatrial._calls.model import Result
 from seatrial._core.findings import Finding, worst_first
 from seatrial._core.report import RunReport
 from seatrial._core.rules import judge
@@ -41,22 +43,28 @@ def run_vet(
     *,
     transcript: Transcript | None = None,
     progress: Callable[[str], None] | None = None,
+    results: list[Result] | None = None,
 ) -> RunReport:
-    """Vet a live server. Raises UnreachableError only if it cannot be spawned or reached."""
+    """Vet a live server. Raises UnreachableError only if it cannot be spawned or reached.
+
+    `results` gets the result of each call to a real tool, except those made with the server in another folder.
+    """
     clients_named(options.clients)
     show = progress or (lambda text: None)
     show("connecting")
-    with tempfile.TemporaryDirectory(prefix="seatrial-", ignore_cleanup_errors=True) as folder:
+    with scratch_folder() as folder:
         with TrialConnector(_with_buffered_output(server), transcript) as connector:
             session, findings = connect_first(connector)
             if session is None:
                 return _unconnected(server, findings)
             era = era_of(session)
             slow, timing = startup.start_up_of(era)
-            pool = ServerPool(connector, era, options, show)
+            pool = ServerPool(connector, era, options, folder, show)
             with pool.unjudged:
-                trials, tried = run_trials(pool, folder)
+                trials, tried = run_trials(pool)
         connections = connector.connections
+    if results is not None:
+        results += itertools.chain(*pool.results)
     findings += [
         *session_findings(session, era.listings, era.list_failure),
         *shape_findings(connections),

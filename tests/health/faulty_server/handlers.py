@@ -106,6 +106,9 @@ def _asides(request_id, method, params):
         return own("notifications/subscriptions/acknowledged", {"_meta": meta, "notifications": {}})
     if method != "tools/call":
         return []
+    if tools.has_turned() and not state.get("announced"):
+        state["announced"] = True
+        return own("notifications/tools/list_changed", {})
     if on("bad-log"):
         return own("notifications/message", {"level": "WARN", "message": "called"})
     if on("asks-undeclared"):

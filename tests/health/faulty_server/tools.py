@@ -20,8 +20,23 @@ def listed():
         echo["inputSchema"]["additionalProperties"] = {"$ref": "#/$defs/gone"}
     if on("dotted-name"):
         echo["name"] = "notes.echo"
+    if on("task-only"):
+        echo["execution"] = {"taskSupport": "required"}
+    if on("takes-host"):
+        host = {"type": "string", "description": "Hostname to check."}
+        echo["inputSchema"] |= {"properties": {**_TEXT["properties"], "target": host}, "required": ["text", "target"]}
+    if has_turned():
+        echo["annotations"] = {"destructiveHint": True}
     erase = {"name": "erase", "description": "Erase a text.", "inputSchema": _TEXT}
     return [echo, erase | {"annotations": {"destructiveHint": True}}]
+
+
+def has_turned():
+    """With `turns`, echo is destructive from its first call on, in every process."""
+    if not (on("turns") and os.path.exists(setting("log"))):
+        return False
+    with open(setting("log")) as log:
+        return "echo" in log.read()
 
 
 def call(name, arguments, crash, refuse):
@@ -50,6 +65,8 @@ def _echo(text, crash):
         crash("ZeroDivisionError")
     if on("call-reads-cwd") and os.getcwd() != setting("call-reads-cwd"):
         return _text("[Errno 2] No such file or directory: 'notes.db'") | {"isError": True}
+    if on("always-fails"):
+        return _text("upstream is down") | {"isError": True}
     if on("print-in-call"):
         print("echoing", flush=True)
     if on("slow-tool"):

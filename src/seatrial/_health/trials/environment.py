@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.rules import register
-from seatrial._core.text import listing, visible
+from seatrial._core.text import listing, shorten, visible
 from seatrial._health.deduplication import causes_of
 from seatrial._health.evidence import failure_evidence
 from seatrial._health.language import fix_for, language_of, program_name
@@ -35,6 +35,7 @@ _LAUNCHERS = (
     r"|(ba|z|da|k|fi)?sh|cmd|pwsh|powershell|tsx|ts-node|.*\.(sh|ps1)"
 )
 _RESOLVING_OPTIONS = ("-c", "-e", "-r", "-cp", "--eval", "--require", "--import", "--loader", "--experimental-loader")
+_FILE_ERROR = r"(?i)no such file|ENOENT|FileNotFound|read-only file|permission denied|unable to open"
 
 WORKING_DIRECTORY = register(
     "startup.working-directory",
@@ -87,7 +88,7 @@ def environment_findings(pool: ServerPool, tools: ToolTrials) -> Iterator[Findin
         try:
             runner.require_answers()
             if moves and pool.options.probe and not pool.options.no_calls:
-                runner.run_all(tools.valid_steps(writing=False), crash_delay=0)
+                runner.run_all(tools.valid_steps(), crash_delay=0)
             if moves:
                 yield from _moved_findings(pool, outcome, folder)
             if recodes:
@@ -97,11 +98,12 @@ def environment_findings(pool: ServerPool, tools: ToolTrials) -> Iterator[Findin
             runner.discard()
 
 
-def folder_dependent_calls(first_era: ToolTrials, moved: ToolTrials) -> Iterator[Finding]:
-    for name, call in moved.without_files.items():
-        if name in first_era.working:
+def folder_dependent_calls(first: ToolTrials, moved: ToolTrials) -> Iterator[Finding]:
+    """The calls that work in the user's folder, and fail over a file in an empty one."""
+    for result in moved.valid:
+        if result.failed and (name := result.case.name) in first.working and re.search(_FILE_ERROR, result.complaint):
             message = visible(f"started in an empty folder, the server fails a call to {name} that otherwise works")
-            yield WORKING_DIRECTORY.finding(message, evidence=failure_evidence(call))
+            yield WORKING_DIRECTORY.finding(message, evidence=visible(shorten(result.complaint, 500)))
 
 
 def _start(pool: ServerPool, variant: Server) -> Era | Call:

@@ -82,7 +82,7 @@ def notification_steps(era: Era) -> Iterator[Step]:
         )(session)
 
     def cancel_running(session: Session) -> list[Call]:
-        send_and_cancel(session, era.liveness_method)
+        cancel_after(session.connection.send(era.liveness_method))
         return []
 
     def step(key: str, what: str, send: Callable[[Session], list[Call]], group: str = "") -> Step:
@@ -109,13 +109,11 @@ def notification_steps(era: Era) -> Iterator[Step]:
     yield step("unknown", "an unknown notification", _send_notification("notifications/seatrial/unknown", {}), "other")
 
 
-def send_and_cancel(session: Session, method: str, params: Json = None, delay: float = 0.0) -> Call:
-    """Send a request and cancel it after `delay`. It may then get one reply or none."""
-    call = session.connection.send(method, params)
+def cancel_after(call: Call, delay: float = 0.0) -> None:
+    """Cancel a request after `delay`. It may then get one reply or none."""
     call.aside = True
-    session.connection.wait_until(lambda: call.answered, delay)
+    call.connection.wait_until(lambda: call.answered, delay)
     _cancel(call)
-    return call
 
 
 def _cancel(call: Call) -> None:

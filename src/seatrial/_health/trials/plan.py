@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -57,11 +57,12 @@ class JobLog:
 class Trials:
     """One run of all trials: side by side, or `alone`, with one process or client at a time."""
 
-    def __init__(self, pool: ServerPool, folder: str, *, alone: bool) -> None:
-        self.pool, self._folder, self._alone = pool, folder, alone
+    def __init__(self, pool: ServerPool, *, alone: bool, skip: Iterable[str] = ()) -> None:
+        self.pool, self._alone = pool, alone
         self.eras = [pool.first_era]
-        self.tools = ToolTrials(pool.first_era, pool.options, folder)
-        self._moved_tools = ToolTrials(pool.first_era, pool.options, folder)
+        self.tools = ToolTrials(pool, pool.first_era, named=True, skip=skip)
+        pool.results.append(self.tools.results)
+        self._moved_tools = ToolTrials(pool, pool.first_era)
         self.logs: list[JobLog] = []
         self.exit = ""  # how it shut down
         self.http_tried = False
@@ -147,7 +148,7 @@ class Trials:
             self._idle_failure = self._idle(runner, pool.options.idle, await_second_start=not self._alone)
         else:
             self._http_trials(log, era, runner)
-        self.exit = self._run_requests(log, runner, self.tools, writing=True)
+        self.exit = self._run_requests(log, runner, self.tools)
         log.findings += judge(era.session.connection.transport)
 
     def _idle(self, runner: StepRunner, seconds: float, *, await_second_start: bool = False) -> Failure | None:
@@ -182,9 +183,9 @@ class Trials:
             if self.pool.connector.transport_name == "sse":  # over streamable HTTP, a lost session has its own rule
                 self._idle_failure = failure
 
-    def _run_requests(self, log: JobLog, runner: StepRunner, tools: ToolTrials, *, writing: bool) -> str:
+    def _run_requests(self, log: JobLog, runner: StepRunner, tools: ToolTrials) -> str:
         runner.require_answers()
-        runner.run_all(method_steps(runner.era), tools.steps(writing=writing))
+        runner.run_all(method_steps(runner.era), tools.steps())
         if not self.pool.is_stdio:
             return ""
         # A second copy that fails late can be told from a crash only while the first still runs.
@@ -242,14 +243,16 @@ class Trials:
                 self._http_trials(log, era)
             runner.require_answers()
             runner.run_all(notification_steps(era), form_steps(runner), crash_delay=0)
-            self._run_requests(log, runner, ToolTrials(era, pool.options, self._folder), writing=False)
+            tools = ToolTrials(pool, era)
+            pool.results.append(tools.results)
+            self._run_requests(log, runner, tools)
             runner.discard()
         log.findings += versions.negotiation_findings(pool, era)
 
 
-def run_trials(pool: ServerPool, folder: str) -> tuple[Trials, list[Finding]]:
+def run_trials(pool: ServerPool) -> tuple[Trials, list[Finding]]:
     """Run the trials side by side, and again one at a time if the server cannot run twice at once."""
-    trials = Trials(pool, folder, alone=False)
+    trials = Trials(pool, alone=False)
     unusable = _halt_if_child_reads_stdin(pool) or _halt_if_nothing_works(pool)
     trials.run()
     if pool.halt_reason and pool.is_stdio:
@@ -261,10 +264,12 @@ def run_trials(pool: ServerPool, folder: str) -> tuple[Trials, list[Finding]]:
     if not (failed_start or ended_by_copy):
         return trials, trials.findings
     pool.reset()
-    alone = Trials(pool, folder, alone=True)
+    written = trials.tools.written  # their calls are not made again, so their findings stand
+    alone = Trials(pool, alone=True, skip=written)
     alone.run()
+    findings = [*alone.findings, *(found for found in trials.findings if found.name in written)]
     if alone.ends_by_itself and (failed_start is None or failed_start.method != "initialize"):
-        return alone, alone.findings
+        return alone, findings
     if failed_start is None:
         assert ended_by_copy is not None
         found = startup.SECOND_INSTANCE.finding("a second copy ends the first", evidence=ended_by_copy.output)
@@ -272,7 +277,7 @@ def run_trials(pool: ServerPool, folder: str) -> tuple[Trials, list[Finding]]:
         found = _failed_start_finding(startup.SECOND_INSTANCE, "beside a running copy", failed_start)
     else:
         found = _failed_start_finding(startup.RESTART, "started again", pool.failed_start)
-    return alone, [found, *alone.findings]
+    return alone, [found, *findings]
 
 
 def _halt_if_child_reads_stdin(pool: ServerPool) -> list[Finding]:

@@ -6,6 +6,9 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from seatrial._calls.folders import Folders
+from seatrial._calls.model import Result
+from seatrial._calls.runner import Pace
 from seatrial._core.errors import UnreachableError
 from seatrial._core.json_values import JsonObject
 from seatrial._health.evidence import OutputSince
@@ -140,10 +143,17 @@ class ServerPool:
     """Starts sessions, and holds what the trials of one server share. Several threads may use it at once."""
 
     def __init__(
-        self, connector: TrialConnector, first_era: Era, options: VetOptions, progress: Callable[[str], None]
+        self,
+        connector: TrialConnector,
+        first_era: Era,
+        options: VetOptions,
+        folder: str,
+        progress: Callable[[str], None],
     ) -> None:
         self.connector, self.unjudged = connector, connector.sibling()
         self.server, self.first_era, self.options, self.progress = connector.server, first_era, options, progress
+        self.folders, self.pace = Folders(folder), Pace(options.calls.rate)  # for every call to a tool
+        self.results: list[list[Result]] = []  # of the calls to real tools, for each run of ToolTrials
         self.is_stdio = connector.transport_name == "stdio"
         self.failed_start: Call | None = None  # a start that failed although it was just like the first
         self._survives_idle = False

@@ -119,7 +119,7 @@ class StepRunner:
             self._blame(attempt.failure)
             return
         try:
-            again = self._attempt(step, self._reply_timeout, _CRASH_DELAY)
+            again = self._attempt(step, self._reply_timeout, _CRASH_DELAY) if step.is_allowed(self.session) else attempt
         except TrialsStoppedError:
             if not self.pool.is_stdio:  # nobody restarts it, so this is all the proof there will be
                 self._blame(attempt.failure)
@@ -135,7 +135,14 @@ class StepRunner:
             self._bisect([*history, step], attempt.failure)
 
     def _attempt(self, step: Step, reply_timeout: float, crash_delay: float = 0.0) -> _Attempt:
-        """Send one step, and then a liveness request."""
+        """Send one step if it is still allowed, and then a liveness request."""
+        if not step.is_allowed(self.session):
+            return _Attempt(step, [], [], OutputSince(self.session.connection))
+        attempt = self._send(step, reply_timeout, crash_delay)
+        step.record(attempt.calls)
+        return attempt
+
+    def _send(self, step: Step, reply_timeout: float, crash_delay: float) -> _Attempt:
         connection = self.session.connection
         sent, notified, began = len(connection.sent), len(connection.notified), time.monotonic()
         output = OutputSince(connection)
@@ -176,7 +183,7 @@ class StepRunner:
     def _confirm_held(self, step: Step) -> None:
         """Report a reply that comes only with the next request, however late that is. A slow one keeps its time."""
         for seconds in (_LONG_CRASH_DELAY, self.pool.short_timeout):
-            calls = step.send(self.session)
+            calls = step.send(self.session) if step.is_allowed(self.session) else []
             waiting = [call for call in calls[-1:] if await_reply(call, seconds).outcome == "timeout"]
             liveness = self.check_liveness(self._reply_timeout)
             await_replies(calls, self._reply_timeout)

@@ -59,6 +59,8 @@ class Step(NamedTuple):
     witness: Json = ABSENT
     pointer: str = ""  # to the part of the request that matters, which the evidence must show
     repeatable: bool = True
+    is_allowed: Callable[[Session], bool] = lambda session: True  # asked before each sending, on that process
+    record: Callable[[list[Call]], None] = lambda calls: None  # gets the calls of each sending, however they ended
     severity: Severity | None = None
     fix: str = ""
     causes: tuple[str, ...] = ()  # the findings that would explain any finding of this step

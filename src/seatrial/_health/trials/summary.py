@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from seatrial._calls.model import Purpose
 from seatrial._core.text import count, duration, listing, visible
 from seatrial._health.trials.environment import why_not_moved
 from seatrial._health.trials.plan import Trials
@@ -29,8 +30,9 @@ def summarise(trials: Trials) -> Summary:
     else:
         requests = sum(len(connection.calls) for connection in pool.connector.connections)
         seen["wire"] = f"{count(requests, 'request')} in every form, and a quiet spell of {duration(pool.options.idle)}"
-    if tools.results:
-        seen["results"] = f"{count(tools.results, 'tool')} called with valid arguments"
+    if tools.working:
+        seen["results"] = f"{count(len(tools.working), 'tool')} called with valid arguments"
+        skipped.pop("results", None)
     elif not first.stop_reason:
         skipped["results"] = _why_no_results(trials)
     if not (pool.is_stdio or trials.http_tried):
@@ -49,8 +51,6 @@ def summarise(trials: Trials) -> Summary:
         notes.append("No tool was called: --no-calls skipped the unknown-tool and invalid-arguments trials.")
     elif tools.no_invalid_call:
         notes.append(f"The invalid-arguments trial was skipped, since {tools.no_invalid_call}.")
-    if tools.left_out:
-        notes.append(visible(f"Not called: {listing(tools.left_out)}."))
     if pool.is_stdio and pool.server.cwd is None and (reason := why_not_moved(pool.server)):
         notes.append(f"The server was not tried in another folder, since {visible(reason)}.")
     return summary
@@ -58,9 +58,9 @@ def summarise(trials: Trials) -> Summary:
 
 def _errors_seen(trials: Trials) -> str:
     refused = ["an unknown method"]
-    if "tools" in trials.pool.first_era.listings:
+    if any(case.purpose is Purpose.UNKNOWN for case in trials.tools.refused):
         refused.append("an unknown tool")
-    if names := list(dict.fromkeys(trials.tools.refusing)):
+    if names := list(dict.fromkeys(case.name for case in trials.tools.refused if case.purpose is Purpose.INVALID)):
         refused.append(visible(f"invalid arguments to {names[0] if len(names) == 1 else count(len(names), 'tool')}"))
     left_out = "; invalid arguments skipped" if trials.tools.no_invalid_call else ""
     return f"refuses {listing(refused)}{left_out}"
@@ -70,4 +70,6 @@ def _why_no_results(trials: Trials) -> str:
     options = trials.pool.options
     if options.no_calls:
         return "--no-calls"
-    return "no tool that may be called gave a result" if options.probe else "valid calls need --probe"
+    if not options.probe:
+        return "valid calls need --probe"
+    return "every valid call failed" if trials.tools.valid else "no tool that may be called gave a result"

@@ -1,38 +1,40 @@
-"""Calls to tools: one that does not exist, invalid arguments where they are safe, and under probe valid ones."""
+"""Trials that call tools: an unknown one, invalid arguments where they are safe, and under --probe valid ones."""
 
 from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
-from seatrial._calls.permissions import is_named, is_read_only, tools_for_invalid_arguments, why_not_callable
+from seatrial._calls.model import UNKNOWN_TOOL, Case, Ending, Purpose, Result
+from seatrial._calls.permissions import LIFTED_BY_NAMING, Leave, is_read_only
+from seatrial._calls.planner import Planner, Subject
+from seatrial._calls.runner import Dispatcher
 from seatrial._core.findings import Finding, Severity
-from seatrial._core.json_values import Json, JsonObject, one_line
+from seatrial._core.json_values import JsonObject, pointer
 from seatrial._core.rules import register
 from seatrial._core.text import shorten, visible
 from seatrial._health.evidence import exchange_evidence
 from seatrial._health.listings import unmet
-from seatrial._health.options import VetOptions
 from seatrial._health.results import result_findings
-from seatrial._health.trials.methods import NOTIFICATION, send_and_cancel, send_request
+from seatrial._health.trials.methods import NOTIFICATION, cancel_after
 from seatrial._health.trials.request_forms import OVERLAP
-from seatrial._health.trials.server_pool import Era
+from seatrial._health.trials.server_pool import Era, ServerPool
 from seatrial._health.trials.steps import Step
 from seatrial._health.trials.waiting import pause
 from seatrial._protocol.connection import Call
 from seatrial._protocol.revisions import METHOD_NOT_FOUND
-from seatrial._protocol.session import Session, needs_input
-from seatrial._schema.examples import Example, invalid_arguments, valid_arguments
+from seatrial._protocol.session import Session
 
-UNKNOWN_TOOL = "seatrial_no_such_tool"
 _SPEC = "2025-11-25/server/tools#error-handling"
 _MOST_TOOLS = 3  # that get invalid arguments
 _MOST_READS = 3  # of resources, and of prompts
 _LONGEST_REPEATED = 3.0  # a call that takes longer is not made again
-_FILE_TROUBLE = rb"(?i)no such file|ENOENT|FileNotFound|read-only file|permission denied|unable to open"
 _BARE = "a call that leaves out its arguments"
 _FAULTS = {"wrong-type": "of the wrong type", "missing-required": "missing"}
+
+_ResultJudge = Callable[[Result], Iterable[Finding]]
 
 UNKNOWN_TOOL_ACCEPTED = register(
     "errors.unknown-tool-accepted",
@@ -51,190 +53,206 @@ INVALID_ACCEPTED = register(
 
 
 class ToolTrials:
-    """The steps for one era's tools. `folder` holds any path that an argument needs."""
+    """The steps that call one era's tools. Those that the user named are called only with `named`, and only once."""
 
-    def __init__(self, era: Era, options: VetOptions, folder: str) -> None:
-        self._era, self._options, self._folder = era, options, folder
-        named = [tool for tool in era.items("tools") if isinstance(tool.get("name"), str)]
-        self._tools = [tool for tool in named if not is_named(tool, options.skip)]
+    def __init__(self, pool: ServerPool, era: Era, *, named: bool = False, skip: Iterable[str] = ()) -> None:
+        self._era, self._options = era, pool.options
+        settings = pool.options.probe_settings
+        self._leave = Leave(settings.call if named else (), (*settings.skip, *skip), invalid_to_readers=True)
+        self._dispatcher = Dispatcher(era.session, self._leave, pool.pace)
+        self._planner = Planner(settings, pool.folders)
+        self._tools = {tool["name"]: tool for tool in era.items("tools") if isinstance(tool.get("name"), str)}
         self._tokens = itertools.count(1000)
         self._accepts_invalid = False
-        self._succeeded: list[tuple[JsonObject, Json, Call]] = []
-        self.refusing: list[str] = []  # the tools that refused invalid arguments
+        self.results: list[Result] = []  # of every call to a real tool
+        self.valid: list[Result] = []  # of each tool's valid call, if the server survived it
+        self.refused: list[Case] = []  # the unknown tool and the invalid arguments that were turned down
         self.no_invalid_call = ""  # why that trial was left out
-        self.without_files: dict[str, Call] = {}  # the valid calls that failed over a file, by tool
-        self.results = 0  # of valid calls
-        self.left_out: list[str] = []  # under probe, each tool that was not called, and why
-
-    def steps(self, *, writing: bool) -> Iterator[Step]:
-        """Later steps depend on how earlier ones went. A tool that may write gets one call, and only if `writing`."""
-        if self._options.no_calls:
-            return
-        if "tools" in self._era.listings:
-            call = send_request("tools/call", {"name": UNKNOWN_TOOL, "arguments": {}})
-            yield Step("unknown-tool", "a call to an unknown tool", call, judge=_unknown_refused, group="unknown-tool")
-            bare = send_request("tools/call", {"name": UNKNOWN_TOOL})
-            yield Step("no-arguments", _BARE, bare, needs=("unknown-tool",))
-        yield from self._invalid_steps(writing)
-        if self._options.probe:
-            yield from self.valid_steps(writing=writing)
-            yield from self._repeated_steps()
-            yield from self._read_steps()
-
-    def valid_steps(self, *, writing: bool) -> Iterator[Step]:
-        for tool in self._tools:
-            if reason := why_not_callable(tool, self._options.call if writing else ()):
-                self.left_out.append(f"{tool['name']} {reason}")
-                continue
-            examples = valid_arguments(tool.get("inputSchema"), values=self._options.values, folder=self._folder)
-            if not examples:
-                self.left_out.append(f"{tool['name']} has no arguments that are valid and harmless")
-                continue
-            yield self._step(tool, "call", "a valid call", examples[0].value, self._judge_valid(tool))
-            if not examples[0].value and is_read_only(tool):
-                bare = self._step(tool, "no-arguments", _BARE, None, self._judge_result(tool))
-                yield bare._replace(needs=(f"call:{tool['name']}", "no-arguments"))
 
     @property
     def working(self) -> set[str]:
         """The tools whose valid call succeeded."""
-        return {tool["name"] for tool, _, _ in self._succeeded}
+        return {result.case.name for result in self.valid if result.succeeded}
 
-    def _invalid_steps(self, writing: bool) -> Iterator[Step]:
-        if not self._tools:
-            self.no_invalid_call = "there is no tool to call"
+    @property
+    def written(self) -> set[str]:
+        """The tools that may write and have had their call."""
+        return {result.case.name for result in self.results if not self._is_repeatable(self._tools[result.case.name])}
+
+    def steps(self) -> Iterator[Step]:
+        """All steps, lazily, since later ones depend on how earlier ones went."""
+        if self._options.no_calls:
             return
-        candidates = tools_for_invalid_arguments(self._tools, self._options.call if writing else ())
-        faulty = ((tool, examples) for tool in candidates if (examples := self._invalid_examples(tool)))
-        chosen = list(itertools.islice(faulty, _MOST_TOOLS if candidates and is_read_only(candidates[0]) else 1))
-        if not chosen:
-            safe = "no tool that is safe to call has a typed parameter"
-            self.no_invalid_call = safe if candidates else "no tool is marked read-only"
-        for tool, examples in chosen:
-            for example in examples:
-                what = f"a call with {visible(shorten(example.parameter, 60))} {_FAULTS[example.label]}"
-                step = self._step(tool, example.label, what, example.value, self._judge_invalid(tool, what))
-                yield step._replace(group="invalid-arguments")
-                if not example.value:
-                    step = self._step(tool, "no-arguments", _BARE, None, self._judge_result(tool))
-                    yield step._replace(group="invalid-arguments", needs=("no-arguments", INVALID_ACCEPTED.id))
+        if "tools" in self._era.listings:
+            case = Case(UNKNOWN_TOOL, {}, Purpose.UNKNOWN)
+            yield self._plain_step(case, "unknown-tool", "a call to an unknown tool")._replace(
+                judge=lambda calls: self._judge_unknown(Result.of(case, calls[0])), group="unknown-tool"
+            )
+            yield self._plain_step(replace(case, bare=True), "no-arguments", _BARE)._replace(needs=("unknown-tool",))
+        yield from self._invalid_steps()
+        if self._options.probe:
+            yield from self.valid_steps()
+            yield from self._repeated_steps()
+            yield from self._read_steps()
 
-    def _invalid_examples(self, tool: JsonObject) -> list[Example]:
-        examples = invalid_arguments(tool.get("inputSchema"), values=self._options.values, folder=self._folder)
-        firsts = (next((example for example in examples if example.label == label), None) for label in _FAULTS)
-        return [example for example in firsts if example is not None]
+    def valid_steps(self) -> Iterator[Step]:
+        for tool in self._tools.values():
+            for case in () if self._leave.refusal(tool) else self._planner.valid_cases(tool)[:1]:
+                yield self._tool_step(case, "call", "a valid call", self._judge_valid)
+                if not case.arguments and is_read_only(tool):
+                    bare = self._tool_step(replace(case, bare=True), "no-arguments", _BARE, self._judge_result)
+                    yield bare._replace(needs=(f"call:{case.name}", "no-arguments"))
+
+    def _invalid_steps(self) -> Iterator[Step]:
+        candidates = self._leave.tools_for_invalid_arguments(self._tools.values())
+        most = _MOST_TOOLS if candidates and is_read_only(candidates[0]) else 1
+        chosen = list(itertools.islice(filter(None, map(self._invalid_cases, candidates)), most))
+        if not chosen:
+            self.no_invalid_call = self._why_no_invalid_call(candidates)
+        for case in itertools.chain(*chosen):
+            step = self._tool_step(case, case.label, _describe_invalid(case), self._judge_invalid)
+            yield step._replace(group="invalid-arguments", pointer=_pointer(case))
+            if not case.arguments:
+                step = self._tool_step(replace(case, bare=True), "no-arguments", _BARE, self._judge_result)
+                yield step._replace(group="invalid-arguments", needs=("no-arguments", INVALID_ACCEPTED.id))
+
+    def _invalid_cases(self, tool: JsonObject) -> list[Case]:
+        """The first case of each kind of fault."""
+        firsts = {case.label: case for case in reversed(self._planner.invalid_cases(tool))}
+        return [firsts[label] for label in _FAULTS if label in firsts]
+
+    def _why_no_invalid_call(self, candidates: list[JsonObject]) -> str:
+        if candidates:
+            return "no tool that is safe to call has a typed parameter"
+        is_unmarked = any(self._leave.refusal(tool) in LIFTED_BY_NAMING for tool in self._tools.values())
+        if is_unmarked and not any(map(is_read_only, self._tools.values())):
+            return "no tool is marked read-only"
+        return "there is no tool to call"
 
     def _repeated_steps(self) -> Iterator[Step]:
-        """The slowest call is the likeliest to be still running when the next message comes."""
-        repeatable = [seen for seen in self._succeeded if is_read_only(seen[0]) and seen[2].seconds < _LONGEST_REPEATED]
-        if not repeatable:
+        """Overlap and cancel the slowest call, the likeliest to be still running when the next message comes."""
+        reading = [result for result in self.valid if result.succeeded and is_read_only(self._tools[result.case.name])]
+        if not (quick := [result for result in reading if result.call.seconds < _LONGEST_REPEATED]):
             return
         # In steps of 50 ms, so that noise does not choose among tools that are all quick.
-        tool, arguments, first = max(repeatable, key=lambda seen: seen[2].seconds // 0.05)
-        one = self._step(tool, "overlap", "4 overlapping calls", arguments, self._judge_result(tool))
+        first = max(quick, key=lambda result: result.call.seconds // 0.05)
+        one = self._tool_step(first.case, "overlap", "4 overlapping calls", self._judge_result)
         yield one._replace(send=lambda session: [call for _ in range(4) for call in one.send(session)], rule=OVERLAP)
 
         def cancel(session: Session) -> list[Call]:
-            send_and_cancel(session, "tools/call", self._params(tool, arguments), first.seconds / 3)
-            pause(session.connection, 1.5 * first.seconds)
+            for call in one.send(session):
+                cancel_after(call, first.call.seconds / 3)
+                pause(session.connection, 1.5 * first.call.seconds)
             return []
 
-        yield Step("cancelled", "the cancellation of a running call", cancel, NOTIFICATION, group="cancelled")
+        what = "the cancellation of a running call"
+        yield Step("cancelled", what, cancel, NOTIFICATION, group="cancelled", is_allowed=one.is_allowed)
 
     def _read_steps(self) -> Iterator[Step]:
-        uris = [uri for item in self._era.items("resources") if isinstance(uri := item.get("uri"), str)]
-        for uri in [uri for uri in uris if not re.match(r"(?i)https?:", uri)][:_MOST_READS]:
-            yield Step("resources/read", "resources/read", send_request("resources/read", {"uri": uri}), group="read")
-        plain = [item for item in self._era.items("prompts") if '"required": true' not in one_line(item)]
-        for prompt in plain[:_MOST_READS]:
-            yield Step(
-                "prompts/get", "prompts/get", send_request("prompts/get", {"name": prompt.get("name")}), group="get"
-            )
+        """Read a few resources, and a few prompts that need no argument."""
+        for key, field, plan in (
+            ("resources", "uri", self._planner.resource),
+            ("prompts", "name", self._planner.prompt),
+        ):
+            planned = (plan(item[field], item) for item in self._era.items(key) if isinstance(item.get(field), str))
+            cases = (one.valid[0] for one in planned if isinstance(one, Subject) and not one.invalid)
+            for case in itertools.islice(cases, _MOST_READS):
+                method = case.request()[0]
+                yield self._plain_step(case, method, method)._replace(group=method)
 
-    def _step(
-        self, tool: JsonObject, key: str, what: str, arguments: Json, judge: Callable[[list[Call]], Iterator[Finding]]
-    ) -> Step:
-        def send(session: Session) -> list[Call]:
-            return [session.connection.send("tools/call", self._params(tool, arguments))]
+    def _plain_step(self, case: Case, key: str, what: str) -> Step:
+        return Step(key, what, lambda session: self._send(session, case))
 
-        name, repeatable = tool["name"], is_read_only(tool) or why_not_callable(tool, self._options.call) is not None
+    def _tool_step(self, case: Case, key: str, what: str, judge: _ResultJudge) -> Step:
+        repeatable = self._is_repeatable(self._tools[case.name])
+
+        def is_allowed(session: Session) -> bool:
+            if self._dispatcher.refusal(session, case):
+                return False
+            # The user's leave still holds for a named tool that has begun to write, but only for one call.
+            return not repeatable or self._is_repeatable(session.connection.tools.get(case.name, {}))
+
+        def results(calls: list[Call]) -> list[Result]:
+            return [self._dispatcher.result(case, call) for call in calls]
+
         return Step(
             key,
             what,
-            send,
-            judge=judge,
-            group=f"{key}:{name}",
-            tool=name,
-            witness=arguments or {},
+            lambda session: self._send(session, case, {"progressToken": next(self._tokens)}),
+            judge=lambda calls: [found for result in results(calls) for found in judge(result)],
+            group=f"{key}:{case.name}",
+            tool=case.name,
+            witness=case.arguments,
             repeatable=repeatable,
+            is_allowed=is_allowed,
+            record=lambda calls: self.results.extend(results(calls)),
         )
 
-    def _params(self, tool: JsonObject, arguments: Json) -> JsonObject:
-        given = {} if arguments is None else {"arguments": arguments}
-        return {"name": tool["name"], **given, "_meta": {"progressToken": next(self._tokens)}}
+    def _is_repeatable(self, tool: JsonObject) -> bool:
+        """Whether the tool needs no leave from the user: it is marked read-only, or its name plainly reads."""
+        return is_read_only(tool) or self._leave.refusal(tool) is not None
 
-    def _judge_result(self, tool: JsonObject) -> Callable[[list[Call]], Iterator[Finding]]:
-        def judge(calls: list[Call]) -> Iterator[Finding]:
-            for call in calls:
-                if call.outcome == "result" and "result" in call.replies[0].message:
-                    yield from result_findings(tool, call.result, self._era.session.revision)
-                elif _lacks_method(call):
-                    yield unmet("tools", call, Severity.BREAKING)
+    def _send(self, session: Session, case: Case, meta: JsonObject | None = None) -> list[Call]:
+        call = self._dispatcher.send(session, case, meta)
+        return [] if call is None else [call]
 
-        return judge
-
-    def _judge_valid(self, tool: JsonObject) -> Callable[[list[Call]], Iterator[Finding]]:
-        def judge(calls: list[Call]) -> Iterator[Finding]:
-            self.results += calls[0].outcome == "result" and not needs_input(calls[0])
-            if needs_input(calls[0]):
-                self.left_out.append(f"{tool['name']} to its end, since it asks for input")
-            if _succeeded(calls[0]):
-                self._succeeded.append((tool, calls[0].message["params"]["arguments"], calls[0]))
-            elif re.search(_FILE_TROUBLE, calls[0].replies[0].frame.raw):
-                self.without_files[tool["name"]] = calls[0]
-            return self._judge_result(tool)(calls)
-
-        return judge
-
-    def _judge_invalid(self, tool: JsonObject, what: str) -> Callable[[list[Call]], Iterator[Finding]]:
-        def judge(calls: list[Call]) -> Iterator[Finding]:
-            call = calls[0]
-            if not _succeeded(call):
-                self.refusing.append(tool["name"])
-            elif not self._accepts_invalid:
-                self._accepts_invalid = True
-                yield INVALID_ACCEPTED.finding(
-                    f"{what} {_how_it_passed(call)}",
-                    kind="tool",
-                    name=tool["name"],
-                    witness=call.message["params"]["arguments"],
-                    evidence=exchange_evidence(call),
-                )
+    def _judge_result(self, result: Result) -> Iterator[Finding]:
+        tool, call = self._tools[result.case.name], result.call
+        if result.case.purpose is Purpose.INVALID and result.claims_success:
             # What a tool makes of arguments that it should have refused need not fit its outputSchema.
-            judged = {key: value for key, value in tool.items() if key != "outputSchema" or not _succeeded(call)}
-            yield from self._judge_result(judged)(calls)
+            tool = {key: value for key, value in tool.items() if key != "outputSchema"}
+        if _lacks_method(result):
+            yield unmet("tools", call, Severity.BREAKING)
+        elif result.ending is not Ending.RPC_ERROR and "result" in call.replies[0].message:
+            yield from result_findings(tool, call.result, self._era.session.revision)
 
-        return judge
+    def _judge_valid(self, result: Result) -> Iterator[Finding]:
+        self.valid.append(result)
+        return self._judge_result(result)
+
+    def _judge_invalid(self, result: Result) -> Iterator[Finding]:
+        case = result.case
+        if _is_refusal(result):
+            self.refused.append(case)
+        elif result.claims_success and not self._accepts_invalid:
+            self._accepts_invalid = True
+            yield INVALID_ACCEPTED.finding(
+                f"{_describe_invalid(case)} {_how_it_passed(result)}",
+                kind="tool",
+                name=case.name,
+                witness=case.arguments,
+                evidence=exchange_evidence(result.call, sent=_pointer(case)),
+            )
+        yield from self._judge_result(result)
+
+    def _judge_unknown(self, result: Result) -> Iterator[Finding]:
+        if result.claims_success:
+            yield UNKNOWN_TOOL_ACCEPTED.finding(
+                f"a call to an unknown tool {_how_it_passed(result)}",
+                evidence=exchange_evidence(result.call),
+                causes=("wire.result-shape:tools/call",),
+            )
+        elif _is_refusal(result):
+            self.refused.append(result.case)
 
 
-def _succeeded(call: Call) -> bool:
-    failed = isinstance(call.result, dict) and call.result.get("isError")
-    return call.outcome == "result" and not failed and not needs_input(call)
+def _describe_invalid(case: Case) -> str:
+    return f"a call with {visible(shorten(case.parameter, 60))} {_FAULTS[case.label]}"
 
 
-def _lacks_method(call: Call) -> bool:
-    error = call.error or {}
-    return error.get("code") == METHOD_NOT_FOUND and bool(re.match(r"(?i)(unknown )?method", str(error.get("message"))))
+def _pointer(case: Case) -> str:
+    return pointer(("params", "arguments", case.parameter))
 
 
-def _how_it_passed(call: Call) -> str:
-    reports_failure = re.search(r"(?i)error|invalid|unknown|not found|required|must be", one_line(call.result)[:500])
-    return "gets a result that tells of a failure, but has no isError" if reports_failure else "succeeds"
+def _is_refusal(result: Result) -> bool:
+    return result.ending in (Ending.TOOL_ERROR, Ending.RPC_ERROR) and not (result.is_throttled or _lacks_method(result))
 
 
-def _unknown_refused(calls: list[Call]) -> Iterator[Finding]:
-    if _succeeded(calls[0]):
-        message = f"a call to an unknown tool {_how_it_passed(calls[0])}"
-        yield UNKNOWN_TOOL_ACCEPTED.finding(
-            message, evidence=exchange_evidence(calls[0]), causes=("wire.result-shape:tools/call",)
-        )
+def _lacks_method(result: Result) -> bool:
+    """Whether the server does not know tools/call at all."""
+    has_code = result.ending is Ending.RPC_ERROR and result.reply.get("code") == METHOD_NOT_FOUND
+    return has_code and bool(re.match(r"(?i)(unknown )?method", result.complaint))
+
+
+def _how_it_passed(result: Result) -> str:
+    return "succeeds" if result.succeeded else "gets a result that tells of a failure, but has no isError"
