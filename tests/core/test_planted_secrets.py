@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import pytest
 
-from seatrial import Server
+from seatrial import Server, capture
 from seatrial._report.formats import FORMATS
 from seatrial._transport.server import secrets_of
 from support import tool, web_server
@@ -127,3 +127,13 @@ def test_ordinary_settings_that_a_server_echoes_everywhere_stay_as_they_are(cli,
 
     assert with_settings == outcome("--", *command)
     assert "get_customer_id" in json.dumps(with_settings)
+
+
+@pytest.mark.parametrize("name", ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"])
+def test_a_server_gets_a_provider_key_only_when_it_is_passed_on(scripted, monkeypatch, name):
+    monkeypatch.setenv(name, "Fake-word")
+    command, *args = scripted(before=f"info['name'] = str({name!r} in os.environ)")
+
+    seen = [capture(Server(command=command, args=args, env=env)).server_name for env in ({}, {name: "Fake-word"})]
+
+    assert seen == ["False", "True"]
