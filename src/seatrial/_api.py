@@ -10,8 +10,9 @@ from seatrial._auth.settings import with_credentials
 from seatrial._config.file import Config
 from seatrial._config.flags import VetFlags, as_names
 from seatrial._config.targets import Target
+from seatrial._core.findings import severity_named
 from seatrial._core.json_values import Json, JsonObject
-from seatrial._core.report import Report
+from seatrial._core.report import Report, showing_from
 from seatrial._core.secrets import Secrets
 from seatrial._protocol.connector import Connector
 from seatrial._protocol.session import Session
@@ -34,8 +35,10 @@ def diff_snapshots(before: Snapshot, after: Snapshot, *, policy: str = "default"
     in the verdict.
     """
     from seatrial._drift import diff
+    from seatrial._runs.diff import with_new_faults
 
-    return diff.diff_snapshots(before, after, policy=policy, min_severity=min_severity)
+    lowest = severity_named(min_severity)
+    return showing_from(with_new_faults(diff.diff_snapshots(before, after, policy=policy)), lowest)
 
 
 def capture(server: ServerLike) -> Snapshot:

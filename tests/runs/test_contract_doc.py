@@ -1,3 +1,4 @@
+import pytest
 from markdown_it import MarkdownIt
 
 import real_servers
@@ -42,9 +43,20 @@ def test_check_keeps_the_page_current_except_under_ci(cli, scripted, tmp_path):
     assert cli("docs", "--check").code == 0
     page.write_text(page.read_text().replace("search", "edited"))
     assert "Updated CONTRACT.md" in cli("check").out
-    scripted(tools=[SEARCH])
+
+
+@pytest.mark.parametrize("adopt", ["accept", "save"])
+def test_the_page_follows_the_baseline_and_never_a_failing_release(cli, scripted, tmp_path, adopt):
+    page = tmp_path / "CONTRACT.md"
+    cli("init", "--", *scripted())
+    cli("baseline", "save")
     cli("check")
-    assert "filter.tags" in page.read_text()
+    before = page.read_text()
+    scripted(tools=[SEARCH])
+
+    assert [cli("check").code, cli("check", "--fail-on", "never").code, page.read_text()] == [3, 0, before]
+    assert "Updated CONTRACT.md" in cli("baseline", adopt).out
+    assert cli("docs", "--check").code == 0
 
 
 def test_probed_sections_outlive_a_run_that_does_not_probe(cli, tmp_path):

@@ -18,7 +18,7 @@ from support import Scripted, tool
 def load(path, text):
     path.parent.mkdir(exist_ok=True)
     path.write_text(text)
-    return {name: loader() for name, loader in read_host_config(path).items()}
+    return {name: entry.load() for name, entry in read_host_config(path).items()}
 
 
 def test_vs_codes_file_with_comments_commas_and_variables(tmp_path, monkeypatch):
@@ -196,6 +196,19 @@ def test_each_server_has_its_baseline_and_a_broken_one_stops_no_other(cli, liste
         0,
         0,
     ]
+
+
+@pytest.mark.parametrize("kept", [["a", "new"], ["new"]])
+def test_a_list_that_changes_is_seen(cli, listed, tmp_path, kept):
+    cli("baseline", "save", "--mcp-config", "mcp.json")
+    entry = json.loads((tmp_path / "mcp.json").read_text())["mcpServers"]["a"]
+    (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": dict.fromkeys(kept, entry)}))
+    lenient = cli("check", "--mcp-config", "mcp.json", "--format", "json")
+    strict = cli("check", "--mcp-config", "mcp.json", "--policy", "strict")
+
+    gone = [note.partition(" ")[0] for note in lenient.json["notes"] if "no longer listed" in note]
+    assert (lenient.code, gone) == (0, [name for name in listed if name not in kept])
+    assert (strict.code, "there is no baseline at seatrial-baseline.new.json" in strict.text) == (4, True)
 
 
 def test_shards_cover_the_list_once(cli, listed):

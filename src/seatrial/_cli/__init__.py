@@ -8,15 +8,25 @@ import sys
 from typing import NoReturn
 
 _M_ARENA_MAX = -8  # from glibc's malloc.h
+# Those that end a process by default, and that a handler can outlive. Python ignores SIGPIPE and SIGXFSZ itself.
+_ENDING_SIGNALS = "INT TERM HUP QUIT BREAK ABRT ALRM USR1 USR2 XCPU VTALRM PROF POLL PWR STKFLT"
 
 
 class _Stopped(KeyboardInterrupt):
+    """A signal asked us to end. It unwinds as Ctrl-C does, so that every server is ended too."""
+
     def __init__(self, number: int) -> None:
         self.number = number
 
 
 def _stop(number: int, _frame: object) -> NoReturn:
     raise _Stopped(number)
+
+
+def _ending_signals() -> list[int]:
+    named = [getattr(signal, f"SIG{name}", 0) for name in _ENDING_SIGNALS.split()]
+    real_time = range(getattr(signal, "SIGRTMIN", 1), getattr(signal, "SIGRTMAX", 0) + 1)
+    return [number for number in (*named, *real_time) if number]
 
 
 def _limit_heap_arenas() -> None:
@@ -35,9 +45,9 @@ def _limit_heap_arenas() -> None:
 def main() -> NoReturn:
     _limit_heap_arenas()
     gc.set_threshold(200_000)  # start-up makes objects that live to the end, so sweeping them only costs time
-    stops = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+    stops = _ending_signals()
     for number in stops:
-        if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:  # nohup is respected
+        if signal.getsignal(number) == signal.SIG_DFL or number == signal.SIGINT:  # nohup and profilers are respected
             signal.signal(number, _stop)
     try:
         from seatrial._cli.root import run

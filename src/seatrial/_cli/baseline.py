@@ -89,22 +89,23 @@ def accept(
 ) -> None:
     """Take the last check's changes into the baseline: all of them, or only those named.
 
-    An ID is as `check` prints it, and may hold * for any text. A server on the command line is captured afresh.
+    An ID is as `check` prints it, and may hold * for any text. The server is captured afresh if flags name
+    or change it, or if that check was made on another branch or with other settings.
 
     \b
       seatrial baseline accept --reason "Release 2.0"
       seatrial baseline accept tool.added:export --reason "New tool"
     """
     target = source.target(baseline)
-    report = run_accept(
-        target, ids, reason=reason, dry_run=dry_run, afresh=bool(source.flags.words or source.flags.url)
-    )
+    report = run_accept(target, ids, reason=reason, dry_run=dry_run)
     if format == "json":
         console.write(format_json(report), exact=True)
         return
     page = console.page_for()
     add_findings(page, report.findings)
     page.gap()
+    for note in report.notes:
+        page.add(note, hang=2)
     taken, left = count(len(report.findings), "change"), report.details["remaining"]
     done = f"{'Would accept' if dry_run else 'Accepted'} {taken} into {target.baseline_path}"
     page.add(

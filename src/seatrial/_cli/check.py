@@ -26,8 +26,8 @@ from seatrial._config.flags import CheckFlags, Parallelism
 @options.judging_options
 @options.server_options
 @options.parallelism_options
-@report_options
 @webhook_options
+@report_options
 def check(
     source: ServerSource,
     judging: CheckFlags,

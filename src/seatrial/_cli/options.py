@@ -85,16 +85,25 @@ def _refuse_near_miss(name: str, known: Iterable[str]) -> None:
 
 
 def bundle(argument: str, build: Callable[..., Any], section: str, *options: click.Option) -> Decorator:
-    """Add `options` to a command, which receives `build(**their_values)` as `argument`."""
+    """Add `options` to a command, which receives `build(**their_values)` as `argument`.
+
+    The lowest decorator's argument is built first, so that the reports are marked as unfinished before the options
+    above them can raise an error.
+    """
     for option in options:
         setattr(option, "section", section)  # noqa: B010
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        command = getattr(function, "__wrapped__", function)
+        bundles = [*getattr(function, "bundles", ()), (argument, build, options)]
+
         @functools.wraps(function)
         def wrapper(**values: Any) -> Any:
-            own = {option.name: values.pop(option.name) for option in options if option.name}
-            return function(**{argument: build(**own)}, **values)
+            for name, builder, own in bundles:
+                values[name] = builder(**{option.name: values.pop(option.name) for option in own if option.name})
+            return command(**values)
 
+        vars(wrapper).update(__wrapped__=command, bundles=bundles)
         wrapper.__click_params__ = [*getattr(function, "__click_params__", []), *reversed(options)]  # type: ignore[attr-defined]
         return wrapper
 
@@ -125,6 +134,9 @@ class ServerSource(NamedTuple):
     def _selected(self, targets: list[Target]) -> list[Target]:
         """Make these the command's servers, whose secrets are masked on stderr and whose traces are saved."""
         console.targets[:] = targets
+        for target, path in self._traces():
+            if holds_earlier_output(path):  # which a killed run must not leave to be taken for its own
+                write_atomic(path, target.transcript.as_json_lines(target.secrets))
         if self.flags.url and (line := credentials_meant_elsewhere(targets[0].config, self.flags.url)):
             console.warn(
                 f"the credentials at {targets[0].config.path}:{line} go to --url too, though it is another origin"
@@ -132,10 +144,14 @@ class ServerSource(NamedTuple):
         return targets
 
     def save_traces(self) -> None:
-        for target in console.targets:
-            if self.trace and target.transcript.entries:
-                path = target.own(self.trace) if len(console.targets) > 1 else self.trace
+        for target, path in self._traces():
+            if target.transcript.entries:
                 write_atomic(path, target.transcript.as_json_lines(target.secrets))
+
+    def _traces(self) -> list[tuple[Target, Path]]:
+        if self.trace is None:
+            return []
+        return [(one, one.own(self.trace) if len(console.targets) > 1 else self.trace) for one in console.targets]
 
 
 def _names_a_snapshot(word: str) -> bool:
@@ -149,6 +165,11 @@ def refuse_to_replace(path: Path | None) -> None:
         return
     if what := "the settings" if path.name in CONFIG_NAMES else "a baseline" if _holds_snapshot(path) else "":
         raise UsageError(f"{path} holds {what}, which this output would replace", hint="Name another file.")
+
+
+def holds_earlier_output(path: Path) -> bool:
+    """Whether an output path is a file with something in it, and not a stream such as /dev/stdout."""
+    return os.path.isfile(path) and os.path.getsize(path) > 0 and not os.path.abspath(path).startswith("/dev/")
 
 
 def _holds_snapshot(path: Path) -> bool:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import click
 
 from seatrial._cli import console
-from seatrial._cli.options import FILE, Decorator, bundle, refuse_to_replace
+from seatrial._cli.options import FILE, Decorator, bundle, holds_earlier_output, refuse_to_replace
 from seatrial._config.file import Config
 from seatrial._config.integrations import SECRET_VARIABLE
 from seatrial._core.errors import SeatrialError, UsageError
@@ -71,6 +71,15 @@ class Output(NamedTuple):
 
             _append_summary(Path(summary), step_summary(report, context))
 
+    def mark_unfinished(self) -> None:
+        """Replace the reports of an earlier run with a failing one, which stays if this run is killed."""
+        if earlier := tuple((name, path) for name, path in self.files if holds_earlier_output(path)):
+            from seatrial._runs.many_servers import unfinished_report
+
+            for name, path in earlier:
+                with contextlib.suppress(SeatrialError):  # it is reported when the real report cannot be written
+                    write_atomic(path, render(name, unfinished_report(), Context()))
+
     @contextlib.contextmanager
     def reporting_errors(self) -> Iterator[None]:
         """Emit a report of the error that the block raises, so that programs still get something that parses."""
@@ -107,7 +116,9 @@ def _output(format: str, json: Path | None, report: Sequence[str], output: Path 
         require_output_path(path)
         if (first := formats.setdefault(os.path.abspath(path), name)) != name:
             raise UsageError(f"{path} is named for both {first} and {name}", hint="Give each format its own file.")
-    return Output(format, tuple(files), to_stdout)
+    chosen = Output(format, tuple(files), to_stdout)
+    chosen.mark_unfinished()
+    return chosen
 
 
 def require_output_path(path: Path) -> None:

@@ -56,8 +56,8 @@ def snapshot(source: ServerSource, output: Path | None, format: str) -> None:
 @click.argument("new")
 @config_option
 @judging_options
-@report_options
 @webhook_options
+@report_options
 def diff(old: str, new: str, config_path: Path | None, judging: CheckFlags, output: Output, notifier: Notifier) -> int:
     """Compare two snapshots, and start nothing.
 

@@ -42,8 +42,8 @@ from seatrial._runs.exit_codes import Outcome
 @options.baseline_option
 @options.judging_options
 @options.server_options
-@report_options
 @webhook_options
+@report_options
 def watch(
     source: ServerSource,
     judging: CheckFlags,
@@ -77,6 +77,7 @@ def watch(
 
     def check() -> RunReport:
         nonlocal target, outcome
+        output.mark_unfinished()
         target = source.target(baseline)  # the settings may be what changed
         outcome = run_check([target], judging._replace(probe=probe))
         return outcome.report

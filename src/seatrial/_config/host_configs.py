@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Collection
-from functools import partial
+from collections.abc import Collection
 from pathlib import Path
 
 from seatrial._core.errors import FileError, SeatrialError
@@ -25,8 +24,8 @@ _TRANSPORTS: dict[str, TransportName | None] = {
 }
 
 
-def read_host_config(path: Path, overridden: Collection[str] = ()) -> dict[str, Callable[[], ResolvedServer]]:
-    """A loader for each enabled server, so that one bad entry spoils no other.
+def read_host_config(path: Path, overridden: Collection[str] = ()) -> dict[str, HostEntry]:
+    """The entry of each enabled server. Each is loaded on its own, so that a bad one spoils no other.
 
     `overridden` names the variables and headers, in lower case, that flags replace.
     """
@@ -42,7 +41,7 @@ def read_host_config(path: Path, overridden: Collection[str] = ()) -> dict[str, 
     if entries is None:
         raise FileError(f"{path} holds no list of servers", hint="It should have mcpServers, servers or mcp_servers.")
     return {
-        name: partial(_load, _Entry(path, name, entry, section.get("inputs"), overridden))
+        name: HostEntry(path, name, entry, section.get("inputs"), overridden)
         for name, entry in entries.items()
         if not (isinstance(entry, dict) and (entry.get("disabled") is True or entry.get("enabled") is False))
     }
@@ -65,7 +64,7 @@ def _document(path: Path) -> JsonObject:
     return document if isinstance(document, dict) else {}
 
 
-class _Entry:
+class HostEntry:
     """One server's settings, with their types checked and their variables filled in as they are read."""
 
     def __init__(self, path: Path, name: str, values: Json, inputs: Json, overridden: Collection[str]) -> None:
@@ -76,6 +75,9 @@ class _Entry:
         folder = path.absolute().parent
         is_in_project = folder.name in _PROJECT_FOLDERS and folder.parent != Path.home()
         self.workspace = folder.parent if is_in_project else folder if path.name == ".mcp.json" else Path.cwd()
+
+    def load(self) -> ResolvedServer:
+        return _load(self)
 
     def error(self, message: str, hint: str) -> FileError:
         return FileError(f"{self.path}: server {self.name!r}: {message}", hint=hint)
@@ -149,7 +151,7 @@ class _Entry:
         return value
 
 
-def _load(entry: _Entry) -> ResolvedServer:
+def _load(entry: HostEntry) -> ResolvedServer:
     kind = entry.text("type", "transport")
     transport = re.sub(r"[-_]", "", kind.lower())
     if transport not in _TRANSPORTS:
@@ -174,13 +176,13 @@ def _load(entry: _Entry) -> ResolvedServer:
         raise entry.error(error.message, error.hint) from None
 
 
-def _timeout(entry: _Entry) -> float:
+def _timeout(entry: HostEntry) -> float:
     """The default timeout, or Codex's `startup_timeout_sec` if that is longer."""
     seconds = entry.values.get("startup_timeout_sec")
     return max(seconds, ResolvedServer.timeout) if isinstance(seconds, int | float) else ResolvedServer.timeout
 
 
-def _headers(entry: _Entry) -> dict[str, str]:
+def _headers(entry: HostEntry) -> dict[str, str]:
     headers = entry.table("headers") | entry.table("http_headers")
     headers |= {
         header: os.environ[name] for header, name in entry.table("env_http_headers").items() if name in os.environ
@@ -190,7 +192,7 @@ def _headers(entry: _Entry) -> dict[str, str]:
     return headers
 
 
-def _env_file(entry: _Entry) -> dict[str, str]:
+def _env_file(entry: HostEntry) -> dict[str, str]:
     if not (name := entry.text("envFile")):
         return {}
     text = read_text(entry.workspace / name, hint=f"It is the envFile of {entry.name!r} in {entry.path}.")

@@ -63,6 +63,11 @@ class NamedServers(dict[str, ServerSettings]):
 class BaselineSettings(NamedTuple):
     path: str = BASELINE_NAME
     resources: bool = True  # off for a server that lists live data as resources
+    settle_seconds: float = 3.0  # how long a server may take to fill its lists
+
+    def validate(self) -> None:
+        if not 0 <= self.settle_seconds <= 3600:
+            raise UsageError("settle_seconds must be from 0 to 3600", hint="The default is 3.")
 
 
 class CheckSettings(NamedTuple):

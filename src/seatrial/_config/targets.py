@@ -7,11 +7,13 @@ from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from seatrial._auth.settings import with_credentials
 from seatrial._config.file import Config, expanded
 from seatrial._config.settings import BaselineSettings, ServerSettings
 from seatrial._core.errors import UsageError
+from seatrial._core.json_values import Json
 from seatrial._core.secrets import Secrets
 from seatrial._core.text import listing, suggestion
 from seatrial._core.yaml_nodes import Node
@@ -40,6 +42,11 @@ class ServerFlags(NamedTuple):
     def names_a_server(self) -> bool:
         return bool(self.words or self.url or self.mcp_config)
 
+    @property
+    def overrides_the_server(self) -> bool:
+        """Whether the flags may give another catalog than the settings alone would."""
+        return any((self.words, self.url, self.headers, self.env, self.cwd, self.protocol))
+
 
 class Target:
     """One server in its project. `name` is empty unless it is one of a list."""
@@ -51,9 +58,13 @@ class Target:
         self.name = name
         self.transcript = Transcript()
         self.settings = config.section("baseline", BaselineSettings)
-        self.baseline_path = self.own(baseline or config.resolve(self.settings.path))
+        self._unnamed_baseline = baseline or config.resolve(self.settings.path)
+        self.baseline_path = self.own(self._unnamed_baseline)
         self.baseline_is_named = baseline is not None
         self.state_folder = config.folder / STATE_FOLDER
+        self.definition: Json = None  # the server's entry in the settings or in a host's config, as it is written
+        self.is_overridden = False  # flags name the server, or change how it is run
+        self.other_names: tuple[str, ...] = ()  # of the rest of its list
         self._load = load
         self._early: Connector | None = None
 
@@ -76,13 +87,24 @@ class Target:
         early, self._early = self._early, None
         return early or Connector(self.server, self.transcript)
 
+    def unlisted_baselines(self) -> dict[str, Path]:
+        """The baselines beside this server's whose servers are not in its list, by the name of the server."""
+        stem, dot, suffixes = self._unnamed_baseline.name.partition(".")
+        pattern = re.compile(rf"{re.escape(stem)}\.([\w%-]+){re.escape(dot + suffixes)}")
+        listed = {_in_file_name(name) for name in (self.name, *self.other_names)}
+        found = ((pattern.fullmatch(path.name), path) for path in sorted(self._unnamed_baseline.parent.glob("*")))
+        return {unquote(match[1]): path for match, path in found if match and match[1] not in listed}
+
     def own(self, path: Path) -> Path:
         """This server's own copy of a file: seatrial-baseline.NAME.json when it is one of a list."""
         if not self.name:
             return path
         stem, dot, suffixes = path.name.partition(".")
-        safe = re.sub(r"[^\w-]", lambda match: f"%{ord(match[0]):02X}", self.name)
-        return path.with_name(f"{stem}.{safe}{dot}{suffixes}")
+        return path.with_name(f"{stem}.{_in_file_name(self.name)}{dot}{suffixes}")
+
+
+def _in_file_name(name: str) -> str:
+    return re.sub(r"[^\w-]", lambda match: f"%{ord(match[0]):02X}", name)
 
 
 def targets_for(config: Config, flags: ServerFlags, baseline: Path | None = None) -> list[Target]:
@@ -92,20 +114,25 @@ def targets_for(config: Config, flags: ServerFlags, baseline: Path | None = None
         from seatrial._config.host_configs import read_host_config
 
         hosted = read_host_config(flags.mcp_config, {name.lower() for name in (*flags.env, *flags.headers)})
-        loaders = {name: partial(_from_host, load, flags) for name, load in hosted.items()}
+        loaders = {name: partial(_from_host, entry.load, flags) for name, entry in hosted.items()}
+        definitions: dict[str, Json] = {name: entry.values for name, entry in hosted.items()}
     elif config.has("servers") and (flags.name or not flags.names_a_server):
         nodes = config.nodes["servers"].mapping()
         loaders = {name: partial(_from_config, config, node, flags) for name, node in nodes.items()}
+        definitions = {name: node.value for name, node in nodes.items()}
     elif flags.name:
         raise UsageError("--server picks from a list of servers, and there is none", hint="Add --mcp-config FILE.")
     else:
-        target = Target(config, partial(_from_config, config, config.nodes.get("server"), flags), "", baseline)
-        return [target]
+        node = config.nodes.get("server")
+        loaders, definitions = {"": partial(_from_config, config, node, flags)}, {"": node.value if node else None}
     if not loaders:
         raise UsageError(f"{flags.mcp_config or config.path} lists no servers", hint="Add one, or name another file.")
     if flags.name and flags.name not in loaders:
         raise UsageError(f"there is no enabled server {flags.name!r}", hint=suggestion(flags.name, loaders, "servers"))
-    targets = [Target(config, load, name, baseline) for name, load in loaders.items() if flags.name in (None, name)]
+    targets = [Target(config, load, name, baseline) for name, load in loaders.items() if flags.name in (None, "", name)]
+    for target in targets:
+        target.definition, target.is_overridden = definitions[target.name], flags.overrides_the_server
+        target.other_names = tuple(name for name in loaders if name != target.name)
     if baseline and len(targets) == 1:
         targets[0].baseline_path = baseline
     return targets

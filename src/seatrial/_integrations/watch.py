@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import itertools
 import os
 import re
@@ -47,7 +48,9 @@ def watch_cycles(
         yield WatchDiffEvent(
             cycle=cycle, timestamp=at, trigger_paths=paths, duration_ms=elapsed, report=report, error=failure
         )
-        paths = changes.wait(last_run=(began, time.time()))
+        ended = time.time()
+        gc.collect()  # a check leaves cycles behind, and the command sets the collector to run seldom
+        paths = changes.wait(last_run=(began, ended))
 
 
 def is_ignored(relative: str, patterns: Sequence[str]) -> bool:

@@ -1,21 +1,24 @@
 """Getting the snapshots that runs compare: from the baseline, from git, or from the server."""
 
 import os
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from seatrial._config.targets import Target
 from seatrial._core.errors import FileError, UsageError
 from seatrial._protocol.connector import Connector
+from seatrial._runs.exit_codes import Outcome
 from seatrial._runs.masking import masked
-from seatrial._snapshot.capture import capture_session
-from seatrial._snapshot.model import FullSnapshot
+from seatrial._snapshot.capture import Settling, capture_session
+from seatrial._snapshot.model import SECTIONS, FullSnapshot, items_of
 from seatrial._snapshot.storage import load_at_ref, load_snapshot, save_snapshot
 from seatrial._transport.server import Server
 
 
 def load_baseline(target: Target) -> FullSnapshot:
     if not target.baseline_path.exists():
-        hint = "Save one with `seatrial baseline save`, and commit it."
+        hint = f"Save one with `seatrial baseline save{f' --server {target.name}' * bool(target.name)}`, and commit it."
         if not target.name and any(target.baseline_path.parent.glob(f"{target.baseline_path.stem}.*.json")):
             hint = "The baselines there belong to a list of servers: name one with --mcp-config FILE --server NAME."
         raise FileError(f"there is no baseline at {target.baseline_path}", hint=hint)
@@ -29,25 +32,61 @@ def load_against(target: Target, reference: str) -> FullSnapshot:
     return load_at_ref(reference, target.baseline_path)
 
 
+def settling_for(target: Target, like: FullSnapshot | None = None, *, always: bool = False) -> Settling:
+    """How to wait for the server's lists, which should be as long as those of the snapshot `like`."""
+    expected = {"tools": len(like.tools), "prompts": len(like.prompts)} if like else {}
+    return Settling(target.settings.settle_seconds, expected, always)
+
+
 @masked
-def capture_target(target: Target, server: Server | None = None, *, prefer: str | None = None) -> FullSnapshot:
+def capture_target(
+    target: Target, server: Server | None = None, *, like: FullSnapshot | None = None, to_store: bool = False
+) -> FullSnapshot:
+    """Capture the server, in the revision of the snapshot `like` if it still speaks that.
+
+    A capture `to_store` is what later runs are held to, so it gives late tools their full time to appear.
+    """
     with Connector(server or target.server, target.transcript) as connector:
-        return capture_session(connector.connect(prefer=prefer), resources=target.settings.resources)
+        session = connector.connect(prefer=like.protocol if like else None)
+        settling = settling_for(target, like, always=to_store)
+        return capture_session(session, resources=target.settings.resources, settling=settling)
 
 
 def capture_twice(target: Target) -> FullSnapshot:
     """Capture two starts, and mark the values that differ between them."""
     from seatrial._snapshot.unstable import mark_unstable
 
-    first = capture_target(target)
-    return mark_unstable(first, capture_target(target, prefer=first.protocol))
+    first = capture_target(target, to_store=True)
+    second = capture_target(target, like=first)
+    if _names(first) < _names(second):
+        # A first start may be short only because it was cold. Its missing tools must not be marked as unstable.
+        third = capture_target(target, like=second)
+        if _names(third) == _names(second):
+            first, second = second, third
+    return mark_unstable(first, second)
+
+
+def _names(snapshot: FullSnapshot) -> set[tuple[str, str]]:
+    return {(section.key, name) for section in SECTIONS for name in items_of(snapshot, section)}
 
 
 def run_snapshot(target: Target, saved: str | None, output: Path | None) -> FullSnapshot:
     """Capture the server, or load the snapshot `saved`, and write it to `output` if there is one."""
     if output and output.exists() and output.resolve() == target.baseline_path.resolve():
         raise UsageError(f"{output} is the baseline", hint="Write it with `seatrial baseline save`.")
-    snapshot = load_snapshot(saved) if saved else capture_target(target)
+    snapshot = load_snapshot(saved) if saved else capture_target(target, to_store=True)
     if output:
         save_snapshot(snapshot, output)
     return snapshot
+
+
+def with_unlisted_baselines(outcome: Outcome, targets: Sequence[Target]) -> Outcome:
+    """Add a note for each baseline whose server has left the list, if the run is about the whole list."""
+    first = targets[0]
+    if not first.name or len(targets) <= len(first.other_names):
+        return outcome
+    notes = tuple(
+        f"{name} has a baseline, but is no longer listed or is disabled. If that is meant, delete {path}."
+        for name, path in first.unlisted_baselines().items()
+    )
+    return outcome._replace(report=replace(outcome.report, notes=(*outcome.report.notes, *notes)))

@@ -1,12 +1,13 @@
 """The runs of `baseline save`, `compare` and `accept`. Nothing else changes a baseline."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 
 from seatrial._config.flags import CheckFlags, Parallelism
 from seatrial._config.grading import matches
 from seatrial._config.targets import Target
-from seatrial._core.errors import FileError, UsageError
+from seatrial._core.errors import FileError, SeatrialError, UsageError
 from seatrial._core.files import read_bytes
 from seatrial._core.findings import Finding
 from seatrial._core.report import Check, RunReport, joined
@@ -16,13 +17,14 @@ from seatrial._drift.diff import diff_snapshots
 from seatrial._report.catalog import contents_line
 from seatrial._report.outline import tally
 from seatrial._runs import state
-from seatrial._runs.baseline import capture_target, capture_twice, load_baseline
+from seatrial._runs.baseline import capture_target, capture_twice, load_baseline, with_unlisted_baselines
 from seatrial._runs.diff import all_changes, compare
+from seatrial._runs.docs import refresh_written_docs
 from seatrial._runs.exit_codes import Outcome, check_outcome
 from seatrial._runs.many_servers import Progress, run_targets
 from seatrial._runs.masking import masked
 from seatrial._snapshot.marks import describe_mark
-from seatrial._snapshot.model import FullSnapshot, identity_of
+from seatrial._snapshot.model import SECTIONS, FullSnapshot, identity_of, items_of
 from seatrial._snapshot.storage import load_snapshot, save_snapshot
 
 _CHECK_AGAIN = "Run `seatrial check` again first."
@@ -44,7 +46,7 @@ def run_save(
         probes = CheckFlags(probe=probe).settings(target.config).probe
         return Outcome(_save(target, probe=probes, call=call, rate=rate, force=force), 0)
 
-    return run_targets(targets, run, parallelism, progress)
+    return with_unlisted_baselines(run_targets(targets, run, parallelism, progress), targets)
 
 
 @masked
@@ -54,6 +56,10 @@ def _save(target: Target, *, probe: bool, call: tuple[str, ...], rate: float | N
     notes += [
         f"{describe_mark(mark)} differs between two starts, so it will raise no drift." for mark in snapshot.unstable
     ]
+    if not any(items_of(snapshot, section) for section in SECTIONS):
+        notes.append(
+            "The server listed nothing. If it fills its lists late, raise baseline.settle_seconds and save again."
+        )
     if previous is not None:
         shapes = {name: shape for name, shape in previous.shapes.items() if name in snapshot.tools}
         snapshot = replace(snapshot, shapes=shapes, accepted=previous.accepted)
@@ -64,6 +70,7 @@ def _save(target: Target, *, probe: bool, call: tuple[str, ...], rate: float | N
         notes += probe_notes
     save_snapshot(snapshot, target.baseline_path)
     state.mark_superseded(target)
+    notes += refresh_written_docs(target, snapshot)
     if previous is None:
         notes.append("Commit it; `seatrial check` compares the server with it.")
     elif changes := tally(all_changes(previous, snapshot)):
@@ -96,17 +103,23 @@ def _previous(target: Target, force: bool) -> tuple[FullSnapshot | None, list[st
 def run_compare(target: Target, flags: CheckFlags) -> Outcome:
     """Compare the last check's capture with the baseline."""
     settings = flags.settings(target.config)
-    report = compare(load_baseline(target), state.last_capture(target), target.config, settings, target.name)
+    baseline, last = load_baseline(target), state.last_capture(target)
+    then, now = state.last_origin(target), state.current_origin(target)
+    if then and (then.settings != now.settings or not then.same_work(now)):
+        raise _foreign_capture(then, now)
+    report = compare(baseline, last, target.config, settings, target.name)
     if state.is_superseded(target) and report.findings:
         report = joined(report, RunReport(notes=(f"The last check is older than the baseline. {_CHECK_AGAIN}",)))
+    elif then and then.commit != now.commit:
+        report = joined(report, RunReport(notes=(f"The last check was made at another commit. {_CHECK_AGAIN}",)))
     return check_outcome(report, settings)
 
 
 @masked
-def run_accept(target: Target, ids: Sequence[str], *, reason: str, dry_run: bool, afresh: bool) -> RunReport:
+def run_accept(target: Target, ids: Sequence[str], *, reason: str, dry_run: bool) -> RunReport:
     """Take all changes, or the named ones, into the baseline. The report holds those that were taken."""
     baseline = load_baseline(target)
-    current = _capture_to_accept(target, baseline, afresh=afresh)
+    current, notes = _capture_to_accept(target, baseline)
     report = all_changes(baseline, current)
     chosen = _chosen(report.findings, ids) if ids else report.findings
     if chosen:
@@ -119,16 +132,63 @@ def run_accept(target: Target, ids: Sequence[str], *, reason: str, dry_run: bool
         reasons = dict.fromkeys((found.id for found in chosen), reason) if reason else {}
         if not dry_run:
             save_snapshot(replace(accepted, accepted={**baseline.accepted, **reasons}), target.baseline_path)
-    return replace(report, findings=chosen, details={"remaining": len(report.findings) - len(chosen)})
+            notes += refresh_written_docs(target, accepted)
+    return replace(
+        report,
+        findings=chosen,
+        notes=(*report.notes, *notes),
+        details={"remaining": len(report.findings) - len(chosen)},
+    )
 
 
-def _capture_to_accept(target: Target, baseline: FullSnapshot, *, afresh: bool) -> FullSnapshot:
-    if afresh:
-        return capture_target(target, prefer=baseline.protocol)
+def _capture_to_accept(target: Target, baseline: FullSnapshot) -> tuple[FullSnapshot, tuple[str, ...]]:
+    """The last check's capture if it belongs to this server, baseline and revision, or else a fresh one; and notes."""
+    then, now = state.last_origin(target), state.current_origin(target)
+    is_near = then is None or ((then.settings, then.baseline) == (now.settings, now.baseline) and then.same_work(now))
+    if target.is_overridden:
+        return _recaptured(target, baseline, may_reuse=is_near and then is not None), ()
+    if then is None or (is_near and (then.is_overridden or then.same_revision(now))):
+        return _last_capture(target, baseline), ()
+    foreign = _foreign_capture(then, now)
+    if then.is_overridden or target.definition is None:
+        raise foreign
+    try:
+        return _recaptured(target, baseline, may_reuse=is_near), (f"Captured afresh, since {foreign.message}.",)
+    except SeatrialError:
+        if not is_near:
+            raise
+        # A job that commits between `check` and `accept` may lack the server's variables by then.
+        return _last_capture(target, baseline), (
+            "The server could not be started, so the last check's capture is used.",
+        )
+
+
+def _last_capture(target: Target, baseline: FullSnapshot) -> FullSnapshot:
     last = state.last_capture(target)
     if state.is_superseded(target) and diff_snapshots(baseline, last).findings:
         raise UsageError("the last check is older than the baseline", hint=_CHECK_AGAIN)
     return last
+
+
+def _recaptured(target: Target, baseline: FullSnapshot, *, may_reuse: bool) -> FullSnapshot:
+    """A fresh capture. If the last check saw the same contract, it keeps the answers that that check probed."""
+    fresh = capture_target(target, like=baseline)
+    if may_reuse and not state.is_superseded(target):
+        with contextlib.suppress(FileError):
+            last = state.last_capture(target)
+            if last.shapes and not diff_snapshots(replace(last, unstable=baseline.unstable), fresh).findings:
+                return replace(fresh, shapes=last.shapes)
+    return fresh
+
+
+def _foreign_capture(then: state.Origin, now: state.Origin) -> UsageError:
+    if then.settings != now.settings:
+        difference = "with other settings for the server"
+    elif not then.same_revision(now):
+        difference = "on another branch" if then.branch != now.branch else "at another commit"
+    else:
+        difference = "against another baseline"
+    return UsageError(f"the last check was made {difference}", hint=_CHECK_AGAIN)
 
 
 def _chosen(findings: Sequence[Finding], patterns: Sequence[str]) -> tuple[Finding, ...]:

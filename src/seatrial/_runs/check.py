@@ -17,11 +17,12 @@ from seatrial._health.passive import passive_health
 from seatrial._protocol.connector import Connector
 from seatrial._protocol.session import Session
 from seatrial._runs import state
-from seatrial._runs.baseline import capture_target, load_against, load_baseline
-from seatrial._runs.diff import concluded
+from seatrial._runs.baseline import capture_target, load_against, load_baseline, settling_for, with_unlisted_baselines
+from seatrial._runs.diff import concluded, with_new_faults
 from seatrial._runs.docs import refresh_docs
 from seatrial._runs.exit_codes import Outcome, check_outcome
-from seatrial._runs.many_servers import Progress, run_targets
+from seatrial._runs.grading import raised_by_settings
+from seatrial._runs.many_servers import Progress, run_targets, shard_of
 from seatrial._runs.masking import masked
 from seatrial._snapshot.capture import list_everything, require_whole, snapshot_of
 from seatrial._snapshot.model import FullSnapshot, identity_of
@@ -48,14 +49,17 @@ def run_check(
     if flags.probe is False and (against_server is not None or call):
         raise UsageError("--no-probe rules out --against-server and --call", hint="Leave one of them out.")
 
+    for target in shard_of(targets, parallelism.shard if parallelism else None):
+        state.forget_run(target)
+
     def run(target: Target) -> Outcome:
-        settings = flags.settings(target.config)
+        settings, origin = flags.settings(target.config), state.current_origin(target)
         old_server = None if against_server is None else _old_server(target.server, against_server)
         report = _check(target, CheckOptions(settings, against, old_server, call, rate, write_docs))
-        state.remember_run(target, report)
+        state.remember_run(target, report, origin)
         return check_outcome(report, settings)
 
-    return run_targets(targets, run, parallelism, progress)
+    return with_unlisted_baselines(run_targets(targets, run, parallelism, progress), targets)
 
 
 def _old_server(new: ResolvedServer, line: str) -> ResolvedServer:
@@ -76,23 +80,25 @@ def _check(target: Target, options: CheckOptions) -> RunReport:
 
 
 def _check_connected(target: Target, options: CheckOptions, connector: Connector) -> RunReport:
-    state.forget_run(target)
     before = _reference(target, options)
     session = connector.connect(prefer=before.protocol if before else None)
-    listings = list_everything(session, resources=target.settings.resources)
+    listings = list_everything(session, resources=target.settings.resources, settling=settling_for(target, before))
     require_whole(session, listings)
     snapshot, behaviour = _behaviour(target, options, connector, session, snapshot_of(session, listings), before)
     if isinstance(transport := session.connection.transport, StdioTransport):
         transport.close_stdin()
-    drift = diff_snapshots(before, snapshot, policy=options.settings.policy) if before else _no_baseline(target)
+    policy = options.settings.policy
+    drift = with_new_faults(diff_snapshots(before, snapshot, policy=policy)) if before else _no_baseline(target)
     findings, checks = passive_health(connector.connections, session, listings, snapshot)
     health = RunReport(findings=tuple(findings), checks=tuple(checks))
     report = replace(joined(drift, health, *behaviour), server=identity_of(snapshot), after=snapshot, command="check")
-    if options.write_docs and target.config.has("docs") and not (options.against or options.old_server or in_ci()):
-        report = joined(report, refresh_docs(target, snapshot, report))
+    counted = {found.id for found in drift.findings} | raised_by_settings(report.findings, target.config)
     report = concluded(report, target.config, options.settings, target.name)
     if not options.settings.strict:
-        report = _with_lesser_health_advisory(report, counted={found.id for found in drift.findings})
+        report = _with_lesser_health_advisory(report, counted)
+    has_passed = report.verdict != "fail" and not check_outcome(report, options.settings).code
+    if options.write_docs and has_passed and not (options.against or options.old_server):
+        report = joined(report, refresh_docs(target, snapshot, report))
     return report
 
 
@@ -104,7 +110,9 @@ def _reference(target: Target, options: CheckOptions) -> FullSnapshot | None:
             raise ServerError(f"with --against-server, {error.message}", hint=error.hint) from None
     if options.against is not None:
         return load_against(target, options.against)
-    if options.settings.fail_on_drift or target.baseline_is_named or in_ci() or target.baseline_path.exists():
+    # Under the strict policy an added tool fails, so a whole server that nobody has pinned must not pass.
+    is_demanded = options.settings.fail_on_drift or options.settings.policy == "strict" or target.baseline_is_named
+    if is_demanded or in_ci() or target.baseline_path.exists():
         return load_baseline(target)
     return None
 

@@ -13,6 +13,7 @@ from seatrial._core.rules import kind_of
 from seatrial._core.text import count
 from seatrial._drift.bump import semver_bump
 from seatrial._drift.diff import diff_snapshots
+from seatrial._health.regressions import new_catalog_faults
 from seatrial._runs.exit_codes import Outcome, check_outcome
 from seatrial._runs.grading import graded
 from seatrial._snapshot.model import FullSnapshot
@@ -27,7 +28,7 @@ def run_diff(old: str, new: str, config: Config, flags: CheckFlags) -> Outcome:
 def compare(
     before: FullSnapshot, after: FullSnapshot, config: Config, settings: CheckSettings, server: str = ""
 ) -> RunReport:
-    return concluded(all_changes(before, after, settings.policy), config, settings, server)
+    return concluded(with_new_faults(all_changes(before, after, settings.policy)), config, settings, server)
 
 
 def all_changes(before: FullSnapshot, after: FullSnapshot, policy: Policy = "default") -> RunReport:
@@ -38,6 +39,13 @@ def all_changes(before: FullSnapshot, after: FullSnapshot, policy: Policy = "def
     from seatrial._behaviour.probe.changes import answer_changes
 
     return joined(report, RunReport(findings=tuple(answer_changes(before, after))))
+
+
+def with_new_faults(report: RunReport) -> RunReport:
+    """Add to a comparison the `catalog` and `client` findings that only its later snapshot has."""
+    assert report.before is not None
+    assert report.after is not None
+    return joined(report, RunReport(findings=tuple(new_catalog_faults(report.before, report.after))))
 
 
 def concluded(report: RunReport, config: Config, settings: CheckSettings, server: str = "") -> RunReport:

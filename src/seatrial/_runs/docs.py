@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
+from seatrial._config.file import in_ci
 from seatrial._config.settings import DocsSettings
 from seatrial._config.targets import Target
 from seatrial._core.errors import FileError, UsageError
@@ -81,7 +82,7 @@ def run_docs(
             raise UsageError("a snapshot cannot be probed", hint="Name the server instead, or leave out --probe.")
         return _draft_page(path, load_snapshot(saved), None, None)
     baseline = load_baseline(target) if target.baseline_path.exists() else None
-    snapshot = capture_target(target, prefer=baseline.protocol) if baseline else capture_twice(target)
+    snapshot = capture_target(target, like=baseline) if baseline else capture_twice(target)
     observed = None
     if probe:
         from seatrial._runs.probing import probe_for_docs
@@ -93,7 +94,7 @@ def run_docs(
 
 def refresh_docs(target: Target, snapshot: FullSnapshot, report: RunReport) -> Report:
     """Bring the page up to date, and say so in a note. A page that cannot be written is only a note too."""
-    if not target.config.section("docs", DocsSettings).on_check:
+    if not target.config.has("docs") or not target.config.section("docs", DocsSettings).on_check or in_ci():
         return Report()
     observed = target.secrets.mask_json(report.details["probe"]) if "probe" in report.details else None
     path = docs_path(target)
@@ -112,3 +113,10 @@ def refresh_docs(target: Target, snapshot: FullSnapshot, report: RunReport) -> R
     except FileError as error:
         return Report(notes=(f"The docs may not be current: {error.message}. {error.hint}",))
     return Report(notes=(f"Updated {path}.",) if page.is_stale else ())
+
+
+def refresh_written_docs(target: Target, baseline: FullSnapshot) -> tuple[str, ...]:
+    """Make an existing page follow a new baseline, since the failing check before it left the page alone."""
+    if not docs_path(target).exists():
+        return ()
+    return refresh_docs(target, baseline, RunReport(before=baseline)).notes

@@ -15,6 +15,7 @@ from seatrial._core.files import write_atomic
 from seatrial._core.json_values import indented
 from seatrial._explore.personas import personas_in
 from seatrial._explore.providers import find_provider
+from seatrial._runs.many_servers import unfinished_report
 from seatrial._runs.masking import masked
 from seatrial._runs.state import keep_file
 
@@ -66,6 +67,9 @@ def run_exploration(
     text_between_markers(outputs.agents, _part_name(target))
     if outputs.scenarios:
         saved_requests(outputs.scenarios, target.name)
+    if outputs.report and outputs.report.is_file():
+        # A killed run must not leave an earlier one's report. That run is still in .seatrial.
+        write_atomic(outputs.report, indented(unfinished_report().to_dict()))
     with target.connector() as connector:
         record, scenarios, stopped_by = explore_server(connector, provider, _plan(target, settings, outputs), listener)
         if stopped_by and not record.has_results:

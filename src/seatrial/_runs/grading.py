@@ -1,5 +1,6 @@
 """Applying the user's re-graded rules and ignored findings to a report."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from seatrial._config.file import Config
@@ -8,6 +9,7 @@ from seatrial._core.findings import Finding, Severity, verdict_for, worst_first,
 from seatrial._core.report import Check, RunReport
 from seatrial._core.text import count, suggestion
 from seatrial._core.yaml_nodes import Node
+from seatrial._runs.exit_codes import LOW_CONFIDENCE_RULE
 from seatrial._runs.rules import all_rules
 
 
@@ -21,7 +23,7 @@ def graded(report: RunReport, config: Config, server: str = "") -> RunReport:
         if reasons or grade == "off":
             ignored.append({"id": found.id, "reason": reasons[0] if reasons else "the rule is off"})
         else:
-            kept.append(replace(found, severity=Severity(grade)) if grade else found)
+            kept.append(_regraded(found, Severity(grade), is_named=found.rule in grades) if grade else found)
     # A mistyped rule matters only when something was found, and loading every rule is slow.
     seen = {found.rule for found in report.findings}
     if report.worst and any(not any(covers(name, rule) for rule in seen) for name, _ in _named_rules(config)):
@@ -31,6 +33,30 @@ def graded(report: RunReport, config: Config, server: str = "") -> RunReport:
         report = replace(report, notes=(*report.notes, note), details={**report.details, "ignored": ignored})
     checks = tuple(_restated(check, report.findings, kept) for check in report.checks)
     return replace(report, findings=worst_first(kept), checks=checks)
+
+
+def _regraded(found: Finding, severity: Severity, *, is_named: bool) -> Finding:
+    """A finding that the user has graded counts, even if it was advisory.
+
+    That latency could not be judged depends on the machine's load, so it counts only if its own rule is named.
+    """
+    return replace(
+        found, severity=severity, advisory=found.advisory and found.rule == LOW_CONFIDENCE_RULE and not is_named
+    )
+
+
+def raised_by_settings(findings: Iterable[Finding], config: Config) -> set[str]:
+    """The ids of the findings whose grade asks for attention: a warning or worse, and no lower than their own.
+
+    A grade that quietens a health finding, as `client: info` does, must not make it fail a check.
+    """
+    grades = config.section("rules", Grades)
+    graded_findings = ((found, grades.of(found.rule)) for found in findings)
+    return {
+        found.id
+        for found, grade in graded_findings
+        if grade and grade != "off" and Severity(grade) >= max(found.severity, Severity.WARNING)
+    }
 
 
 def _restated(check: Check, before: tuple[Finding, ...], after: list[Finding]) -> Check:

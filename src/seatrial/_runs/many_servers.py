@@ -33,6 +33,11 @@ def error_report(error: SeatrialError, secrets: Secrets) -> RunReport:
     return RunReport(findings=(found,), details={"error": {"message": found.message, "hint": found.fix}})
 
 
+def unfinished_report() -> RunReport:
+    """What a report file holds while a run is going on, and so after one that was killed."""
+    return error_report(SeatrialError("the run did not finish", hint="Run it again."), Secrets())
+
+
 def run_targets(
     targets: Sequence[Target],
     run: Callable[[Target], Outcome],
@@ -47,11 +52,11 @@ def run_targets(
     if len(targets) == 1 and shard is None:
         return run(targets[0])
     return run_all(
-        _shard_of(targets, shard), run, code_for=code_for, worst_first=worst_first, jobs=jobs, progress=progress
+        shard_of(targets, shard), run, code_for=code_for, worst_first=worst_first, jobs=jobs, progress=progress
     )
 
 
-def _shard_of(targets: Sequence[Target], shard: str | None) -> list[Target]:
+def shard_of(targets: Sequence[Target], shard: str | None) -> list[Target]:
     """The servers of the shard `I/N`: every Nth by name, so that the shards cover a list exactly once."""
     if shard is None:
         return list(targets)

@@ -4,14 +4,76 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from seatrial._protocol.session import LISTS, Listing, Session
 from seatrial._snapshot.model import SECTIONS, FullSnapshot, keyed
 from seatrial._transport.server import secrets_of
 
+_POLL_SECONDS = 0.5
 
-def list_everything(session: Session, *, resources: bool = True) -> dict[str, Listing]:
-    """Each list that the server's capabilities promise. It stops at one that gets no answer, as the rest would not."""
+
+class Settling(NamedTuple):
+    """How to wait for a server that answers before it has filled its lists."""
+
+    seconds: float = 3.0
+    expected: Mapping[str, int] = {}  # by list, how many items the server is known to have had
+    always: bool = False  # wait even with no sign that items are missing, if the server says that its tools change
+
+
+def list_everything(
+    session: Session, *, resources: bool = True, settling: Settling | None = None
+) -> dict[str, Listing]:
+    """Each list that the server's capabilities promise, listed again for as long as it may still be filling."""
+    settling = settling or Settling()
+    connection, listings = session.connection, _list_once(session, resources)
+    deadline = time.monotonic() + min(settling.seconds, connection.timeout)
+    has_grown = False
+    while _are_whole(session, listings) and (left := deadline - time.monotonic()) > 0:
+        if has_grown or _seems_unfilled(session, listings, settling):
+            pause = min(left, _POLL_SECONDS)
+        elif settling.always and connection.transport.name == "stdio" and _may_change(session, "tools"):
+            pause = left
+        else:
+            break
+        connection.wait_until(lambda: False, pause)
+        if connection.transport.ended or not _are_whole(session, again := _list_once(session, resources)):
+            break
+        has_grown, listings = _size(again) > _size(listings), again
+        if has_grown:  # a list that fills item by item gets more time, within the timeout
+            latest = session.handshake.sent_at + settling.seconds + connection.timeout
+            deadline = min(max(deadline, time.monotonic() + _POLL_SECONDS), latest)
+    return listings
+
+
+def _are_whole(session: Session, listings: Mapping[str, Listing]) -> bool:
+    return not any(is_lost(session, key, listing) for key, listing in listings.items())
+
+
+def _size(listings: Mapping[str, Listing]) -> int:
+    """The number of tools and prompts. Resources may be live data, which grows without end."""
+    return sum(len(listings[key].items) for key in ("tools", "prompts") if key in listings)
+
+
+def _seems_unfilled(session: Session, listings: Mapping[str, Listing], settling: Settling) -> bool:
+    """Whether a server that offers tools lists none, or a list is short and may yet be filled."""
+    lacks_tools = session.declares("tools") and not listings["tools"].items
+    # Some SDKs declare tools for a server that has only resources or prompts, which must not slow every check.
+    if lacks_tools and (settling.always or not any(listing.items for listing in listings.values())):
+        return True
+    return any(
+        len(listing.items) < settling.expected.get(key, 0) and (not listing.items or _may_change(session, key))
+        for key, listing in listings.items()
+    )
+
+
+def _may_change(session: Session, key: str) -> bool:
+    capability = session.capabilities.get(LISTS[key][1])
+    return isinstance(capability, dict) and capability.get("listChanged") is True
+
+
+def _list_once(session: Session, resources: bool) -> dict[str, Listing]:
+    """Each promised list, up to one that gets no answer, as the rest would not either."""
     listings: dict[str, Listing] = {}
     for key, (_, capability) in LISTS.items():
         if key == "resources" and not resources:
@@ -66,8 +128,8 @@ def require_whole(session: Session, listings: Mapping[str, Listing]) -> None:
             raise listing.failure
 
 
-def capture_session(session: Session, *, resources: bool = True) -> FullSnapshot:
+def capture_session(session: Session, *, resources: bool = True, settling: Settling | None = None) -> FullSnapshot:
     """The whole contract, or CallError."""
-    listings = list_everything(session, resources=resources)
+    listings = list_everything(session, resources=resources, settling=settling)
     require_whole(session, listings)
     return snapshot_of(session, listings)
