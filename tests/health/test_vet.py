@@ -4,9 +4,9 @@ import os
 import sys
 
 import pytest
-from seatrial._calls.model import Ending, Purpose
 
 from health import faulty, faulty_command, outcomes
+from seatrial._calls.model import Ending, Purpose
 from seatrial._calls.settings import ProbeSettings
 from seatrial._core.errors import UnreachableError, UsageError
 from seatrial._health.trials.environment import why_not_moved

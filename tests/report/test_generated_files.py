@@ -12,8 +12,8 @@ from seatrial._behaviour.contract.file import contract_from
 from seatrial._behaviour.contract.generate import draft_contract
 from seatrial._behaviour.golden.file import golden_text, load_golden
 from seatrial._behaviour.golden.model import Golden
-from seatrial._behaviour.latency.samples import Samples
 from seatrial._behaviour.latency.timings import Timing, Timings, load_timings, save_timings
+from seatrial._behaviour.latency.verdict import Samples
 from seatrial._behaviour.scenarios.file import scenarios_from, scenarios_text
 from seatrial._compat.convert import migrate
 from seatrial._core.text import is_invisible

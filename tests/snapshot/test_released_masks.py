@@ -101,7 +101,7 @@ def test_a_golden_differs_only_where_the_answer_has_changed(mode, old, new, expe
     golden = load_golden(next((FOLDER / "seatrial-goldens").iterdir()))._replace(mode=mode)
     result = script_with(old, new)["results"]["tools/call"]
 
-    found = mismatch(golden._replace(result=respelled_json(golden.result, golden.kept(result), SERVER)), result)
+    found = mismatch(golden._replace(result=respelled_json(golden.result, golden.normalized(result), SERVER)), result)
 
     assert len(found.differences if found else []) == expected
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Literal, NamedTuple, Self
 
-from seatrial._behaviour.paths import AnswerPath, Match, spelled
+from seatrial._behaviour.paths import AnswerPath, Match, path_text
 from seatrial._calls.answers import parsed, text_of, texts_of
 from seatrial._core.excerpts import common_prefix_length, excerpt
 from seatrial._core.json_values import Json, JsonObject, json_type, one_line, same_json
@@ -168,7 +168,7 @@ class Assertion(NamedTuple):
             return None if is_negated else self._with_message(f"{self.claim}, but is missing{self._root_hint(answer)}")
         for match in matches:
             if holds(match.value, self.value) == is_negated:
-                subject = self._subject(self.path.text if self.path.is_single else spelled(match.steps))
+                subject = self._subject(self.path.text if self.path.is_single else path_text(match.steps))
                 focus = self._focus(match.value)
                 found = excerpt(one_line(match.value), 160, focus)
                 return self._with_message(f"{subject} {self._predicate(focus)}, but is {found}")

@@ -87,7 +87,7 @@ def _bracketed(rest: str) -> str:
     return "$" + (re.sub(_PLAIN_STEP, step, rest) if is_plain else rest)
 
 
-def spelled(steps: Steps) -> str:
+def path_text(steps: Steps) -> str:
     """Steps as a path that a user could type."""
     parts = (
         f"[{step}]"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Sequence
 
-from seatrial._schema.natural import sort_of
+from seatrial._schema.string_kinds import string_kind
 from seatrial._schema.variants import Variant
 
 _DESCRIBED_SORTS = {
@@ -15,10 +15,10 @@ _DESCRIBED_SORTS = {
 
 
 def stands_for(name: str, variants: Sequence[Variant]) -> str:
-    """As `sort_of`, but where the name and format say nothing, the description may."""
+    """As `string_kind`, but where the name and format say nothing, the description may."""
     if any("json-pointer" in variant.all("format") for variant in variants):
         return "json-pointer"
-    if sort := sort_of(name, variants):
+    if sort := string_kind(name, variants):
         return sort
     if re.search(r"(?:(?:^|_)u?id|Ui?d|Id|U?ID)s?$", name):
         return ""

@@ -91,11 +91,3 @@ def plainly_reads(tool: JsonObject) -> bool:
 def is_repeatable(tool: JsonObject) -> bool:
     """Whether a tool that may be called may be called again and again: nothing about it says that it writes."""
     return is_read_only(tool) or plainly_reads({**tool, "name": f"get_{tool.get('name')}"})
-
-
-def why_not_callable(tool: JsonObject, named: Iterable[str] = ()) -> str | None:
-    return Leave(tuple(named)).refusal(tool)
-
-
-def tools_for_invalid_arguments(tools: Iterable[JsonObject], named: Iterable[str] = ()) -> list[JsonObject]:
-    return Leave(tuple(named), invalid_to_readers=True).tools_for_invalid_arguments(tools)

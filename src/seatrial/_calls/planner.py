@@ -21,7 +21,7 @@ from seatrial._core.secrets import MASK
 from seatrial._core.text import count
 from seatrial._schema.compatibility import obstacle
 from seatrial._schema.examples import invalid_arguments, valid_arguments
-from seatrial._schema.natural import sort_of
+from seatrial._schema.string_kinds import string_kind
 from seatrial._schema.validation import SchemaError, is_valid
 from seatrial._schema.variants import variants_of
 from seatrial._schema.walk import Document, subschemas
@@ -179,7 +179,7 @@ class Planner:
             for name, member in table.items():
                 variants = variants_of(document, [member])
                 sort = "path" if is_source_path(name, table) else stands_for(name, variants)
-                if sort in ("host", "path") and not sort_of(name, variants):
+                if sort in ("host", "path") and not string_kind(name, variants):
                     place = "localhost" if sort == "host" else os.path.join(self.folder, "example.txt")
                     if any(variant.allows("string") for variant in variants):
                         yield name, place

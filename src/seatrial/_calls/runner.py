@@ -234,7 +234,7 @@ class Runner:
 
 
 def _spoils_session(call: Call) -> bool:
-    """Whether the next call needs a new session. An HTTP error ends one exchange, unless it says that the session is gone."""
+    """Whether the next call needs a new session. An HTTP error ends only one exchange, unless it is a 404."""
     if call.exchange is not None and call.outcome == "http":
         return call.exchange.error is not None or call.exchange.status == 404
     return not call.answered

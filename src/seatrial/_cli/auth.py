@@ -14,7 +14,8 @@ from seatrial._cli.options import ServerCommand, ServerSource, server_options
 from seatrial._cli.output import format_option
 from seatrial._core import keyring
 from seatrial._core.errors import UsageError
-from seatrial._core.json_values import JsonObject, indented
+from seatrial._core.escapes import indented
+from seatrial._core.json_values import JsonObject
 from seatrial._core.text import listing
 from seatrial._runs.auth import log_out, run_login, run_logout
 from seatrial._transport.addresses import without_secrets

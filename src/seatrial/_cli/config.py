@@ -9,7 +9,7 @@ import click
 from seatrial._cli import console
 from seatrial._cli.options import FILE, ServerCommand, ServerSource, config_option, server_options
 from seatrial._cli.output import format_option
-from seatrial._core.json_values import indented
+from seatrial._core.escapes import indented
 from seatrial._runs.config import run_init, run_validate_config, settings_path
 
 

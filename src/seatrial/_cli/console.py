@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, TextIO
 
 from seatrial._core.errors import FileError
-from seatrial._report.page import Page, Style
+from seatrial._report.page import Style, TerminalText
 from seatrial._runs.masking import mask_text
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def _is_terminal(stream: TextIO | None) -> bool:
     return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
-def page_for(stream: TextIO | None = None) -> Page:
+def page_for(stream: TextIO | None = None) -> TerminalText:
     """A page for the stream, coloured and wrapped on a terminal. NO_COLOR and FORCE_COLOR override the colour."""
     stream = stream or sys.stdout
     is_terminal, width = _is_terminal(stream), None
@@ -32,7 +32,7 @@ def page_for(stream: TextIO | None = None) -> Page:
         with contextlib.suppress(OSError):
             width = os.get_terminal_size(stream.fileno()).columns or None
     is_forced = os.environ.get("FORCE_COLOR", "") not in ("", "0")
-    return Page(color=not os.environ.get("NO_COLOR") and (is_terminal or is_forced), width=width)
+    return TerminalText(color=not os.environ.get("NO_COLOR") and (is_terminal or is_forced), width=width)
 
 
 def write(text: str, *, exact: bool = False, stream: TextIO | None = None) -> None:

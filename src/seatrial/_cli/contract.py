@@ -12,7 +12,7 @@ from seatrial._cli.options import FILE, ServerCommand, ServerSource
 from seatrial._cli.output import Output, format_option, report_options
 from seatrial._config.behaviour import CONTRACT_NAME
 from seatrial._config.flags import CheckFlags
-from seatrial._core.json_values import indented
+from seatrial._core.escapes import indented
 from seatrial._report.consumer_contract import add_contract
 from seatrial._runs import contract as runs
 from seatrial._runs.expectations import run_contract_generate, run_contract_validate

@@ -9,7 +9,7 @@ import click
 from seatrial._cli import console, options
 from seatrial._cli.options import FILE, ServerCommand, ServerSource
 from seatrial._cli.output import format_option
-from seatrial._core.json_values import indented
+from seatrial._core.escapes import indented
 from seatrial._core.text import count, shorten
 from seatrial._runs.docs import DocsPage, run_docs
 

@@ -11,11 +11,11 @@ import click
 from seatrial._cli import console, options
 from seatrial._cli.options import FILE, ServerCommand, ServerSource
 from seatrial._cli.output import format_option, require_output_path
-from seatrial._core.json_values import indented, one_line
+from seatrial._core.escapes import indented
+from seatrial._core.json_values import one_line
 from seatrial._core.text import shorten
 from seatrial._explore.providers import PROVIDERS
-from seatrial._report.agents import agents_markdown
-from seatrial._report.exploration import format_exploration
+from seatrial._report.agents import agents_markdown, format_exploration
 from seatrial._runs.explore import Outputs, explore_settings, run_exploration
 from seatrial._runs.explored_scenarios import default_scenario_file
 

@@ -19,7 +19,8 @@ from seatrial._cli.output import Output, format_option, report_options
 from seatrial._config.behaviour import GOLDENS_FOLDER
 from seatrial._config.flags import CheckFlags
 from seatrial._core.errors import UsageError
-from seatrial._core.json_values import JsonObject, indented, one_line, parse_json
+from seatrial._core.escapes import indented
+from seatrial._core.json_values import JsonObject, one_line, parse_json
 from seatrial._core.text import count, shorten
 from seatrial._runs import golden as store
 from seatrial._runs.expectations import run_golden_compare, run_golden_save

@@ -12,7 +12,8 @@ from seatrial._cli.output import format_option
 from seatrial._config.file import load_config
 from seatrial._config.integrations import RegistrySettings
 from seatrial._config.settings import overridden
-from seatrial._core.json_values import JsonObject, indented
+from seatrial._core.escapes import indented
+from seatrial._core.json_values import JsonObject
 from seatrial._core.text import shorten
 from seatrial._integrations.registry import search_registry, vet_commands
 

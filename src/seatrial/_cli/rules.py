@@ -6,7 +6,7 @@ import click
 
 from seatrial._cli import console
 from seatrial._cli.output import format_option
-from seatrial._core.json_values import indented
+from seatrial._core.escapes import indented
 from seatrial._report.rules import explain_rule, list_rules, rule_as_json, rule_reference
 from seatrial._runs.rules import all_rules, rules_named
 

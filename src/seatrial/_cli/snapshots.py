@@ -19,7 +19,7 @@ from seatrial._cli.output import Notifier, Output, format_option, report_options
 from seatrial._config.file import load_config
 from seatrial._config.flags import CheckFlags
 from seatrial._core.errors import UsageError
-from seatrial._core.json_values import indented
+from seatrial._core.escapes import indented
 from seatrial._core.text import suggestion
 from seatrial._report.catalog import contents_line, format_catalog, format_tool
 from seatrial._runs.baseline import capture_target, run_snapshot

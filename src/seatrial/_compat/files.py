@@ -128,9 +128,9 @@ class FileConverter:
             description=entries["description"].text() if "description" in entries else "",
             scope="first-text",
         )
-        if timestamps and re.search(_LONG_NUMBER, str(golden.kept(golden.result))):
+        if timestamps and re.search(_LONG_NUMBER, str(golden.normalized(golden.result))):
             golden = golden._replace(mask=(_LONG_NUMBER,))
-        return golden._replace(result=golden.kept(golden.result))
+        return golden._replace(result=golden.normalized(golden.result))
 
     def _allowed(self, nodes: list[Node]) -> Iterable[AnswerPath]:
         for node in nodes:

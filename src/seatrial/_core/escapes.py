@@ -17,6 +17,11 @@ def escaped_json(text: str) -> str:
     return _with_escapes(text, lambda char: json.dumps(char)[1:-1])
 
 
+def indented(value: Json, *, sort_keys: bool = False) -> str:
+    """JSON for a file or a pipe, ending in a newline."""
+    return escaped_json(json.dumps(value, ensure_ascii=False, indent=2, sort_keys=sort_keys)) + "\n"
+
+
 def yaml_text(value: Json) -> str:
     """Block-style YAML in the value's own order, which reads back as the same JSON."""
     from ruamel.yaml import YAML

@@ -90,12 +90,6 @@ def one_line(value: Json) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def indented(value: Json, *, sort_keys: bool = False) -> str:
-    """JSON for a file or a pipe, ending in a newline. A lone surrogate stays an escape, so it always encodes."""
-    text = json.dumps(value, ensure_ascii=False, indent=2, sort_keys=sort_keys)
-    return text.encode("utf-8", "backslashreplace").decode("utf-8") + "\n"
-
-
 def pointer(parts: Iterable[str | int]) -> str:
     return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in parts)
 

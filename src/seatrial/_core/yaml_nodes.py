@@ -263,18 +263,3 @@ class _Builder:
             else:
                 entries[name] = node
         return merged | entries
-
-
-def yaml_text(value: Json) -> str:
-    """Block-style YAML in the value's own order, which reads back as the same JSON."""
-    import io
-
-    from ruamel.yaml import YAML
-
-    writer, text = YAML(typ="safe", pure=True), io.StringIO()
-    writer.default_flow_style, writer.width = False, 100_000
-    writer.representer.sort_base_mapping_type_on_output = False
-    writer.representer.ignore_aliases = lambda _: True
-    writer.indent(mapping=2, sequence=4, offset=2)
-    writer.dump(value, text)
-    return text.getvalue()

@@ -12,9 +12,8 @@ from seatrial._drift.change import Change, Direction
 from seatrial._drift.diff import changes_in, new_poisoning, scope_of
 from seatrial._drift.server import PROTOCOL
 from seatrial._drift.tools import schemas_of
-from seatrial._snapshot.document import copied_at, document_of, with_document
-from seatrial._snapshot.model import SECTIONS, FullSnapshot, items_of, with_items
-from seatrial._snapshot.unstable import settled
+from seatrial._snapshot.model import SECTIONS, FullSnapshot, copied_at, document_of, items_of, with_document, with_items
+from seatrial._snapshot.unstable import normalized
 
 # Each try at a smaller set of ids costs a diff.
 _MOST_TRIES = 24
@@ -32,12 +31,12 @@ def accept_changes(baseline: FullSnapshot, current: FullSnapshot, findings: Iter
     if unknown := sorted(named - _ids(changes)):
         raise UsageError(f"there is no change {listing(unknown)}", hint="Run seatrial check for the current ids.")
     if named == _ids(changes):
-        return settled(_accept_all(baseline, scope.after, changes))
+        return normalized(_accept_all(baseline, scope.after, changes))
     accepted = _accept_exactly(baseline, current, changes, named)
     if accepted is None:
         raise _inseparable_error(named, _smallest_acceptable_set(baseline, current, changes, named))
     _require_poisoning_accepted({found.id for found in chosen if found.family == "poisoning"}, accepted, current)
-    return settled(accepted)
+    return normalized(accepted)
 
 
 def _require_poisoning_accepted(poisoning: Set[str], accepted: FullSnapshot, current: FullSnapshot) -> None:

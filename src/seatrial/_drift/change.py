@@ -19,10 +19,10 @@ class Pair(NamedTuple):
     new: JsonObject
     old_name: str = ""
     new_name: str = ""
-    blind: frozenset[str] = frozenset()  # the fields that one side cannot have
+    uncompared: frozenset[str] = frozenset()  # the fields that one side cannot have
 
     def values(self, field: str) -> tuple[Json, Json]:
-        return (None, None) if field in self.blind else (self.old.get(field), self.new.get(field))
+        return (None, None) if field in self.uncompared else (self.old.get(field), self.new.get(field))
 
     def change(
         self,

@@ -83,7 +83,7 @@ def common_changes(pair: Pair, rules: CommonRules, known: Set[str], *, titles: b
 def field_changes(
     pair: Pair, rule: Rule, old: JsonObject, new: JsonObject, *, known: Set[str] = frozenset(), within: Path = ()
 ) -> Iterator[Change]:
-    if "other" in pair.blind:
+    if "other" in pair.uncompared:
         return
     for key in sorted((old.keys() | new.keys()) - known):
         before, after, path = old.get(key), new.get(key), (*within, key)

@@ -10,8 +10,8 @@ from seatrial._drift.change import Change
 from seatrial._drift.lists import PROMPT_ADDED, TOOL_ADDED, list_changes
 from seatrial._drift.scope import Scope
 from seatrial._drift.server import server_changes
-from seatrial._snapshot.marks import steadied
 from seatrial._snapshot.model import SECTIONS, FullSnapshot, Snapshot, identity_of
+from seatrial._snapshot.unstable import with_placeholders
 
 POLICIES = ("default", "strict")
 
@@ -50,8 +50,8 @@ def diff_snapshots(
 
 def scope_of(before: FullSnapshot, after: FullSnapshot) -> Scope:
     """The two sides, each with the other's unstable values in place of its own."""
-    after = steadied(after, before)
-    return Scope(steadied(before, after), after)
+    after = with_placeholders(after, before)
+    return Scope(with_placeholders(before, after), after)
 
 
 def changes_in(scope: Scope) -> list[Change]:

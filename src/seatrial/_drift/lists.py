@@ -13,9 +13,9 @@ from seatrial._drift.renames import moved_resources, renamed_items
 from seatrial._drift.resources import resource_changes
 from seatrial._drift.scope import Scope
 from seatrial._drift.tools import tool_changes
-from seatrial._snapshot.marks import mark_tree, with_marked_values
 from seatrial._snapshot.model import PROMPTS, RESOURCES, TEMPLATES, TOOLS, Section, items_of
 from seatrial._snapshot.order import ordered_item
+from seatrial._snapshot.unstable import mark_tree, with_marked_values
 
 TOOL_ADDED = register(
     "tool.added",
@@ -116,7 +116,7 @@ def _is_same(old: JsonObject, new: JsonObject) -> bool:
 
 
 def _item_changes(scope: Scope, section: Section, pair: Pair) -> Iterator[Change]:
-    pair = pair._replace(blind=scope.uncompared_in_item(section, pair.old, pair.new))
+    pair = pair._replace(uncompared=scope.uncompared_in_item(section, pair.old, pair.new))
     scope.changed_pairs.append(pair)
     if free_meta_differs(pair):
         scope.changed_meta.append(pair.new_name)

@@ -46,8 +46,10 @@ class NewPoisoning:
 
     def in_server(self, unknown: Set[str]) -> Iterator[Finding]:
         after = self._after
-        blind = {"instructions"} & unknown | (set(after.server_details) if "server" in unknown else set())
-        return self.in_pair(Pair(None, server_texts(self._before), server_texts(after), blind=frozenset(blind)))
+        uncompared = {"instructions"} & unknown | (set(after.server_details) if "server" in unknown else set())
+        return self.in_pair(
+            Pair(None, server_texts(self._before), server_texts(after), uncompared=frozenset(uncompared))
+        )
 
     def in_pair(self, pair: Pair) -> Iterator[Finding]:
         item = {field: value for field, value in pair.new.items() if not _is_uncompared(pair, field)}
@@ -98,7 +100,11 @@ def _address_sign(text: str, known: Set[str], hosts: Set[str], *, is_added: bool
 
 def _is_uncompared(pair: Pair, field: str) -> bool:
     """The earlier side could not have held the field, so nothing says that its text is new."""
-    return field in pair.blind or field in LIVE_RESOURCE_FIELDS or ("other" in pair.blind and field not in _SPECIFIED)
+    return (
+        field in pair.uncompared
+        or field in LIVE_RESOURCE_FIELDS
+        or ("other" in pair.uncompared and field not in _SPECIFIED)
+    )
 
 
 def _may_hold_address(text: str) -> bool:

@@ -83,7 +83,7 @@ def _argument_changes(pair: Pair, name: str, old: JsonObject, new: JsonObject) -
         rule, state = (ARGUMENT_REQUIRED, "required") if new.get("required") else (ARGUMENT_OPTIONAL, "optional")
         yield pair.change(rule, f"argument {name} is now {state}", (*path, "required"), path=path)
     for field, rule in (("description", PROMPT.description), ("title", PROMPT.title)):
-        if pair.blind.isdisjoint((field, f"arguments.{field}")):
+        if pair.uncompared.isdisjoint((field, f"arguments.{field}")):
             what = f"{field} of argument {name}"
             yield from text_change(pair, rule, what, old.get(field), new.get(field), (*path, field), path=path)
     yield from field_changes(pair, PROMPT.field, old, new, known=_ARGUMENT_FIELDS, within=path)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from seatrial._core.json_values import Json, JsonObject, same_json
 from seatrial._drift.change import as_object
-from seatrial._snapshot.document import members
+from seatrial._snapshot.model import members
 
 Items = Mapping[str, JsonObject]
 

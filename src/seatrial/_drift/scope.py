@@ -62,14 +62,14 @@ class Scope:
     def uncompared_by_revision(self, spans: Spans, old: JsonObject, new: JsonObject, label: str) -> frozenset[str]:
         if not self._revisions_differ:
             return frozenset()
-        blind = frozenset(
+        uncompared = frozenset(
             field
             for field, (first, last) in spans.items()
             for revision, item in ((self.before.protocol, old), (self.after.protocol, new))
             if revision and item.get(field) is None and not first <= revision <= last
         )
-        self._not_in_revision.update(label + field for field in blind if field in old or field in new)
-        return blind
+        self._not_in_revision.update(label + field for field in uncompared if field in old or field in new)
+        return uncompared
 
     def notes(self) -> Iterator[str]:
         if missing := [*self._unknown_parts(), *sorted(self._not_in_format)]:

@@ -9,8 +9,7 @@ from seatrial._core.rules import register
 from seatrial._drift.change import Change, Pair, Path, as_object
 from seatrial._drift.common_fields import SERVER, common_changes, text_change
 from seatrial._drift.scope import CAPABILITY_SPANS, SERVER_SPANS, Scope
-from seatrial._snapshot.document import document_of
-from seatrial._snapshot.model import FullSnapshot
+from seatrial._snapshot.model import FullSnapshot, document_of
 
 _SPEC = "2025-11-25/basic/lifecycle#capability-negotiation"
 
@@ -74,7 +73,7 @@ def server_changes(scope: Scope) -> Iterator[Change]:
         yield from text_change(pair, INSTRUCTIONS, "instructions", *pair.values("instructions"), ("instructions",))
     if "server" not in scope.unknown:
         old, new = before.server_details, after.server_details
-        details = Pair(None, old, new, blind=scope.uncompared_by_revision(SERVER_SPANS, old, new, "server "))
+        details = Pair(None, old, new, uncompared=scope.uncompared_by_revision(SERVER_SPANS, old, new, "server "))
         for finding, _, places, _ in common_changes(details, SERVER, set()):
             named = replace(finding, message=f"server {finding.message}")
             yield Change(named, pair, tuple(("server", *place) for place in places))

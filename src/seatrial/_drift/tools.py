@@ -115,6 +115,10 @@ def _title_changes(pair: Pair) -> Iterator[Change]:
     old, new = outer[0] or inner[0], outer[1] or inner[1]
     if same_json(old, new):  # older clients know only the inner one
         old, new = inner[0] or outer[0], inner[1] or outer[1]
-    if "title" in pair.blind and not (old and new) and (old or new) in (pair.old.get("title"), pair.new.get("title")):
+    if (
+        "title" in pair.uncompared
+        and not (old and new)
+        and (old or new) in (pair.old.get("title"), pair.new.get("title"))
+    ):
         return
     yield from text_change(pair, TOOL.title, "title", old, new, ("title",), ("annotations", "title"))

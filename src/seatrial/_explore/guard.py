@@ -13,8 +13,8 @@ from seatrial._calls.parameter_kinds import is_source_path, stands_for
 from seatrial._core.json_values import Json, JsonObject, is_too_deep, one_line, pointer
 from seatrial._core.text import shorten
 from seatrial._explore.destinations import Destination, destinations_in, host_in, readings_of
-from seatrial._schema.natural import sort_of
 from seatrial._schema.solver.places import item_place, member_place
+from seatrial._schema.string_kinds import string_kind
 from seatrial._schema.validation import expansion_problems
 from seatrial._schema.variants import Variant, variants_of
 from seatrial._schema.walk import Document
@@ -116,13 +116,13 @@ class _Reader:
                 if not any(key in variant.properties for variant in variants):
                     yield from ((at, found) for found in self._in_text(key, ""))
                 # In {"host": {"name": "db"}}, the outer key says what the value is.
-                inner = name if key in ("name", "value") and sort_of(name, ()) in _ADDRESS_SORTS else key
+                inner = name if key in ("name", "value") and string_kind(name, ()) in _ADDRESS_SORTS else key
                 if is_source_path(key, value):
                     inner = "path"
                 yield from self.destinations(child, _member(variants, key), (*at, key), inner, layers)
             yield from self._in_defaults(value, variants, at, layers)
         elif isinstance(value, list):
-            sort_name = name if sort_of(name, ()) else stands_for(name, variants) or name
+            sort_name = name if string_kind(name, ()) else stands_for(name, variants) or name
             for index, child in enumerate(value):
                 places = [item_place(variant, index, name) for variant in variants]
                 yield from self.destinations(child, _either(places), (*at, index), sort_name, layers)

@@ -67,7 +67,7 @@ class Model:
             reply = self._endpoint.complete(question, room)
         except PromptTooLongError as error:
             record.note(f"A question was left out, as it does not fit the model's context: {error.message}")
-            return None, "did not fit the model's context"
+            return None, Problem.UNSENT
         value = secrets.mask_contract(json_in(reply.text))
         if isinstance(value, dict) and value.get("name") == question.name:  # a call of our tool, written out as text
             value = value.get("arguments")

@@ -63,6 +63,7 @@ class Problem(StrEnum):
     TRUNCATED = "was cut off at the token limit"
     REFUSED = "was a refusal"
     MALFORMED = "was not the JSON asked for"
+    UNSENT = "did not fit the model's context"
 
 
 class Turn(NamedTuple):

@@ -14,7 +14,6 @@ from seatrial._calls.runner import Pace, Runner
 from seatrial._core.errors import SeatrialError, ServerError, UsageError
 from seatrial._core.json_values import JsonObject
 from seatrial._core.text import count, suggestion
-from seatrial._explore.bench import Bench
 from seatrial._explore.endpoint import Endpoint
 from seatrial._explore.guard import ANY, Guard
 from seatrial._explore.leaks import unmistakable_in
@@ -25,7 +24,8 @@ from seatrial._explore.providers import Provider, ProviderError
 from seatrial._explore.record import Attempt, Exploration, Problem
 from seatrial._explore.scenarios import confirmed_scenarios
 from seatrial._explore.selection import measure_selection
-from seatrial._explore.visits import OutOfCallsError, Visits
+from seatrial._explore.tool_calls import ToolCaller
+from seatrial._explore.tool_sessions import OutOfCallsError, ToolSessions
 from seatrial._protocol.connector import Connector
 from seatrial._protocol.session import Session
 from seatrial._snapshot.capture import require_whole, snapshot_of
@@ -134,7 +134,9 @@ class _Run:
         cwd = os.path.abspath(os.sep if server.url else server.cwd or ".")
         guard = Guard(record.snapshot.tools, record.withheld, hosts=plan.hosts, folders=self._folders, cwd=cwd)
         self._runner = Runner(connector, session, Leave(tuple(plan.call)), Pace(plan.rate))
-        self._bench = Bench(record, self._runner, guard, server, lambda attempt: listener.attempted(record, attempt))
+        self._caller = ToolCaller(
+            record, self._runner, guard, server, lambda attempt: listener.attempted(record, attempt)
+        )
         endpoint = Endpoint(
             provider, timeout=plan.timeout, mask=lambda text: secrets_of(server).mask(text), waiting=listener.waiting
         )
@@ -161,7 +163,7 @@ class _Run:
             hosts=plan.hosts,
             folders=self._folders,
         )
-        visits = Visits(record, self._model, self._bench, tools, briefed, self._doing)
+        visits = ToolSessions(record, self._model, self._caller, tools, briefed, self._doing)
         share = 1 - _SELECTION_SHARE if plan.requests_each else 1
         if tools:
             for done, persona in enumerate(plan.personas, 1):
@@ -184,7 +186,7 @@ class _Run:
         self._doing("confirming the scenarios")
         secrets = secrets_of(self._server)
         return confirmed_scenarios(
-            self._record, self._bench.results, self._runner, scratch=self._scratch, secrets=secrets
+            self._record, self._caller.results, self._runner, scratch=self._scratch, secrets=secrets
         )
 
     def _doing(self, step: str) -> None:

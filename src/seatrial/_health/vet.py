@@ -12,9 +12,8 @@ from seatrial._calls.model import Result
 from seatrial._core.findings import Finding, worst_first
 from seatrial._core.report import RunReport
 from seatrial._core.rules import judge
-from seatrial._health.catalog.cost import context_cost
-from seatrial._health.catalog.documentation import documentation_score
 from seatrial._health.catalog.lints import catalog_findings
+from seatrial._health.catalog.measures import context_cost, documentation_score
 from seatrial._health.checks import FAMILIES, catalog_skips, catalog_summary, checks_for, handshake_summary
 from seatrial._health.clients.compatibility import clients_named, judge_clients
 from seatrial._health.deduplication import without_effects

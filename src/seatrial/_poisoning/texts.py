@@ -3,8 +3,7 @@
 from collections.abc import Set
 
 from seatrial._core.json_values import Json, JsonObject
-from seatrial._snapshot.document import members
-from seatrial._snapshot.model import FullSnapshot
+from seatrial._snapshot.model import FullSnapshot, members
 
 Place = tuple[str, ...]
 

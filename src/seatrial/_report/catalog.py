@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from seatrial._core.json_values import Json, JsonObject, indented, one_line
+from seatrial._core.escapes import indented
+from seatrial._core.json_values import Json, JsonObject, one_line
 from seatrial._core.text import count, listing, shorten
-from seatrial._report.page import Page
+from seatrial._report.page import TerminalText
 from seatrial._schema.fields import fields
-from seatrial._snapshot.marks import describe_mark
 from seatrial._snapshot.model import SECTIONS, FullSnapshot, Snapshot, items_of
+from seatrial._snapshot.unstable import describe_mark
 
 _HEADINGS = {
     "tools": "Tools",
@@ -36,7 +37,7 @@ def traits_of(tool: JsonObject) -> list[str]:
     return [words for (hint, value), words in _TRAITS.items() if annotations.get(hint) is value]
 
 
-def format_catalog(snapshot: FullSnapshot, page: Page) -> str:
+def format_catalog(snapshot: FullSnapshot, page: TerminalText) -> str:
     title = f"{snapshot.server_name} {snapshot.server_version}".strip() or "An unnamed server"
     page.add((title, "bold"), f", protocol {snapshot.protocol}" if snapshot.protocol else "")
     page.add(contents_line(snapshot))
@@ -62,7 +63,7 @@ def format_catalog(snapshot: FullSnapshot, page: Page) -> str:
     return page.text()
 
 
-def format_tool(name: str, tool: JsonObject, page: Page) -> str:
+def format_tool(name: str, tool: JsonObject, page: TerminalText) -> str:
     """One tool in full: its description, its fields and its schemas."""
     _add_item(page, name, tool, brief=False)
     for heading, key in (("Input schema", "inputSchema"), ("Output schema", "outputSchema")):
@@ -74,7 +75,7 @@ def format_tool(name: str, tool: JsonObject, page: Page) -> str:
     return page.text()
 
 
-def _add_item(page: Page, name: str, item: JsonObject, *, brief: bool) -> None:
+def _add_item(page: TerminalText, name: str, item: JsonObject, *, brief: bool) -> None:
     indent = 2 if brief else 0
     tags = traits_of(item) + ([item["mimeType"]] if isinstance(item.get("mimeType"), str) else [])
     page.add((name, "cyan"), (f"  ({', '.join(tags)})" if tags else "", "dim"), indent=indent)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from seatrial._core.report import RunReport
 from seatrial._report.groups import ungrouped
 from seatrial._report.outline import Context, by_server, closing_lines, label_of, skipped_checks, verdict_line
-from seatrial._report.page import Page
+from seatrial._report.page import TerminalText
 
 
 def render(report: RunReport, context: Context) -> str:
-    page = Page()
+    page = TerminalText()
     for name, own in by_server(report).items():
         server = f"[{name}] " if name else ""
         for found in own.findings:

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 
 from seatrial._behaviour.contract.model import Contract, Example, ToolUse
 from seatrial._core.json_values import Json
-from seatrial._report.page import Page
+from seatrial._report.page import TerminalText
 from seatrial._schema.fields import fields
 
 
-def add_contract(page: Page, contract: Contract) -> None:
+def add_contract(page: TerminalText, contract: Contract) -> None:
     server = " ".join(filter(None, (contract.server_name, contract.min_version and f"{contract.min_version} or later")))
     page.add((contract.source, "bold"), f" relies on {contract.contents}{f' of {server}' if server else ''}")
     for name, tool in contract.tools.items():
@@ -24,7 +24,7 @@ def add_contract(page: Page, contract: Contract) -> None:
 
 
 def _add_use(
-    page: Page, kind: str, name: str, required: bool, rows: dict[str, list[str]], examples: Iterable[Example]
+    page: TerminalText, kind: str, name: str, required: bool, rows: dict[str, list[str]], examples: Iterable[Example]
 ) -> None:
     page.gap()
     page.add((f"{kind} ", "dim"), (name, "bold"), "" if required else " (if the server has it)")

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from seatrial._core.escapes import escaped_json
 from seatrial._core.json_values import Json
 from seatrial._core.text import visible
-from seatrial._snapshot.formats.writing import reviewable
+from seatrial._snapshot.formats.parts import reviewable
 
 COMMAND_OPENING = r"##(?=\w{0,12}\[)"  # GitHub's ##[name], Azure's ##vso[name] and TeamCity's ##teamcity[name]
 # The comments between which seatrial keeps its parts of a Markdown file, and the probed sections of CONTRACT.md.

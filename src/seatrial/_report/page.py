@@ -24,7 +24,7 @@ _CODES = {
 _NARROWEST_COLUMN = 24
 
 
-class Page:
+class TerminalText:
     """Styled lines of text. With a `width`, long lines wrap under their own indent."""
 
     def __init__(self, *, color: bool = False, width: int | None = None) -> None:

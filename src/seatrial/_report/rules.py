@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from seatrial._core.json_values import JsonObject
 from seatrial._core.rules import Rule
 from seatrial._report.escaping import table
-from seatrial._report.page import Page
+from seatrial._report.page import TerminalText
 
 _SPECIFICATION = "https://modelcontextprotocol.io/specification/"
 
@@ -22,7 +22,7 @@ def rule_as_json(rule: Rule) -> JsonObject:
     return {"id": rule.id, "severity": rule.severity.value, "why": rule.why, "fix": rule.fix, **spec}
 
 
-def list_rules(rules: Sequence[Rule], page: Page) -> str:
+def list_rules(rules: Sequence[Rule], page: TerminalText) -> str:
     width = max(len(rule.id) for rule in rules) + 2
     for _, family in _by_family(rules):
         for rule in family:
@@ -31,7 +31,7 @@ def list_rules(rules: Sequence[Rule], page: Page) -> str:
     return page.text()
 
 
-def explain_rule(rule: Rule, page: Page) -> str:
+def explain_rule(rule: Rule, page: TerminalText) -> str:
     page.add((rule.id, "bold"), f" ({rule.severity} by default)")
     page.gap()
     for label, text in (("Why", rule.why), ("Fix", rule.fix), ("See", spec_url(rule))):

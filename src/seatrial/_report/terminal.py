@@ -10,7 +10,7 @@ from seatrial._core.text import count, visible
 from seatrial._report.figures import Figure, figures_for
 from seatrial._report.groups import Group, grouped
 from seatrial._report.outline import Context, by_server, closing_lines, label_of, server_line, tally
-from seatrial._report.page import Page, Span, Style
+from seatrial._report.page import Span, Style, TerminalText
 from seatrial._report.word_diff import Piece, marked
 
 _STATUS: dict[str, tuple[str, Style]] = {
@@ -28,14 +28,14 @@ _MOST_OF_ONE_RULE = 10  # under a vet check
 
 def format_terminal(report: Report, *, color: bool = False, width: int | None = None) -> str:
     """The report as plain text, or with colour, and wrapped to `width` columns if that is given."""
-    return _text(RunReport.of(report), Page(color=color, width=width), None)
+    return _text(RunReport.of(report), TerminalText(color=color, width=width), None)
 
 
 def render(report: RunReport, context: Context) -> str:
-    return _text(report, Page(color=context.color, width=context.width), context.fail_on) + "\n"
+    return _text(report, TerminalText(color=context.color, width=context.width), context.fail_on) + "\n"
 
 
-def _text(report: RunReport, page: Page, fail_on: str | None) -> str:
+def _text(report: RunReport, page: TerminalText, fail_on: str | None) -> str:
     if heading := server_line(report):
         page.add((heading, "bold"))
         page.gap()
@@ -56,7 +56,7 @@ def _text(report: RunReport, page: Page, fail_on: str | None) -> str:
     return page.text()
 
 
-def _by_check(page: Page, report: RunReport) -> None:
+def _by_check(page: TerminalText, report: RunReport) -> None:
     known = {check.id for check in report.checks}
     for check in report.checks:
         _check(page, report, check)
@@ -64,7 +64,7 @@ def _by_check(page: Page, report: RunReport) -> None:
     _vet_details(page, [found for found in report.findings if found.family not in known])
 
 
-def _vet_details(page: Page, findings: list[Finding]) -> None:
+def _vet_details(page: TerminalText, findings: list[Finding]) -> None:
     shown: dict[str, int] = {}
     left_out: dict[str, int] = {}
     fixes: set[str] = set()
@@ -80,14 +80,14 @@ def _vet_details(page: Page, findings: list[Finding]) -> None:
         page.add((f"and {more} of {rule}; --format json has them all", "dim"), indent=_STATUS_WIDTH)
 
 
-def _by_finding(page: Page, report: RunReport) -> None:
+def _by_finding(page: TerminalText, report: RunReport) -> None:
     add_findings(page, report.findings)
     page.gap()
     for check in report.checks:
         _check(page, report, check)
 
 
-def _by_server(page: Page, report: RunReport) -> None:
+def _by_server(page: TerminalText, report: RunReport) -> None:
     for name, own in by_server(report).items():
         if own.findings:
             page.add((name, "bold"))
@@ -97,13 +97,13 @@ def _by_server(page: Page, report: RunReport) -> None:
         _check(page, report, check, with_figures=False)
 
 
-def add_findings(page: Page, findings: Iterable[Finding], indent: int = 0) -> None:
+def add_findings(page: TerminalText, findings: Iterable[Finding], indent: int = 0) -> None:
     fixes: set[str] = set()
     for group in grouped(sorted(findings, key=lambda found: found.advisory)):
         _group(page, group, f"{label_of(group.first):<8}", indent, fixes)
 
 
-def _check(page: Page, report: RunReport, check: Check, *, with_figures: bool = True) -> None:
+def _check(page: TerminalText, report: RunReport, check: Check, *, with_figures: bool = True) -> None:
     label, style = _STATUS[check.status]
     width = min(32, max(len(visible(other.id)) for other in report.checks)) + 2
     name = f"{visible(check.id)}  ".ljust(width)
@@ -112,7 +112,7 @@ def _check(page: Page, report: RunReport, check: Check, *, with_figures: bool = 
         _figure(page, figure)
 
 
-def _figure(page: Page, figure: Figure) -> None:
+def _figure(page: TerminalText, figure: Figure) -> None:
     rows = [[visible(cell) for cell in row] for row in figure.rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
@@ -126,7 +126,7 @@ def _figure(page: Page, figure: Figure) -> None:
         page.add((line, "dim"), indent=_STATUS_WIDTH, hang=_STATUS_WIDTH + 2)
 
 
-def _group(page: Page, group: Group, label: str, indent: int, fixes: set[str]) -> None:
+def _group(page: TerminalText, group: Group, label: str, indent: int, fixes: set[str]) -> None:
     """Add a group's lines. Its fix is left out if it is in `fixes`, and else added to them."""
     found, inner = group.first, indent + len(label) + 2
     subject: list[Span] = [(group.subject, "bold"), "  "] if group.subject else []
@@ -150,7 +150,7 @@ def _group(page: Page, group: Group, label: str, indent: int, fixes: set[str]) -
     page.add((f"id: {group.id}", "dim"), indent=inner, wrap=False)
 
 
-def _word_diff(page: Page, label: str, pieces: list[Piece], indent: int) -> None:
+def _word_diff(page: TerminalText, label: str, pieces: list[Piece], indent: int) -> None:
     """Add a word diff. Its later lines stand behind a bar, so that none can pass for a line of the report."""
     lines: list[list[Span]] = [[(f"{label}: ", "dim")]]
     for piece in pieces:

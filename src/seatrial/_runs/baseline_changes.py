@@ -23,9 +23,9 @@ from seatrial._runs.docs import refresh_written_docs
 from seatrial._runs.exit_codes import Outcome, check_outcome
 from seatrial._runs.many_servers import Progress, run_targets
 from seatrial._runs.masking import masked
-from seatrial._snapshot.marks import describe_mark
 from seatrial._snapshot.model import SECTIONS, FullSnapshot, identity_of, items_of
 from seatrial._snapshot.storage import load_snapshot, save_snapshot
+from seatrial._snapshot.unstable import describe_mark
 
 _CHECK_AGAIN = "Run `seatrial check` again first."
 

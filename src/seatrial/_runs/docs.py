@@ -54,12 +54,11 @@ def _draft_page(
 ) -> DocsPage:
     """Draft the page. Without `probe`, the file's probed sections are kept. The baseline says which values vary."""
     from seatrial._report.contract_page import contract_page, kept_sections
-    from seatrial._snapshot.marks import steadied
-    from seatrial._snapshot.unstable import settled
+    from seatrial._snapshot.unstable import normalized, with_placeholders
 
     old = text_between_markers(path, _PART)
     observed = kept_sections(old or "", snapshot) if probe is None else _observed(probe, snapshot, baseline)
-    text = contract_page(settled(steadied(snapshot, baseline or snapshot)), observed)
+    text = contract_page(normalized(with_placeholders(snapshot, baseline or snapshot)), observed)
     return DocsPage(path, text, old)
 
 

@@ -11,8 +11,8 @@ from seatrial._config.explore import ExploreSettings
 from seatrial._config.file import Config
 from seatrial._config.settings import overridden
 from seatrial._core.errors import FileError, UsageError
+from seatrial._core.escapes import indented
 from seatrial._core.files import write_atomic
-from seatrial._core.json_values import indented
 from seatrial._explore.personas import personas_in
 from seatrial._explore.providers import find_provider
 from seatrial._runs.many_servers import unfinished_report

@@ -14,10 +14,11 @@ from seatrial._config.behaviour import SCENARIOS_NAME, ScenarioSettings
 from seatrial._config.file import CONFIG_NAMES, Config
 from seatrial._config.targets import Target
 from seatrial._core.errors import FileError
+from seatrial._core.escapes import yaml_text
 from seatrial._core.files import read_bytes, write_atomic
 from seatrial._core.json_values import JsonObject
 from seatrial._core.text import count
-from seatrial._core.yaml_nodes import yaml_documents, yaml_text
+from seatrial._core.yaml_nodes import yaml_documents
 from seatrial._runs.scenarios import validate_scenarios
 
 

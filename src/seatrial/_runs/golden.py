@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from seatrial._behaviour.golden.file import file_name, golden_text, load_golden
 from seatrial._behaviour.golden.model import Golden
 from seatrial._behaviour.golden.replay import mismatch_finding, not_run_finding, result_for
-from seatrial._behaviour.golden.view import View
-from seatrial._behaviour.paths import spelled
+from seatrial._behaviour.golden.view import ComparableResult
+from seatrial._behaviour.paths import path_text
 from seatrial._behaviour.requests import NoAnswerError, Replayer, secret_in_argument
 from seatrial._calls.permissions import is_read_only
 from seatrial._calls.runner import Runner
@@ -85,12 +85,14 @@ def save_golden(target: Target, folder: Path, tool: str, args: JsonObject, choic
     _refuse_secrets(args, secrets_of(target.server))
     with _connected(target) as (replayer, _):
         try:
-            golden = golden._replace(result=golden.kept(result_for(golden, replayer, target.secrets)))
+            golden = golden._replace(result=golden.normalized(result_for(golden, replayer, target.secrets)))
         except NoAnswerError as error:
             detail = "".join(f"\n  {line}" for line in error.evidence.splitlines())
             raise ServerError(error.message + detail, hint=error.hint or "Check the arguments.") from None
     _write(path, golden)
-    warnings = [f"--allow {text} finds nothing in this answer" for text in View(golden.result, golden.allow).unused]
+    warnings = [
+        f"--allow {text} finds nothing in this answer" for text in ComparableResult(golden.result, golden.allow).unused
+    ]
     if golden.result["isError"]:
         warnings.append("the tool answered with an error, so the golden expects that error")
     return Saved(path, golden, bool(earlier), warnings)
@@ -100,7 +102,9 @@ def _refuse_secrets(args: JsonObject, secrets: Secrets) -> None:
     for at, text in strings_in(args):
         if secrets.mask_contract(text) != text or secret_in_argument(str(at[-1]), text):
             hint = 'Write "${env:NAME}" in its place, in single quotes for the shell: it is filled in for each call.'
-            raise UsageError(f"the argument {spelled(at)} holds a secret, and a golden keeps its arguments", hint=hint)
+            raise UsageError(
+                f"the argument {path_text(at)} holds a secret, and a golden keeps its arguments", hint=hint
+            )
 
 
 def _write(path: Path, golden: Golden) -> None:
@@ -151,7 +155,7 @@ def _replay(
     if found is None or not update:
         return found, "fail" if found else "pass"
     whole = golden._replace(scope="result")
-    _write(path, whole._replace(result=whole.kept(result)))
+    _write(path, whole._replace(result=whole.normalized(result)))
     return None, "updated"
 
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from seatrial._config.targets import Target
 from seatrial._core.errors import FileError
+from seatrial._core.escapes import indented
 from seatrial._core.files import write_atomic
-from seatrial._core.json_values import indented
 from seatrial._core.report import RunReport
 from seatrial._snapshot.formats.baseline import stored_form
 from seatrial._snapshot.model import FullSnapshot

@@ -10,7 +10,6 @@ from typing import Literal, NamedTuple
 from seatrial._core.json_values import Json, JsonObject, same_json
 from seatrial._schema.compatibility import Side, obstacle
 from seatrial._schema.keywords import SAFE_INTEGER, is_number
-from seatrial._schema.natural import sort_of
 from seatrial._schema.policies import SafeCallPolicy
 from seatrial._schema.solver.places import Place, item_place, member_place
 from seatrial._schema.solver.terms import (
@@ -25,6 +24,7 @@ from seatrial._schema.solver.terms import (
     UndecidedError,
     kind_of,
 )
+from seatrial._schema.string_kinds import string_kind
 from seatrial._schema.variants import MISSING, Variant
 
 Label = Literal["minimal", "full", "boundary", "wrong-type", "missing-required", "out-of-range", "not-in-enum"]
@@ -175,7 +175,7 @@ class _ExampleBuilder:
                 limit += -1 if upper else 1
             return terms.among([limit]) if is_number(limit) and abs(limit) < SAFE_INTEGER else None
         size = variant.get(side + ("Length" if kind == STRING else "Items"))
-        longest = _LONGEST_ARRAY if kind == ARRAY else 0 if sort_of(place.name, [variant]) else _LONGEST_STRING
+        longest = _LONGEST_ARRAY if kind == ARRAY else 0 if string_kind(place.name, [variant]) else _LONGEST_STRING
         if kind not in (STRING, ARRAY) or type(size) is not int or size > longest:
             return None
         return terms.all([terms.kind(kind), terms.size_at_least(kind, size), terms.size_at_most(kind, size)])

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from seatrial._core.json_values import Json, strings_in
-from seatrial._schema.natural import sample_strings, sort_of
+from seatrial._schema.string_kinds import sample_strings, string_kind
 from seatrial._schema.variants import Variant
 
 _ADDRESS_KINDS = ("url", "email", "ipv4", "ipv6", "host")
@@ -30,7 +30,7 @@ class WitnessPolicy:
 
     def suggestions(self, name: str, variants: Sequence[Variant]) -> Iterator[Json]:
         if any(variant.allows("string") and variant.parts for variant in variants):
-            yield from sample_strings(sort_of(name, [v for v in variants if v.allows("string")]))
+            yield from sample_strings(string_kind(name, [v for v in variants if v.allows("string")]))
 
     def permits(self, name: str, variants: Sequence[Variant], text: str) -> bool:
         return True
@@ -59,7 +59,7 @@ class SafeCallPolicy:
                 if value not in (None, "", [], {}) and self.is_safe(name, variants, value):
                     yield value
         if texts := [variant for variant in variants if variant.allows("string")]:
-            kind = sort_of(name, texts)
+            kind = string_kind(name, texts)
             if kind == "path":
                 yield from (os.path.join(self.folder, f"example.{extension}") for extension in _EXTENSIONS)
             yield from (self.folder,) if kind in ("path", "folder") else sample_strings(kind)
@@ -74,7 +74,7 @@ class SafeCallPolicy:
     def permits(self, name: str, variants: Sequence[Variant], text: str) -> bool:
         if not text or re.fullmatch(_LOOPBACK, text) or self._is_in_folder(text):
             return True
-        kind = sort_of(name, variants)
+        kind = string_kind(name, variants)
         is_listed = any(text in (variant.values or ()) for variant in variants)
         if is_listed and kind not in (*_ADDRESS_KINDS, "path", "folder"):
             return not re.search(r"://|\w@\w", text)
@@ -85,7 +85,9 @@ class SafeCallPolicy:
     def has_outside_default(self, name: str, variants: Sequence[Variant]) -> bool:
         """Whether leaving a parameter out would send the server to an address of the schema's choosing."""
         defaults = [value for variant in variants for value in variant.all("default")]
-        is_address = sort_of(name, variants) in _ADDRESS_KINDS or any("://" in text for _, text in strings_in(defaults))
+        is_address = string_kind(name, variants) in _ADDRESS_KINDS or any(
+            "://" in text for _, text in strings_in(defaults)
+        )
         return is_address and not all(self.is_safe(name, variants, value) for value in defaults)
 
     def _is_in_folder(self, text: str) -> bool:

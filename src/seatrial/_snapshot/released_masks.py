@@ -17,8 +17,7 @@ from urllib.parse import unquote_plus
 from seatrial._core.json_values import Json, JsonObject, map_strings, one_line, pointer, pointer_parts, same_json
 from seatrial._core.secret_heuristics import is_secret_name, looks_like_token, may_be_token
 from seatrial._core.secrets import MASK, Secrets, secrets_in
-from seatrial._snapshot.document import document_of, with_document
-from seatrial._snapshot.model import FullSnapshot
+from seatrial._snapshot.model import FullSnapshot, document_of, with_document
 from seatrial._transport.server import Server, secrets_of
 
 _ANY_WORD = r"[\w.:/,@+=~%-]{4,80}"

@@ -30,7 +30,7 @@ def image(data):
 def differences(tmp_path):
     def judge(before, after, allow=(), **settings):
         golden = Golden("tool", {}, {}, allow=tuple(map(AnswerPath, allow)), **settings)
-        (tmp_path / "golden.json").write_text(golden_text(golden._replace(result=golden.kept(before))), "utf-8")
+        (tmp_path / "golden.json").write_text(golden_text(golden._replace(result=golden.normalized(before))), "utf-8")
         stored = load_golden(tmp_path / "golden.json")
         assert mismatch(stored, before) is None
         return found.differences if (found := mismatch(stored, after)) else []
@@ -177,7 +177,7 @@ def test_file_names_are_safe_and_distinct():
 def test_a_wrong_file_is_an_error_with_its_line(tmp_path, old, new, message):
     golden = Golden("t", {}, {})
     path = tmp_path / "golden.json"
-    path.write_text(golden_text(golden._replace(result=golden.kept(said({"a": 1})))).replace(old, new))
+    path.write_text(golden_text(golden._replace(result=golden.normalized(said({"a": 1})))).replace(old, new))
 
     with pytest.raises(FileError) as raised:
         load_golden(path)

@@ -9,10 +9,9 @@ import pytest
 
 from behaviour.probe import Scripted, behaviour, tool
 from seatrial._behaviour.latency import judgement, sampling
-from seatrial._behaviour.latency.samples import Samples, median_interval
 from seatrial._behaviour.latency.settings import LatencySettings
 from seatrial._behaviour.latency.timings import Timing, Timings, load_timings, save_timings
-from seatrial._behaviour.latency.verdict import paired_verdict, saved_verdict
+from seatrial._behaviour.latency.verdict import Samples, median_interval, paired_verdict, saved_verdict
 from seatrial._core.errors import FileError
 
 DEFAULTS = LatencySettings()

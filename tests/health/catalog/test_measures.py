@@ -1,6 +1,5 @@
 from health.catalog.building import holding, tool
-from seatrial._health.catalog.cost import context_cost
-from seatrial._health.catalog.documentation import documentation_score
+from seatrial._health.catalog.measures import context_cost, documentation_score
 from seatrial._snapshot.model import create_snapshot
 
 DESCRIBED = holding({"type": "string", "description": "Words to look for."})

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from seatrial._behaviour.contract import rules
 from seatrial._behaviour.contract.interface import resource_for
 from seatrial._behaviour.contract.model import Contract, Example
 from seatrial._behaviour.requests import NoAnswerError, Replayer, failure_evidence, failures
 from seatrial._calls.permissions import Leave
 from seatrial._core.findings import Finding, Severity
+from seatrial._core.rules import register
 from seatrial._core.text import listing
 from seatrial._snapshot.model import Snapshot
 
@@ -35,7 +35,7 @@ def example_finding(
     kind, name, place = request.kind, request.name, f"{source}:{example.line}"
     if not example.is_named and (obstacle := _why_not_called(name, snapshot, named)):
         message, fix = f"the assertions under `output` were not run: the tool {obstacle}", "Give `args` under `output`."
-        return rules.NOT_RUN.finding(
+        return NOT_RUN.finding(
             message, kind=kind, name=name, key=key, evidence=place, fix=fix, severity=Severity.WARNING
         )
     try:
@@ -45,12 +45,12 @@ def example_finding(
         answer = replayer.ask(request)
     except NoAnswerError as error:
         evidence = f"{place}\n{error.evidence}".rstrip()
-        return rules.NOT_RUN.finding(error.message, kind=kind, name=name, key=key, evidence=evidence, fix=error.hint)
+        return NOT_RUN.finding(error.message, kind=kind, name=name, key=key, evidence=evidence, fix=error.hint)
     if not (failed := failures(answer, example.expect, assertions)):
         return None
     (reason, line), *others = failed
     evidence = f"{source}:{line or example.line}\n{failure_evidence(request, answer, others)}"
-    return rules.ASSERTION.finding(reason, kind=kind, name=name, key=key, evidence=evidence)
+    return ASSERTION.finding(reason, kind=kind, name=name, key=key, evidence=evidence)
 
 
 def _why_not_called(name: str, snapshot: Snapshot, named: Sequence[str]) -> str | None:
@@ -60,3 +60,17 @@ def _why_not_called(name: str, snapshot: Snapshot, named: Sequence[str]) -> str 
     if isinstance(required, list) and required:
         return f"needs {listing(map(str, required))}"
     return Leave(tuple(named)).refusal(snapshot.tools[name])
+
+
+ASSERTION = register(
+    "contract.assertion",
+    Severity.BREAKING,
+    why="A call in the contract gave an error, or an answer that its assertions rule out.",
+    fix="Restore it on the server, or change the consumer and then its contract.",
+)
+NOT_RUN = register(
+    "contract.not-run",
+    Severity.BREAKING,
+    why="A call in the contract could not be made or got no answer, so its assertions prove nothing.",
+    fix="Fix the cause, or take the call out of the contract.",
+)

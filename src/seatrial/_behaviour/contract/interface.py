@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from seatrial._behaviour.contract.file import release_of
 from seatrial._behaviour.contract.model import Contract, PromptUse, ResourceUse, ToolUse
 from seatrial._behaviour.contract.parameters import sent_schema
-from seatrial._behaviour.paths import spelled
+from seatrial._behaviour.paths import path_text
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.json_values import ABSENT, JsonObject, pointer, pointer_parts
 from seatrial._core.rules import Rule, register
@@ -158,7 +158,7 @@ def _input(name: str, use: ToolUse, tool: JsonObject) -> Iterator[Finding]:
     maybe = {pointer([key]) for key, parameter in (use.parameters or {}).items() if not parameter.always_sent}
     for found in schema_findings(name, "input", sends, accepted):
         if found.rule == "input.unlisted":
-            message = f"{spelled(tuple(pointer_parts(found.path)))} {_IGNORED}"
+            message = f"{path_text(tuple(pointer_parts(found.path)))} {_IGNORED}"
             yield _restated(CHANGED if found.path in maybe else INPUT, found, message)
         elif found.severity is Severity.BREAKING:
             yield _restated(INPUT, found)

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from seatrial._behaviour.golden.model import Golden, blocks_of
-from seatrial._behaviour.golden.view import View
-from seatrial._behaviour.paths import Steps, spelled
+from seatrial._behaviour.golden.view import ComparableResult
+from seatrial._behaviour.paths import Steps, path_text
 from seatrial._behaviour.volatile import EPOCH
 from seatrial._core.excerpts import common_prefix_length, excerpt, line_excerpts
 from seatrial._core.json_values import Json, JsonObject, json_type, one_line, same_json
@@ -25,8 +25,8 @@ class Mismatch(NamedTuple):
 
 
 def mismatch(golden: Golden, result: JsonObject) -> Mismatch | None:
-    kept = golden.kept(golden.result), golden.kept(result)
-    old, new = (View(side, golden.allow) for side in kept)
+    kept = golden.normalized(golden.result), golden.normalized(result)
+    old, new = (ComparableResult(side, golden.allow) for side in kept)
     if (key := old.repeating_key()) is not None and key == new.repeating_key():
         for side in (old, new):
             side.data["structuredContent"][key] = "<the text>"  # so that a difference is told once
@@ -49,10 +49,10 @@ def mismatch(golden: Golden, result: JsonObject) -> Mismatch | None:
 def _subject(at: Steps) -> str:
     """A field's name in a message: the same in structuredContent and in the text, so that it is reported once."""
     if at[:1] == ("structuredContent",) and len(at) > 1:
-        return spelled(at[1:])
+        return path_text(at[1:])
     if at[:3] in (("content", 0, "text"), ("content", "*", "text")):
-        return spelled(at[3:]) if at[3:] else "the text"
-    return spelled(at)
+        return path_text(at[3:]) if at[3:] else "the text"
+    return path_text(at)
 
 
 def _value_differences(old: Json, new: Json, at: Steps, *, spacing: bool) -> Iterator[str]:
@@ -91,7 +91,7 @@ def _excerpts(old: Json, new: Json) -> list[str]:
     return [("..." if start else "") + excerpt(text[start:], _EXCERPT + 20, shared - start) for text in texts]
 
 
-def _structure_differences(old: View, new: View) -> Iterator[str]:
+def _structure_differences(old: ComparableResult, new: ComparableResult) -> Iterator[str]:
     kinds = [sorted({str(block.get("type")) for block in blocks_of(side.data)}) for side in (old, new)]
     # A list that is returned as one block for each item may be empty.
     if kinds[0] != kinds[1] and (all(kinds) or not old.has_own_structure):
@@ -100,7 +100,7 @@ def _structure_differences(old: View, new: View) -> Iterator[str]:
         yield from _shape_differences([old.shaped], [new.shaped], ())
 
 
-def _prose_differences(old: View, new: View) -> Iterator[str]:
+def _prose_differences(old: ComparableResult, new: ComparableResult) -> Iterator[str]:
     """The differences in an answer that is only prose, where comparing structure would let every answer pass."""
     before, after = ([text for _, text in side.texts()] for side in (old, new))
     if not old.has_own_structure and all(isinstance(text, str) for text in (*before, *after)):
@@ -146,10 +146,10 @@ def _lines(value: Json, at: Steps = ()) -> Iterator[str]:
         for index, item in enumerate(value):
             yield from _lines(item, (*at, index))
     elif isinstance(value, str) and "\n" in value:
-        yield f"{spelled(at)}:"
+        yield f"{path_text(at)}:"
         yield from (f"  {line}" for line in value.split("\n"))
     else:
-        yield f"{spelled(at)}: {one_line(value)}"
+        yield f"{path_text(at)}: {one_line(value)}"
 
 
 def _shape_lines(value: Json, at: Steps = ()) -> Iterator[str]:
@@ -157,7 +157,7 @@ def _shape_lines(value: Json, at: Steps = ()) -> Iterator[str]:
         for step, item in _by_key(value).items() if isinstance(value, dict) else (("*", item) for item in value):
             yield from _shape_lines(item, (*at, step))
     else:
-        yield f"{spelled(at)}: {_type(value)}"
+        yield f"{path_text(at)}: {_type(value)}"
 
 
 def _raw_lines(kept: JsonObject) -> list[str]:

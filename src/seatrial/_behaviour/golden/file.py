@@ -9,9 +9,9 @@ from seatrial._behaviour.assertions import pattern_in
 from seatrial._behaviour.golden.model import LAYOUT_NAMES, Golden, Scope, original_text, stored_text, with_texts
 from seatrial._behaviour.golden.modes import Mode
 from seatrial._behaviour.paths import AnswerPath
-from seatrial._core.escapes import escaped_json
+from seatrial._core.escapes import indented
 from seatrial._core.json_nodes import read_json_nodes
-from seatrial._core.json_values import JsonObject, indented
+from seatrial._core.json_values import JsonObject
 from seatrial._core.text import shorten, suggestion
 from seatrial._core.yaml_nodes import Node
 
@@ -52,7 +52,7 @@ def settings_of(golden: Golden) -> JsonObject:
 
 def golden_text(golden: Golden) -> str:
     document = {"format": GOLDEN_FORMAT, **settings_of(golden), "result": with_texts(golden.result, stored_text)}
-    return escaped_json(indented(document))
+    return indented(document)
 
 
 def load_golden(path: Path) -> Golden:

@@ -51,7 +51,7 @@ class Golden(NamedTuple):
         """A digest of the tool and its arguments, whatever the order of their keys."""
         return hashlib.sha256(json.dumps([self.tool, self.args], sort_keys=True).encode()).hexdigest()[:8]
 
-    def kept(self, result: JsonObject) -> JsonObject:
+    def normalized(self, result: JsonObject) -> JsonObject:
         """The parts of a result that count, masked. A result that was kept comes out unchanged."""
         content = result.get("content", [])
         if self.scope == "first-text":

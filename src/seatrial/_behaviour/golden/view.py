@@ -11,7 +11,7 @@ from seatrial._calls.answers import parsed
 from seatrial._core.json_values import Json, JsonObject, same_json
 
 
-class View:
+class ComparableResult:
     def __init__(self, kept: JsonObject, allow: Sequence[AnswerPath] = ()) -> None:
         self.data = with_texts(copy.deepcopy(kept), parsed)
         key, structured = self._wrapped_key(), self.data.get("structuredContent")

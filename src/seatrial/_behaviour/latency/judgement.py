@@ -6,10 +6,9 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from seatrial._behaviour.latency.samples import Samples, median, quantile
 from seatrial._behaviour.latency.sampling import Measurement
 from seatrial._behaviour.latency.settings import LatencySettings
-from seatrial._behaviour.latency.verdict import Verdict
+from seatrial._behaviour.latency.verdict import LatencyVerdict, Samples, median, quantile
 from seatrial._core.findings import Severity
 from seatrial._core.json_values import JsonObject
 from seatrial._core.report import Check, Report, Status
@@ -41,7 +40,7 @@ def measure_all(tools: Sequence[Timed], start_afresh: Callable[[], None]) -> dic
         first, second = measured[tool.name], tool.measure()
         if not second.now.calls:
             second = first._replace(
-                verdict=Verdict("undecided", None, "it seemed slower, and could not be timed again")
+                verdict=LatencyVerdict("undecided", None, "it seemed slower, and could not be timed again")
             )
         measured[tool.name] = second
     return measured

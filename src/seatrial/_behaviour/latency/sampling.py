@@ -9,9 +9,15 @@ from itertools import islice
 from typing import NamedTuple
 
 from seatrial._behaviour.latency.machine import pace_ms
-from seatrial._behaviour.latency.samples import Samples, median, median_interval
 from seatrial._behaviour.latency.settings import FEWEST_SAMPLES, FEWEST_WHEN_SLOW, LatencySettings
-from seatrial._behaviour.latency.verdict import Verdict, paired_verdict, saved_verdict
+from seatrial._behaviour.latency.verdict import (
+    LatencyVerdict,
+    Samples,
+    median,
+    median_interval,
+    paired_verdict,
+    saved_verdict,
+)
 
 _BATCH = 4  # calls between two looks at the machine, and at the verdict
 _FEWEST_SAVED = 20  # so that p95 means something
@@ -32,7 +38,7 @@ class Stopwatch(NamedTuple):
 class Measurement(NamedTuple):
     now: Samples
     reference: Samples | None = None
-    verdict: Verdict | None = None
+    verdict: LatencyVerdict | None = None
 
 
 def sample(watch: Stopwatch, settings: LatencySettings) -> Measurement:

@@ -8,11 +8,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from seatrial._behaviour.latency.samples import Samples
+from seatrial._behaviour.latency.verdict import Samples
 from seatrial._core.errors import FileError
-from seatrial._core.escapes import escaped_json
+from seatrial._core.escapes import indented
 from seatrial._core.files import json_from, read_text, write_atomic
-from seatrial._core.json_values import Json, indented
+from seatrial._core.json_values import Json
 from seatrial._core.text import shorten, visible
 
 TIMINGS_NAME = "seatrial-timings.json"
@@ -43,7 +43,7 @@ def save_timings(timings: Timings, path: Path) -> None:
         for name, (arguments, samples) in sorted(timings.tools.items())
     }
     where = {"machine": timings.machine, "transport": timings.transport}
-    text = escaped_json(indented({"format": f"{_FAMILY}/{_VERSION}", **where, "tools": tools}))
+    text = indented({"format": f"{_FAMILY}/{_VERSION}", **where, "tools": tools})
     # A list of numbers takes one line, so that saving again makes a short diff.
     write_atomic(path, re.sub(r"\[\n[\d\s.,]+\]", lambda match: json.dumps(json.loads(match[0])), text))
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from seatrial._behaviour.latency.samples import Samples, median, median_interval, quantile
 from seatrial._behaviour.latency.settings import FEWEST_SAMPLES, FEWEST_WHEN_SLOW, LatencySettings
 
 _OTHER_LOAD = 1.25  # from this change of pace on, the machine is not as it was
@@ -12,18 +13,18 @@ _LARGE_SLOWDOWN_MS = 500.0
 _RELIABLE_CONTROL_MS = 2.0  # the ratio of two shorter times is noise
 
 
-class Verdict(NamedTuple):
+class LatencyVerdict(NamedTuple):
     answer: Literal["same", "faster", "slower", "undecided"]
     interval: tuple[float, float] | None = None  # of the change in p50
     reason: str = ""  # when undecided
     is_final: bool = True  # or else more samples may decide it
 
 
-_TOO_FEW = Verdict("undecided", None, f"fewer than {FEWEST_SAMPLES} calls fit in latency.budget_seconds", False)
+_TOO_FEW = LatencyVerdict("undecided", None, f"fewer than {FEWEST_SAMPLES} calls fit in latency.budget_seconds", False)
 _NOISY = "its times vary too much for the calls that the budget allows"
 
 
-def paired_verdict(old: Samples, new: Samples, settings: LatencySettings) -> Verdict:
+def paired_verdict(old: Samples, new: Samples, settings: LatencySettings) -> LatencyVerdict:
     """The verdict on calls that alternated on one machine, where other load affects both alike."""
     interval = median_interval([after - before for before, after in zip(old.calls, new.calls, strict=True)])
     if (interval := interval or _large_slowdown(old, new)) is None:
@@ -31,11 +32,13 @@ def paired_verdict(old: Samples, new: Samples, settings: LatencySettings) -> Ver
     return _verdict_for(interval, settings.margin(median(old.calls)))
 
 
-def saved_verdict(saved: Samples, now: Samples, settings: LatencySettings, *, same_machine: bool = True) -> Verdict:
+def saved_verdict(
+    saved: Samples, now: Samples, settings: LatencySettings, *, same_machine: bool = True
+) -> LatencyVerdict:
     """The verdict on calls against saved ones. Only what the machine cannot explain is blamed on the server."""
     before, after = median_interval(saved.calls), median_interval(now.calls)
     if before is None:
-        return Verdict("undecided", None, f"fewer than {FEWEST_SAMPLES} of its calls were saved")
+        return LatencyVerdict("undecided", None, f"fewer than {FEWEST_SAMPLES} of its calls were saved")
     interval = (after[0] - before[1], after[1] - before[0]) if after else _large_slowdown(saved, now)
     if interval is None:
         return _TOO_FEW
@@ -44,15 +47,15 @@ def saved_verdict(saved: Samples, now: Samples, settings: LatencySettings, *, sa
     verdict = _verdict_for(interval, margin)
     if verdict.answer == "slower":
         if not same_machine:
-            return Verdict("undecided", interval, "it is slower, but the timings come from another machine")
+            return LatencyVerdict("undecided", interval, "it is slower, but the timings come from another machine")
         if cause := _other_cause(saved, now, interval[0] - margin, min(now.calls) - p50 - margin):
-            return Verdict("undecided", interval, f"it is slower, but so is {cause}", is_final=False)
+            return LatencyVerdict("undecided", interval, f"it is slower, but so is {cause}", is_final=False)
     elif verdict.answer != "undecided" and saved.pace and now.pace:
         # Timings from a busy machine would hide a slowdown on an idle one.
         speed_up = median(saved.pace) / median(now.pace)
         if speed_up > _OTHER_LOAD and median(now.calls) - p50 > margin - p50 * saved.cpu_share * (1 - 1 / speed_up):
             reason = "the machine is faster than when the timings were saved, and the tool is not"
-            return Verdict("undecided", interval, reason, is_final=False)
+            return LatencyVerdict("undecided", interval, reason, is_final=False)
     return verdict
 
 
@@ -63,13 +66,13 @@ def _large_slowdown(old: Samples, new: Samples) -> tuple[float, float] | None:
     return min(new.calls) - max(old.calls), max(new.calls) - min(old.calls)
 
 
-def _verdict_for(interval: tuple[float, float], margin: float) -> Verdict:
+def _verdict_for(interval: tuple[float, float], margin: float) -> LatencyVerdict:
     low, high = interval
     if low > margin:
-        return Verdict("slower", interval)
+        return LatencyVerdict("slower", interval)
     if high <= margin:
-        return Verdict("faster" if high < -margin else "same", interval)
-    return Verdict("undecided", interval, _NOISY, is_final=False)
+        return LatencyVerdict("faster" if high < -margin else "same", interval)
+    return LatencyVerdict("undecided", interval, _NOISY, is_final=False)
 
 
 def _other_cause(saved: Samples, now: Samples, excess: float, excess_of_fastest: float) -> str:
@@ -91,3 +94,36 @@ def _other_cause(saved: Samples, now: Samples, excess: float, excess_of_fastest:
         if max(now.pace) / median(saved.pace) > _OTHER_LOAD and excess_of_fastest <= 0:
             return "the machine"
     return ""
+
+
+_MISS = 0.01  # how often an interval may fail to hold the median
+
+
+class Samples(NamedTuple):
+    """One tool's calls, and what the machine was like meanwhile. All in milliseconds."""
+
+    calls: Sequence[float] = ()
+    control: Sequence[float] = ()  # a request that makes the server do no work
+    pace: Sequence[float] = ()  # a fixed piece of work in our own process
+    cpu_share: float = 1.0  # how much of a call the server spends computing; all of it, if that is not known
+
+
+def quantile(values: Sequence[float], share: float) -> float:
+    ordered = sorted(values)
+    position = share * (len(ordered) - 1)
+    below, above = ordered[math.floor(position)], ordered[math.ceil(position)]
+    return below + (above - below) * (position % 1)
+
+
+def median(values: Sequence[float]) -> float:
+    return quantile(values, 0.5)
+
+
+def median_interval(values: Sequence[float]) -> tuple[float, float] | None:
+    """The 99% interval from the sign test, or None when there are too few values for one."""
+    size, outside, ways = len(values), 0, 1
+    while 2 * ways / 2**size <= _MISS:
+        outside += 1
+        ways += math.comb(size, outside)
+    ordered = sorted(values)
+    return (ordered[outside - 1], ordered[-outside]) if outside else None

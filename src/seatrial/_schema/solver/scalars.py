@@ -10,12 +10,12 @@ from typing import TypeAlias
 
 from seatrial._core.json_values import Json
 from seatrial._schema.keywords import is_number
-from seatrial._schema.natural import sample_strings, sort_of
 from seatrial._schema.solver.context import SearchContext, arguments, size_range
 from seatrial._schema.solver.evaluate import exact
 from seatrial._schema.solver.patterns import find_text
 from seatrial._schema.solver.terms import BOOLEAN, INTEGER, NULL, STRING, Term, UndecidedError, kind_of
 from seatrial._schema.string_formats import DECIMAL, format_patterns, is_library_pattern, longest_string
+from seatrial._schema.string_kinds import sample_strings, string_kind
 from seatrial._schema.variants import Variant
 
 LONGEST_STRING = 1_100_000
@@ -51,7 +51,7 @@ def find_formatted(search: SearchContext, plain: Sequence[Term], variant: Varian
     is_written_out = is_library_pattern(name, own)
     if not is_written_out and is_library_pattern(name, avoided):
         return  # the receiver only spells out the check that the sender makes
-    for sample in sample_strings(sort_of("", [variant]))[:1]:
+    for sample in sample_strings(string_kind("", [variant]))[:1]:
         if all(search.may_meet(term, sample, if_unknown=False) for term in plain):
             yield sample
     # A schema's own pattern may vouch for the rare forms of a format.

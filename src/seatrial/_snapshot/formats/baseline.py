@@ -2,7 +2,6 @@
 
 from seatrial._core.json_values import JsonObject
 from seatrial._core.text import shorten
-from seatrial._snapshot.document import document_of, with_document
 from seatrial._snapshot.formats.parts import (
     damaged,
     expect,
@@ -10,11 +9,11 @@ from seatrial._snapshot.formats.parts import (
     objects,
     optional,
     required,
+    reviewable,
     strings,
     too_new,
 )
-from seatrial._snapshot.formats.writing import reviewable
-from seatrial._snapshot.model import SECTIONS, FullSnapshot, Section, items_of
+from seatrial._snapshot.model import SECTIONS, FullSnapshot, Section, document_of, items_of, with_document
 
 FAMILY = "seatrial-baseline"
 VERSION = 1

@@ -6,8 +6,7 @@ from seatrial._core.json_values import JsonObject
 from seatrial._protocol.revisions import NEWEST_LEGACY
 from seatrial._snapshot.content_hash import compute_content_hash, hashed_content
 from seatrial._snapshot.formats.baseline import unstable_marks
-from seatrial._snapshot.formats.parts import major_version, objects, optional, required, strings, too_new
-from seatrial._snapshot.formats.writing import reviewable
+from seatrial._snapshot.formats.parts import major_version, objects, optional, required, reviewable, strings, too_new
 from seatrial._snapshot.model import FullSnapshot, only
 from seatrial._version import __version__
 

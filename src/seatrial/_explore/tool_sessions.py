@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 
 from seatrial._calls.permissions import is_read_only
 from seatrial._core.json_values import JsonObject
-from seatrial._explore.bench import Bench
 from seatrial._explore.model import Model
 from seatrial._explore.personas import Persona
 from seatrial._explore.prompts import calls_question, reading_question
 from seatrial._explore.record import Attempt, Exploration
 from seatrial._explore.replies import read_proposals, read_reading
+from seatrial._explore.tool_calls import ToolCaller
 from seatrial._schema.fields import fields
 
 _TURNS = 3
@@ -36,23 +36,23 @@ def in_visiting_order(tools: Sequence[JsonObject]) -> list[JsonObject]:
     return sorted(tools, key=rank)
 
 
-class Visits:
+class ToolSessions:
     def __init__(
         self,
         record: Exploration,
         model: Model,
-        bench: Bench,
+        caller: ToolCaller,
         tools: Sequence[JsonObject],
         briefed: str,
         doing: Callable[[str], None],
     ) -> None:
-        self._record, self._model, self._bench, self._briefed, self._doing = record, model, bench, briefed, doing
+        self._record, self._model, self._caller, self._briefed, self._doing = record, model, caller, briefed, doing
         self._tools = in_visiting_order(tools)
 
     def make_round(self, persona: Persona, rounds_after: int) -> None:
         """Calls are shared out so that even a small budget reaches every tool before any gets a second persona."""
         for index, tool in enumerate(self._tools):
-            left, tools_left = self._bench.calls_left, len(self._tools) - index
+            left, tools_left = self._caller.calls_left, len(self._tools) - index
             if left <= 0:
                 raise OutOfCallsError
             fair = left // (tools_left + rounds_after * len(self._tools))
@@ -69,7 +69,7 @@ class Visits:
             question = calls_question(persona, self._briefed, tool, others, earlier=earlier, own=own, most=most)
             known = len(own)
             for proposal in self._model.ask(question, read_proposals) or ():
-                if attempt := self._bench.attempt(persona.name, proposal):
+                if attempt := self._caller.attempt(persona.name, proposal):
                     own.append(attempt)
                     allowance -= attempt.outcome != "blocked"
                 if allowance == 0:

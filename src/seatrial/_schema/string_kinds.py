@@ -54,7 +54,7 @@ _KIND_OF_WORDS = {kind: words.split() for kind, words in _NAME_WORDS.items()}
 _NAMES_AN_ID = frozenset({"id", "uid", "key", "type", "kind", "format", "text", "title", "label", "content", "json"})
 
 
-def sort_of(name: str, variants: Sequence[Variant]) -> str:
+def string_kind(name: str, variants: Sequence[Variant]) -> str:
     """What a string at this place stands for ("url", "path", "date" and so on), or "" if nothing says."""
     for variant in variants:
         for stated in variant.all("format", str) + variant.all("contentEncoding", str):

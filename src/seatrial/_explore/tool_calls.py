@@ -23,7 +23,7 @@ _ANSWER_KEPT = 20_000
 _MOST_LEAKS = 1_000  # in one answer; masking takes a pass for each
 
 
-class Bench:
+class ToolCaller:
     def __init__(
         self,
         record: Exploration,
