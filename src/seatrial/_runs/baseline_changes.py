@@ -24,6 +24,7 @@ from seatrial._runs.exit_codes import Outcome, check_outcome
 from seatrial._runs.many_servers import Progress, run_targets
 from seatrial._runs.masking import masked
 from seatrial._snapshot.model import SECTIONS, FullSnapshot, identity_of, items_of
+from seatrial._snapshot.released_masks import respelled_snapshot
 from seatrial._snapshot.storage import load_snapshot, save_snapshot
 from seatrial._snapshot.unstable import describe_mark
 
@@ -53,6 +54,8 @@ def run_save(
 def _save(target: Target, *, probe: bool, call: tuple[str, ...], rate: float | None, force: bool) -> RunReport:
     previous, notes = _previous(target, force)
     snapshot = capture_twice(target)
+    if previous is not None:
+        previous = respelled_snapshot(previous, snapshot, target.server)
     notes += [
         f"{describe_mark(mark)} differs between two starts, so it will raise no drift." for mark in snapshot.unstable
     ]
@@ -107,7 +110,7 @@ def run_compare(target: Target, flags: CheckFlags) -> Outcome:
     then, now = state.last_origin(target), state.current_origin(target)
     if then and (then.settings != now.settings or not then.same_work(now)):
         raise _foreign_capture(then, now)
-    report = compare(baseline, last, target.config, settings, target.name)
+    report = compare(_respelled(target, baseline, last), last, target.config, settings, target.name)
     if state.is_superseded(target) and report.findings:
         report = joined(report, RunReport(notes=(f"The last check is older than the baseline. {_CHECK_AGAIN}",)))
     elif then and then.commit != now.commit:
@@ -120,6 +123,7 @@ def run_accept(target: Target, ids: Sequence[str], *, reason: str, dry_run: bool
     """Take all changes, or the named ones, into the baseline. The report holds those that were taken."""
     baseline = load_baseline(target)
     current, notes = _capture_to_accept(target, baseline)
+    baseline = _respelled(target, baseline, current)
     report = all_changes(baseline, current)
     chosen = _chosen(report.findings, ids) if ids else report.findings
     if chosen:
@@ -139,6 +143,16 @@ def run_accept(target: Target, ids: Sequence[str], *, reason: str, dry_run: bool
         notes=(*report.notes, *notes),
         details={"remaining": len(report.findings) - len(chosen)},
     )
+
+
+def _respelled(target: Target, baseline: FullSnapshot, capture: FullSnapshot) -> FullSnapshot:
+    """The baseline with today's masks, by the server's settings if this run can know those of the last check."""
+    then = state.last_origin(target)
+    server = None
+    if target.is_overridden or not (then and then.is_overridden):
+        with contextlib.suppress(SeatrialError):  # its variables need not be set
+            server = target.server
+    return respelled_snapshot(baseline, capture, server)
 
 
 def _capture_to_accept(target: Target, baseline: FullSnapshot) -> tuple[FullSnapshot, tuple[str, ...]]:
@@ -165,7 +179,7 @@ def _capture_to_accept(target: Target, baseline: FullSnapshot) -> tuple[FullSnap
 
 def _last_capture(target: Target, baseline: FullSnapshot) -> FullSnapshot:
     last = state.last_capture(target)
-    if state.is_superseded(target) and diff_snapshots(baseline, last).findings:
+    if state.is_superseded(target) and diff_snapshots(_respelled(target, baseline, last), last).findings:
         raise UsageError("the last check is older than the baseline", hint=_CHECK_AGAIN)
     return last
 

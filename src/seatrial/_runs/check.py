@@ -26,6 +26,7 @@ from seatrial._runs.many_servers import Progress, run_targets, shard_of
 from seatrial._runs.masking import masked
 from seatrial._snapshot.capture import list_everything, require_whole, snapshot_of
 from seatrial._snapshot.model import FullSnapshot, identity_of
+from seatrial._snapshot.released_masks import respelled_snapshot
 from seatrial._transport.server import ResolvedServer, as_server, secrets_of
 from seatrial._transport.stdio import StdioTransport
 
@@ -84,7 +85,10 @@ def _check_connected(target: Target, options: CheckOptions, connector: Connector
     session = connector.connect(prefer=before.protocol if before else None)
     listings = list_everything(session, resources=target.settings.resources, settling=settling_for(target, before))
     require_whole(session, listings)
-    snapshot, behaviour = _behaviour(target, options, connector, session, snapshot_of(session, listings), before)
+    snapshot = snapshot_of(session, listings)
+    if before and options.old_server is None:
+        before = respelled_snapshot(before, snapshot, target.server)
+    snapshot, behaviour = _behaviour(target, options, connector, session, snapshot, before)
     if isinstance(transport := session.connection.transport, StdioTransport):
         transport.close_stdin()
     policy = options.settings.policy

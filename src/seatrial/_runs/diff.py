@@ -17,12 +17,14 @@ from seatrial._health.regressions import new_catalog_faults
 from seatrial._runs.exit_codes import Outcome, check_outcome
 from seatrial._runs.grading import graded
 from seatrial._snapshot.model import FullSnapshot
+from seatrial._snapshot.released_masks import respelled_snapshot
 from seatrial._snapshot.storage import load_snapshot
 
 
 def run_diff(old: str, new: str, config: Config, flags: CheckFlags) -> Outcome:
     settings = flags.settings(config)
-    return check_outcome(compare(load_snapshot(old), load_snapshot(new), config, settings), settings)
+    before, after = load_snapshot(old), load_snapshot(new)
+    return check_outcome(compare(respelled_snapshot(before, after, None), after, config, settings), settings)
 
 
 def compare(

@@ -27,6 +27,7 @@ from seatrial._core.text import count, shorten, suggestion
 from seatrial._protocol.connector import Connector
 from seatrial._snapshot.capture import capture_session
 from seatrial._snapshot.model import FullSnapshot, identity_of
+from seatrial._snapshot.released_masks import respelled_json
 from seatrial._transport.server import secrets_of
 
 
@@ -151,7 +152,8 @@ def _replay(
         result = result_for(golden, replayer, target.secrets, afresh=afresh)
     except NoAnswerError as error:
         return not_run_finding(golden, error, str(path)), "fail"
-    found = mismatch_finding(golden, result, str(path))
+    respelled = golden._replace(result=respelled_json(golden.result, golden.normalized(result), target.server))
+    found = mismatch_finding(respelled, result, str(path))
     if found is None or not update:
         return found, "fail" if found else "pass"
     whole = golden._replace(scope="result")

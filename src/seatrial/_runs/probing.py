@@ -25,6 +25,7 @@ from seatrial._protocol.connector import Connector
 from seatrial._protocol.session import Session
 from seatrial._snapshot.capture import capture_session
 from seatrial._snapshot.model import FullSnapshot
+from seatrial._snapshot.released_masks import respelled_snapshot
 
 _RUN_BY_HAND = "Run the server's command by hand to see why."
 _SESSION_FAMILIES = ("errors", "handshake", "http", "stdout", "wire")
@@ -52,6 +53,7 @@ def probe_for_check(
             saved = _saved_timings(target) if latency.enabled else None
             probe, old = Probe(runner, snapshot, settings, folder), None
             make_calls(probe, before)
+            before = before and respelled_snapshot(before, probe.recorded(), target.server)  # now its shapes too
             timed = timing.latency_against_saved(probe, saved, latency, demanded=demanded) if latency.enabled else None
         else:
             old_connector = stack.enter_context(Connector(options.old_server, target.transcript))

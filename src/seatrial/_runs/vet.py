@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from seatrial._calls.settings import ProbeSettings
 from seatrial._config.file import Config
 from seatrial._config.flags import Parallelism, VetFlags
 from seatrial._config.settings import VetSettings
@@ -72,11 +73,8 @@ def _vet(target: Target, options: VetOptions, call: tuple[str, ...], progress: P
 
 
 def _options(config: Config, settings: VetSettings, call: tuple[str, ...]) -> VetOptions:
-    options = VetOptions(no_calls=settings.no_calls, probe=settings.probe, call=call, clients=settings.clients)
-    if config.has("probe"):
-        from seatrial._config.behaviour import ProbeSettings
-
-        probe = config.section("probe", ProbeSettings)
-        named = (*call, *probe.call) if settings.probe else call
-        options = options._replace(call=named, skip=probe.skip, values=probe.values)
+    calls = config.section("probe", ProbeSettings)
+    if not settings.probe:
+        calls = calls._replace(call=())  # `probe.call` is leave for a probe; only --call gives it to the trials alone
+    options = VetOptions(settings.no_calls, settings.probe, call=call, clients=settings.clients, calls=calls)
     return options if settings.idle is None else options._replace(idle=settings.idle)

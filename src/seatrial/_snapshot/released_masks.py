@@ -14,13 +14,21 @@ from collections.abc import Iterator
 from dataclasses import replace
 from urllib.parse import unquote_plus
 
-from seatrial._core.json_values import Json, JsonObject, map_strings, one_line, pointer, pointer_parts, same_json
+from seatrial._core.json_values import (
+    Json,
+    JsonObject,
+    map_strings,
+    one_line,
+    pointer,
+    pointer_parts,
+    same_json,
+)
 from seatrial._core.secret_heuristics import is_secret_name, looks_like_token, may_be_token
 from seatrial._core.secrets import MASK, Secrets, secrets_in
 from seatrial._snapshot.model import FullSnapshot, document_of, with_document
 from seatrial._transport.server import Server, secrets_of
 
-_ANY_WORD = r"[\w.:/,@+=~%-]{4,80}"
+_ANY_WORD = r"[\w.:/,@+=~%-]{4,48}"  # long enough for a UUID, and too short to hide much of a sentence
 _MOST_MASKS = 4  # in one text, where each may be any word; also the most settings that are tried in one digest
 _MOST_CONTEXTS = 1_000  # each takes a search through the fresh text
 
@@ -33,7 +41,7 @@ def respelled_snapshot(stored: FullSnapshot, fresh: FullSnapshot, server: Server
     speller = _Respeller(server)
     parts = [document_of(stored), dict(stored.shapes), list(stored.unstable)]
     document, shapes, unstable = masked = speller.secrets.mask_contract(parts)
-    if masked == parts and not shapes and MASK not in json.dumps(parts):
+    if masked == parts and not shapes and MASK not in json.dumps(parts if server else [parts, document_of(fresh)]):
         return stored
     document = speller.respelled(document, document_of(fresh))
     renamed = speller.renamed_keys
@@ -87,16 +95,30 @@ class _Respeller:
         self.renamed_keys: dict[str, str] = {}
         words = self.secrets.mask_contract(_words_in_settings(server)) if server else []
         self._setting = "|".join(map(re.escape, (MASK, *words)))
+        self._knows_secrets = server is not None
         self._takes_any_word = server is None or not _has_masked_settings(server)
 
     def respelled(self, stored: Json, fresh: Json) -> Json:
+        if not self._knows_secrets:
+            stored = self._with_missed_secrets(stored, fresh)
         if isinstance(stored, str) and isinstance(fresh, str) and MASK in stored:
             return fresh if self._fits(stored, fresh) else self._by_context(stored, fresh)
         if isinstance(stored, dict) and isinstance(fresh, dict):
             return self._object(stored, fresh)
-        if isinstance(stored, list) and isinstance(fresh, list) and MASK in json.dumps(stored):
+        if isinstance(stored, list) and isinstance(fresh, list) and MASK in json.dumps([stored, fresh]):
             return self._list(stored, fresh)
         return stored
+
+    def _with_missed_secrets(self, stored: Json, fresh: Json) -> Json:
+        """A number or a text, masked in the places where only `fresh` is."""
+        if fresh == MASK and type(stored) in (int, float):
+            return MASK
+        if not (isinstance(stored, str) and isinstance(fresh, str) and MASK in fresh):
+            return stored
+        was, now = stored.split(" "), fresh.split(" ")
+        if len(was) != len(now):
+            return stored
+        return " ".join(new if self._fits(new, old) else old for old, new in zip(was, now, strict=True))
 
     def with_fields(self, stored: Json, fresh: Json) -> Json:
         """The recorded shape of some answers, with the fields that were taken for a map's entries once masked."""
@@ -155,7 +177,7 @@ class _Respeller:
         unmatched = [item for item in fresh if item not in stored]
         result = []
         for item in stored:
-            if unmatched and item not in fresh and MASK in json.dumps(item):
+            if unmatched and item not in fresh and (MASK in json.dumps(item) or not self._knows_secrets):
                 index = self._closest(item, unmatched)
                 if not same_json(item, respelled := self.respelled(item, unmatched[index])):
                     item = respelled

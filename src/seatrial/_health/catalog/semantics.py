@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from seatrial._core.findings import Severity
 from seatrial._core.json_values import Json, JsonObject, json_type, one_line, same_json
 from seatrial._core.rules import Evidence, rule
+from seatrial._core.spellings import MASK
 from seatrial._core.text import listing, shorten
 from seatrial._health.catalog.entry import ToolSchema, place
 from seatrial._schema.keywords import ASSERTIONS, is_number
@@ -70,7 +71,7 @@ def unsatisfiable(schema: ToolSchema) -> Iterator[Evidence]:
 def default_invalid(schema: ToolSchema) -> Iterator[Evidence]:
     for at, node in schema.nodes:
         default = node.get("default")
-        if default is not None and (reason := _why_refused(node, default)) and not _why_impossible(node):
+        if default not in (None, MASK) and (reason := _why_refused(node, default)) and not _why_impossible(node):
             yield schema.evidence(f"{at}/default", f"the default of {place(at)} {reason}")
 
 
