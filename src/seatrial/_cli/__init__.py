@@ -1,15 +1,18 @@
 """The command line: each command parses its options, calls one function, prints and exits."""
 
+import _thread
 import contextlib
 import gc
 import os
 import signal
 import sys
+import time
 from typing import NoReturn
 
 _M_ARENA_MAX = -8  # from glibc's malloc.h
 # Those that end a process by default, and that a handler can outlive. Python ignores SIGPIPE and SIGXFSZ itself.
 _ENDING_SIGNALS = "INT TERM HUP QUIT BREAK ABRT ALRM USR1 USR2 XCPU VTALRM PROF POLL PWR STKFLT"
+_RESEND_SECONDS = 0.05  # for a finalizer to end
 
 
 class _Stopped(KeyboardInterrupt):
@@ -21,6 +24,22 @@ class _Stopped(KeyboardInterrupt):
 
 def _stop(number: int, _frame: object) -> NoReturn:
     raise _Stopped(number)
+
+
+def _on_unraisable(unraisable: "sys.UnraisableHookArgs") -> None:
+    """Send a signal again if it arrived during a finalizer, where Python drops the exception and carries on."""
+    if not isinstance(stop := unraisable.exc_value, _Stopped):
+        sys.__unraisablehook__(unraisable)
+        return
+
+    def send(thread: int) -> None:
+        time.sleep(_RESEND_SECONDS)
+        if sys.platform == "win32":
+            _thread.interrupt_main(signal.Signals(stop.number))
+        else:
+            signal.pthread_kill(thread, stop.number)
+
+    _thread.start_new_thread(send, (_thread.get_ident(),))  # `threading` takes locks, which the finalizer may hold
 
 
 def _ending_signals() -> list[int]:
@@ -45,6 +64,7 @@ def _limit_heap_arenas() -> None:
 def main() -> NoReturn:
     _limit_heap_arenas()
     gc.set_threshold(200_000)  # start-up makes objects that live to the end, so sweeping them only costs time
+    sys.unraisablehook = _on_unraisable
     stops = _ending_signals()
     for number in stops:
         if signal.getsignal(number) == signal.SIG_DFL or number == signal.SIGINT:  # nohup and profilers are respected
