@@ -64,14 +64,14 @@ def json_from(text: str, source: str, *, hint: str = "Fix the file, or restore i
     try:
         return parse_json(text)
     except json.JSONDecodeError as error:
-        if text.lstrip()[0] in "{[" and _ends_early(text, error):
+        if text.lstrip()[0] in "{[" and ends_early(text, error):
             raise FileError(f"{source} is cut off: its JSON stops at line {error.lineno}", hint=hint) from None
         raise FileError(f"{source}:{error.lineno}:{error.colno}: not valid JSON ({error.msg})", hint=hint) from None
     except ValueError as error:
         raise FileError(f"cannot read {source}: {error}", hint=hint) from None
 
 
-def _ends_early(text: str, error: json.JSONDecodeError) -> bool:
+def ends_early(text: str, error: json.JSONDecodeError) -> bool:
     unfinished_word = re.fullmatch(r"[\w.+\\-]*", text[error.pos :]) and error.msg != "Extra data"
     return error.msg.startswith("Unterminated string") or bool(unfinished_word)
 
