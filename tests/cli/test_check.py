@@ -122,7 +122,7 @@ def test_a_missing_baseline_is_an_error_when_one_is_expected(cli, scripted, flag
     ("damage", "cause"),
     [
         (lambda text: text[: len(text) // 2], "is cut off"),
-        (lambda text: text.replace("baseline/1", "baseline/2"), "newer"),
+        (lambda text: text.replace("baseline/1", "baseline/3"), "newer"),
         (lambda text: f"<<<<<<< HEAD\n{text}=======\n{text}>>>>>>> other\n", "git conflict markers"),
     ],
 )

@@ -106,7 +106,7 @@ def test_a_reply_saved_from_an_event_stream_loads(tmp_path):
         ("\x1d\f\N{NO-BREAK SPACE} ", "is empty"),
         (snapshot_text(NOTES)[:300], "is cut off"),
         ("<<<<<<< HEAD\n{}\n=======\n{}\n>>>>>>> b\n", "conflict markers"),
-        ({"format": "seatrial-baseline/2"}, "newer format (seatrial-baseline/2)"),
+        ({"format": "seatrial-baseline/3"}, "newer format (seatrial-baseline/3)"),
         ({"snapshotVersion": "2.0.0"}, "newer format (mcpdiff snapshot 2.0.0)"),
         ({**BELLWETHER, "version": "3.0.0"}, "newer format (Bellwether 3.0.0)"),
         ({"format": "seatrial-report/1", "findings": []}, "is a seatrial report file, not a snapshot"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -57,11 +58,12 @@ def save(source: ServerSource, parallelism: Parallelism, baseline: Path | None, 
 @baseline.command(cls=ServerCommand, short_help="Compare the last check's capture with the baseline.")
 @options.baseline_option
 @click.option("--fail-on-drift", is_flag=True, hidden=True)  # as for `check`; here a baseline is always needed
+@options.allow_option
 @options.judging_options
 @options.server_options
 @report_options
 def compare(
-    source: ServerSource, judging: CheckFlags, output: Output, baseline: Path | None, fail_on_drift: bool
+    source: ServerSource, judging: CheckFlags, output: Output, baseline: Path | None, fail_on_drift: bool, **flags: Any
 ) -> int:
     """Compare the last check's capture with the baseline, and start nothing.
 
@@ -72,7 +74,7 @@ def compare(
     """
     with output.reporting_errors():
         source, baseline = _with_file_word(source, baseline)
-        outcome = run_compare(source.target(baseline), judging)
+        outcome = run_compare(source.target(baseline), judging._replace(**flags))
     output.emit(outcome)
     return outcome.code
 
@@ -80,12 +82,19 @@ def compare(
 @baseline.command(cls=ServerCommand, short_help="Take the last check's changes into the baseline.")
 @click.argument("ids", nargs=-1, metavar="[ID]...")
 @click.option("--reason", default="", help="Why the changes are wanted. It is kept in the baseline.")
+@click.option("--against", metavar="REF", help="Give the reason for changes since REF that the baseline has already.")
 @click.option("--dry-run", is_flag=True, help="Show what would be accepted, and write nothing.")
 @options.baseline_option
 @format_option()
 @options.server_options
 def accept(
-    source: ServerSource, ids: tuple[str, ...], reason: str, dry_run: bool, baseline: Path | None, format: str
+    source: ServerSource,
+    ids: tuple[str, ...],
+    reason: str,
+    against: str | None,
+    dry_run: bool,
+    baseline: Path | None,
+    format: str,
 ) -> None:
     """Take the last check's changes into the baseline: all of them, or only those named.
 
@@ -97,7 +106,7 @@ def accept(
       seatrial baseline accept tool.added:export --reason "New tool"
     """
     target = source.target(baseline)
-    report = run_accept(target, ids, reason=reason, dry_run=dry_run)
+    report = run_accept(target, ids, reason=reason, against=against, dry_run=dry_run)
     if format == "json":
         console.write(format_json(report), exact=True)
         return
@@ -129,7 +138,9 @@ def show(source: ServerSource, baseline: Path | None, tool: str | None, format: 
       seatrial baseline show --tool search
     """
     source, baseline = _with_file_word(source, baseline)
-    show_snapshot(load_baseline(source.target(baseline)), tool, format)
+    stored = load_baseline(source.target(baseline))
+    # Programs read the reasons under `accepted`, and take each entry of `tools` for a tool.
+    show_snapshot(replace(stored, accepted=stored.reasons, acceptances=()), tool, format)
 
 
 def _with_file_word(source: ServerSource, baseline: Path | None) -> tuple[ServerSource, Path | None]:

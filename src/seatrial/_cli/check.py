@@ -16,6 +16,7 @@ from seatrial._config.flags import CheckFlags, Parallelism
 @click.command(cls=ServerCommand)
 @options.baseline_option
 @click.option("--against", metavar="REF_OR_FILE", help="Compare with the baseline at a git ref, or with any snapshot.")
+@options.allow_option
 @click.option("--against-server", metavar="'COMMAND'", help="Run the old server beside the new one, and compare them.")
 @click.option("--fail-on-drift", is_flag=True, default=None, help="A missing baseline is an error, as it is under CI.")
 @click.option("--strict", is_flag=True, default=None, help="Count every health finding, not only breaking ones.")
@@ -46,7 +47,7 @@ def check(
     \b
       seatrial check
       seatrial check --fail-on-drift --fail-on warning     # in CI
-      seatrial check --against origin/main -- node server.js
+      seatrial check --against origin/main --allow accepted
 
     Exits 0 if nothing reaches --fail-on; else 1, 2 or 3 as the worst finding is info, a warning or breaking; 4 on an
     error; and 5 if only latency could not be judged.

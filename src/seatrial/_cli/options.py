@@ -5,13 +5,14 @@ import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import click
 
 from seatrial._cli import console
 from seatrial._config.file import CONFIG_NAMES, Config, load_config
 from seatrial._config.flags import CheckFlags, Parallelism
+from seatrial._config.settings import Allowance
 from seatrial._config.targets import ServerFlags, Target, credentials_meant_elsewhere, one_target, targets_for
 from seatrial._core.errors import FileError, UsageError
 from seatrial._core.files import read_bytes, write_atomic
@@ -264,6 +265,19 @@ rate_option = click.option(
     "--rate", type=click.FloatRange(min=0, min_open=True), metavar="N", help="At most N calls a second."
 )
 
+
+def _allowances(ctx: click.Context, parameter: click.Parameter, values: Sequence[str]) -> tuple[str, ...]:
+    words = (word for value in values for word in value.replace(",", " ").split())
+    return tuple(click.Choice(get_args(Allowance)).convert(word, parameter, ctx) for word in words)
+
+
+allow_option = click.option(
+    "--allow",
+    multiple=True,
+    metavar="WHAT",
+    callback=_allowances,
+    help=f"Show these changes, and do not fail on them: {', '.join(get_args(Allowance))}. Repeatable.",
+)
 
 _SEVERITIES = ("info", "safe", "warning", "breaking")
 

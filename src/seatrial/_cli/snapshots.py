@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,6 +12,7 @@ from seatrial._cli.options import (
     FILE,
     ServerCommand,
     ServerSource,
+    allow_option,
     config_option,
     judging_options,
     server_options,
@@ -54,11 +56,14 @@ def snapshot(source: ServerSource, output: Path | None, format: str) -> None:
 @click.command()
 @click.argument("old")
 @click.argument("new")
+@allow_option
 @config_option
 @judging_options
 @webhook_options
 @report_options
-def diff(old: str, new: str, config_path: Path | None, judging: CheckFlags, output: Output, notifier: Notifier) -> int:
+def diff(
+    old: str, new: str, config_path: Path | None, judging: CheckFlags, output: Output, notifier: Notifier, **flags: Any
+) -> int:
     """Compare two snapshots, and start nothing.
 
     Each may be seatrial's, mcpdiff's or Bellwether's, a raw tools/list reply, or REF:PATH in git.
@@ -71,7 +76,7 @@ def diff(old: str, new: str, config_path: Path | None, judging: CheckFlags, outp
     """
     with output.reporting_errors():
         config = load_config(config_path)
-        outcome = run_diff(old, new, config, judging)
+        outcome = run_diff(old, new, config, judging._replace(**flags))
     output.emit(outcome, baseline=Path(new if Path(new).is_file() else old))
     notifier.send(outcome.report, config, baseline=old)
     return outcome.code

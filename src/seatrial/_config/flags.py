@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from seatrial._config.file import Config
-from seatrial._config.settings import CheckSettings, FailOn, Policy, VetSettings, overridden
+from seatrial._config.settings import Allowance, CheckSettings, FailOn, Policy, VetSettings, overridden
 from seatrial._core.errors import UsageError
 from seatrial._core.findings import Severity
 from seatrial._transport.server import Server
@@ -18,6 +18,7 @@ class CheckFlags(NamedTuple):
     fail_on_low_confidence: bool | None = None
     strict: bool | None = None
     probe: bool | None = None
+    allow: tuple[Allowance, ...] = ()
 
     def settings(self, config: Config) -> CheckSettings:
         """The `check` section under these flags."""

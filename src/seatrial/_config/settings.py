@@ -15,6 +15,7 @@ BASELINE_NAME = "seatrial-baseline.json"
 Settings = TypeVar("Settings", bound=NamedTuple)
 FailOn = Literal["info", "safe", "warning", "breaking", "never"]
 Policy = Literal["default", "strict"]
+Allowance = Literal["accepted", "bumped", "deprecated"]
 
 
 class ServerSettings(NamedTuple):
@@ -76,6 +77,7 @@ class CheckSettings(NamedTuple):
     fail_on_low_confidence: bool = False
     min_severity: Severity = Severity.INFO
     policy: Policy = "default"
+    allow: tuple[Allowance, ...] = ()
     strict: bool = False
     probe: bool = False
 

@@ -71,6 +71,9 @@ class Finding:
     evidence: str = ""
     target: str = ""  # in a run over several servers, the configured name of the one at fault
     advisory: bool = False  # shown, but with no say in the verdict or the exit code
+    allowed: str = ""  # the word of --allow that made it advisory
+    reason: str = ""  # why that applies, as in the reason that it was accepted with
+    _deprecates: bool = field(default=False, repr=False, compare=False)  # it marks its subject as deprecated
     _nulls: tuple[str, ...] = field(default=(), repr=False)  # which of the None values stand for JSON's null
     _explained_by: tuple[str, ...] = field(default=(), repr=False, compare=False)  # see `one_per_cause`
 
@@ -90,6 +93,7 @@ class Finding:
             **({"evidence": self.evidence} if self.evidence else {}),
             **({"target": self.target} if self.target else {}),
             **({"advisory": True} if self.advisory else {}),
+            **({"allowed": self.allowed, "reason": self.reason} if self.allowed else {}),
         }
 
 

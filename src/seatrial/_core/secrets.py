@@ -86,7 +86,7 @@ class Secrets:
         )
 
     def _mask_finding(self, found: Finding) -> Finding:
-        names = ("id", "name", "path", "fix", "before", "after", "witness")
+        names = ("id", "name", "path", "fix", "reason", "before", "after", "witness")
         parts = {name: self._map(getattr(found, name), self._mask_name) for name in names}
         # A word that the finding's id shows anyway would only make its message unreadable.
         unshown = [secret for secret in self._in_logs if secret.value not in parts["id"]]

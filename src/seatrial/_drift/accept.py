@@ -78,6 +78,7 @@ def _accept_all(baseline: FullSnapshot, current: FullSnapshot, changes: list[Cha
         unstable=tuple(sorted({*baseline.unstable, *current.unstable})),
         shapes=baseline.shapes,
         accepted=baseline.accepted,
+        acceptances=baseline.acceptances,
     )
     return _with_records_moved(taken, changes)
 

@@ -7,6 +7,7 @@ from seatrial._core.findings import Severity
 from seatrial._core.json_values import Json, JsonObject, same_json
 from seatrial._core.rules import Rule, register
 from seatrial._drift.change import Change, Pair, Path, as_object, how_changed
+from seatrial._drift.deprecation import announces
 from seatrial._snapshot.order import sorted_values
 
 COMMON = frozenset({"name", "title", "description", "icons", "_meta"})
@@ -64,6 +65,8 @@ def text_change(
     if not same_json(old, new):
         spacing = isinstance(old, str) and isinstance(new, str) and old.split() == new.split()
         how = "changed in white space only" if spacing else how_changed(old, new)
+        if rule.id.endswith(".description") and announces(old, new):
+            how = "now says that it is deprecated"
         yield pair.change(rule, f"{what} {how}", *places, path=path, before=old, after=new)
 
 
@@ -75,7 +78,7 @@ def common_changes(pair: Pair, rules: CommonRules, known: Set[str], *, titles: b
     old, new = (sorted_values(icons) if isinstance(icons, list) else icons for icons in pair.values("icons"))
     if not same_json(old or None, new or None):
         yield pair.change(rules.icons, f"icons {how_changed(old, new)}", ("icons",))
-    old, new = map(_binding_meta, pair.values("_meta"))
+    old, new = map(binding_meta, pair.values("_meta"))
     yield from field_changes(pair, rules.field, old, new, within=("_meta",))
     yield from field_changes(pair, rules.field, pair.old, pair.new, known=COMMON | known)
 
@@ -92,7 +95,7 @@ def field_changes(
             yield pair.change(rule, message, path, path=path, before=before, after=after)
 
 
-def _binding_meta(meta: Json) -> JsonObject:
+def binding_meta(meta: Json) -> JsonObject:
     return {key: value for key, value in as_object(meta).items() if key in _BINDING_META}
 
 

@@ -7,6 +7,7 @@ from seatrial._core.findings import Finding, Severity, severity_named, worst_fir
 from seatrial._core.report import RunReport, showing_from
 from seatrial._drift.bump import semver_bump
 from seatrial._drift.change import Change
+from seatrial._drift.deprecation import deprecates
 from seatrial._drift.lists import PROMPT_ADDED, TOOL_ADDED, list_changes
 from seatrial._drift.scope import Scope
 from seatrial._drift.server import server_changes
@@ -36,6 +37,7 @@ def diff_snapshots(
     before, after = FullSnapshot.of(before), FullSnapshot.of(after)
     scope = scope_of(before, after)
     drift = [_under_policy(change.finding, policy) for change in changes_in(scope)]
+    drift = [replace(found, _deprecates=True) if deprecates(before, after, found) else found for found in drift]
     findings = worst_first([*drift, *new_poisoning(scope)])
     report = RunReport(
         findings=findings,

@@ -53,7 +53,7 @@ def format_catalog(snapshot: FullSnapshot, page: TerminalText) -> str:
                 _add_item(page, name, item, brief=True)
     for heading, lines in (
         ("Unstable, so never drift", list(map(describe_mark, snapshot.unstable))),
-        ("Accepted changes", [f"{id}: {reason}" for id, reason in snapshot.accepted.items()]),
+        ("Accepted changes", [f"{id}: {reason}" for id, reason in snapshot.reasons.items()]),
     ):
         if lines:
             page.gap()

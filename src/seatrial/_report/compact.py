@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from seatrial._core.report import RunReport
 from seatrial._report.groups import ungrouped
-from seatrial._report.outline import Context, by_server, closing_lines, label_of, skipped_checks, verdict_line
+from seatrial._report.outline import (
+    Context,
+    by_server,
+    closing_lines,
+    label_of,
+    skipped_checks,
+    standing_of,
+    verdict_line,
+)
 from seatrial._report.page import TerminalText
 
 
@@ -13,7 +21,7 @@ def render(report: RunReport, context: Context) -> str:
     for name, own in by_server(report).items():
         server = f"[{name}] " if name else ""
         for found in own.findings:
-            label = "advisory" if found.advisory else label_of(found)
+            label = standing_of(found) or label_of(found)
             page.add(f"{label} {found.rule} {server}{ungrouped(found).headline}")
         for check in skipped_checks(own):
             page.add(f"skipped {check.id} {server}{check.summary}")

@@ -9,7 +9,7 @@ from seatrial._report import markdown
 from seatrial._report.escaping import inert
 from seatrial._report.groups import Group, grouped
 from seatrial._report.locations import Locator
-from seatrial._report.outline import Context, by_server, closing_lines, skipped_checks, verdict_line
+from seatrial._report.outline import Context, by_server, closing_lines, skipped_checks, standing_of, verdict_line
 
 _LEVELS = {Severity.BREAKING: "error", Severity.WARNING: "warning", Severity.INFO: "notice"}
 _SUMMARY_BYTES = 1_000_000  # GitHub drops a summary of more than 1 MiB whole
@@ -38,7 +38,7 @@ def step_summary(report: RunReport, context: Context) -> str:
 def _annotation(group: Group, locator: Locator) -> str:
     found = group.first
     place = locator.of(found) if locator.has_file(found) else None
-    title = f"{found.rule}{f' in {found.target}' if found.target else ''}{' (advisory)' if found.advisory else ''}"
+    title = f"{found.rule}{f' in {found.target}' if found.target else ''}" + f" ({standing_of(found)})" * found.advisory
     properties = {**({"file": place.file, "line": str(place.line)} if place else {}), "title": f"seatrial: {title}"}
     settings = ",".join(f"{key}={_property(value)}" for key, value in properties.items())
     message = "%0A".join(map(_data, (group.headline, *group.plain_lines())))

@@ -102,9 +102,10 @@ class Group(NamedTuple):
 
     @property
     def fix(self) -> str:
-        """The fix to show; none for a harmless change."""
+        """The fix to show; none for a harmless or an allowed change."""
         found = self.first
-        return "" if found.severity is Severity.INFO and found.family in DRIFT_FAMILIES else found.fix
+        is_harmless = found.severity is Severity.INFO and found.family in DRIFT_FAMILIES
+        return "" if is_harmless or found.allowed else found.fix
 
     def plain_lines(self) -> Iterator[str]:
         """The lines below the headline, unescaped, for formats without styles."""
@@ -118,6 +119,8 @@ class Group(NamedTuple):
         if self.evidence and source:
             yield f"evidence{source}:"
         yield from (f"| {line}" for line in self.evidence)
+        if self.first.allowed:
+            yield f"{self.first.allowed}: {self.first.reason}"
         if self.fix:
             yield f"fix: {self.fix}"
         yield f"id: {self.id}"
@@ -176,7 +179,9 @@ def _field_folds(singles: list[Group]) -> list[list[int]]:
     for index, found in enumerate(single.first for single in singles):
         field, change = _field_and_change(found)
         if field and found.rule.partition(".")[2] in _FOLDED_ACROSS_FIELDS:
-            alike.setdefault((found.target, found.rule, found.severity, found.advisory, change), {})[index] = found
+            alike.setdefault((found.target, found.rule, found.severity, found.advisory, found.reason, change), {})[
+                index
+            ] = found
     return [
         list(fold)
         for fold in alike.values()
@@ -201,7 +206,7 @@ def _fold_key(single: Group) -> tuple[object, ...] | None:
     # Titles mostly change all at once, each in its own way, and are short enough to list.
     edits = None if found.rule.endswith(".title") else _edits(single)
     place = (found.target, found.kind, found.path, found.id.partition(f":{found.name}")[2])
-    return (found.rule, found.severity, found.advisory, found.message, found.fix, place, edits)
+    return (found.rule, found.severity, found.advisory, found.reason, found.message, found.fix, place, edits)
 
 
 def _edits(single: Group) -> tuple[Piece, ...]:

@@ -12,7 +12,7 @@ from seatrial._core.text import count, visible
 from seatrial._drift.bump import DRIFT_FAMILIES
 from seatrial._report.escaping import COMMAND_OPENING, inert
 from seatrial._report.groups import ungrouped
-from seatrial._report.outline import Context, by_server, fails, is_error, label_of
+from seatrial._report.outline import Context, by_server, fails, is_error, label_of, standing_of
 
 _COUNTERS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
@@ -68,7 +68,7 @@ def _finding(found: Finding, prefix: str, fail_on: str) -> Element:
         body = SubElement(case, tag, message=visible(group.headline), type=label_of(found))
     else:
         body = SubElement(case, "system-out")
-    label = f"{label_of(found)}{' (advisory)' if found.advisory else ''}"
+    label = label_of(found) + f" ({standing_of(found)})" * found.advisory
     body.text = _lines([f"{label}: {group.headline}", *group.plain_lines()])
     return case
 

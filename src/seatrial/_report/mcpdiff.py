@@ -42,7 +42,7 @@ def timestamp() -> str:
 
 def as_mcpdiff(report: RunReport) -> JsonObject:
     now = timestamp()
-    changes = [_change(found) for found in report.findings if not found.advisory]
+    changes = [_change(found) for found in report.findings if found.allowed or not found.advisory]
     summary = {name: sum(change["severity"] == name for change in changes) for name in _SEVERITIES.values()}
     return {
         "meta": {

@@ -41,6 +41,11 @@ def label_of(found: Finding) -> str:
     return "error" if is_error(found) else found.severity.value
 
 
+def standing_of(found: Finding) -> str:
+    """Why a finding has no say in the verdict: "allowed" or "advisory". Empty if it has."""
+    return "allowed" if found.allowed else "advisory" if found.advisory else ""
+
+
 def by_server(report: RunReport) -> dict[str, RunReport]:
     """Each server's own report, by its configured name. A lone server's name is empty."""
     if report.command != "servers":
@@ -65,11 +70,12 @@ def skipped_checks(report: RunReport) -> list[Check]:
 
 def sections(report: RunReport) -> Iterator[tuple[str, list[Finding]]]:
     """The findings under headings, worst first."""
-    headings = {"error": "Errors", "breaking": "Breaking", "warning": "Warnings", "info": "Info", "": "Advisory"}
+    headings = {"error": "Errors", "breaking": "Breaking", "warning": "Warnings", "info": "Info"}
+    headings |= {"allowed": "Allowed", "advisory": "Advisory"}
     if report.command == "vet":
         headings["breaking"] = "Failures"
     for label, heading in headings.items():
-        if chosen := [found for found in report.findings if ("" if found.advisory else label_of(found)) == label]:
+        if chosen := [found for found in report.findings if (standing_of(found) or label_of(found)) == label]:
             yield heading, chosen
 
 
@@ -85,13 +91,15 @@ def tally(report: RunReport) -> str:
     """The counts of findings, as in "1 breaking, 2 warnings"; empty when there are none."""
     counted = [label_of(found) for found in report.findings if not found.advisory]
     errors, breaking, warnings, infos = map(counted.count, ("error", "breaking", "warning", "info"))
-    advisory = [found.family not in _NOT_HEALTH for found in report.findings if found.advisory]
+    advisory = [found.family not in _NOT_HEALTH for found in report.findings if standing_of(found) == "advisory"]
+    allowed = sum(bool(found.allowed) for found in report.findings)
     under_strict = "" if not any(advisory) else f", {'' if all(advisory) else 'some '}counted under --strict"
     parts = (
         (errors, count(errors, "error")),
         (breaking, count(breaking, "failure") if report.command == "vet" else f"{breaking:,} breaking"),
         (warnings, count(warnings, "warning") + (", fatal under --strict" if report.strict else "")),
         (infos, f"{infos:,} info"),
+        (allowed, f"{allowed:,} allowed"),
         (len(report.hidden), f"{len(report.hidden):,} below --min-severity"),
         (len(advisory), f"{len(advisory):,} advisory{under_strict}"),
     )

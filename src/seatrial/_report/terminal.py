@@ -9,7 +9,7 @@ from seatrial._core.report import Check, Report, RunReport
 from seatrial._core.text import count, visible
 from seatrial._report.figures import Figure, figures_for
 from seatrial._report.groups import Group, grouped
-from seatrial._report.outline import Context, by_server, closing_lines, label_of, server_line, tally
+from seatrial._report.outline import Context, by_server, closing_lines, label_of, server_line, standing_of, tally
 from seatrial._report.page import Span, Style, TerminalText
 from seatrial._report.word_diff import Piece, marked
 
@@ -130,7 +130,7 @@ def _group(page: TerminalText, group: Group, label: str, indent: int, fixes: set
     """Add a group's lines. Its fix is left out if it is in `fixes`, and else added to them."""
     found, inner = group.first, indent + len(label) + 2
     subject: list[Span] = [(group.subject, "bold"), "  "] if group.subject else []
-    advisory: Span = (" (advisory)" if found.advisory else "", "dim")
+    advisory: Span = (f" ({standing_of(found)})" if found.advisory else "", "dim")
     style = "dim" if found.advisory else _SEVERITY_STYLE[found.severity]
     page.add((label, style), "  ", *subject, group.message, advisory, indent=indent, hang=inner)
     if group.members:
@@ -144,6 +144,8 @@ def _group(page: TerminalText, group: Group, label: str, indent: int, fixes: set
         page.add((f"evidence{source}:", "dim"), indent=inner)
     for line in group.evidence:
         page.add(("| ", "dim"), line, indent=inner, wrap=False)
+    if found.allowed:
+        page.add((f"{found.allowed}: ", "dim"), found.reason, indent=inner, hang=inner + 2)
     if group.fix and group.fix not in fixes:
         fixes.add(group.fix)
         page.add(("fix: ", "dim"), group.fix, indent=inner, hang=inner + 5)

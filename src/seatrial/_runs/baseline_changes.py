@@ -13,11 +13,12 @@ from seatrial._core.findings import Finding
 from seatrial._core.report import Check, RunReport, joined
 from seatrial._core.text import suggestion
 from seatrial._drift.accept import accept_changes
+from seatrial._drift.acceptances import Reasons, with_reason
 from seatrial._drift.diff import diff_snapshots
 from seatrial._report.catalog import contents_line
 from seatrial._report.outline import tally
 from seatrial._runs import state
-from seatrial._runs.baseline import capture_target, capture_twice, load_baseline, with_unlisted_baselines
+from seatrial._runs.baseline import capture_target, capture_twice, load_against, load_baseline, with_unlisted_baselines
 from seatrial._runs.diff import all_changes, compare
 from seatrial._runs.docs import refresh_written_docs
 from seatrial._runs.exit_codes import Outcome, check_outcome
@@ -65,7 +66,7 @@ def _save(target: Target, *, probe: bool, call: tuple[str, ...], rate: float | N
         )
     if previous is not None:
         shapes = {name: shape for name, shape in previous.shapes.items() if name in snapshot.tools}
-        snapshot = replace(snapshot, shapes=shapes, accepted=previous.accepted)
+        snapshot = replace(snapshot, shapes=shapes, accepted=previous.accepted, acceptances=previous.acceptances)
     if probe or call:
         from seatrial._runs.probing import probe_for_baseline
 
@@ -119,8 +120,12 @@ def run_compare(target: Target, flags: CheckFlags) -> Outcome:
 
 
 @masked
-def run_accept(target: Target, ids: Sequence[str], *, reason: str, dry_run: bool) -> RunReport:
+def run_accept(
+    target: Target, ids: Sequence[str], *, reason: str, dry_run: bool, against: str | None = None
+) -> RunReport:
     """Take all changes, or the named ones, into the baseline. The report holds those that were taken."""
+    if against is not None:
+        return _give_reason(target, against, ids, reason=reason, dry_run=dry_run)
     baseline = load_baseline(target)
     current, notes = _capture_to_accept(target, baseline)
     baseline = _respelled(target, baseline, current)
@@ -133,9 +138,10 @@ def run_accept(target: Target, ids: Sequence[str], *, reason: str, dry_run: bool
 
             accepted = accept_answers(baseline, current, chosen)
         accepted = accept_changes(accepted, current, chosen)
-        reasons = dict.fromkeys((found.id for found in chosen), reason) if reason else {}
+        if reason.strip():
+            accepted = with_reason(baseline, accepted, chosen, reason)
         if not dry_run:
-            save_snapshot(replace(accepted, accepted={**baseline.accepted, **reasons}), target.baseline_path)
+            save_snapshot(accepted, target.baseline_path)
             notes += refresh_written_docs(target, accepted)
     return replace(
         report,
@@ -153,6 +159,20 @@ def _respelled(target: Target, baseline: FullSnapshot, capture: FullSnapshot) ->
         with contextlib.suppress(SeatrialError):  # its variables need not be set
             server = target.server
     return respelled_snapshot(baseline, capture, server)
+
+
+def _give_reason(target: Target, against: str, ids: Sequence[str], *, reason: str, dry_run: bool) -> RunReport:
+    """Record a reason for the changes since a ref that the baseline took without one."""
+    if not reason.strip() and not dry_run:
+        raise UsageError("--against gives a reason to changes that have none", hint="Add --reason TEXT.")
+    before, baseline = load_against(target, against), load_baseline(target)
+    report, reasons = all_changes(before, baseline), Reasons(before, baseline, baseline)
+    lacking = tuple(found for found in report.findings if not reasons.of(found))
+    chosen = _chosen(lacking, ids) if ids else lacking
+    left = [found for found in lacking if found not in chosen]
+    if chosen and not dry_run:
+        save_snapshot(with_reason(before, baseline, chosen, reason, left), target.baseline_path)
+    return replace(report, findings=chosen, details={"remaining": len(left)})
 
 
 def _capture_to_accept(target: Target, baseline: FullSnapshot) -> tuple[FullSnapshot, tuple[str, ...]]:

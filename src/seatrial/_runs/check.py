@@ -97,7 +97,7 @@ def _check_connected(target: Target, options: CheckOptions, connector: Connector
     health = RunReport(findings=tuple(findings), checks=tuple(checks))
     report = replace(joined(drift, health, *behaviour), server=identity_of(snapshot), after=snapshot, command="check")
     counted = {found.id for found in drift.findings} | raised_by_settings(report.findings, target.config)
-    report = concluded(report, target.config, options.settings, target.name)
+    report = concluded(report, target.config, options.settings, target.name, target.baseline_path)
     if not options.settings.strict:
         report = _with_lesser_health_advisory(report, counted)
     has_passed = report.verdict != "fail" and not check_outcome(report, options.settings).code

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from pathlib import Path
 
 from seatrial._config.file import Config
 from seatrial._config.flags import CheckFlags
-from seatrial._config.settings import CheckSettings, Policy
+from seatrial._config.settings import BaselineSettings, CheckSettings, Policy
 from seatrial._core.findings import verdict_for, worst_of
 from seatrial._core.report import Check, RunReport, joined, showing_from
 from seatrial._core.rules import kind_of
@@ -24,13 +25,21 @@ from seatrial._snapshot.storage import load_snapshot
 def run_diff(old: str, new: str, config: Config, flags: CheckFlags) -> Outcome:
     settings = flags.settings(config)
     before, after = load_snapshot(old), load_snapshot(new)
-    return check_outcome(compare(respelled_snapshot(before, after, None), after, config, settings), settings)
+    # A fresh snapshot holds no reasons, so those of the project's baseline speak for it.
+    baseline = None if after.reasons else config.resolve(config.section("baseline", BaselineSettings).path)
+    report = compare(respelled_snapshot(before, after, None), after, config, settings, baseline=baseline)
+    return check_outcome(report, settings)
 
 
 def compare(
-    before: FullSnapshot, after: FullSnapshot, config: Config, settings: CheckSettings, server: str = ""
+    before: FullSnapshot,
+    after: FullSnapshot,
+    config: Config,
+    settings: CheckSettings,
+    server: str = "",
+    baseline: Path | None = None,
 ) -> RunReport:
-    return concluded(with_new_faults(all_changes(before, after, settings.policy)), config, settings, server)
+    return concluded(with_new_faults(all_changes(before, after, settings.policy)), config, settings, server, baseline)
 
 
 def all_changes(before: FullSnapshot, after: FullSnapshot, policy: Policy = "default") -> RunReport:
@@ -50,12 +59,24 @@ def with_new_faults(report: RunReport) -> RunReport:
     return joined(report, RunReport(findings=tuple(new_catalog_faults(report.before, report.after))))
 
 
-def concluded(report: RunReport, config: Config, settings: CheckSettings, server: str = "") -> RunReport:
-    """Apply the settings to a report, and work out the drift check and the version bump from what is left."""
+def concluded(
+    report: RunReport, config: Config, settings: CheckSettings, server: str = "", baseline: Path | None = None
+) -> RunReport:
+    """Apply the settings to a report, and work out the drift check and the version bump from what is left.
+
+    `baseline` is the file that holds the reasons for `--allow accepted`, if the report's later snapshot does not.
+    """
     report = graded(report, config, server)
     if report.before is not None:
+        if settings.allow and report.findings:
+            from seatrial._runs.allowances import with_allowed
+
+            report = with_allowed(report, settings.allow, baseline)
         drift = [found for found in report.findings if kind_of(found.family) == "drift"]
         summary = count(len(drift), "change") if drift else "no changes"
-        check = Check(id="drift", status=verdict_for(worst_of(drift)), summary=summary)
+        if allowed := sum(bool(found.allowed) for found in drift):
+            summary += f", {allowed:,} allowed"
+        status = verdict_for(worst_of(found for found in drift if not found.allowed))
+        check = Check(id="drift", status=status, summary=summary)
         report = replace(report, checks=(*report.checks, check), details={**report.details, "bump": semver_bump(drift)})
     return showing_from(report, settings.min_severity)

@@ -25,6 +25,18 @@ TEMPLATES = Section("resourceTemplates", "resource_templates", "uriTemplate", "t
 SECTIONS = (TOOLS, PROMPTS, RESOURCES, TEMPLATES)
 
 
+class Acceptance(NamedTuple):
+    """The reason that was given for one change, with digests that tell that change from others with its id."""
+
+    kind: str  # of the item, as in findings
+    name: str  # empty for the server itself
+    id: str
+    reason: str
+    change: str
+    before: str  # the whole item, as the baseline had it and as the acceptance left it
+    after: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Snapshot:
     """A server's contract. Each item is as the server listed it, under its name, URI or URI template."""
@@ -55,7 +67,9 @@ class FullSnapshot(Snapshot):
     unstable: tuple[str, ...] = field(default=(), repr=False)
     # By tool name, the shapes of the answers that probing saw.
     shapes: Mapping[str, Json] = field(default_factory=dict, repr=False)
-    # By finding id, the reasons given to `baseline accept`.
+    # The reasons given to `baseline accept`.
+    acceptances: tuple[Acceptance, ...] = field(default=(), repr=False)
+    # Those that version 0.1 was given, which it kept by finding id alone.
     accepted: Mapping[str, str] = field(default_factory=dict, repr=False)
     # How and when it was captured, for the formats that store it: "transport" and "capturedAt".
     origin: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
@@ -63,6 +77,11 @@ class FullSnapshot(Snapshot):
     @classmethod
     def of(cls, snapshot: Snapshot) -> Self:
         return snapshot if isinstance(snapshot, cls) else cls(**vars(snapshot))
+
+    @property
+    def reasons(self) -> dict[str, str]:
+        """By finding id, the latest reason."""
+        return {**self.accepted, **{one.id: one.reason for one in self.acceptances}}
 
     def __eq__(self, other: object) -> bool:
         """Compare by content, so that a full snapshot with nothing extra equals a plain one."""

@@ -8,6 +8,7 @@ from itertools import zip_longest
 
 from seatrial._core.json_values import ABSENT, Json, pointer_parts, same_json
 from seatrial._core.text import shorten
+from seatrial._drift.deprecation import announces
 from seatrial._drift.schemas.field_pairs import NEW, OLD, Comparison, FieldPair, SchemaChange
 from seatrial._drift.schemas.values import kinds_of, shown
 from seatrial._schema.fields import annotation
@@ -140,7 +141,9 @@ def _letters(text: str) -> str:
 
 
 def _annotation_change(field: FieldPair, what: str, keyword: str, before: Json, after: Json) -> SchemaChange:
-    if keyword == "description":
+    if keyword == "description" and announces(before, after):
+        predicate = "is now deprecated, as its description says"
+    elif keyword == "description":
         predicate = "has lost its description" if after is ABSENT else "has a new description"
         predicate = "now has a description" if before is ABSENT else predicate
     elif keyword == "deprecated" and True in (before, after):

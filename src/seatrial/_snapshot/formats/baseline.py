@@ -2,6 +2,7 @@
 
 from seatrial._core.json_values import JsonObject
 from seatrial._core.text import shorten
+from seatrial._snapshot.formats.acceptances import with_acceptances, without_acceptances
 from seatrial._snapshot.formats.parts import (
     damaged,
     expect,
@@ -16,11 +17,16 @@ from seatrial._snapshot.formats.parts import (
 from seatrial._snapshot.model import SECTIONS, FullSnapshot, Section, document_of, items_of, with_document
 
 FAMILY = "seatrial-baseline"
-VERSION = 1
+# Version 2 is version 1 with acceptances inside the items. A file that has none stays readable to every release.
+_PLAIN, _WITH_ACCEPTANCES = f"{FAMILY}/1", f"{FAMILY}/2"
+VERSION = 2
 
 
 def text_of(snapshot: FullSnapshot) -> str:
-    return reviewable(stored_form(snapshot), sort_keys=True)
+    document = stored_form(snapshot)
+    if snapshot.acceptances:
+        document = with_acceptances(document, snapshot.acceptances) | {"format": _WITH_ACCEPTANCES}
+    return reviewable(document, sort_keys=True)
 
 
 def stored_form(snapshot: FullSnapshot) -> JsonObject:
@@ -31,7 +37,7 @@ def stored_form(snapshot: FullSnapshot) -> JsonObject:
         "unstable": sorted(set(snapshot.unstable)),
     }
     return {
-        "format": f"{FAMILY}/{VERSION}",
+        "format": _PLAIN,
         **document_of(snapshot),
         **{key: value for key, value in marks.items() if value},
         **{section.key: _without_identities(snapshot, section) for section in SECTIONS},
@@ -49,8 +55,9 @@ def read(document: JsonObject) -> FullSnapshot:
     version = major_version(document["format"].partition("/")[2], "the end of format")
     if version > VERSION:
         raise too_new(document["format"])
-    if document["format"] != f"{FAMILY}/{VERSION}":
-        raise damaged(f"format should be {FAMILY}/{VERSION}")
+    if document["format"] not in (_PLAIN, _WITH_ACCEPTANCES):
+        raise damaged(f"format should be {_PLAIN} or {_WITH_ACCEPTANCES}")
+    document, acceptances = (document, ()) if document["format"] == _PLAIN else without_acceptances(document)
     server = required(document, "server", dict)
     for key in ("name", "version"):
         optional(server, key, str, "server")
@@ -61,6 +68,7 @@ def read(document: JsonObject) -> FullSnapshot:
         unknown=frozenset(strings(document, "unknown")),
         unstable=unstable_marks(document),
         shapes=optional(document, "shapes", dict) or {},
+        acceptances=acceptances,
         accepted={key: expect(reason, str, f"accepted.{key}") for key, reason in accepted.items()},
     )
     return with_document(marks, document | {section.key: _with_identities(document, section) for section in SECTIONS})
