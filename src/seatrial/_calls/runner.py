@@ -19,7 +19,7 @@ from seatrial._calls.permissions import Leave, Refusal, is_repeatable
 from seatrial._core import limits
 from seatrial._core.errors import ServerError, UsageError
 from seatrial._core.json_values import JsonObject
-from seatrial._protocol.connection import Call, Connection
+from seatrial._protocol.connection import Call, Connection, Headers
 from seatrial._protocol.connector import Connector
 from seatrial._protocol.failures import stderr_tail
 from seatrial._protocol.revisions import is_modern
@@ -72,14 +72,16 @@ class Dispatcher:
         refusals = (self.leave.refusal(tool, invalid=case.purpose is Purpose.INVALID) for tool in namesakes)
         return next(filter(None, refusals), None) if namesakes else Refusal.UNLISTED
 
-    def send(self, session: Session, case: Case, meta: JsonObject | None = None) -> Call | None:
+    def send(
+        self, session: Session, case: Case, meta: JsonObject | None = None, headers: Headers | None = None
+    ) -> Call | None:
         """Send a case without waiting for its reply. None if it may not be sent."""
         if self.refusal(session, case):
             return None
         self.pace.wait()
         method, params = case.request()
         mark = _stderr_mark(session.connection)
-        call = session.connection.send(method, params | ({"_meta": meta} if meta else {}))
+        call = session.connection.send(method, params | ({"_meta": meta} if meta else {}), headers=headers)
         self._stderr_marks[call] = mark
         return call
 

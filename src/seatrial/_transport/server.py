@@ -80,6 +80,7 @@ class ResolvedServer(Server):
     auth: Any = None  # an httpx2.Auth for every request
     # Beside the values that look secret. The list grows during a run, as tokens are issued.
     known_secrets: list[str] = field(default_factory=list, compare=False)
+    withheld: frozenset[str] = frozenset()  # the variables of ours that its process does not inherit
 
     @classmethod
     def of(cls, server: Server) -> Self:

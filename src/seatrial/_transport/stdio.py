@@ -20,7 +20,7 @@ from seatrial._core.secrets import PROVIDER_KEYS
 from seatrial._transport.frames import StdoutReader
 from seatrial._transport.lines import LimitError, Lines
 from seatrial._transport.processes import ProcessTree
-from seatrial._transport.server import Server
+from seatrial._transport.server import ResolvedServer, Server
 from seatrial._transport.transcript import Transcript
 from seatrial._transport.transport import Transport
 
@@ -56,7 +56,8 @@ class StdioTransport(Transport):
 
     def open(self) -> None:
         server = self.server
-        env = {name: value for name, value in os.environ.items() if name not in PROVIDER_KEYS} | dict(server.env)
+        withheld = ResolvedServer.of(server).withheld.union(PROVIDER_KEYS)
+        env = {name: value for name, value in os.environ.items() if name not in withheld} | dict(server.env)
         cwd = None if server.cwd is None else os.fspath(server.cwd)
         try:
             self.tree = ProcessTree([_resolve(server.command, env), *server.args], env, cwd)
