@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: test test-llm lint demo servers clean
+.PHONY: test test-llm lint demo servers mock-releases clean
 
 # Many tests wait, so two cores take four workers. xdist's own order would undo the `long` mark's.
 test: $(VENV)/.dev servers
@@ -11,6 +11,11 @@ test: $(VENV)/.dev servers
 # A real model through a real Ollama: slow, and it downloads the model.
 test-llm: $(VENV)/.dev
 	$(BIN)/python -m pytest tests_llm
+
+# The mock of every recorded release, over stdio and HTTP, against the official clients and vet: some ten minutes.
+mock-releases: $(VENV)/.dev servers
+	$(BIN)/python benchmarks/mock_releases.py
+	$(BIN)/python benchmarks/mock_releases.py --http
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

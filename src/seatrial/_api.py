@@ -19,7 +19,7 @@ from seatrial._protocol.session import Session
 from seatrial._runs.baseline import capture_target
 from seatrial._runs.masking import masked, masking_errors
 from seatrial._snapshot import storage
-from seatrial._snapshot.model import Snapshot
+from seatrial._snapshot.model import FullSnapshot, Snapshot
 from seatrial._transport.server import ResolvedServer, ServerLike, as_server, secrets_of
 
 
@@ -36,8 +36,11 @@ def diff_snapshots(before: Snapshot, after: Snapshot, *, policy: str = "default"
     """
     from seatrial._drift import diff
     from seatrial._runs.diff import with_new_faults
+    from seatrial._snapshot.released_masks import respelled_snapshot
 
     lowest = severity_named(min_severity)
+    if isinstance(before, Snapshot) and isinstance(after, Snapshot):  # anything else is refused below
+        before = respelled_snapshot(FullSnapshot.of(before), FullSnapshot.of(after), None)
     return showing_from(with_new_faults(diff.diff_snapshots(before, after, policy=policy)), lowest)
 
 

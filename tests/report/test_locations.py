@@ -41,7 +41,7 @@ def arguments(*given):
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
-        (taking(n={"default": 9, "maximum": 9}), taking(n={"default": 9, "maximum": 5}), ['"maximum": 9']),
+        (taking(n={"default": 1, "maximum": 9}), taking(n={"default": 1, "maximum": 5}), ['"maximum": 9']),
         (taking(n={"type": "string"}, m={}), taking(m={}), ['"n": {']),
         (taking(n={"default": 1}), taking(n={"default": 2}), ['"default": 1']),
         (taking(n={"type": "integer"}), taking(n={"type": "integer", "minimum": 0}), ['"n": {']),

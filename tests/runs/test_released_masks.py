@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from seatrial import diff_snapshots, load_snapshot
 from support import ROOT
 
 FOLDER = ROOT / "tests" / "snapshot" / "masked-by-0.1"
@@ -60,7 +61,10 @@ def test_a_change_at_a_mask_is_found_and_can_be_accepted(cli, serve, tmp_path):
     assert cli("check", "--fail-on", "info").code == 0
 
 
-def test_diff_with_a_snapshot_of_today_finds_no_change(cli, serve):
+def test_diff_with_a_snapshot_of_today_finds_no_change(cli, serve, tmp_path):
     cli("snapshot", "-o", "today.json")
 
     assert cli("diff", "seatrial-baseline.json", "today.json", "--format", "json").rules == []
+    assert not diff_snapshots(
+        *(load_snapshot(tmp_path / name) for name in ("seatrial-baseline.json", "today.json"))
+    ).findings

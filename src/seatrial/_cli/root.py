@@ -32,6 +32,7 @@ TIERS = {
         "golden": "Record a tool's answer, and compare later answers with it.",
         "contract": "Say what a consumer relies on, and validate a server against it.",
         "explore": "Let a language model use the server, and write AGENTS.md.",
+        "mock": "Serve a snapshot, to test a client without the real server.",
     },
     "Around them": {
         "watch": "Check again whenever a file changes.",

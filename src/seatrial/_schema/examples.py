@@ -90,12 +90,13 @@ def invalid_arguments(schema: Json, *, values: Mapping[str, Json] | None = None,
     ]
 
 
-class _ExampleBuilder:
-    def __init__(self, schema: Json, values: Mapping[str, Json], folder: str) -> None:
-        self.terms, self.policy = Terms(), SafeCallPolicy(values, folder)
-        self.side = Side(self.terms, schema, "input", self.policy)
-        self.search, self.translator = self.side.search, self.side.translator
-        self.optional_left, self.places_left = _MOST_OPTIONAL, _MOST_PLACES
+class ValueBuilder:
+    """Builds values for one schema, a part at a time, and keeps them valid."""
+
+    def __init__(self, side: Side) -> None:
+        self.side, self.terms = side, side.terms
+        self.search, self.translator = side.search, side.translator
+        self.optional_left = _MOST_OPTIONAL
 
     def judge(self, arguments: Json) -> bool | None:
         try:
@@ -112,6 +113,42 @@ class _ExampleBuilder:
     def variant_of(self, value: Json, place: Place) -> Variant:
         fitting = (variant for variant in self.search.variants(place) if self.fits(value, *variant.choices))
         return next(fitting, Variant(self.side.document))
+
+    def filled(self, value: Json, place: Place, depth: int) -> Json:
+        """The value with each optional field that can be added, and an item in each array."""
+        if not isinstance(value, dict | list) or depth > _DEEPEST_OPTIONAL or self.is_given(value, place):
+            return value
+        variant = self.variant_of(value, place)
+        steps: list[Json] = [*variant.properties] if isinstance(value, dict) else [*range(max(len(value), 1))]
+        for step in steps:
+            inner = self.inner_place(variant, step, place)
+            if step in value if isinstance(value, dict) else value:
+                part = value[step]
+            elif self.optional_left > 0:
+                self.optional_left -= 1
+                part = self.find(inner, self.terms.fails(self.terms.kind(NULL)))
+            else:
+                break
+            if part is not MISSING:
+                value = self.with_part(value, step, self.filled(part, inner, depth + 1), place)
+        return value
+
+    def is_given(self, value: Json, place: Place) -> bool:
+        """Whether the value is the user's, and must stay as it is."""
+        return False
+
+    def inner_place(self, variant: Variant, step: str | int, place: Place) -> Place:
+        return member_place(variant, step) if isinstance(step, str) else item_place(variant, step, place.name)
+
+    def with_part(self, value: Json, step: Json, part: Json, place: Place) -> Json:
+        changed = {**value, step: part} if isinstance(value, dict) else [*value[:step], part, *value[step + 1 :]]
+        return changed if changed == value or self.fits(changed, *place.schemas) else value
+
+
+class _ExampleBuilder(ValueBuilder):
+    def __init__(self, schema: Json, values: Mapping[str, Json], folder: str) -> None:
+        self.policy, self.places_left = SafeCallPolicy(values, folder), _MOST_PLACES
+        super().__init__(Side(Terms(), schema, "input", self.policy))
 
     def minimal(self) -> Json:
         return self.find(self.side.place, self.terms.kind(OBJECT), self.outside_defaults_given(self.side.place))
@@ -132,25 +169,6 @@ class _ExampleBuilder:
         if all(demand is TRUE for _, demand in options):
             return TRUE
         return terms.any([terms.all([self.translator.all(variant.choices), demand]) for variant, demand in options])
-
-    def filled(self, value: Json, place: Place, depth: int) -> Json:
-        """The value with each optional field that can be added, and an item in each array."""
-        if not isinstance(value, dict | list) or depth > _DEEPEST_OPTIONAL or self.is_given(value, place):
-            return value
-        variant = self.variant_of(value, place)
-        steps: list[Json] = [*variant.properties] if isinstance(value, dict) else [*range(max(len(value), 1))]
-        for step in steps:
-            inner = self.inner_place(variant, step, place)
-            if step in value if isinstance(value, dict) else value:
-                part = value[step]
-            elif self.optional_left > 0:
-                self.optional_left -= 1
-                part = self.find(inner, self.terms.fails(self.terms.kind(NULL)))
-            else:
-                break
-            if part is not MISSING:
-                value = self.with_part(value, step, self.filled(part, inner, depth + 1), place)
-        return value
 
     def at_boundary(self, value: Json, place: Place, upper: bool) -> Json:
         if self.is_given(value, place):
@@ -182,13 +200,6 @@ class _ExampleBuilder:
 
     def is_given(self, value: Json, place: Place) -> bool:
         return place.name in self.policy.values and same_json(self.policy.values[place.name], value)
-
-    def inner_place(self, variant: Variant, step: str | int, place: Place) -> Place:
-        return member_place(variant, step) if isinstance(step, str) else item_place(variant, step, place.name)
-
-    def with_part(self, value: Json, step: Json, part: Json, place: Place) -> Json:
-        changed = {**value, step: part} if isinstance(value, dict) else [*value[:step], part, *value[step + 1 :]]
-        return changed if changed == value or self.fits(changed, *place.schemas) else value
 
     def faulty(self, base: JsonObject, variant: Variant, names: list[str], label: Label) -> Iterator[Example]:
         for name in names:

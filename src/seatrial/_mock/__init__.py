@@ -1,0 +1,1 @@
+"""Serving a snapshot as if it were the server."""
