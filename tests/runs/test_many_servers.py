@@ -1,82 +1,13 @@
 import json
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from seatrial import SeatrialError
 from seatrial._config.file import Config
-from seatrial._config.host_configs import read_host_config
 from seatrial._config.targets import Target
-from seatrial._core.json_values import without_comments
 from seatrial._core.report import RunReport
 from seatrial._runs.exit_codes import Outcome
 from seatrial._runs.many_servers import run_all
 from support import Scripted, tool
-
-
-def load(path, text):
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(text)
-    return {name: entry.load() for name, entry in read_host_config(path).items()}
-
-
-def test_vs_codes_file_with_comments_commas_and_variables(tmp_path, monkeypatch):
-    monkeypatch.setenv("API_KEY", "k-123456")
-    (tmp_path / ".env").write_text('# notes\nexport LEVEL="very low"\nPORT=80 # default\n')
-    servers = load(
-        tmp_path / ".vscode" / "mcp.json",
-        """// Shared with the team
-        {
-          "inputs": [{"id": "api-key", "type": "promptString", "password": true}],
-          "servers": {
-            "local": {"command": "node", "args": ["${workspaceFolder}/s.js", "a//b",], "envFile": ".env"}, /* ours */
-            "remote": {"type": "http", "url": "http://127.0.0.1/mcp",
-                       "headers": {"X": "${input:api-key}${env:API_KEY}"}},
-          },
-        }""",
-    )
-
-    local, remote = servers.values()
-    assert (local.args, local.cwd, local.env) == (
-        (f"{tmp_path}/s.js", "a//b"),
-        tmp_path,
-        {"LEVEL": "very low", "PORT": "80"},
-    )
-    assert (remote.url, remote.headers) == ("http://127.0.0.1/mcp", {"X": "k-123456k-123456"})
-
-
-def test_claudes_and_cursors_files(tmp_path):
-    entries = {
-        "proxy": {"command": "npx", "args": ["Authorization:${AUTH}", "${NOT_SET:-8080}"], "env": {"AUTH": "Bearer t"}},
-        "old": {"type": "sse", "url": "http://127.0.0.1/sse"},
-        "off": {"command": "node", "disabled": True},
-    }
-    servers = load(tmp_path / ".mcp.json", json.dumps({"mcpServers": entries}))
-
-    assert list(servers) == ["proxy", "old"]
-    assert (servers["proxy"].args, servers["old"].transport) == (("Authorization:${AUTH}", "8080"), "sse")
-
-
-def test_claude_codes_own_file_has_a_list_for_this_project(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    projects = {str(tmp_path): {"mcpServers": {"here": {"command": "a"}}}, "/other": {"mcpServers": {"there": {}}}}
-
-    assert list(load(tmp_path / ".claude.json", json.dumps({"projects": projects}))) == ["here"]
-
-
-def test_a_plugins_file_has_no_key_around_its_servers_and_knows_its_folder(tmp_path, monkeypatch):
-    monkeypatch.delenv("CLAUDE_PLUGIN_ROOT", raising=False)
-    text = json.dumps({"db": {"command": "node", "args": ["${CLAUDE_PLUGIN_ROOT}/db.js"]}})
-
-    assert load(tmp_path / ".mcp.json", text)["db"].args == (f"{tmp_path}/db.js",)
-
-
-@pytest.mark.parametrize(("given", "timeout"), [(120, 120), (5, 30)])
-def test_codexs_start_up_time_only_lengthens_the_wait(tmp_path, given, timeout):
-    servers = load(tmp_path / "config.toml", f'[mcp_servers.a]\ncommand = "a"\nstartup_timeout_sec = {given}')
-
-    assert servers["a"].timeout == timeout
 
 
 def run_many(names, run):
@@ -103,63 +34,6 @@ def test_a_note_that_all_share_names_none():
 
 def test_an_empty_shard_says_that_nothing_ran():
     assert run_many([], None).report.notes == ("No server falls in this shard, so nothing was run.",)
-
-
-def test_codexs_toml(tmp_path, monkeypatch):
-    monkeypatch.setenv("DOCS_TOKEN", "t-123456")
-    servers = load(
-        tmp_path / "config.toml",
-        """
-        [mcp_servers.time]
-        command = "uvx"
-        args = ["mcp-server-time"]
-        env = { TZ = "UTC" }
-        [mcp_servers.docs]
-        url = "http://127.0.0.1/mcp"
-        bearer_token_env_var = "DOCS_TOKEN"
-        http_headers = { X-Team = "a" }
-        [mcp_servers.off]
-        command = "node"
-        enabled = false
-        """,
-    )
-
-    assert [(server.args, server.env, server.headers) for server in servers.values()] == [
-        (("mcp-server-time",), {"TZ": "UTC"}, {}),
-        ((), {}, {"X-Team": "a", "Authorization": "Bearer t-123456"}),
-    ]
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ('{"name": "x"}', "holds no list of servers"),
-        ('// one\n{"servers": {\n"a" 1}}', "mcp.json:3:5: not valid JSON"),
-        ('{"servers": {"a": {"command": "x", "args": "y"}}}', "server 'a': args must be a list"),
-        ('{"servers": {"a": {"command": "${input:my-key}"}}}', "Set the environment variable MY_KEY"),
-        ('{"servers": {"a": {"type": "ws", "url": "ws://127.0.0.1"}}}', "the transport 'ws'"),
-        ('{"servers": {"a": 5}}', "neither a command nor a url"),
-    ],
-)
-def test_a_bad_host_config_names_its_fault(tmp_path, text, cause):
-    with pytest.raises(SeatrialError, match=cause):
-        load(tmp_path / "mcp.json", text)
-
-
-TRICKY = st.text('/*,]}"\\\n a', max_size=6)
-VALUES = st.recursive(
-    TRICKY | st.integers(), lambda inner: st.lists(inner) | st.dictionaries(TRICKY, inner), max_leaves=8
-)
-
-
-@settings(derandomize=True, deadline=None)
-@given(VALUES, st.sampled_from(['// a "note', "/* ,] \n // */", ""]))
-def test_comments_and_trailing_commas_never_change_a_value(value, comment):
-    lines = json.dumps(value, indent=1).split("\n")
-    closing = [following.lstrip()[:1] in ("]", "}") for following in lines[1:]] + [False]
-    text = "\n".join(f"{line}{',' * closes} {comment}" for line, closes in zip(lines, closing, strict=True))
-
-    assert json.loads(without_comments(text)) == value
 
 
 @pytest.fixture

@@ -239,7 +239,7 @@ def test_a_path_at_a_ref_may_start_here_or_at_the_root(repository):
     [
         ("nope", "b.json", "git knows no ref 'nope'"),
         ("main", "top.json", "top.json does not exist at main"),
-        ("main", ".", "does not exist at main"),
+        ("main", ".", "is a folder with no tool in it"),
         ("--output=x", "b.json", "does not name a file in git"),
     ],
 )

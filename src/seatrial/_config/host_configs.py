@@ -1,57 +1,52 @@
-"""The server lists that people already have: Claude Desktop, Claude Code, Cursor, VS Code and Codex."""
+"""The server lists that people already have: whose file it is, and which servers that host would start."""
 
 from __future__ import annotations
 
-import os
-import re
-from collections.abc import Collection
+import sys
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
-from seatrial._core.errors import FileError, SeatrialError
+from seatrial._config import host_variables as variables
+from seatrial._config.host_entries import Host, HostEntry, read_env_file
+from seatrial._config.registry_entries import ways_to_run
+from seatrial._core.errors import FileError
 from seatrial._core.files import json_from, read_text
 from seatrial._core.json_values import Json, JsonObject, without_comments
-from seatrial._transport.server import ResolvedServer, TransportName, split_command
+from seatrial._core.text import count, listing, shorten
 
-_LIST_KEYS = ("mcpServers", "servers", "mcp_servers", "mcp.servers")
-_PROJECT_FOLDERS = (".vscode", ".cursor", ".codex")
-_CLAUDE_FOLDERS = ("CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT")  # variables that Claude Code sets itself
-_TRANSPORTS: dict[str, TransportName | None] = {
-    "": None,
-    "stdio": None,
-    "http": None,  # hosts fall back to HTTP+SSE from this one, as detection does
-    "streamablehttp": "streamable-http",
-    "sse": "sse",
-}
+_LIST_KEYS = ("mcpServers", "servers", "mcp_servers", "mcp.servers", "context_servers")
+_PROJECT_FOLDERS = (".vscode", ".cursor", ".codex", ".gemini", ".zed", ".opencode", ".claude-plugin")
 
 
-def read_host_config(path: Path, overridden: Collection[str] = ()) -> dict[str, HostEntry]:
-    """The entry of each enabled server. Each is loaded on its own, so that a bad one spoils no other.
+class HostConfig(NamedTuple):
+    entries: dict[str, HostEntry]  # each is loaded on its own, so that a bad one spoils no other
+    notes: tuple[str, ...] = ()  # what the file holds beside them
+    alternatives: Mapping[str, HostEntry] = {}  # other ways to run the same server, used only when asked for by name
 
-    `overridden` names the variables and headers, in lower case, that flags replace.
-    """
+
+def read_host_config(path: Path) -> HostConfig:
+    """The servers that the file's host would start."""
     document = _document(path)
-    section = document["mcp"] if isinstance(document.get("mcp"), dict) else document  # VS Code's settings.json
-    entries = next((section[key] for key in _LIST_KEYS if isinstance(section.get(key), dict)), None)
-    # Claude Code's own file also has a list for each project, which is where `claude mcp add` writes.
-    project = document["projects"].get(str(Path.cwd())) if isinstance(document.get("projects"), dict) else None
-    if isinstance(project, dict) and isinstance(project.get("mcpServers"), dict):
-        entries = {**(entries or {}), **project["mcpServers"]}
-    if entries is None and document and all(map(_is_entry, document.values())):
-        entries = document  # a Claude Code plugin's .mcp.json has no key around its servers
-    if entries is None:
-        raise FileError(f"{path} holds no list of servers", hint="It should have mcpServers, servers or mcp_servers.")
-    return {
-        name: HostEntry(path, name, entry, section.get("inputs"), overridden)
-        for name, entry in entries.items()
-        if not (isinstance(entry, dict) and (entry.get("disabled") is True or entry.get("enabled") is False))
-    }
-
-
-def _is_entry(value: Json) -> bool:
-    return isinstance(value, dict) and ("command" in value or "url" in value)
+    server, section = _object(document.get("server")), _object(document.get("mcp"))
+    if "mcp_config" in server or "entry_point" in server:
+        return _bundle(path, document)
+    if any(isinstance(owner.get(key), list) for owner in (document, server) for key in ("packages", "remotes")):
+        return _registry_entry(path, server or document)
+    if "context_servers" in document:
+        return _zed(path, document)
+    if "mcpServers" not in document and _is_opencodes(path, document):
+        return _opencode(path, section)
+    if _is_geminis(path, document):
+        return _gemini(path, document)
+    if path.name == ".claude.json" or any("mcpServers" in _object(one) for one in _projects(document).values()):
+        return _claude_codes_own(path, document)
+    return _plain_list(path, section if "servers" in section and "mcpServers" not in document else document)
 
 
 def _document(path: Path) -> JsonObject:
+    if path.suffix.lower() in (".mcpb", ".dxt"):
+        raise FileError(f"{path} is a packed bundle", hint="Unzip it, and name its manifest.json.")
     text = read_text(path)
     if path.suffix.lower() == ".toml":
         import tomllib
@@ -60,144 +55,191 @@ def _document(path: Path) -> JsonObject:
             return tomllib.loads(text.rstrip("\x1a"))
         except (ValueError, RecursionError) as error:
             raise FileError(f"{path} is not valid TOML: {error}", hint="Fix the file.") from None
-    document = json_from(without_comments(text), str(path), hint="Fix the file.")
-    return document if isinstance(document, dict) else {}
+    return _object(json_from(without_comments(text), str(path), hint="Fix the file."))
 
 
-class HostEntry:
-    """One server's settings, with their types checked and their variables filled in as they are read."""
-
-    def __init__(self, path: Path, name: str, values: Json, inputs: Json, overridden: Collection[str]) -> None:
-        self.path, self.name, self.overridden = path, name, overridden
-        self.values: JsonObject = values if isinstance(values, dict) else {}
-        self.secrets: list[str] = []
-        self._inputs = [item for item in inputs if isinstance(item, dict)] if isinstance(inputs, list) else []
-        folder = path.absolute().parent
-        is_in_project = folder.name in _PROJECT_FOLDERS and folder.parent != Path.home()
-        self.workspace = folder.parent if is_in_project else folder if path.name == ".mcp.json" else Path.cwd()
-
-    def load(self) -> ResolvedServer:
-        return _load(self)
-
-    def error(self, message: str, hint: str) -> FileError:
-        return FileError(f"{self.path}: server {self.name!r}: {message}", hint=hint)
-
-    def text(self, *keys: str) -> str:
-        key = next((key for key in keys if self.values.get(key) is not None), None)
-        return "" if key is None else self._expanded(self.values[key], key)
-
-    def words(self, key: str) -> list[str]:
-        return [self._expanded(word, key) for word in self._typed(key, list, "a list")]
-
-    def table(self, key: str) -> dict[str, str]:
-        return {
-            name: self._expanded(value, f"{key}.{name}")
-            for name, value in self._typed(key, dict, "an object").items()
-            if value is not None and name.lower() not in self.overridden
-        }
-
-    def variable(self, name: str) -> str:
-        if name not in os.environ:
-            raise self.error(f"the environment variable {name} is not set", "Set it, and run again.")
-        return os.environ[name]
-
-    def _typed(self, key: str, kind: type, wanted: str) -> Json:
-        value = self.values.get(key)
-        if value is not None and not isinstance(value, kind):
-            raise self.error(f"{key} must be {wanted}", "Fix the entry.")
-        return value or kind()
-
-    def _expanded(self, value: Json, key: str) -> str:
-        if not isinstance(value, str | int | float):
-            raise self.error(f"{key} must hold text", "Fix the entry.")
-        text = str(value).lower() if isinstance(value, bool) else str(value)
-        return text if self.path.suffix.lower() == ".toml" else re.sub(r"\$\{([^{}]+)\}", self._value_of, text)
-
-    def _value_of(self, match: re.Match[str]) -> str:
-        reference = match[1]
-        built_in = {
-            "workspaceFolder": str(self.workspace),
-            "workspaceRoot": str(self.workspace),
-            "workspaceFolderBasename": self.workspace.name,
-            "cwd": str(Path.cwd()),
-            "userHome": str(Path.home()),
-            "pathSeparator": os.sep,
-            "/": os.sep,
-        }
-        if reference in built_in:
-            return built_in[reference]
-        if reference.startswith("input:"):
-            return self._input(reference.removeprefix("input:"))
-        name, has_default, default = reference.removeprefix("env:").partition(":-")
-        if name in _CLAUDE_FOLDERS:
-            return os.environ.get(name) or str(self.workspace)
-        if not name.isidentifier():
-            raise self.error(f"only the editor can fill in {match[0]}", "Replace it with ${env:NAME} or a value.")
-        if has_default:
-            return os.environ.get(name) or default
-        # A proxy such as mcp-remote fills these in itself, from the entry's own variables.
-        own = self._typed("env", dict, "an object").get(name)
-        return match[0] if isinstance(own, str) and "${" not in own and name not in os.environ else self.variable(name)
-
-    def _input(self, id: str) -> str:
-        """The value of an input that VS Code would ask for, from a variable named after it."""
-        name = re.sub(r"\W", "_", id).upper()
-        declared = next((item for item in self._inputs if item.get("id") == id), {})
-        value = os.environ.get(name, declared.get("default"))
-        if not isinstance(value, str):
-            raise self.error(f"${{input:{id}}} needs a value", f"Set the environment variable {name}.")
-        if declared.get("password"):
-            self.secrets.append(value)
-        return value
+def _plain_list(path: Path, document: JsonObject) -> HostConfig:
+    """Claude Desktop, a Claude Code project or plugin, VS Code, Cursor, Codex, and files in their manner."""
+    key, *others = [key for key in _LIST_KEYS if isinstance(document.get(key), dict)] or [""]
+    # A Claude Code plugin's .mcp.json has no key around its servers.
+    if not key and not (document and all(map(_says_how_to_run, document.values()))):
+        raise _no_list(path, document)
+    folder, disabled = path.absolute().parent, []
+    declared = document["inputs"] if isinstance(document.get("inputs"), list) else []
+    inputs = {str(_object(one).get("id")): _object(one) for one in declared}
+    host = Host(path, variables.any_host, _workspace(path), inputs | _user_config(document, "userConfig"))
+    if path.suffix.lower() == ".toml":
+        host = host._replace(fill=variables.nothing, timeout=("startup_timeout_sec", 1))
+    elif path.name == "claude_desktop_config.json":
+        host = host._replace(fill=variables.nothing)
+    elif folder.name in (".vscode", ".cursor"):
+        host = host._replace(fill=variables.editor)
+    elif (path.name == ".mcp.json" and key != "servers" and not inputs) or folder.name == ".claude-plugin":
+        host = host._replace(fill=variables.claude_code)
+        settings = (folder / ".claude" / name for name in ("settings.json", "settings.local.json"))
+        disabled = [
+            name for one in settings if one.is_file() for name in _names(_document(one), "disabledMcpjsonServers")
+        ]
+    notes = [f"Only {key} is read from {path}, not {other}." for other in others if document[other]]
+    return _listed(host, document[key] if key else document, disabled=disabled, notes=notes)
 
 
-def _load(entry: HostEntry) -> ResolvedServer:
-    kind = entry.text("type", "transport")
-    transport = re.sub(r"[-_]", "", kind.lower())
-    if transport not in _TRANSPORTS:
-        raise entry.error(f"the transport {kind!r} is not one of MCP's", "Use stdio, http or sse.")
-    url, command = entry.text("url", "serverUrl", "httpUrl"), entry.text("command")
-    if not url and not command:
-        raise entry.error("it has neither a command nor a url", "Add one of the two.")
-    common: JsonObject = {"timeout": _timeout(entry), "known_secrets": entry.secrets}
-    try:
-        if url and (not command or transport not in ("", "stdio")):
-            return ResolvedServer(url=url, transport=_TRANSPORTS[transport], headers=_headers(entry), **common)
-        args = entry.words("args")
-        # Hosts differ on whether a command may be a whole command line.
-        is_one_word = bool(args) and (os.path.isabs(command) or (entry.workspace / command).exists())
-        program, *rest = [command] if is_one_word else split_command(command) or [""]
-        cwd = entry.workspace / os.path.expanduser(entry.text("cwd"))
-        env = _env_file(entry) | entry.table("env")
-        return ResolvedServer(command=program, args=(*rest, *args), env=env, cwd=cwd, **common)
-    except FileError:
-        raise
-    except SeatrialError as error:
-        raise entry.error(error.message, error.hint) from None
+def _claude_codes_own(path: Path, document: JsonObject) -> HostConfig:
+    """~/.claude.json: the user's servers, and those of the project that the working directory is in."""
+    projects = {Path(folder): _object(project) for folder, project in _projects(document).items()}
+    here = Path.cwd()
+    root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+    project = projects.pop(root if root in projects else here, {})
+    notes = []
+    if others := [str(folder) for folder, other in projects.items() if other.get("mcpServers")]:
+        notes.append(f"Left out: the servers of {count(len(others), 'other project')} ({listing(others, most=2)}).")
+    servers = _object(document.get("mcpServers")) | _object(project.get("mcpServers"))
+    host = Host(path, variables.claude_code, here)
+    return _listed(host, servers, disabled=_names(project, "disabledMcpServers"), notes=notes)
 
 
-def _timeout(entry: HostEntry) -> float:
-    """The default timeout, or Codex's `startup_timeout_sec` if that is longer."""
-    seconds = entry.values.get("startup_timeout_sec")
-    return max(seconds, ResolvedServer.timeout) if isinstance(seconds, int | float) else ResolvedServer.timeout
+def _is_geminis(path: Path, document: JsonObject) -> bool:
+    folder = path.absolute().parent.name
+    if path.name == "gemini-extension.json" or folder == ".gemini":
+        return True
+    servers = _object(document.get("mcpServers")).values()
+    has_own_keys = isinstance(document.get("mcp"), dict) or any("httpUrl" in _object(one) for one in servers)
+    return (
+        bool(servers)
+        and not folder.startswith((".claude", ".vscode", ".cursor"))
+        and (has_own_keys or path.name == "settings.json")
+    )
 
 
-def _headers(entry: HostEntry) -> dict[str, str]:
-    headers = entry.table("headers") | entry.table("http_headers")
-    headers |= {
-        header: os.environ[name] for header, name in entry.table("env_http_headers").items() if name in os.environ
-    }
-    if (name := entry.text("bearer_token_env_var")) and "authorization" not in entry.overridden:
-        headers["Authorization"] = f"Bearer {entry.variable(name)}"
-    return headers
+def _gemini(path: Path, document: JsonObject) -> HostConfig:
+    folder, workspace, rules = path.absolute().parent, _workspace(path), _object(document.get("mcp"))
+    is_extension = path.name == "gemini-extension.json"
+    env_files = [folder / ".env", *([] if is_extension else [workspace / ".env"])]
+    stored = next((read_env_file(one) for one in env_files if one.is_file()), {})
+    fill = variables.gemini_extension if is_extension else variables.gemini
+    servers = _object(document.get("mcpServers"))
+    if is_extension and stored:  # the settings that the user gave at its installation
+        servers = {name: _with_env(one, stored) for name, one in servers.items()}
+    if rules.get("serverCommand"):
+        servers = {**servers, "mcp": {"command": rules["serverCommand"]}}
+    allowed = _names(rules, "allowed") or servers
+    disabled = [*_names(rules, "excluded"), *(name for name in servers if name not in allowed)]
+    return _listed(
+        Host(path, fill, workspace, variables=stored, timeout=("timeout", 0.001)), servers, disabled=disabled
+    )
 
 
-def _env_file(entry: HostEntry) -> dict[str, str]:
-    if not (name := entry.text("envFile")):
-        return {}
-    text = read_text(entry.workspace / name, hint=f"It is the envFile of {entry.name!r} in {entry.path}.")
-    line = r"""^[ \t]*(?:export[ \t]+)?([\w.]+)[ \t]*=[ \t]*(?:"([^"]*)"|'([^']*)'|(.*))"""
-    return {
-        key: double or single or bare.partition(" #")[0].strip()
-        for key, double, single, bare in re.findall(line, text, re.MULTILINE)
-    }
+def _with_env(entry: Json, env: Mapping[str, str]) -> Json:
+    return {**entry, "env": {**env, **_object(entry.get("env"))}} if "command" in _object(entry) else entry
+
+
+def _zed(path: Path, document: JsonObject) -> HostConfig:
+    servers = dict(_object(document["context_servers"]))
+    for name, entry in servers.items():
+        if nested := _object(_object(entry).get("command")):  # as Zed wrote it until mid-2025
+            servers[name] = {**entry, **nested, "command": nested.get("path"), "path": None}
+    return _listed(Host(path, variables.nothing, _workspace(path)), servers, elsewhere="a Zed extension starts them")
+
+
+def _is_opencodes(path: Path, document: JsonObject) -> bool:
+    entries = map(_object, _object(document.get("mcp")).values())
+    is_named = path.stem == "opencode" or "opencode.ai" in str(document.get("$schema"))
+    return is_named or any(entry.get("type") in ("local", "remote") for entry in entries)
+
+
+def _opencode(path: Path, section: JsonObject) -> HostConfig:
+    host = Host(path, variables.opencode, _workspace(path), timeout=("timeout", 0.001))
+    is_nested = "servers" in section and not _says_how_to_run(section["servers"])
+    return _listed(host, _object(section["servers"]) if is_nested else section, elsewhere="another file defines them")
+
+
+def _bundle(path: Path, manifest: JsonObject) -> HostConfig:
+    """An MCPB manifest, which has one server."""
+    server, folder = manifest["server"], path.absolute().parent
+    entry = dict(_object(server.get("mcp_config")))
+    if not entry and server.get("type") == "uv":
+        entry = {"command": "uv", "args": ["run", "--directory", "${__dirname}", server.get("entry_point")]}
+    override = _object(_object(entry.pop("platform_overrides", None)).get(sys.platform))
+    entry |= override | {"env": _object(entry.get("env")) | _object(override.get("env"))}
+    host = Host(path, variables.bundle, folder, _user_config(manifest, "user_config"))
+    return _listed(host, {str(manifest.get("name") or folder.name): entry})
+
+
+def _registry_entry(path: Path, server: JsonObject) -> HostConfig:
+    """The registry's server.json. A host installs one of its ways to run the server, and we take the first."""
+    inputs: dict[str, JsonObject] = {}
+
+    def placeholder(label: str, declared: JsonObject) -> str:
+        inputs[label] = {"isSecret": declared.get("isSecret")}
+        return f"${{input:{label}}}"
+
+    host = Host(path, variables.inputs_only, Path.cwd(), inputs)
+    name = str(server.get("name") or "server").rpartition("/")[2]
+    ways, skipped, notes = dict[str, HostEntry](), [], []
+    for kind, entry in ways_to_run(server, placeholder):
+        own = f"{name}-{kind}" if ways else name
+        own = f"{own}-{len(ways)}" if own in ways else own
+        if entry:
+            ways[own] = HostEntry(host, own, entry)
+        else:
+            skipped.append(shorten(kind, 40))
+    if skipped:
+        notes.append(
+            f"Left out: its {listing(skipped)} package. Only npm, pypi, oci and nuget ones on stdio can be run."
+        )
+    first = {name: ways.pop(name)} if ways else {}
+    if ways:
+        notes.append(f"{path} has other ways to run the server. Pick one with --server: {listing(ways, last='or')}.")
+    return HostConfig(first, tuple(notes), ways)
+
+
+def _listed(
+    host: Host, servers: JsonObject, *, disabled: Collection[str] = (), notes: Iterable[str] = (), elsewhere: str = ""
+) -> HostConfig:
+    """The servers that are switched on. `elsewhere` says why this host has entries without a command or a URL."""
+    entries, left_out = {}, dict[str, list[str]]()
+    for name, entry in servers.items():
+        if name in disabled or _object(entry).get("disabled") is True or _object(entry).get("enabled") is False:
+            left_out.setdefault("they are disabled", []).append(name)
+        elif elsewhere and isinstance(entry, dict) and not _says_how_to_run(entry):
+            left_out.setdefault(elsewhere, []).append(name)
+        else:
+            entries[name] = HostEntry(host, name, entry)
+    reasons = (f"Servers left out, since {why}: {listing(names, most=20)}." for why, names in left_out.items())
+    return HostConfig(entries, (*notes, *reasons))
+
+
+def _workspace(path: Path) -> Path:
+    """The project that a file belongs to; for a user's own file, the working directory."""
+    folder = path.absolute().parent
+    if folder.name in _PROJECT_FOLDERS:
+        return Path.cwd() if folder.parent == Path.home() else folder.parent
+    is_in_root = path.name == ".mcp.json" or (path.stem == "opencode" and folder.parent.name != ".config")
+    return folder if is_in_root else Path.cwd()
+
+
+def _no_list(path: Path, document: JsonObject) -> FileError:
+    hint = "Name a host's config, such as .mcp.json, an MCPB manifest.json or a registry's server.json."
+    if isinstance(other := document.get("mcpServers"), str):
+        hint = f"Its servers are in {shorten(other)}: name that file."
+    return FileError(f"{path} holds no list of servers", hint=hint)
+
+
+def _user_config(document: JsonObject, key: str) -> dict[str, JsonObject]:
+    return {id: {"required": False, **_object(one)} for id, one in _object(document.get(key)).items()}
+
+
+def _projects(document: JsonObject) -> JsonObject:
+    return _object(document.get("projects"))
+
+
+def _says_how_to_run(entry: Json) -> bool:
+    return isinstance(entry, dict) and ("command" in entry or "url" in entry)
+
+
+def _names(owner: JsonObject, key: str) -> list[str]:
+    return [name for name in owner[key] if isinstance(name, str)] if isinstance(owner.get(key), list) else []
+
+
+def _object(value: Json) -> JsonObject:
+    return value if isinstance(value, dict) else {}

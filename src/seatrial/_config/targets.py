@@ -1,12 +1,14 @@
 """Which servers a run is about, from flags, seatrial.yaml or a host's config, and where each keeps its files."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
 from seatrial._auth.settings import with_credentials
@@ -20,6 +22,9 @@ from seatrial._core.yaml_nodes import Node
 from seatrial._protocol.connector import Connector
 from seatrial._transport.server import ResolvedServer, TransportName, secrets_of
 from seatrial._transport.transcript import Transcript
+
+if TYPE_CHECKING:
+    from seatrial._config.host_entries import HostEntry
 
 STATE_FOLDER = ".seatrial"
 
@@ -65,6 +70,8 @@ class Target:
         self.definition: Json = None  # the server's entry in the settings or in a host's config, as it is written
         self.is_overridden = False  # flags name the server, or change how it is run
         self.other_names: tuple[str, ...] = ()  # of the rest of its list
+        self.notes: list[str] = []  # about its entry in a host's config; they come when the server is loaded
+        self.list_notes: tuple[str, ...] = ()  # about the rest of that config
         self._load = load
         self._early: Connector | None = None
 
@@ -76,6 +83,12 @@ class Target:
     @property
     def secrets(self) -> Secrets:
         return secrets_of(self.server) if "server" in self.__dict__ else Secrets()
+
+    def take_notes(self) -> tuple[str, ...]:
+        """The notes about its entry that have not been shown yet."""
+        notes = tuple(map(self.secrets.mask, dict.fromkeys(self.notes)))
+        self.notes.clear()
+        return notes
 
     def start_early(self) -> None:
         """Let a stdio server boot while the caller loads the rest of seatrial. The next `connector` takes it over."""
@@ -110,11 +123,15 @@ def _in_file_name(name: str) -> str:
 def targets_for(config: Config, flags: ServerFlags, baseline: Path | None = None) -> list[Target]:
     if sum(map(bool, (flags.words, flags.url, flags.mcp_config))) > 1:
         raise UsageError("the server is given twice", hint="Use one of: a command after --, --url, --mcp-config.")
+    hosted: dict[str, HostEntry] = {}
+    list_notes: tuple[str, ...] = ()
     if flags.mcp_config:
         from seatrial._config.host_configs import read_host_config
 
-        hosted = read_host_config(flags.mcp_config, {name.lower() for name in (*flags.env, *flags.headers)})
-        loaders = {name: partial(_from_host, entry.load, flags) for name, entry in hosted.items()}
+        hosted, list_notes, alternatives = read_host_config(flags.mcp_config)
+        if flags.name and flags.name in alternatives:
+            hosted = {flags.name: alternatives[flags.name]}
+        loaders = {name: partial(_from_host, entry, flags) for name, entry in hosted.items()}
         definitions: dict[str, Json] = {name: entry.values for name, entry in hosted.items()}
     elif config.has("servers") and (flags.name or not flags.names_a_server):
         nodes = config.nodes["servers"].mapping()
@@ -126,13 +143,16 @@ def targets_for(config: Config, flags: ServerFlags, baseline: Path | None = None
         node = config.nodes.get("server")
         loaders, definitions = {"": partial(_from_config, config, node, flags)}, {"": node.value if node else None}
     if not loaders:
-        raise UsageError(f"{flags.mcp_config or config.path} lists no servers", hint="Add one, or name another file.")
+        hint = " ".join((*list_notes, "Add one, or name another file."))
+        raise UsageError(f"{flags.mcp_config or config.path} lists no servers", hint=hint)
     if flags.name and flags.name not in loaders:
         raise UsageError(f"there is no enabled server {flags.name!r}", hint=suggestion(flags.name, loaders, "servers"))
     targets = [Target(config, load, name, baseline) for name, load in loaders.items() if flags.name in (None, "", name)]
     for target in targets:
         target.definition, target.is_overridden = definitions[target.name], flags.overrides_the_server
         target.other_names = tuple(name for name in loaders if name != target.name)
+        target.notes = hosted[target.name].notes if hosted else []
+        target.list_notes = () if flags.name else list_notes
     if baseline and len(targets) == 1:
         targets[0].baseline_path = baseline
     return targets
@@ -198,8 +218,9 @@ def _without_overridden(node: Node, flags: ServerFlags) -> Node:
     return node.holding({name: value for name, value in entries.items() if name not in dropped})
 
 
-def _from_host(load: Callable[[], ResolvedServer], flags: ServerFlags) -> ResolvedServer:
-    return with_credentials(_with_flags(load(), flags))
+def _from_host(entry: HostEntry, flags: ServerFlags) -> ResolvedServer:
+    server, oauth = entry.load(flags.env, flags.headers)
+    return with_credentials(_with_flags(server, flags), oauth)
 
 
 def _with_flags(server: ResolvedServer, flags: ServerFlags) -> ResolvedServer:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from seatrial._core.json_values import Json, JsonObject, same_json
 from seatrial._core.text import count, listing
 from seatrial._drift.change import Pair
-from seatrial._snapshot.model import SECTIONS, FullSnapshot, Section, items_of
+from seatrial._snapshot.model import SECTIONS, FullSnapshot, Section, items_of, left_out_notes
 
 # The first and last revision to have each field, for the fields that some revision lacks.
 Spans = Mapping[str, tuple[str, str]]
@@ -72,6 +72,7 @@ class Scope:
         return uncompared
 
     def notes(self) -> Iterator[str]:
+        yield from left_out_notes(self.before, self.after)
         if missing := [*self._unknown_parts(), *sorted(self._not_in_format)]:
             yield f"Not compared, since one side does not record them: {listing(missing, most=12)}."
         if fields := sorted(self._not_in_revision - self._not_in_format):

@@ -27,7 +27,9 @@ def load_baseline(target: Target) -> FullSnapshot:
 
 def load_against(target: Target, reference: str) -> FullSnapshot:
     """Load a snapshot file, `REF:PATH`, or the baseline as it was at a git ref."""
-    if os.path.isfile(reference) or ":" in reference or reference.endswith(".json"):
+    # A bare word may be both a branch and a folder, and then the branch is meant.
+    is_folder = os.path.isdir(reference) and (reference.startswith((".", "/")) or reference.endswith(("/", os.sep)))
+    if is_folder or os.path.isfile(reference) or ":" in reference or reference.endswith(".json"):
         return load_snapshot(reference)
     return load_at_ref(reference, target.baseline_path)
 

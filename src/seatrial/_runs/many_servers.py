@@ -50,10 +50,19 @@ def run_targets(
     """Run one server, and pass on its outcome or error; or run several, and give one report of them all."""
     jobs, shard = parallelism or Parallelism()
     if len(targets) == 1 and shard is None:
-        return run(targets[0])
-    return run_all(
-        shard_of(targets, shard), run, code_for=code_for, worst_first=worst_first, jobs=jobs, progress=progress
-    )
+        outcome = _with_notes(run(targets[0]), targets[0].take_notes())
+    else:
+        outcome = run_all(
+            shard_of(targets, shard), run, code_for=code_for, worst_first=worst_first, jobs=jobs, progress=progress
+        )
+    notes = targets[0].list_notes
+    for target in targets:
+        target.list_notes = ()
+    return _with_notes(outcome, notes)
+
+
+def _with_notes(outcome: Outcome, notes: Sequence[str]) -> Outcome:
+    return outcome._replace(report=replace(outcome.report, notes=(*outcome.report.notes, *notes)))
 
 
 def shard_of(targets: Sequence[Target], shard: str | None) -> list[Target]:
@@ -84,10 +93,11 @@ def run_all(
             if progress:
                 progress(f"{len(outcomes)} of {len(targets)} servers done; starting {target.name}")
             try:
-                outcomes[target.name] = run(target)
+                outcome = run(target)
             except Exception as error:
                 failure = error if isinstance(error, SeatrialError) else _internal_error(error)
-                outcomes[target.name] = Outcome(error_report(failure, target.secrets), code_for(failure))
+                outcome = Outcome(error_report(failure, target.secrets), code_for(failure))
+            outcomes[target.name] = _with_notes(outcome, target.take_notes())
 
     # Daemon threads, not a pool, which would make Ctrl-C wait for every server.
     threads = [threading.Thread(target=work, daemon=True) for _ in range(min(jobs or _default_jobs(), len(targets)))]

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self, TypeVar
 
 from seatrial._core.errors import UsageError
 from seatrial._core.json_values import ABSENT, Json, JsonObject
+from seatrial._core.text import listing, shorten
 
 
 class Section(NamedTuple):
@@ -73,6 +74,8 @@ class FullSnapshot(Snapshot):
     accepted: Mapping[str, str] = field(default_factory=dict, repr=False)
     # How and when it was captured, for the formats that store it: "transport" and "capturedAt".
     origin: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+    # What its source holds beside the contract, and was not read: keys of a file, or files of a folder.
+    left_out: tuple[str, ...] = field(default=(), repr=False, compare=False)
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> Self:
@@ -106,6 +109,11 @@ def identity_of(snapshot: Snapshot) -> dict[str, str]:
     """The `server` of a report."""
     known = {"name": snapshot.server_name, "version": snapshot.server_version, "protocol": snapshot.protocol}
     return {key: value for key, value in known.items() if value}
+
+
+def left_out_notes(*snapshots: FullSnapshot) -> tuple[str, ...]:
+    parts = dict.fromkeys(shorten(part, 80) for snapshot in snapshots for part in snapshot.left_out)
+    return (f"Not read from the snapshot: {listing(parts, most=8)}.",) if parts else ()
 
 
 def keyed(section: Section, items: Iterable[Json]) -> dict[str, JsonObject]:

@@ -1,13 +1,15 @@
 """Loading a snapshot from any format that holds one, and saving it."""
 
+import io
 import os
 import re
 import subprocess
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from seatrial._core import limits
 from seatrial._core.errors import FileError
-from seatrial._core.files import decode_text, json_from, read_text, write_atomic
+from seatrial._core.files import decode_text, json_from, read_bytes, read_text, write_atomic
 from seatrial._core.json_values import Json
 from seatrial._core.text import quote_bytes, shorten, visible
 from seatrial._snapshot.formats import baseline
@@ -16,17 +18,26 @@ from seatrial._snapshot.model import FullSnapshot, Snapshot
 
 _MISSING_HINT = "Check the path, or write it with: seatrial snapshot -o FILE -- COMMAND"
 _BROKEN_HINT = "Restore it from git, or write it afresh from the server."
-_KINDS_HINT = "Give a seatrial baseline or snapshot, a .mcpc.json file, a Bellwether baseline or a tools/list reply."
+_KINDS_HINT = (
+    "Give a seatrial baseline or snapshot, a .mcpc.json file, a Bellwether baseline, a tools/list reply, "
+    "or a tool's JSON or a folder of them."
+)
+_TOOL_FILES = (".json", ".snap")
 
 
 def load_snapshot(path: str | os.PathLike[str]) -> FullSnapshot:
-    """Read a seatrial baseline, a `.mcpc.json`, a Bellwether baseline or a `tools/list` reply, or `REF:PATH` in git."""
+    """Read a seatrial baseline, a `.mcpc.json`, a Bellwether baseline or a `tools/list` reply, or `REF:PATH` in git.
+
+    One tool's JSON, or a folder of such files, is a list of tools.
+    """
     name = os.fspath(path)
     if not name or "\0" in name:
         raise FileError(f"{name!r} is not a file name", hint=_KINDS_HINT)
     if names_a_ref(name):
         ref, _, within = name.partition(":")
         return _from_git(ref, Path(within), or_from_root=True)
+    if os.path.isdir(name):
+        return _from_folder(Path(name))
     return _parsed(read_text(Path(name), hint=_MISSING_HINT), name)
 
 
@@ -58,9 +69,54 @@ def save_snapshot(snapshot: Snapshot, path: str | os.PathLike[str]) -> None:
 
 
 def _from_git(ref: str, path: Path, *, or_from_root: bool) -> FullSnapshot:
-
     source = f"{ref}:{path.as_posix()}"
-    return _parsed(decode_text(_read_at_ref(ref, path, or_from_root=or_from_root), source), source)
+    folder, (id, kind, size) = _find_at_ref(ref, path, or_from_root=or_from_root)
+    if kind == b"blob":
+        _require_within_limit(int(size), source)
+        return _parsed(decode_text(_git(folder, source, "cat-file", "blob", id.decode()), source), source)
+    listing = _git(folder, source, "ls-tree", "-lz", "--full-tree", id.decode()).split(b"\0")[:-1]
+    entries = {os.fsdecode(name): about.split() for about, _, name in (line.partition(b"\t") for line in listing)}
+    blobs = {name: about[2:] for name, about in entries.items() if about[1] == b"blob" and _is_tool_file(name)}
+    _require_within_limit(sum(int(size) for _, size in blobs.values()), source)
+    stream = io.BytesIO(
+        _git(folder, source, "cat-file", "--batch", stdin=b"".join(id + b"\n" for id, _ in blobs.values()))
+    )
+    # Each file comes as a line that ends in its size, its bytes, and a line break.
+    files = {name: stream.read(int(stream.readline().split()[-1]) + 1)[:-1] for name in blobs}
+    return _from_tool_files(files, entries, source)
+
+
+def _from_folder(folder: Path) -> FullSnapshot:
+    try:
+        names = sorted(os.listdir(folder))
+    except OSError as error:
+        raise FileError(f"cannot read {folder}: {error.strerror}", hint="Check its permissions.") from None
+    paths = [folder / name for name in names if _is_tool_file(name) and os.path.isfile(folder / name)]
+    _require_within_limit(sum(path.stat().st_size for path in paths), str(folder))
+    return _from_tool_files({path.name: read_bytes(path) for path in paths}, names, str(folder))
+
+
+def _is_tool_file(name: str) -> bool:
+    return name.lower().endswith(_TOOL_FILES) and not name.startswith(".")
+
+
+def _from_tool_files(files: Mapping[str, bytes], names: Iterable[str], source: str) -> FullSnapshot:
+    from seatrial._snapshot.formats import reply
+
+    places = {name: f"{source.rstrip('/')}/{name}" for name in files}
+    documents = {name: json_from(decode_text(files[name], place), place) for name, place in places.items()}
+    try:
+        return reply.read_tool_files(documents, (name for name in names if not name.startswith(".")))
+    except UnreadableError as error:
+        raise FileError(f"{source} {visible(error.reason)}", hint=error.hint) from None
+
+
+def _require_within_limit(size: int, source: str) -> None:
+    if size > limits.FILE_BYTES:
+        raise FileError(
+            f"{source} is larger than the limit of {limits.FILE_BYTES // limits.MIB} MiB",
+            hint="Check that it is the right file.",
+        )
 
 
 def _parsed(text: str, source: str) -> FullSnapshot:
@@ -88,6 +144,8 @@ def _read(document: Json) -> FullSnapshot:
 
     from seatrial._snapshot.formats import bellwether, mcpdiff, reply
 
+    if reply.is_tool(document):
+        return reply.read({"tools": [document]})
     if "snapshotVersion" in document:
         return mcpdiff.read(document)
     if {"version", "server", "capabilities"} <= document.keys():
@@ -103,8 +161,8 @@ def _read(document: Json) -> FullSnapshot:
 _WAIT_SECONDS = 60
 
 
-def _read_at_ref(ref: str, path: Path, *, or_from_root: bool = False) -> bytes:
-    """A file's bytes at a git ref.
+def _find_at_ref(ref: str, path: Path, *, or_from_root: bool) -> tuple[Path, list[bytes]]:
+    """A folder in which to run git, and the id, kind and size of a file or folder at a ref.
 
     `path` is relative to the working directory or, failing that and if asked, to the repository's root.
     """
@@ -126,17 +184,12 @@ def _read_at_ref(ref: str, path: Path, *, or_from_root: bool = False) -> bytes:
             f"cannot read {source}: it is not a file, and git knows no ref {ref!r}",
             hint="Check the name. In a shallow clone, as in CI, fetch that ref first.",
         )
-    blob = next((answer for answer in files if answer[1:2] == [b"blob"] and answer[-1].isdigit()), None)
-    if blob is None:
+    found = next((answer for answer in files if answer[1:2] in ([b"blob"], [b"tree"]) and answer[-1].isdigit()), None)
+    if found is None:
         raise FileError(
             f"{path.as_posix()} does not exist at {ref}", hint="Check the path, and that the file is committed there."
         )
-    if int(blob[2]) > limits.FILE_BYTES:
-        raise FileError(
-            f"{source} is larger than the limit of {limits.FILE_BYTES // limits.MIB} MiB",
-            hint="Check that it is the right file.",
-        )
-    return _git(folder, source, "cat-file", "blob", blob[0].decode())
+    return folder, found
 
 
 def _git(folder: Path, source: str, *arguments: str, stdin: bytes = b"") -> bytes:
