@@ -50,7 +50,22 @@ class Config:
         self.path = path
         self.folder = path.parent if path else folder
         self.nodes = nodes or {}  # by section, with variables not yet expanded
+        self.own_nodes: dict[str, dict[str, Node]] = {}  # by server, the sections that are set for it alone
+        self.shared = self  # the settings as they are without any one server's
         self._sections: dict[str, Any] = {}
+
+    def for_server(self, name: str) -> Config:
+        """The settings with one server's own sections laid over the shared ones."""
+        if not (own := self.own_nodes.get(name)):
+            return self
+        laid = {section: _laid_over(self.nodes.get(section), node, section) for section, node in own.items()}
+        config = Config(self.path, self.nodes | laid, self.folder)
+        config.own_nodes, config.shared = {name: own}, self
+        return config
+
+    def is_set_for(self, server: str, section: str, key: str) -> bool:
+        node = self.own_nodes.get(server, {}).get(section)
+        return node is not None and key in node.mapping()
 
     def has(self, name: str) -> bool:
         return name in self.nodes
@@ -66,10 +81,12 @@ class Config:
 
     def validate(self, *, unset_is_fine: bool = False) -> None:
         """Read every section. A variable need only be set for the commands that use its section."""
-        for name in self.nodes:
+        for name in self.nodes if self.shared is self else next(iter(self.own_nodes.values())):
             module, _, kind = SECTIONS[name].partition(":")
             with contextlib.suppress(UnsetVariableError) if unset_is_fine else contextlib.nullcontext():
                 self.section(name, getattr(importlib.import_module(f"seatrial._config.{module}"), kind))
+        for server in self.own_nodes if self.shared is self else ():
+            self.for_server(server).validate(unset_is_fine=unset_is_fine)
 
 
 def find_config(folder: Path = Path()) -> Path | None:
@@ -92,8 +109,40 @@ def load_config(path: Path | None = None) -> Config:
     if "server" in nodes and "servers" in nodes:
         raise nodes["servers"].error("both `server` and `servers` are set", hint="Move `server` in with the others.")
     config = Config(path, nodes)
+    if "servers" in nodes:
+        nodes["servers"], config.own_nodes = _without_own_sections(nodes["servers"])
     config.validate(unset_is_fine=True)
     return config
+
+
+def _without_own_sections(servers: Node) -> tuple[Node, dict[str, dict[str, Node]]]:
+    """The list of servers with only the keys that define each, and the sections that were beside those keys."""
+    from seatrial._config.settings import ServerSettings
+
+    sections = [name for name in SECTIONS if name not in ("server", "servers", *ServerSettings._fields)]
+    definitions, own = {}, {}
+    for name, server in servers.mapping().items():
+        entries = server.mapping((*ServerSettings._fields, *sections))
+        definitions[name] = server.holding({key: node for key, node in entries.items() if key not in sections})
+        if found := {key: node for key, node in entries.items() if key in sections}:
+            own[name] = found
+    return servers.holding(definitions), own
+
+
+def _laid_over(shared: Node | None, own: Node, section: str = "") -> Node:
+    """Mappings merge key by key, and `ignore` entries add up. Any other value takes the place of the shared one."""
+    if shared is None:
+        return own
+    if section == "ignore":
+        return own.holding([*own.items(), *shared.items()])
+    if section == "scenarios":  # whose short form is its path
+        shared, own = (
+            one if one.is_null or type(one.content) is dict else one.holding({"path": one}) for one in (shared, own)
+        )
+    if not isinstance(shared.content, dict) or not (isinstance(own.content, dict) or (section and own.is_null)):
+        return own
+    laid = {key: _laid_over(shared.content.get(key), node) for key, node in own.mapping().items()}
+    return own.holding(shared.content | laid)
 
 
 def expanded(node: Node) -> Node:

@@ -11,6 +11,14 @@ from seatrial._core.errors import FileError
 from seatrial._core.json_values import Json, parse_json
 
 
+class ConflictError(FileError):
+    """A merge has left git's conflict markers in a file, whose `text` this holds."""
+
+    def __init__(self, message: str, text: str) -> None:
+        super().__init__(message, hint="Finish the merge: keep one side of each conflict, or write the file afresh.")
+        self.text = text
+
+
 def read_text(path: Path, *, hint: str = "") -> str:
     """The file's text with LF line ends. `hint` is the next step if the file is missing."""
     return decode_text(read_bytes(path, hint=hint), str(path))
@@ -49,10 +57,7 @@ def decode_text(data: bytes, source: str) -> str:
     text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if "<<<<<<<" in text and (conflict := re.search(r"^<{7}(?: .*)?$(?=[\s\S]*^={7}$)", text, re.MULTILINE)):
         line = text.count("\n", 0, conflict.start()) + 1
-        raise FileError(
-            f"{source}:{line}: the file holds git conflict markers",
-            hint="Finish the merge: keep one side of each conflict, or write the file afresh.",
-        )
+        raise ConflictError(f"{source}:{line}: the file holds git conflict markers", text)
     return text
 
 

@@ -32,23 +32,31 @@ def announces(old: Json, new: Json) -> bool:
 
 def is_deprecated(snapshot: FullSnapshot, found: Finding) -> bool:
     """Whether the snapshot has the item or field that a finding is about, marked as deprecated."""
+    return notice_of(snapshot, found) is not None
+
+
+def notice_of(snapshot: FullSnapshot, found: Finding) -> str | None:
+    """What the description of a deprecated item or field goes on to say. None if it is not deprecated."""
     if found.family in SCHEMA_FAMILIES and found.path:
-        variants = [one for one in field_in(snapshot, found) if one.types != ("null",)]
-        return bool(variants) and all(any(map(_is_marked, one.parts)) for one in variants)
+        notices = [_notice(*one.parts) for one in field_in(snapshot, found) if one.types != ("null",)]
+        return notices[0] if notices and None not in notices else None
     if found.path.startswith("/arguments/"):
-        return _is_marked(_argument(snapshot, found, pointer_parts(found.path)[1]))
+        return _notice(_argument(snapshot, found, pointer_parts(found.path)[1]))
     item = item_in(snapshot, found.kind, found.name)
-    return _is_marked(item) or any(
-        as_object(item.get(key)).get("deprecated") is True for key in ("inputSchema", "annotations")
-    )
+    holders = (as_object(item.get(key)) for key in ("inputSchema", "annotations"))
+    return _notice(item, *({"deprecated": holder.get("deprecated")} for holder in holders))
 
 
 def _argument(snapshot: FullSnapshot, found: Finding, name: str) -> JsonObject:
     return as_object(members(item_in(snapshot, found.kind, found.name).get("arguments")).get(name))
 
 
-def _is_marked(node: JsonObject) -> bool:
-    return node.get("deprecated") is True or notice_in(node.get("description")) is not None
+def _notice(*parts: JsonObject) -> str | None:
+    texts = [text for part in parts if isinstance(text := part.get("description"), str)]
+    said = [notice for notice in map(notice_in, texts) if notice is not None]
+    if said or any(part.get("deprecated") is True for part in parts):
+        return next(iter(said or texts), "")
+    return None
 
 
 def deprecates(before: FullSnapshot, after: FullSnapshot, found: Finding) -> bool:

@@ -15,6 +15,8 @@ from seatrial._snapshot.model import Snapshot
 
 Blocks: TypeAlias = Iterator[list[str]]
 
+# It counts nothing, since two branches that add and remove different tools would conflict over the number.
+_INTRODUCTION = "This is what the MCP server offers. `seatrial docs` writes this page."
 _OUTCOMES = {"answer": "answered", "error": "refused", "crash": "crashed the server", "hang": "got no answer"}
 
 
@@ -26,13 +28,19 @@ def contract_page(snapshot: Snapshot, observed: Mapping[str, str]) -> str:
     return _text(_page(snapshot, observed))
 
 
+def is_same_page(page: str, stored: str | None, snapshot: Snapshot) -> bool:
+    """Whether a stored page says the same. Version 0.1 opened it with a count of the items."""
+    counting = f"This MCP server offers {contents_line(snapshot)}. `seatrial docs` writes this page."
+    return stored in (page, page.replace(_INTRODUCTION, counting, 1))
+
+
 def _text(blocks: Blocks) -> str:
     return "\n\n".join("\n".join(lines) for lines in blocks if lines)
 
 
 def _page(snapshot: Snapshot, observed: Mapping[str, str]) -> Blocks:
     yield [f"# {escaped(snapshot.server_name or 'MCP server')}"]
-    yield [f"This MCP server offers {contents_line(snapshot)}. `seatrial docs` writes this page."]
+    yield [_INTRODUCTION]
     yield _quoted(snapshot.instructions)
     if snapshot.tools:
         tools = sorted(snapshot.tools.items())
@@ -142,6 +150,7 @@ def _opening(name: str) -> str:
 def kept_sections(page: str, snapshot: Snapshot) -> dict[str, str]:
     """The probed sections of an earlier page, for the tools that are still there."""
     found = dict(re.findall(rf"^(<!-- observed \S* -->)\n(.*?)\n{_CLOSING}$", page, re.DOTALL | re.MULTILINE))
+    found = {opening: text for opening, text in found.items() if not re.search("(?m)^[<=>]{7}", text)}  # from a merge
     return {name: found[_opening(name)].strip("\n") for name in snapshot.tools if found and _opening(name) in found}
 
 

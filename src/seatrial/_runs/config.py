@@ -57,7 +57,8 @@ def run_validate_config(path: Path) -> None:
     if config.has("server") or config.has("servers"):
         for target in targets_for(config, ServerFlags()):
             _ = target.server
-    if config.has("scenarios"):
-        from seatrial._runs.scenarios import validate_scenarios
+    for own in (config, *map(config.for_server, config.own_nodes)):
+        if own.has("scenarios"):
+            from seatrial._runs.scenarios import validate_scenarios
 
-        validate_scenarios(config)
+            validate_scenarios(own)

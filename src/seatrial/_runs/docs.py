@@ -53,13 +53,13 @@ def _draft_page(
     path: Path, snapshot: FullSnapshot, baseline: FullSnapshot | None, probe: JsonObject | None
 ) -> DocsPage:
     """Draft the page. Without `probe`, the file's probed sections are kept. The baseline says which values vary."""
-    from seatrial._report.contract_page import contract_page, kept_sections
+    from seatrial._report.contract_page import contract_page, is_same_page, kept_sections
     from seatrial._snapshot.unstable import normalized, with_placeholders
 
     old = text_between_markers(path, _PART)
     observed = kept_sections(old or "", snapshot) if probe is None else _observed(probe, snapshot, baseline)
     text = contract_page(normalized(with_placeholders(snapshot, baseline or snapshot)), observed)
-    return DocsPage(path, text, old)
+    return DocsPage(path, old if old and is_same_page(text, old, snapshot) else text, old)
 
 
 def _observed(probe: JsonObject, snapshot: FullSnapshot, baseline: FullSnapshot | None) -> dict[str, str]:

@@ -1,16 +1,19 @@
 """Applying the user's re-graded rules and ignored findings to a report."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from seatrial._config.file import Config
 from seatrial._config.grading import Grades, Ignores, covers
+from seatrial._core.errors import FileError
 from seatrial._core.findings import Finding, Severity, verdict_for, worst_first, worst_of
 from seatrial._core.report import Check, RunReport
+from seatrial._core.rules import kind_of
 from seatrial._core.text import count, suggestion
 from seatrial._core.yaml_nodes import Node
 from seatrial._runs.exit_codes import LOW_CONFIDENCE_RULE
-from seatrial._runs.rules import all_rules
+from seatrial._runs.rules import all_rules, names_a_rule
 
 
 def graded(report: RunReport, config: Config, server: str = "") -> RunReport:
@@ -24,9 +27,7 @@ def graded(report: RunReport, config: Config, server: str = "") -> RunReport:
             ignored.append({"id": found.id, "reason": reasons[0] if reasons else "the rule is off"})
         else:
             kept.append(_regraded(found, Severity(grade), is_named=found.rule in grades) if grade else found)
-    # A mistyped rule matters only when something was found, and loading every rule is slow.
-    seen = {found.rule for found in report.findings}
-    if report.worst and any(not any(covers(name, rule) for rule in seen) for name, _ in _named_rules(config)):
+    if report.worst:  # otherwise a mistyped rule can have changed nothing, and is only worth a warning
         check_rule_names(config)
     if ignored:
         note = f"{count(len(ignored), 'finding')} ignored by {config.path}; --format json lists them."
@@ -67,16 +68,25 @@ def _restated(check: Check, before: tuple[Finding, ...], after: list[Finding]) -
     return Check(id=check.id, status=verdict_for(worst_of(now)), summary=summary)
 
 
+class UnknownRuleError(FileError):
+    """The settings name a rule that does not exist."""
+
+
 def check_rule_names(config: Config) -> None:
-    """Raise FileError if the settings name a rule that does not exist."""
+    for error in unknown_rules(config):
+        raise error
+
+
+def unknown_rules(config: Config) -> Iterator[UnknownRuleError]:
     for pattern, node in _named_rules(config):
-        if not any(covers(pattern, rule) for rule in all_rules()):
-            raise node.error(f"there is no rule {pattern!r}", hint=suggestion(pattern, all_rules(), "rules"))
+        if not kind_of(pattern.removesuffix(".*")) and not names_a_rule(partial(covers, pattern)):
+            message = node.error(f"there is no rule {pattern!r}").message
+            yield UnknownRuleError(message, hint=suggestion(pattern, all_rules(), "rules"))
 
 
-def _named_rules(config: Config) -> list[tuple[str, Node]]:
-    named = list(config.nodes["rules"].mapping().items()) if config.has("rules") else []
-    for entry in config.nodes["ignore"].items() if config.has("ignore") else ():
-        if (node := entry.mapping().get("rule")) is not None and not node.is_null:
-            named.append((node.text(), node))
-    return named
+def _named_rules(config: Config) -> Iterator[tuple[str, Node]]:
+    for nodes in (config.shared.nodes, *config.own_nodes.values()):
+        yield from nodes["rules"].mapping().items() if "rules" in nodes else ()
+        for entry in nodes["ignore"].items() if "ignore" in nodes else ():
+            if (node := entry.mapping().get("rule")) is not None and not node.is_null:
+                yield node.text(), node

@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+from collections.abc import Callable
 
 from seatrial._core.errors import UsageError
 from seatrial._core.rules import FAMILIES, Rule, registered_rules
@@ -34,6 +35,15 @@ def all_rules() -> dict[str, Rule]:
         importlib.import_module(f"seatrial.{name}")
     order = " ".join(FAMILIES.values()).split()
     return dict(sorted(registered_rules().items(), key=lambda entry: (order.index(entry[0].split(".")[0]), entry[0])))
+
+
+def names_a_rule(covers: Callable[[str], bool]) -> bool:
+    """Whether `covers` holds for the id of any rule. It loads no more of the package than it takes to find one."""
+    for name in _JUDGING_MODULES:
+        if any(map(covers, list(registered_rules()))):
+            return True
+        importlib.import_module(f"seatrial.{name}")
+    return any(map(covers, all_rules()))
 
 
 def rules_named(name: str) -> list[Rule]:

@@ -4,12 +4,13 @@ import io
 import os
 import re
 import subprocess
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from seatrial._core import limits
 from seatrial._core.errors import FileError
-from seatrial._core.files import decode_text, json_from, read_bytes, read_text, write_atomic
+from seatrial._core.files import ConflictError, decode_text, json_from, read_bytes, read_text, write_atomic
 from seatrial._core.json_values import Json
 from seatrial._core.text import quote_bytes, shorten, visible
 from seatrial._snapshot.formats import baseline
@@ -25,6 +26,10 @@ _KINDS_HINT = (
 _TOOL_FILES = (".json", ".snap")
 
 
+class NotAtRefError(FileError):
+    """Git knows the ref, but it has no such file."""
+
+
 def load_snapshot(path: str | os.PathLike[str]) -> FullSnapshot:
     """Read a seatrial baseline, a `.mcpc.json`, a Bellwether baseline or a `tools/list` reply, or `REF:PATH` in git.
 
@@ -38,7 +43,28 @@ def load_snapshot(path: str | os.PathLike[str]) -> FullSnapshot:
         return _from_git(ref, Path(within), or_from_root=True)
     if os.path.isdir(name):
         return _from_folder(Path(name))
-    return _parsed(read_text(Path(name), hint=_MISSING_HINT), name)
+    try:
+        return snapshot_from(read_text(Path(name), hint=_MISSING_HINT), name)
+    except ConflictError as error:
+        error.hint = (
+            "Merge the server's code. Then `seatrial baseline save` resolves this, and keeps both sides' reasons."
+        )
+        raise
+
+
+def load_piped_snapshot() -> FullSnapshot:
+    """Read a snapshot in any format from stdin."""
+    if sys.stdin is None or sys.stdin.isatty():
+        raise FileError("- stands for stdin, but nothing is piped in", hint="Pipe a snapshot in, or name a file.")
+    data = sys.stdin.buffer.read(limits.FILE_BYTES + 1)
+    _require_within_limit(len(data), "stdin")
+    return snapshot_from(decode_text(data, "stdin"), "stdin")
+
+
+def load_staged(stage: int, path: Path) -> FullSnapshot:
+    """A file as git keeps it during a merge: stage 1 is the common ancestor, 2 is our side, and 3 is theirs."""
+    source = f":{stage}:./{path.name}"
+    return snapshot_from(decode_text(_git(path.parent, source, "cat-file", "blob", source), source), source)
 
 
 def load_at_ref(ref: str, path: str | os.PathLike[str]) -> FullSnapshot:
@@ -73,7 +99,7 @@ def _from_git(ref: str, path: Path, *, or_from_root: bool) -> FullSnapshot:
     folder, (id, kind, size) = _find_at_ref(ref, path, or_from_root=or_from_root)
     if kind == b"blob":
         _require_within_limit(int(size), source)
-        return _parsed(decode_text(_git(folder, source, "cat-file", "blob", id.decode()), source), source)
+        return snapshot_from(decode_text(_git(folder, source, "cat-file", "blob", id.decode()), source), source)
     listing = _git(folder, source, "ls-tree", "-lz", "--full-tree", id.decode()).split(b"\0")[:-1]
     entries = {os.fsdecode(name): about.split() for about, _, name in (line.partition(b"\t") for line in listing)}
     blobs = {name: about[2:] for name, about in entries.items() if about[1] == b"blob" and _is_tool_file(name)}
@@ -119,7 +145,8 @@ def _require_within_limit(size: int, source: str) -> None:
         )
 
 
-def _parsed(text: str, source: str) -> FullSnapshot:
+def snapshot_from(text: str, source: str) -> FullSnapshot:
+    """The snapshot that a text holds, in any format."""
     if text.lstrip().startswith(("event:", "data:", "id:")):
         # A reply as curl saves it from streamable HTTP: the last event holds it.
         events = (re.findall(r"(?m)^data:(.*)", event) for event in reversed(text.split("\n\n")))
@@ -186,7 +213,7 @@ def _find_at_ref(ref: str, path: Path, *, or_from_root: bool) -> tuple[Path, lis
         )
     found = next((answer for answer in files if answer[1:2] in ([b"blob"], [b"tree"]) and answer[-1].isdigit()), None)
     if found is None:
-        raise FileError(
+        raise NotAtRefError(
             f"{path.as_posix()} does not exist at {ref}", hint="Check the path, and that the file is committed there."
         )
     return folder, found

@@ -183,3 +183,24 @@ def test_a_wrong_file_is_an_error_with_its_line(tmp_path, old, new, message):
         load_golden(path)
 
     assert raised.value.message.startswith(f"{path}:{message}")
+
+
+@pytest.mark.parametrize("mode", ["exact", "structural"])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda row: said(row, structuredContent=row),
+        lambda row: said(row, row, structuredContent={"result": [row, {**row}]}),
+    ],
+)
+def test_a_difference_is_not_shown_again_for_the_text_that_mirrors_it(mode, answer):
+    found = mismatch(Golden("tool", {}, answer({"size": 1}), mode), answer({"size": "big"}))
+
+    assert [line for line in found.diff.splitlines() if line.startswith("+ ") and "structuredContent" in line]
+    assert "content[" not in found.diff
+
+
+def test_a_text_that_stops_mirroring_is_a_difference(differences):
+    before, after = (said({"a": value}, structuredContent={"a": 1}) for value in (1, 2))
+
+    assert differences(before, after) == ["a is now 2 (was 1)"]

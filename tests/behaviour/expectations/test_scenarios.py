@@ -3,7 +3,10 @@ import json
 import pytest
 
 import real_servers
+from seatrial._behaviour.assertions import Answer
+from seatrial._behaviour.requests import NoAnswerError
 from seatrial._behaviour.scenarios.file import scenarios_from, scenarios_text
+from seatrial._behaviour.scenarios.references import resolved
 from seatrial._core.errors import FileError
 from support import shared
 
@@ -85,10 +88,10 @@ def test_a_workflow_passes_values_on_and_stops_at_its_first_failure(cli, notes):
     outcome = cli("check", "--format", "json")
 
     assert found(outcome) == [
-        ("scenario.not-run:nothing-found", "step 1 (get_note): $steps[0].result.ids[0] finds nothing")
+        ("scenario.not-run:nothing-found", "step 2 (get_note): $steps[0].result.ids[0] finds nothing")
     ]
     assert notes.called == ["add_notes", "get_note", "get_note", "search_notes"]
-    note = "In the workflow round-trip, the optional step 1 (get_note) failed: the call gave an error: no note n9."
+    note = "In the workflow round-trip, the optional step 2 (get_note) failed: the call gave an error: no note n9."
     assert note in outcome.json["notes"]
 
 
@@ -100,7 +103,7 @@ def test_a_hang_fails_even_an_optional_step_and_tags_choose_what_runs(cli, notes
 
     outcome = cli("check", "--format", "json")
 
-    message = "step 0 (get_note): the server did not answer tools/call within 200 ms"
+    message = "step 1 (get_note): the server did not answer tools/call within 200 ms"
     assert (found(outcome), summary(outcome)[1]) == ([("scenario.not-run:w", message)], "0 of 1 scenario passed")
 
 
@@ -177,7 +180,7 @@ def test_having_nothing_to_run_is_an_error(cli, notes, command, setting, message
         ("id: w\nsteps:\n- tool: a\n  args: {x: '$steps[0].result'}", "4: $steps[0] is not an earlier step"),
         ("id: w\nsteps:\n- tool: a\n- tool: b\n  argMapping: {x: id}", "5: x does not refer to a step"),
         ("id: w\nsteps:\n- tool: a\n- tool: b\n  args: {x: '$steps[0].id'}", "5: '$steps[0].id' is not a reference"),
-        ("id: w\nsteps:\n- tool: a\n- resource: n://$steps[0].result.id", "4: 'n://$steps[0].result.id' would be sent"),
+        ("id: w\nsteps:\n- tool: a\n- resource: n://$steps[1].result.id", "4: $steps[1] is not an earlier step"),
         ("id: w\nsteps:\n- tool: a\n- resource: '${steps.a.result}'", "4: '${steps.a.result}' would be sent as it is"),
     ],
 )
@@ -186,3 +189,26 @@ def test_a_wrong_file_is_an_error_with_its_line(text, message):
         scenarios_from(text, "tests.yaml")
 
     assert raised.value.message.startswith(f"tests.yaml:{message}")
+
+
+@pytest.mark.parametrize(
+    ("written", "sent"),
+    [
+        ("$steps[0].result.n", 7),
+        ("${steps[0].result.n}", 7),
+        ("$steps[0].result.first name", "Ada"),
+        ("note://$steps[add].result.ids[0]/raw", "note://a1/raw"),
+        ("$steps[0].result.n of $steps[0].result.ids.", '7 of ["a1"].'),
+        ("$steps[0].result.n-copy", "7-copy"),
+        ("${steps[0].result.first name}.txt", "Ada.txt"),
+        ("Costs $5, in steps[0].", "Costs $5, in steps[0]."),
+    ],
+)
+def test_a_reference_may_stand_inside_a_longer_string(written, sent):
+    answer = Answer("tools/call", {"structuredContent": {"n": 7, "ids": ["a1"], "first name": "Ada"}}, is_error=False)
+    scenarios_text([], [{"id": "w", "steps": [{"id": "add", "tool": "a"}, {"tool": "b", "args": {"x": written}}]}])
+
+    assert resolved(written, ["add"], [answer]) == sent
+    for missing in ("note://$steps[0].result.gone/raw", "$steps[0].result..gone"):
+        with pytest.raises(NoAnswerError, match="finds nothing"):
+            resolved(missing, ["add"], [answer])

@@ -30,6 +30,9 @@ def mismatch(golden: Golden, result: JsonObject) -> Mismatch | None:
     if (key := old.repeating_key()) is not None and key == new.repeating_key():
         for side in (old, new):
             side.data["structuredContent"][key] = "<the text>"  # so that a difference is told once
+    elif old.is_mirrored() and new.is_mirrored():
+        for side in (old, new):
+            side.data["content"] = []
     if old.data.get("isError") != new.data.get("isError"):
         differences = ["the answer is now an error" if new.data.get("isError") else "the answer is no longer an error"]
     elif golden.mode != "structural":

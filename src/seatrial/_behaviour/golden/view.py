@@ -53,6 +53,14 @@ class ComparableResult:
         key, texts = self._wrapped_key(), [text for _, text in self.texts()]
         return key if key is not None and same_json([self.data["structuredContent"][key]], texts) else None
 
+    def is_mirrored(self) -> bool:
+        """Whether the content only repeats structuredContent: as one text, or as one for each item of its list."""
+        structured, key = self.data.get("structuredContent"), self._wrapped_key()
+        texts = [text for _, text in self.texts()]
+        if structured is None or self.data["content"] != [{"type": "text", "text": text} for text in texts]:
+            return False
+        return same_json([structured], texts) or (key is not None and same_json(structured[key], texts))
+
     def _places(self, path: AnswerPath) -> Iterator[Steps]:
         found = [(*at, *match.steps) for at, root in self._roots(path) for match in path.places_in(root)]
         if not found and path.result_part:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,6 +16,8 @@ from seatrial._core.text import shorten
 from seatrial._core.yaml_nodes import Node
 
 _FORM = 'Write it as in "$steps[0].result.id", with the number or the id of an earlier step.'
+# Inside a longer text, a bare reference ends with its last word or bracket. Braces end one anywhere.
+_INSIDE = r"\$\{(steps\[[^\]]+\]\.[^{}]+)\}|\$(steps\[[^\]]+\]\.(?:result|response|text)\b(?:\.\w+|\[[^\]]+\])*)"
 _NEAR_MISS = r"(?:\$\{?|\{\{ ?\$?)steps?(?:\[[^\]]+\]|\.[\w-]+)\.(?:result|response|text)\b"
 
 
@@ -34,19 +37,30 @@ def _parsed(text: str, ids: Sequence[str]) -> Reference:
         raise UsageError(f"{shorten(text, 80)!r} is not a reference to a step", hint=_FORM)
     steps = {id: index for index, id in enumerate(ids)} | {str(index): index for index in range(len(ids))}
     if match[1] not in steps:
-        raise UsageError(f"$steps[{match[1]}] is not an earlier step", hint=f"Steps count from 0. {_FORM}")
+        raise UsageError(f"$steps[{match[1]}] is not an earlier step", hint=f"The first step is $steps[0]. {_FORM}")
     return Reference(steps[match[1]], AnswerPath(f"${match[2].removeprefix('result')}{match[3]}"))
+
+
+def _is_one_reference(text: str) -> bool:
+    """Whether a text can only be meant as a reference, since what follows its plain part is more of a path."""
+    start = re.match(_INSIDE, text)
+    return is_reference(text) and (start is None or bool(re.match(r"\[|\.\S", text[start.end() :])))
+
+
+def _reference_in(match: re.Match[str]) -> str:
+    return f"${match[1] or match[2]}"
 
 
 def check_references(node: Node, ids: Sequence[str]) -> None:
     def check(scalar: Node) -> str:
         text = scalar.text(lenient=True)
         try:
-            if is_reference(text):
+            for match in re.finditer(_INSIDE, text):
+                _parsed(_reference_in(match), ids)
+            if _is_one_reference(text):
                 _parsed(text, ids)
-            elif re.search(_NEAR_MISS, text):
-                message = f"{shorten(text, 80)!r} would be sent as it is, since a reference must be the whole text"
-                raise UsageError(message, hint=_FORM)
+            if re.search(_NEAR_MISS, re.sub(_INSIDE, "", text)):
+                raise UsageError(f"{shorten(text, 80)!r} would be sent as it is, since it is no reference", hint=_FORM)
         except UsageError as error:
             raise scalar.error(error.message, hint=error.hint) from None
         return text
@@ -60,16 +74,33 @@ def resolved(value: Json, ids: Sequence[str], answers: Sequence[Answer | None]) 
         return {key: resolved(child, ids, answers) for key, child in value.items()}
     if isinstance(value, list):
         return [resolved(child, ids, answers) for child in value]
-    if not isinstance(value, str) or not is_reference(value):
+    if not isinstance(value, str):
         return value
+    if _is_one_reference(value):
+        return _found(value, ids, answers)
+    if is_reference(value):
+        # A key may hold spaces or dashes, so the whole text is first tried as one reference.
+        with contextlib.suppress(UsageError, NoAnswerError):
+            return _found(value, ids, answers)
+    if whole := re.fullmatch(_INSIDE, value):
+        return _found(_reference_in(whole), ids, answers)
+
+    def text_for(match: re.Match[str]) -> str:
+        found = _found(_reference_in(match), ids, answers)
+        return found if isinstance(found, str) else one_line(found)
+
+    return re.sub(_INSIDE, text_for, value)
+
+
+def _found(value: str, ids: Sequence[str], answers: Sequence[Answer | None]) -> Json:
     step, path = _parsed(value, ids)
     answer = answers[step]
     if answer is None:
-        raise NoAnswerError(f"{value} needs step {step}, which failed")
+        raise NoAnswerError(f"{value} needs step {step + 1}, which failed")
     if path.is_whole and path.root == "payload":
         return answer.forms()[-1 if answer.method == "tools/call" else 0]  # the text, which no SDK has wrapped
     matches = answer.find(path)
     if not matches:
-        evidence = f"step {step} answered: {shorten(one_line(answer.forms()[0]), 400)}"
+        evidence = f"step {step + 1} answered: {shorten(one_line(answer.forms()[0]), 400)}"
         raise NoAnswerError(f"{value} finds nothing", evidence=evidence)
     return matches[0].value if path.is_single else [match.value for match in matches]

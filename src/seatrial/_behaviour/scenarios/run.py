@@ -81,7 +81,7 @@ def _run(scenario: Scenario, key: str, replayer: Replayer, notes: list[str]) -> 
         try:
             answers.append(_take(step, [earlier.id for earlier in scenario.steps[:index]], answers, replayer))
         except _StepError as error:
-            label = f"step {index} ({step.request.name})" if scenario.is_workflow else scenario.title
+            label = f"step {index + 1} ({step.request.name})" if scenario.is_workflow else scenario.title
             if step.optional and not error.lost_server:
                 notes.append(f"In the workflow {scenario.id}, the optional {label} failed: {error.message}.")
                 answers.append(None)
