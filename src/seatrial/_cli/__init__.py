@@ -42,7 +42,7 @@ def _on_unraisable(unraisable: "sys.UnraisableHookArgs") -> None:
     _thread.start_new_thread(send, (_thread.get_ident(),))  # `threading` takes locks, which the finalizer may hold
 
 
-def _ending_signals() -> list[int]:
+def ending_signals() -> list[int]:
     named = [getattr(signal, f"SIG{name}", 0) for name in _ENDING_SIGNALS.split()]
     real_time = range(getattr(signal, "SIGRTMIN", 1), getattr(signal, "SIGRTMAX", 0) + 1)
     return [number for number in (*named, *real_time) if number]
@@ -65,7 +65,7 @@ def main() -> NoReturn:
     _limit_heap_arenas()
     gc.set_threshold(200_000)  # start-up makes objects that live to the end, so sweeping them only costs time
     sys.unraisablehook = _on_unraisable
-    stops = _ending_signals()
+    stops = ending_signals()
     for number in stops:
         if signal.getsignal(number) == signal.SIG_DFL or number == signal.SIGINT:  # nohup and profilers are respected
             signal.signal(number, _stop)

@@ -17,6 +17,7 @@ from seatrial._config.flags import CheckFlags, Parallelism
 @options.baseline_option
 @click.option("--against", metavar="REF_OR_FILE", help="Compare with the baseline at a git ref, or with any snapshot.")
 @options.allow_option
+@options.traffic_option
 @click.option("--against-server", metavar="'COMMAND'", help="Run the old server beside the new one, and compare them.")
 @click.option("--fail-on-drift", is_flag=True, default=None, help="A missing baseline is an error, as it is under CI.")
 @click.option("--strict", is_flag=True, default=None, help="Count every health finding, not only breaking ones.")

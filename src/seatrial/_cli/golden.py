@@ -20,7 +20,7 @@ from seatrial._config.behaviour import GOLDENS_FOLDER
 from seatrial._config.flags import CheckFlags
 from seatrial._core.errors import UsageError
 from seatrial._core.escapes import indented
-from seatrial._core.json_values import JsonObject, one_line, parse_json
+from seatrial._core.json_values import one_line
 from seatrial._core.text import count, shorten
 from seatrial._runs import golden as store
 from seatrial._runs.expectations import run_golden_compare, run_golden_save
@@ -77,7 +77,7 @@ def save(
     flags |= {"mask_uuids": False} if no_normalize_uuids else {}
     choices = {name: value for name, value in flags.items() if value is not None}
     target = source.target()
-    saved = run_golden_save(target, store.goldens_folder(target, folder), tool, _arguments(args), choices)
+    saved = run_golden_save(target, store.goldens_folder(target, folder), tool, options.tool_arguments(args), choices)
     for warning in saved.warnings:
         console.warn(warning)
     if format == "json":
@@ -167,7 +167,7 @@ def delete(
     if tool is None and (not everything or args is not None):
         raise UsageError("say which goldens to delete", hint="Give --tool NAME, with or without --args, or --all.")
     folder = store.goldens_folder(source.target(), folder)
-    goldens = store.chosen_goldens(folder, tool, None if args is None else _arguments(args))
+    goldens = store.chosen_goldens(folder, tool, None if args is None else options.tool_arguments(args))
     store.delete_goldens(goldens)
     if format == "json":
         _print_json(goldens)
@@ -178,17 +178,6 @@ def delete(
 def _print_json(goldens: Mapping[Path, Golden]) -> None:
     rows = [{"file": str(path), **settings_of(one)} for path, one in goldens.items()]
     console.write(indented({"goldens": rows}), exact=True)
-
-
-def _arguments(text: str) -> JsonObject:
-    hint = """Write them as in --args '{"id": "n1"}', with double quotes inside the single ones."""
-    try:
-        args = parse_json(text)
-    except ValueError as error:
-        raise UsageError(f"--args is not valid JSON ({error})", hint=hint) from None
-    if not isinstance(args, dict):
-        raise UsageError("--args must be a JSON object", hint=hint)
-    return args
 
 
 def _pattern(text: str) -> str:

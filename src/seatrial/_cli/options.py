@@ -16,6 +16,7 @@ from seatrial._config.settings import Allowance
 from seatrial._config.targets import ServerFlags, Target, credentials_meant_elsewhere, one_target, targets_for
 from seatrial._core.errors import FileError, UsageError
 from seatrial._core.files import read_bytes, write_atomic
+from seatrial._core.json_values import JsonObject, parse_json
 from seatrial._protocol.revisions import REVISIONS
 from seatrial._transport.server import TRANSPORTS, is_url, split_command
 
@@ -23,6 +24,7 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 _WORDS = "seatrial.words"
+_SOURCE = "seatrial.source"
 
 
 class ServerCommand(click.Command):
@@ -210,9 +212,28 @@ def _source(
         env=_pairs(env, "=", "--env", "NAME=VALUE"),
         **rest,
     )
-    source = ServerSource(flags, config, trace)
+    source = click.get_current_context().meta[_SOURCE] = ServerSource(flags, config, trace)
     click.get_current_context().call_on_close(source.save_traces)
     return source
+
+
+def server_words(name: str) -> list[str]:
+    """The words that give another command the running one's server, with secrets masked. `name` picks from a list."""
+    context = click.get_current_context(silent=True)
+    if context is None or _SOURCE not in context.meta:
+        return []
+    flags, config_path, _ = context.meta[_SOURCE]
+    given = [
+        ("--config", config_path),
+        ("--mcp-config", flags.mcp_config),
+        ("--server", name or flags.name),
+        *((f"--{option}", getattr(flags, option)) for option in ("url", "transport", "cwd", "protocol")),
+        *(("-H", f"{header}: {value}") for header, value in flags.headers.items()),
+        *(("--env", f"{variable}={value}") for variable, value in flags.env.items()),
+    ]
+    words = [word for option, value in given if value for word in (option, str(value))]
+    words += ["--sandbox"] if context.params.get("sandbox") else []
+    return [console.masked(word) for word in (*words, *(("--", *flags.words) if flags.words else ()))]
 
 
 def _config_option() -> click.Option:
@@ -278,6 +299,26 @@ allow_option = click.option(
     callback=_allowances,
     help=f"Show these changes, and do not fail on them: {', '.join(get_args(Allowance))}. Repeatable.",
 )
+
+traffic_option = click.option(
+    "--traffic",
+    multiple=True,
+    metavar="FILE",
+    help="Count the recorded calls in this file or folder that each change breaks. Repeatable.",
+)
+
+
+def tool_arguments(text: str) -> JsonObject:
+    """The value of --args."""
+    hint = """Write them as in --args '{"id": "n1"}', with double quotes inside the single ones."""
+    try:
+        args = parse_json(text)
+    except ValueError as error:
+        raise UsageError(f"--args is not valid JSON ({error})", hint=hint) from None
+    if not isinstance(args, dict):
+        raise UsageError("--args must be a JSON object", hint=hint)
+    return args
+
 
 _SEVERITIES = ("info", "safe", "warning", "breaking")
 

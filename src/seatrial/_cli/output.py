@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import click
 
 from seatrial._cli import console
-from seatrial._cli.options import FILE, Decorator, bundle, holds_earlier_output, refuse_to_replace
+from seatrial._cli.options import FILE, Decorator, bundle, holds_earlier_output, refuse_to_replace, server_words
 from seatrial._config.file import Config
 from seatrial._config.integrations import SECRET_VARIABLE
 from seatrial._core.errors import SeatrialError, UsageError
@@ -19,6 +20,7 @@ from seatrial._core.files import write_atomic
 from seatrial._core.secrets import Secrets
 from seatrial._core.text import suggestion
 from seatrial._report.formats import FORMATS, Context, render, renderer
+from seatrial._report.repeats import with_repeats
 from seatrial._runs.exit_codes import EXIT_ERROR, Outcome
 from seatrial._runs.masking import mask_error
 from seatrial._runs.rules import all_rules
@@ -51,7 +53,7 @@ class Output(NamedTuple):
 
     def emit(self, outcome: Outcome, *, baseline: Path | None = None) -> None:
         """Print the report, and write its files. `baseline` is the file that findings point to, if not the server's."""
-        report, targets = outcome.report, console.targets
+        report, targets = with_repeats(outcome.report, functools.cache(server_words)), console.targets
         names = [target.name if report.command == "servers" else "" for target in targets]
         named = dict(zip(names, targets, strict=True))
         context = Context(

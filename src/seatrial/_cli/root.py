@@ -34,6 +34,10 @@ TIERS = {
         "explore": "Let a language model use the server, and write AGENTS.md.",
         "mock": "Serve a snapshot, to test a client without the real server.",
     },
+    "Real traffic": {
+        "call": "Call one tool, and print its answer.",
+        "record": "Stand between a host and a server, and record the calls.",
+    },
     "Around them": {
         "watch": "Check again whenever a file changes.",
         "registry": "Search the MCP Registry.",

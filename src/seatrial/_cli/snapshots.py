@@ -16,6 +16,7 @@ from seatrial._cli.options import (
     config_option,
     judging_options,
     server_options,
+    traffic_option,
 )
 from seatrial._cli.output import Notifier, Output, format_option, report_options, webhook_options
 from seatrial._config.file import load_config
@@ -57,6 +58,7 @@ def snapshot(source: ServerSource, output: Path | None, format: str) -> None:
 @click.argument("old")
 @click.argument("new")
 @allow_option
+@traffic_option
 @config_option
 @judging_options
 @webhook_options
@@ -74,9 +76,9 @@ def diff(
 
     Exit codes are those of `check`.
     """
-    with output.reporting_errors():
+    with output.reporting_errors(), console.progress() as progress:
         config = load_config(config_path)
-        outcome = run_diff(old, new, config, judging._replace(**flags))
+        outcome = run_diff(old, new, config, judging._replace(**flags), progress)
     output.emit(outcome, baseline=Path(new if Path(new).is_file() else old))
     notifier.send(outcome.report, config, baseline=old)
     return outcome.code

@@ -1,6 +1,7 @@
 """What a command line or a library call lays over the settings. None leaves a setting as the file has it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 from seatrial._config.file import Config
@@ -19,11 +20,13 @@ class CheckFlags(NamedTuple):
     strict: bool | None = None
     probe: bool | None = None
     allow: tuple[Allowance, ...] = ()
+    traffic: tuple[str, ...] = ()
 
     def settings(self, config: Config) -> CheckSettings:
         """The `check` section under these flags."""
         settings = overridden(config.section("check", CheckSettings), **self._asdict())
-        return settings._replace(min_severity=Severity(settings.min_severity))
+        traffic = self.traffic or tuple(str(config.resolve(path)) for path in settings.traffic)
+        return settings._replace(min_severity=Severity(settings.min_severity), traffic=traffic)
 
 
 class CheckOptions(NamedTuple):
@@ -35,6 +38,11 @@ class CheckOptions(NamedTuple):
     call: tuple[str, ...] = ()  # tools that may be called although they are not marked read-only
     rate: float | None = None  # calls a second
     write_docs: bool = True
+    progress: Callable[[str], None] | None = None  # shows a long step
+
+    @property
+    def traffic(self) -> list[Path]:
+        return [Path(path) for path in self.settings.traffic]
 
 
 class VetFlags(NamedTuple):

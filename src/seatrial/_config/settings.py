@@ -15,7 +15,7 @@ BASELINE_NAME = "seatrial-baseline.json"
 Settings = TypeVar("Settings", bound=NamedTuple)
 FailOn = Literal["info", "safe", "warning", "breaking", "never"]
 Policy = Literal["default", "strict"]
-Allowance = Literal["accepted", "bumped", "deprecated"]
+Allowance = Literal["accepted", "bumped", "deprecated", "unused"]
 
 
 class ServerSettings(NamedTuple):
@@ -78,6 +78,7 @@ class CheckSettings(NamedTuple):
     min_severity: Severity = Severity.INFO
     policy: Policy = "default"
     allow: tuple[Allowance, ...] = ()
+    traffic: tuple[str, ...] = ()  # files or folders of recorded calls
     strict: bool = False
     probe: bool = False
 

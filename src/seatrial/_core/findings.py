@@ -73,6 +73,8 @@ class Finding:
     advisory: bool = False  # shown, but with no say in the verdict or the exit code
     allowed: str = ""  # the word of --allow that made it advisory
     reason: str = ""  # why that applies, as in the reason that it was accepted with
+    traffic: JsonObject | None = None  # under --traffic, how many recorded `calls` its tool had, and are `broken`
+    repeat: str = field(default="", repr=False, compare=False)  # a command line that repeats the witness
     _deprecates: bool = field(default=False, repr=False, compare=False)  # it marks its subject as deprecated
     _nulls: tuple[str, ...] = field(default=(), repr=False)  # which of the None values stand for JSON's null
     _explained_by: tuple[str, ...] = field(default=(), repr=False, compare=False)  # see `one_per_cause`
@@ -91,6 +93,7 @@ class Finding:
             **{key: text for key, text in texts.items() if text},
             **{key: value for key, value in values.items() if value is not None or key in self._nulls},
             **({"evidence": self.evidence} if self.evidence else {}),
+            **({"traffic": self.traffic} if self.traffic else {}),
             **({"target": self.target} if self.target else {}),
             **({"advisory": True} if self.advisory else {}),
             **({"allowed": self.allowed, "reason": self.reason} if self.allowed else {}),

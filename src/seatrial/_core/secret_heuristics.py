@@ -39,7 +39,7 @@ _ORDINARY_KEYS = _set(
     " project range record result routing row shard sort space state tag team tenant text unique value"
 )
 _COUNTS = _set("input max maximum min minimum num output total")
-_TOKEN_PREFIXES = ("sk-", "sk_", "pk_", "ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "xox", "AKIA", "AIza", "eyJ")
+TOKEN_PREFIXES = ("sk-", "sk_", "pk_", "ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "xox", "AKIA", "AIza", "eyJ")
 
 
 class NameKind(Enum):
@@ -95,7 +95,7 @@ def looks_like_token(text: str) -> bool:
     """Whether a value with no telling name is better treated as a secret. Paths and package names are not."""
     if len(text) < 9 or not re.fullmatch(r"[\w+][\w+/=.~-]*", text, re.ASCII) or os.path.exists(text):
         return False
-    if text.startswith(_TOKEN_PREFIXES):
+    if text.startswith(TOKEN_PREFIXES):
         return True
     if "==" in text.rstrip("=") or re.search(r"\.[a-z]{1,4}$", text):
         return False
@@ -110,7 +110,7 @@ def looks_like_token(text: str) -> bool:
 
 def has_token_prefix(text: str) -> bool:
     """Whether a value begins as the tokens of well-known services do. `pk_customer_id` does not count."""
-    return text.startswith(_TOKEN_PREFIXES) and looks_like_token(text) and not is_identifier(text)
+    return text.startswith(TOKEN_PREFIXES) and looks_like_token(text) and not is_identifier(text)
 
 
 def is_random(text: str) -> bool:

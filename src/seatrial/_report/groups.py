@@ -20,6 +20,7 @@ _URIS_ROOM = 300  # resources may be live data
 _MOST_EVIDENCE_LINES = 40
 _WITNESS_LABELS = {
     "input": "worked before",
+    "tool": "worked before",
     "output": "possible now",
     "response": "seen now",
     "contract.input": "refused now",
@@ -119,6 +120,8 @@ class Group(NamedTuple):
         if self.evidence and source:
             yield f"evidence{source}:"
         yield from (f"| {line}" for line in self.evidence)
+        if self.first.repeat:
+            yield f"repeat: {self.first.repeat}"
         if self.first.allowed:
             yield f"{self.first.allowed}: {self.first.reason}"
         if self.fix:
@@ -178,7 +181,7 @@ def _field_folds(singles: list[Group]) -> list[list[int]]:
     alike: dict[object, dict[int, Finding]] = {}
     for index, found in enumerate(single.first for single in singles):
         field, change = _field_and_change(found)
-        if field and found.rule.partition(".")[2] in _FOLDED_ACROSS_FIELDS:
+        if field and not _breaks_recorded_calls(found) and found.rule.partition(".")[2] in _FOLDED_ACROSS_FIELDS:
             alike.setdefault((found.target, found.rule, found.severity, found.advisory, found.reason, change), {})[
                 index
             ] = found
@@ -203,10 +206,17 @@ def _fold_key(single: Group) -> tuple[object, ...] | None:
     # Each tool that comes or goes is a change of its own.
     if not found.name or found.rule in ("tool.added", "tool.removed", "prompt.added", "prompt.removed"):
         return None
+    if _breaks_recorded_calls(found):
+        return None
     # Titles mostly change all at once, each in its own way, and are short enough to list.
     edits = None if found.rule.endswith(".title") else _edits(single)
     place = (found.target, found.kind, found.path, found.id.partition(f":{found.name}")[2])
     return (found.rule, found.severity, found.advisory, found.reason, found.message, found.fix, place, edits)
+
+
+def _breaks_recorded_calls(found: Finding) -> bool:
+    """Whether the finding has a count and a witness of its own, which a fold would hide."""
+    return bool(found.traffic and found.traffic["broken"])
 
 
 def _edits(single: Group) -> tuple[Piece, ...]:

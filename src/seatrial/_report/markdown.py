@@ -67,6 +67,8 @@ def _item(group: Group, fixes: set[str]) -> Iterator[str]:
     if group.evidence:
         yield f"  - Evidence{source}:"
         yield from (f"    {line}" for line in block("\n".join(group.evidence), "text"))
+    if group.first.repeat:
+        yield f"  - Repeat: {code(group.first.repeat)}"
     if group.first.allowed:
         yield f"  - {group.first.allowed.capitalize()}: {escaped(group.first.reason)}"
     if group.fix and group.fix not in fixes:

@@ -144,6 +144,8 @@ def _group(page: TerminalText, group: Group, label: str, indent: int, fixes: set
         page.add((f"evidence{source}:", "dim"), indent=inner)
     for line in group.evidence:
         page.add(("| ", "dim"), line, indent=inner, wrap=False)
+    if found.repeat:
+        page.add(("repeat: ", "dim"), found.repeat, indent=inner, wrap=False)
     if found.allowed:
         page.add((f"{found.allowed}: ", "dim"), found.reason, indent=inner, hang=inner + 2)
     if group.fix and group.fix not in fixes:

@@ -27,6 +27,7 @@ class _Comparison:
         assert report.before is not None
         assert report.after is not None
         self.before, self.after = report.before, report.after
+        self.unused = frozenset(report.details.get("traffic", {}).get("unused", ()))
         self._baseline = baseline
 
     @cached_property
@@ -56,11 +57,16 @@ def _deprecated(sides: _Comparison, found: Finding) -> str:
     return ""
 
 
+def _unused(sides: _Comparison, found: Finding) -> str:
+    return "No recorded call meets it." if found.id in sides.unused else ""
+
+
 # Each says why a finding is allowed, or nothing if it is not. The first that does is the one shown.
 _ALLOWANCES: dict[Allowance, Callable[[_Comparison, Finding], str]] = {
     "accepted": _accepted,
     "deprecated": _deprecated,
     "bumped": _bumped,
+    "unused": _unused,
 }
 
 

@@ -18,7 +18,7 @@ from seatrial._protocol.connector import Connector
 from seatrial._protocol.session import Session
 from seatrial._runs import state
 from seatrial._runs.baseline import capture_target, load_against, load_baseline, settling_for, with_unlisted_baselines
-from seatrial._runs.diff import concluded, with_new_faults
+from seatrial._runs.diff import concluded, with_new_faults, with_recorded_calls
 from seatrial._runs.docs import refresh_docs
 from seatrial._runs.exit_codes import Outcome, check_outcome
 from seatrial._runs.grading import raised_by_settings
@@ -56,7 +56,7 @@ def run_check(
     def run(target: Target) -> Outcome:
         settings, origin = flags.settings(target.config), state.current_origin(target)
         old_server = None if against_server is None else _old_server(target.server, against_server)
-        report = _check(target, CheckOptions(settings, against, old_server, call, rate, write_docs))
+        report = _check(target, CheckOptions(settings, against, old_server, call, rate, write_docs, progress))
         state.remember_run(target, report, origin)
         return check_outcome(report, settings)
 
@@ -97,6 +97,7 @@ def _check_connected(target: Target, options: CheckOptions, connector: Connector
     health = RunReport(findings=tuple(findings), checks=tuple(checks))
     report = replace(joined(drift, health, *behaviour), server=identity_of(snapshot), after=snapshot, command="check")
     counted = {found.id for found in drift.findings} | raised_by_settings(report.findings, target.config)
+    report = with_recorded_calls(report, options.settings, target.name, bool(target.other_names), options.progress)
     report = concluded(report, target.config, options.settings, target.name, target.baseline_path)
     if not options.settings.strict:
         report = _with_lesser_health_advisory(report, counted)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from seatrial._config.file import Config
 from seatrial._config.flags import CheckFlags
 from seatrial._config.settings import BaselineSettings, CheckSettings, Policy
+from seatrial._core.errors import UsageError
 from seatrial._core.findings import verdict_for, worst_of
 from seatrial._core.report import Check, RunReport, joined, showing_from
 from seatrial._core.rules import kind_of
@@ -22,12 +24,16 @@ from seatrial._snapshot.released_masks import respelled_snapshot
 from seatrial._snapshot.storage import load_snapshot
 
 
-def run_diff(old: str, new: str, config: Config, flags: CheckFlags) -> Outcome:
+def run_diff(
+    old: str, new: str, config: Config, flags: CheckFlags, progress: Callable[[str], None] | None = None
+) -> Outcome:
     settings = flags.settings(config)
     before, after = load_snapshot(old), load_snapshot(new)
     # A fresh snapshot holds no reasons, so those of the project's baseline speak for it.
     baseline = None if after.reasons else config.resolve(config.section("baseline", BaselineSettings).path)
-    report = compare(respelled_snapshot(before, after, None), after, config, settings, baseline=baseline)
+    report = compare(
+        respelled_snapshot(before, after, None), after, config, settings, baseline=baseline, progress=progress
+    )
     return check_outcome(report, settings)
 
 
@@ -38,8 +44,24 @@ def compare(
     settings: CheckSettings,
     server: str = "",
     baseline: Path | None = None,
+    progress: Callable[[str], None] | None = None,
 ) -> RunReport:
-    return concluded(with_new_faults(all_changes(before, after, settings.policy)), config, settings, server, baseline)
+    report = with_new_faults(all_changes(before, after, settings.policy))
+    report = with_recorded_calls(report, settings, server, bool(server), progress)
+    return concluded(report, config, settings, server, baseline)
+
+
+def with_recorded_calls(
+    report: RunReport, settings: CheckSettings, server: str, shared: bool, progress: Callable[[str], None] | None
+) -> RunReport:
+    """The report, judged by the traffic that the settings name. `shared` says that it also serves other servers."""
+    if not settings.traffic:
+        if "unused" in settings.allow:
+            raise UsageError("--allow unused needs recorded calls", hint="Name a file of them with --traffic.")
+        return report
+    from seatrial._runs.traffic import with_traffic
+
+    return with_traffic(report, list(map(Path, settings.traffic)), server=server, shared=shared, progress=progress)
 
 
 def all_changes(before: FullSnapshot, after: FullSnapshot, policy: Policy = "default") -> RunReport:

@@ -35,6 +35,15 @@ class Problem(NamedTuple):
     message: str
 
 
+class Failure(NamedTuple):
+    """One keyword that a value fails."""
+
+    path: tuple[str, ...]  # into the value; for a key that is missing or not allowed, to that key
+    keyword: str
+    schema_path: tuple[str, ...]  # to the keyword, wherever a reference has led
+    is_about_key: bool = False
+
+
 class SchemaError(SeatrialError):
     """The schema cannot be used to judge values."""
 
@@ -113,12 +122,26 @@ class Validator:
         try:
             if self._native.is_valid(value):
                 return []
-            errors = list(islice(self._native.iter_errors(value), most)) if can_explain(self._document, value) else []
+            errors = self._errors(value, most)
         except ValueError as error:  # a lone surrogate, for one
             return [Problem("value", "", f"it cannot be read as JSON: {shorten(str(error))}")]
+        return [_problem("value", error) for error in errors] or [Problem("value", "", "it does not fit the schema")]
+
+    def failures(self, value: Json) -> list[Failure]:
+        """Like `violations`, as data. The value must be within the limit on nesting, as a parsed one is."""
+        try:
+            if self._native.is_valid(value):
+                return []
+            errors = self._errors(value, _MOST_PROBLEMS)
+        except ValueError as error:
+            raise SchemaError(f"the value cannot be read as JSON: {shorten(str(error))}") from None
+        return [failure for error in errors for failure in _failures(error)] or [Failure((), "", ())]
+
+    def _errors(self, value: Json, most: int) -> list[jsonschema_rs.ValidationError]:
+        errors = list(islice(self._native.iter_errors(value), most)) if can_explain(self._document, value) else []
         if any(isinstance(error.kind, type(error.kind).BacktrackLimitExceeded) for error in errors):
             raise SchemaError(f"a pattern needs more than the limit of {_BACKTRACKING_STEPS:,} backtracking steps")
-        return [_problem("value", error) for error in errors] or [Problem("value", "", "it does not fit the schema")]
+        return errors
 
 
 def violations(schema: Json, value: Json) -> list[Problem]:
@@ -182,6 +205,24 @@ def _problem(kind: Kind, error: jsonschema_rs.ValidationError) -> Problem:
     if len(message) > 240:  # the value comes first, and the reason last
         message = f"{shorten(message, 100)} {message[-120:].partition(' ')[2]}"
     return Problem(kind, pointer(error.instance_path), message)
+
+
+def _failures(error: jsonschema_rs.ValidationError) -> list[Failure]:
+    """A validator's error as failures. Those of a union are the ones of the branch that the value was meant for."""
+    keyword, details = error.kind.name, error.kind.as_dict()
+    path, schema_path = (tuple(map(str, steps)) for steps in (error.instance_path, error.schema_path))
+    if keyword in ("anyOf", "oneOf") and (context := details.get("context")) and all(context):
+
+        def distance(branch: list[Failure]) -> tuple[bool, bool, int]:
+            is_other_type = any(one.keyword == "type" and one.path == path for one in branch)
+            has_other_tag = any(one.keyword == "const" and one.path[:-1] == path for one in branch)
+            return is_other_type, has_other_tag, len(branch)
+
+        return min(([one for inner in branch for one in _failures(inner)] for branch in context), key=distance)
+    keys = [details["property"]] if keyword == "required" else details.get("unexpected")
+    if keys and keyword in ("required", "additionalProperties", "unevaluatedProperties"):
+        return [Failure((*path, key), keyword, schema_path, is_about_key=True) for key in keys]
+    return [Failure(path, keyword, schema_path)]
 
 
 def _pattern_problems(at: str, node: JsonObject) -> Iterator[Problem]:

@@ -60,9 +60,9 @@ class StdioTransport(Transport):
         env = {name: value for name, value in os.environ.items() if name not in withheld} | dict(server.env)
         cwd = None if server.cwd is None else os.fspath(server.cwd)
         try:
-            self.tree = ProcessTree([_resolve(server.command, env), *server.args], env, cwd)
+            self.tree = ProcessTree([resolve_command(server.command, env), *server.args], env, cwd)
         except (OSError, ValueError) as error:
-            raise _cannot_start(server, cwd, error) from None
+            raise cannot_start(server, cwd, error) from None
         self.opened_at = time.monotonic()
         self.record("event", b"process started")
         self._drains = [threading.Thread(target=job, daemon=True) for job in (self._read_stdout, self._read_stderr)]
@@ -250,7 +250,7 @@ def describe_exit(code: int | None) -> str:
         return f"was killed by signal {-code}"
 
 
-def _resolve(command: str, env: Mapping[str, str]) -> str:
+def resolve_command(command: str, env: Mapping[str, str]) -> str:
     """The program to start. Windows finds only .exe files by itself, and npx is npx.cmd."""
     if os.name != "nt":
         return command
@@ -259,7 +259,7 @@ def _resolve(command: str, env: Mapping[str, str]) -> str:
     return shutil.which(command, path=env.get("PATH")) or command
 
 
-def _cannot_start(server: Server, cwd: str | None, error: OSError | ValueError) -> UnreachableError:
+def cannot_start(server: Server, cwd: str | None, error: OSError | ValueError) -> UnreachableError:
     command = server.command
     if cwd is not None and not os.path.isdir(cwd):
         return UnreachableError(
