@@ -19,6 +19,8 @@ inputs:
     description: The baseline. By default it is the config's, or else seatrial-baseline.json.
   against:
     description: A git ref or a snapshot file to compare with, in place of the baseline.
+  allow:
+    description: Changes that are shown and do not fail, with commas between them (accepted, bumped, deprecated or unused).
   fail-on-severity:
     description: The least severity that fails the step (info, warning, breaking or never). By default it is the config's, or else info.
   min-severity:
@@ -133,6 +135,7 @@ runs:
         INPUT_CONFIG_PATH: ${{ inputs.config-path }}
         INPUT_BASELINE_PATH: ${{ inputs.baseline-path }}
         INPUT_AGAINST: ${{ inputs.against }}
+        INPUT_ALLOW: ${{ inputs.allow }}
         INPUT_FAIL_ON_SEVERITY: ${{ inputs.fail-on-severity }}
         INPUT_MIN_SEVERITY: ${{ inputs.min-severity }}
         INPUT_POLICY: ${{ inputs.policy }}

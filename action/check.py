@@ -19,6 +19,7 @@ _OPTIONS = {
     "config-path": "--config",
     "baseline-path": "--baseline",
     "against": "--against",
+    "allow": "--allow",
     "fail-on-severity": "--fail-on",
     "min-severity": "--min-severity",
     "policy": "--policy",

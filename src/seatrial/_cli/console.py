@@ -13,6 +13,7 @@ from seatrial._report.page import Style, TerminalText
 from seatrial._runs.masking import mask_text
 
 if TYPE_CHECKING:
+    from seatrial._config.file import Config
     from seatrial._config.targets import Target
 
 # The servers of the running command. Their secrets are masked in every message and progress line.
@@ -71,6 +72,14 @@ def log(message: str) -> None:
 
 def warn(message: str) -> None:
     _to_stderr("warning: ", "yellow", message)
+
+
+def warn_of_unknown_rules(config: Config) -> None:
+    if config.has("rules") or config.has("ignore") or config.own_nodes:
+        from seatrial._runs.grading import unknown_rules
+
+        for unknown in unknown_rules(config):
+            warn(str(unknown))
 
 
 def error(message: str, hint: str = "") -> None:

@@ -7,9 +7,10 @@ from pathlib import Path
 import click
 
 from seatrial._cli import console, options
+from seatrial._cli.each_server import Done, each_server, own_path, require_one
 from seatrial._cli.options import FILE, ServerCommand, ServerSource
 from seatrial._cli.output import format_option
-from seatrial._core.escapes import indented
+from seatrial._config.targets import Target
 from seatrial._core.text import count, shorten
 from seatrial._runs.docs import DocsPage, run_docs
 
@@ -46,23 +47,30 @@ def docs(
     if str(output) == "-":
         output, format = None, "markdown"
     saved = snapshot or source.snapshot_word()
-    page = run_docs(source.target(), output, saved=saved, probe=probe or bool(call), call=call, rate=rate)
-    if not check and format != "markdown":
-        page.write()
+    targets = source.targets()
+    if saved is not None:
+        require_one(targets, "a snapshot is of one server")
+
+    def act(target: Target) -> Done:
+        path = own_path(targets, target, output)
+        page = run_docs(target, path, saved=saved, probe=probe or bool(call), call=call, rate=rate)
+        if not check and format != "markdown":
+            page.write()
+        data = {"path": str(page.path), "stale": page.is_stale, "written": page.is_stale and not check}
+        return Done(lambda: _show(page, format, check=check, probe=probe), data, int(check and page.is_stale))
+
+    return each_server(targets, format, act)
+
+
+def _show(page: DocsPage, format: str, *, check: bool, probe: bool) -> None:
     if format == "markdown":
         console.write(page.text + "\n", exact=True)
-    elif format == "json":
-        console.write(
-            indented({"path": str(page.path), "stale": page.is_stale, "written": page.is_stale and not check}),
-            exact=True,
-        )
     elif not page.is_stale:
         console.say(f"{page.path} is current.")
     elif check:
         console.say(*_why_stale(page), f"Run `seatrial docs{' --probe' * probe}`, and commit it.")
     else:
         console.say(f"Wrote {page.path}.")
-    return 1 if check and page.is_stale else 0
 
 
 def _why_stale(page: DocsPage) -> list[str]:

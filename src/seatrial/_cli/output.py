@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,6 +20,7 @@ from seatrial._core.files import write_atomic
 from seatrial._core.secrets import Secrets
 from seatrial._core.text import suggestion
 from seatrial._report.formats import FORMATS, Context, render, renderer
+from seatrial._report.outline import by_server
 from seatrial._report.repeats import with_repeats
 from seatrial._runs.exit_codes import EXIT_ERROR, Outcome
 from seatrial._runs.masking import mask_error
@@ -51,15 +52,22 @@ class Output(NamedTuple):
         """Load what `emit` needs, for a caller that has time to spare now."""
         renderer(self.format)
 
-    def emit(self, outcome: Outcome, *, baseline: Path | None = None) -> None:
-        """Print the report, and write its files. `baseline` is the file that findings point to, if not the server's."""
+    def emit(self, outcome: Outcome, *, baseline: Path | Mapping[str, Path] | None = None) -> None:
+        """Print the report, and write its files.
+
+        `baseline` is the file that findings point to, or one for each server by name, if not the server's own.
+        """
         report, targets = with_repeats(outcome.report, functools.cache(server_words)), console.targets
         names = [target.name if report.command == "servers" else "" for target in targets]
         named = dict(zip(names, targets, strict=True))
+        files = {
+            name: baseline[target.name] if isinstance(baseline, Mapping) else target.baseline_path
+            for name, target in named.items()
+        }
         context = Context(
             fail_on=outcome.fail_on,
             rules=all_rules,
-            baselines={"": baseline} if baseline else {name: target.baseline_path for name, target in named.items()},
+            baselines={"": baseline} if isinstance(baseline, Path) else files,
             transcripts=lambda: {name: target.transcript.records(target.secrets) for name, target in named.items()},
         )
         if self.to_stdout:
@@ -168,13 +176,22 @@ class Notifier(NamedTuple):
 
     def send(self, report: RunReport, config: Config, *, baseline: str | None = None, watching: bool = False) -> None:
         """Post the report to the webhooks. A failed delivery only warns, so the exit code stays the verdict."""
-        if self.urls or config.has("webhook"):
-            from seatrial._runs.notify import post_report
+        posts = [(report, self.urls, config, console.targets)]
+        if report.command == "servers":
+            # The shared webhook hears of them all, and a server's own hears of that server.
+            posts = [(report, self.urls, config.shared, console.targets)]
+            reports = by_server(report)
+            posts += [
+                (reports[one.name], (), one.config, [one])
+                for one in console.targets
+                if one.name in reports and one.config.is_set_for(one.name, "webhook", "url") and not self.urls
+            ]
+        for own_report, urls, own_config, targets in posts:
+            if urls or own_config.has("webhook"):
+                from seatrial._runs.notify import post_report
 
-            for failure in post_report(
-                report, self.urls, config, console.targets, baseline=baseline, watching=watching
-            ):
-                console.warn(failure)
+                for failure in post_report(own_report, urls, own_config, targets, baseline=baseline, watching=watching):
+                    console.warn(failure)
 
 
 def _notifier(webhook: tuple[str, ...]) -> Notifier:

@@ -25,6 +25,7 @@ TIERS = {
     "Snapshots": {
         "snapshot": "Capture a server's contract.",
         "diff": "Compare two snapshots.",
+        "changelog": "Write release notes from two snapshots.",
         "discover": "Show what a server or a snapshot offers.",
         "docs": "Write CONTRACT.md.",
     },
@@ -108,7 +109,10 @@ def run(arguments: Sequence[str]) -> int:
     wants_json = "--format=json" in own or ("--format", "json") in itertools.pairwise(own)
     is_vet = args[0] == "vet"
     try:
-        return seatrial.main(args, prog_name="seatrial", standalone_mode=False, windows_expand_args=False) or 0
+        code = seatrial.main(args, prog_name="seatrial", standalone_mode=False, windows_expand_args=False) or 0
+        if console.targets:
+            console.warn_of_unknown_rules(console.targets[0].config.shared)
+        return code
     except click.exceptions.NoArgsIsHelpError as error:
         console.write(error.format_message() + "\n")
         return 0

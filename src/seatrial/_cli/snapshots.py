@@ -68,10 +68,11 @@ def diff(
 ) -> int:
     """Compare two snapshots, and start nothing.
 
-    Each may be seatrial's, mcpdiff's or Bellwether's, a raw tools/list reply, or REF:PATH in git.
+    Each may be seatrial's, mcpdiff's or Bellwether's, a raw tools/list reply, REF:PATH in git, or - for stdin.
 
     \b
       seatrial diff old.json new.json
+      seatrial snapshot | seatrial diff seatrial-baseline.json -
       seatrial diff v1.0:seatrial-baseline.json seatrial-baseline.json --format markdown
 
     Exit codes are those of `check`.
@@ -79,7 +80,8 @@ def diff(
     with output.reporting_errors(), console.progress() as progress:
         config = load_config(config_path)
         outcome = run_diff(old, new, config, judging._replace(**flags), progress)
-    output.emit(outcome, baseline=Path(new if Path(new).is_file() else old))
+    console.warn_of_unknown_rules(config)
+    output.emit(outcome, baseline=Path(new if Path(new).is_file() or old == "-" else old))
     notifier.send(outcome.report, config, baseline=old)
     return outcome.code
 

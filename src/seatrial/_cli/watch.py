@@ -66,6 +66,7 @@ def watch(
     """
     target = source.target(baseline)
     _ = target.server  # a server that is not named at all will not mend with an edit
+    console.warn_of_unknown_rules(target.config)
     settings = overridden(target.config.section("watch", WatchSettings), debounce_ms=debounce, on_drift=on_drift)
     config = create_watch_config(
         debounce_ms=settings.debounce_ms,

@@ -12,14 +12,14 @@ from seatrial._core.text import count, visible
 from seatrial._drift.bump import DRIFT_FAMILIES
 from seatrial._report.escaping import COMMAND_OPENING, inert
 from seatrial._report.groups import ungrouped
-from seatrial._report.outline import Context, by_server, fails, is_error, label_of, standing_of
+from seatrial._report.outline import Context, by_server, fail_on_of, fails, is_error, label_of, standing_of
 
 _COUNTERS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
 def render(report: RunReport, context: Context) -> str:
     root = Element("testsuites", name="seatrial")
-    root.extend(_suite(name, own, context.fail_on) for name, own in by_server(report).items())
+    root.extend(_suite(name, own, fail_on_of(own, context.fail_on)) for name, own in by_server(report).items())
     _count(root)
     indent(root)
     xml = re.sub(COMMAND_OPENING, "#&#35;", tostring(root, encoding="unicode"))

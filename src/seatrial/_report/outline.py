@@ -57,11 +57,16 @@ def by_server(report: RunReport) -> dict[str, RunReport]:
             server=row["server"],
             notes=tuple(row["notes"]),
             details=row,
-            strict=report.strict,
+            strict=report.strict and row.get("fail_on") != "breaking",
             hidden=tuple(found for found in report.hidden if found.target == row["target"]),
         )
         for row in report.details["servers"]
     }
+
+
+def fail_on_of(own: RunReport, shared: str) -> str:
+    """The least severity that fails one of `by_server`'s reports."""
+    return str(own.details.get("fail_on", shared))
 
 
 def skipped_checks(report: RunReport) -> list[Check]:
@@ -114,8 +119,10 @@ def verdict_line(report: RunReport) -> str:
 def closing_lines(report: RunReport, fail_on: str | None) -> Iterator[str]:
     """What follows the verdict: why the exit code differs from it, if it does, and the version bump."""
     if fail_on is not None:
-        is_failed = any(fails(found, fail_on) for found in (*report.findings, *report.hidden))
-        if is_failed != (report.verdict == "fail"):
-            yield f"The run {'fails' if is_failed else 'passes'}, since --fail-on is {fail_on}."
+        levels = [(own, fail_on_of(own, fail_on)) for own in by_server(report).values()]
+        failed = [level for own, level in levels if any(fails(one, level) for one in (*own.findings, *own.hidden))]
+        if bool(failed) != (report.verdict == "fail"):
+            level = (failed or [level for own, level in levels if own.verdict == "fail"] or [fail_on])[0]
+            yield f"The run {'fails' if failed else 'passes'}, since --fail-on is {level}."
     if (bump := report.details.get("bump", "none")) != "none":
         yield f"These changes call for a {bump} version bump."

@@ -21,14 +21,16 @@ from seatrial._runs.exit_codes import Outcome, check_outcome
 from seatrial._runs.grading import graded
 from seatrial._snapshot.model import FullSnapshot
 from seatrial._snapshot.released_masks import respelled_snapshot
-from seatrial._snapshot.storage import load_snapshot
+from seatrial._snapshot.storage import load_piped_snapshot, load_snapshot
 
 
 def run_diff(
     old: str, new: str, config: Config, flags: CheckFlags, progress: Callable[[str], None] | None = None
 ) -> Outcome:
     settings = flags.settings(config)
-    before, after = load_snapshot(old), load_snapshot(new)
+    if old == new == "-":
+        raise UsageError("only one side can come from stdin", hint="Name a file or REF:PATH for the other.")
+    before, after = (load_piped_snapshot() if name == "-" else load_snapshot(name) for name in (old, new))
     # A fresh snapshot holds no reasons, so those of the project's baseline speak for it.
     baseline = None if after.reasons else config.resolve(config.section("baseline", BaselineSettings).path)
     report = compare(

@@ -9,7 +9,7 @@ from seatrial._config.flags import Parallelism
 from seatrial._config.targets import Target
 from seatrial._core.errors import SeatrialError, UsageError
 from seatrial._core.findings import Finding, Severity
-from seatrial._core.report import Check, RunReport
+from seatrial._core.report import Check, RunReport, Status
 from seatrial._core.secrets import Secrets
 from seatrial._core.text import count, listing
 from seatrial._report.outline import ERROR_RULE
@@ -124,20 +124,22 @@ def _default_jobs() -> int:
 def _combined(outcomes: dict[str, Outcome]) -> RunReport:
     reports = {name: outcome.report for name, outcome in outcomes.items()}
     findings = [replace(found, target=name) for name, report in reports.items() for found in report.findings]
+    levels = {name: outcome.fail_on for name, outcome in outcomes.items() if "error" not in outcome.report.details}
     rows = [
         {"target": name, "exit_code": outcome.code}
+        | ({"fail_on": levels[name]} if name in levels and len(set(levels.values())) > 1 else {})
         | {key: value for key, value in outcome.report.to_dict().items() if key not in ("format", "findings")}
         for name, outcome in outcomes.items()
     ]
     return RunReport(
         findings=tuple(findings),
         checks=tuple(
-            Check(id=name, status=report.verdict, summary=_summary(report)) for name, report in reports.items()
+            Check(id=name, status=_status(report), summary=_summary(report)) for name, report in reports.items()
         ),
         notes=_notes(reports) if reports else ("No server falls in this shard, so nothing was run.",),
         details={"servers": rows},
         command="servers",
-        strict=any(report.strict for report in reports.values()),
+        strict=_is_strict(list(reports.values())),
         hidden=tuple(replace(found, target=name) for name, report in reports.items() for found in report.hidden),
     )
 
@@ -154,12 +156,24 @@ def _notes(reports: dict[str, RunReport]) -> tuple[str, ...]:
     )
 
 
+def _is_strict(reports: Sequence[RunReport]) -> bool:
+    """Whether warnings fail the whole. Servers may differ on that, so those that have warnings decide."""
+    return any(report.strict for report in [one for one in reports if one.worst is Severity.WARNING] or reports)
+
+
+def _status(report: RunReport) -> Status:
+    is_skipped = report.command in ("golden", "contract") and report.checks[0].status == "skipped"
+    return "skipped" if is_skipped else report.verdict
+
+
 def _summary(report: RunReport) -> str:
     if "error" in report.details:
         return str(report.details["error"]["message"])
-    if report.command == "save":
+    if report.command in ("save", "golden", "contract"):
         return report.checks[0].summary
-    tally = [(sum(found.severity is severity for found in report.findings), severity) for severity in Severity]
+    counted = [found for found in report.findings if not found.allowed]
+    tally = [(sum(found.severity is severity for found in counted), severity) for severity in Severity]
     parts = [count(n, "warning") if level is Severity.WARNING else f"{n} {level}" for n, level in tally[::-1] if n]
+    parts += [f"{len(report.findings) - len(counted)} allowed"] * (len(counted) < len(report.findings))
     skipped = [check.summary for check in report.checks if check.id == "drift" and check.status == "skipped"]
     return ", ".join(parts + skipped) or "nothing found"

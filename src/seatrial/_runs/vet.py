@@ -33,21 +33,22 @@ def run_vet(
     progress: Progress | None = None,
 ) -> Outcome:
     """Vet each server, or lint the snapshot `saved`. For a lone server, raises UnreachableError if it cannot be had."""
-    config = targets[0].config
-    settings = flags.settings(config)
-    options = _options(config, settings, flags.call)
+    # Worked out before any server starts, so that a wrong flag is one error, and not one for each server.
+    settings = {target: flags.settings(target.config) for target in targets}
+    options = {target: _options(target.config, settings[target], flags.call) for target in targets}
 
-    def outcome(report: RunReport) -> Outcome:
-        report = replace(report, strict=settings.strict)
+    def outcome(target: Target, report: RunReport) -> Outcome:
+        report = replace(report, strict=settings[target].strict)
         return Outcome(
             report, EXIT_FAILED if report.verdict == "fail" else 0, "warning" if report.strict else "breaking"
         )
 
     def run(target: Target) -> Outcome:
-        return outcome(_vet(target, options, flags.call, progress if len(targets) == 1 else None))
+        return outcome(target, _vet(target, options[target], flags.call, progress if len(targets) == 1 else None))
 
     if saved:
-        return outcome(graded(health.vet_snapshot(load_snapshot(saved), options), config))
+        first = targets[0]
+        return outcome(first, graded(health.vet_snapshot(load_snapshot(saved), options[first]), first.config))
     worst_first = (EXIT_USAGE, EXIT_UNREACHABLE, EXIT_FAILED)
     return run_targets(targets, run, parallelism, progress, code_for=_code_for, worst_first=worst_first)
 
