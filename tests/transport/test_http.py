@@ -67,6 +67,7 @@ def test_a_session_is_named_on_each_request_and_deleted_at_the_end():
         ("server/discover", None, "2026-07-28"),
         ("initialize", None, None),
         ("notifications/initialized", name, "2025-11-25"),
+        ("GET", name, "2025-11-25"),
         ("tools/list", name, "2025-11-25"),
         ("DELETE", name, "2025-11-25"),
     ]
@@ -122,7 +123,7 @@ def test_a_stream_that_closes_early_is_resumed_from_its_last_event():
     sound, owed = Faulty(), []
 
     def behaviour(request):
-        if request.command == "GET":
+        if request.headers.get("last-event-id"):
             request.begin()
             request.event(owed.pop())
         elif (request.message or {}).get("method") == "tools/list":
@@ -135,7 +136,7 @@ def test_a_stream_that_closes_early_is_resumed_from_its_last_event():
     with connected(behaviour) as (session, listener):
         assert session.call("tools/list").result == {"tools": []}
 
-    assert [seen.headers["last-event-id"] for seen in listener.log if seen.verb == "GET"] == ["first"]
+    assert [seen.headers["last-event-id"] for seen in listener.log if "last-event-id" in seen.headers] == ["first"]
 
 
 @pytest.mark.parametrize(("method", "outcome", "times"), [("tools/list", "result", 2), ("tools/call", "http", 1)])

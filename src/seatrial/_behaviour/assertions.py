@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, Self
 
 from seatrial._behaviour.paths import AnswerPath, Match, path_text
@@ -22,6 +22,7 @@ class Answer(NamedTuple):
     method: str
     response: JsonObject
     is_error: bool
+    asked: Sequence[JsonObject] = ()  # what the server asked during the call
 
     @property
     def text(self) -> str:
@@ -42,6 +43,8 @@ class Answer(NamedTuple):
 
     def find(self, path: AnswerPath) -> list[Match]:
         """The path's matches in the first form of the answer that has any."""
+        if path.root == "asked":
+            return path.matches_in(list(self.asked))
         if path.root != "payload":
             return path.matches_in(self.text if path.root == "text" else self.response)
         # Not so for `content`, a common name in data: a field that is gone must not be found in the result instead.

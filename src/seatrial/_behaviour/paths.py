@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self, cast
 
 from seatrial._core.errors import UsageError
 from seatrial._core.json_values import Json
@@ -12,8 +12,8 @@ from seatrial._core.text import shorten
 from seatrial._core.yaml_nodes import Node
 
 Steps = tuple[str | int, ...]
-# What a path starts from: the data that a result carries, the whole result, or all of its text.
-Root = Literal["payload", "response", "text"]
+# What a path starts from: the data that a result carries, the whole result, all of its text, or the server's questions.
+Root = Literal["payload", "response", "text", "asked"]
 
 _PLAIN_STEP = r"\.([^.\[\]|]+)|\[(-?\d+|\*)\]"
 
@@ -32,8 +32,8 @@ class AnswerPath:
         self.text = text
         self.root: Root = "payload"
         rest = text.strip()
-        if named := re.match(r"\$(response|text)(?=$|[.\[])", rest):
-            self.root, rest = "text" if named[1] == "text" else "response", rest[named.end() :]
+        if named := re.match(r"\$(response|text|asked)(?=$|[.\[])", rest):
+            self.root, rest = cast("Root", named[1]), rest[named.end() :]
         elif re.match(r"\$(?=$|[.\[])", rest):
             rest = rest[1:]
         elif not rest.startswith(("[", ".")):

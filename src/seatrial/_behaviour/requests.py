@@ -8,14 +8,18 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from seatrial._behaviour.assertions import Answer, Assertion
+from seatrial._calls.forms import Answers
 from seatrial._calls.model import Case, Ending, Purpose
 from seatrial._calls.runner import Runner
-from seatrial._core.errors import SeatrialError
+from seatrial._core.errors import SeatrialError, UsageError
 from seatrial._core.json_values import Json, JsonObject, map_strings, one_line, strings_in
 from seatrial._core.secrets import is_secret_name, looks_like_token, secrets_in_setting
 from seatrial._core.text import shorten, suggestion
-from seatrial._protocol.failures import evidence_for
+from seatrial._core.yaml_nodes import Node
+from seatrial._protocol.capabilities import checked_names, declaration
+from seatrial._protocol.failures import CallError, evidence_for
 from seatrial._protocol.session import failure_of
+from seatrial._snapshot.capture import capture_session
 from seatrial._snapshot.model import Snapshot
 
 Kind = Literal["tool", "prompt", "resource"]
@@ -37,6 +41,7 @@ class Request(NamedTuple):
     kind: Kind
     name: str
     args: JsonObject
+    answers: Answers | None = None  # to what the server asks during the call
 
     @property
     def shown(self) -> str:
@@ -47,7 +52,18 @@ class Replayer:
     """Sends requests for what the server lists, as the user wrote them."""
 
     def __init__(self, runner: Runner, snapshot: Snapshot, timeout: float | None = None) -> None:
-        self._runner, self._snapshot, self._timeout = runner, snapshot, timeout
+        self._runner, self.snapshot, self._timeout = runner, snapshot, timeout
+
+    def declare(self, capabilities: Sequence[str]) -> None:
+        """Go on as a client with these capabilities, on a new start if they are others. Raises NoAnswerError."""
+        if (declared := declaration(capabilities)) == self._runner.session.connection.capabilities:
+            return
+        self._runner.restart(declared)
+        self._require_server()
+        try:
+            self.snapshot = capture_session(self._runner.session, resources=False)
+        except CallError as error:
+            raise NoAnswerError(error.summary, hint=error.hint, lost_server=True) from None
 
     def ask(self, request: Request, *, afresh: bool = False) -> Answer:
         """The answer, or NoAnswerError. `afresh` starts the server again first."""
@@ -55,16 +71,19 @@ class Replayer:
         if afresh:
             self._runner.restart()
         result = self._runner.run(case, self._timeout)
-        if (gone := self._runner.gone) is not None:
-            reason, _, evidence = gone.message.partition("\n")
-            raise NoAnswerError(reason, hint=gone.hint, evidence=evidence, lost_server=True)
+        self._require_server()
         call = result.call
         if result.ending is Ending.RPC_ERROR:
-            return Answer(call.method, {"error": result.reply}, is_error=True)
+            return Answer(call.method, {"error": result.reply}, is_error=True, asked=call.asked)
         if failure := failure_of(call):
             evidence = evidence_for(call)
             raise NoAnswerError(failure.summary, hint=failure.hint, evidence=evidence, lost_server=not call.answered)
-        return Answer(call.method, result.reply, is_error=not result.claims_success)
+        return Answer(call.method, result.reply, is_error=not result.claims_success, asked=call.asked)
+
+    def _require_server(self) -> None:
+        if (gone := self._runner.gone) is not None:
+            reason, _, evidence = gone.message.partition("\n")
+            raise NoAnswerError(reason, hint=gone.hint, evidence=evidence, lost_server=True)
 
     def with_variables(self, value: Json) -> Json:
         """`${env:NAME}` keeps a secret or a local path out of a file. Plain `${NAME}` is too common in real data."""
@@ -81,17 +100,26 @@ class Replayer:
         return map_strings(value, lambda text: re.sub(_VARIABLE, value_of, text))
 
     def _case(self, request: Request) -> Case:
+        answers = request.answers and request.answers._replace(form=self.with_variables(request.answers.form))
         if request.kind == "resource":
-            return Case(self.with_variables(request.name), {}, Purpose.WRITTEN, kind="resource")
+            return Case(self.with_variables(request.name), {}, Purpose.WRITTEN, kind="resource", answers=answers)
         # An unknown name gets an error too, which would pass for an expected one.
-        listed = self._snapshot.tools if request.kind == "tool" else self._snapshot.prompts
+        listed = self.snapshot.tools if request.kind == "tool" else self.snapshot.prompts
         if request.name not in listed:
             hint = suggestion(request.name, listed, f"{request.kind}s")
             raise NoAnswerError(f"the server has no {request.kind} {request.name!r}", hint=hint)
         args = self.with_variables(request.args)
         if request.kind == "prompt":  # whose arguments are all text
             args = {name: value if isinstance(value, str) else one_line(value) for name, value in args.items()}
-        return Case(request.name, args, Purpose.WRITTEN, kind=request.kind)
+        return Case(request.name, args, Purpose.WRITTEN, kind=request.kind, answers=answers)
+
+
+def capabilities_in(node: Node) -> tuple[str, ...]:
+    """The client capabilities that a file names."""
+    try:
+        return checked_names(node.read(tuple[str, ...]))
+    except UsageError as error:
+        raise node.error(error.message, hint=error.hint) from None
 
 
 def variables_in(value: Json) -> dict[str, str]:

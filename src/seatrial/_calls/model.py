@@ -10,6 +10,7 @@ from typing import Literal
 from urllib.parse import quote
 
 from seatrial._calls.answers import is_error, text_of
+from seatrial._calls.forms import Answers
 from seatrial._calls.heuristics import asks_to_slow_down, reads_as_failure
 from seatrial._core.json_values import Json, JsonObject, one_line
 from seatrial._protocol.connection import Call
@@ -46,6 +47,7 @@ class Case:
     kind: Kind = "tool"
     parameter: str = ""  # the one that is wrong, missing or changed
     bare: bool = False  # the request has no `arguments` at all
+    answers: Answers | None = None  # to what the server asks during the call
 
     def request(self) -> tuple[str, JsonObject]:
         """The method and its params."""

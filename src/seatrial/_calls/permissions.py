@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from seatrial._core.json_values import JsonObject
+from seatrial._calls.forms import Answers, Unanswered, responses_for
+from seatrial._core.json_values import Json, JsonObject
+from seatrial._protocol.answers import Responses
+from seatrial._protocol.tasks import runs_only_as_task
 
 _READING_VERBS = frozenset({"get", "list", "search"})
 _WRITING_WORDS = """
@@ -42,6 +45,9 @@ class Leave(NamedTuple):
     named: tuple[str, ...] = ()  # globs of the tools that the user allows
     skip: tuple[str, ...] = ()  # globs of the tools that get no call; they win over `named`
     invalid_to_readers: bool = False  # invalid arguments may also go to an unmarked tool whose name plainly reads
+    all_forms: bool = False  # accept the forms of every tool, and not only of those that are marked read-only
+    answers: Mapping[str, Answers] = {}  # the user's, by tool
+    values: Mapping[str, Json] = {}  # the user's, for the fields of a form that is accepted
 
     def refusal(self, tool: JsonObject, *, invalid: bool = False) -> Refusal | None:
         """Why the tool may not get valid arguments, or with `invalid` invalid ones. None if it may."""
@@ -52,12 +58,21 @@ class Leave(NamedTuple):
             if hints_of(tool).get("destructiveHint") is True:
                 return Refusal.DESTRUCTIVE
             return Refusal.WRITES if hints_of(tool).get("readOnlyHint") is False else Refusal.UNMARKED
-        execution = tool.get("execution")
-        return Refusal.TASK_ONLY if isinstance(execution, dict) and execution.get("taskSupport") == "required" else None
+        return None
+
+    def responses(self, tool: JsonObject | None, answers: Answers | None = None, *, is_made_up: bool) -> Responses:
+        """How to respond to the server during a call to `tool`, which is None for a prompt or a resource.
+
+        A form may be a tool's last question before it writes, so it is declined unless the user said otherwise.
+        """
+        may_accept = tool is None or self.all_forms or is_read_only(tool)
+        answers = answers or self.answers.get(str(tool.get("name")) if tool else "", Answers())
+        unanswered = Unanswered.FILL if may_accept else Unanswered.DECLINE
+        return responses_for(answers, unanswered, values=self.values, is_made_up=is_made_up)
 
     def tools_for_invalid_arguments(self, tools: Iterable[JsonObject]) -> list[JsonObject]:
         """The tools that may get invalid arguments, safest first. Unmarked ones only if there is no other."""
-        listed = list(tools)
+        listed = [tool for tool in tools if not runs_only_as_task(tool)]
         chosen = [tool for tool in listed if not self.refusal(tool)]
         chosen = chosen or [tool for tool in listed if not self.refusal(tool, invalid=True)]
         return sorted(chosen, key=lambda one: (not is_read_only(one), hints_of(one).get("openWorldHint") is not False))

@@ -24,6 +24,7 @@ from seatrial._protocol.connector import Connector
 from seatrial._protocol.failures import stderr_tail
 from seatrial._protocol.revisions import is_modern
 from seatrial._protocol.session import Session
+from seatrial._protocol.tasks import runs_only_as_task
 from seatrial._transport.stdio import StdioTransport, describe_exit
 
 _BACKOFF_SECONDS = (0.5, 1.0, 2.0, 4.0)
@@ -69,7 +70,8 @@ class Dispatcher:
             return None
         # Of several tools with one name, any may be the one that runs.
         namesakes = [tool for tool in self._current_tools(session) if tool.get("name") == case.name]
-        refusals = (self.leave.refusal(tool, invalid=case.purpose is Purpose.INVALID) for tool in namesakes)
+        refusals = [self.leave.refusal(tool, invalid=case.purpose is Purpose.INVALID) for tool in namesakes]
+        refusals += [Refusal.TASK_ONLY for tool in namesakes if runs_only_as_task(tool) and not session.runs_tasks]
         return next(filter(None, refusals), None) if namesakes else Refusal.UNLISTED
 
     def send(
@@ -91,7 +93,9 @@ class Dispatcher:
             return Result(case, Ending.NOT_ALLOWED, reason=refusal)
         self.pace.wait()
         mark = _stderr_mark(session.connection)
-        call = session.call(*case.request(), timeout=timeout)
+        tool = session.connection.tools.get(case.name, {}) if case.kind == "tool" else None
+        responses = self.leave.responses(tool, case.answers, is_made_up=case.purpose is not Purpose.WRITTEN)
+        call = session.call(*case.request(), timeout=timeout, responses=responses)
         self._stderr_marks[call] = mark
         return self.result(case, call)
 
@@ -182,15 +186,16 @@ class Runner:
             self._is_stuck, self._answers_control, self._last_answered = _spoils_session(call), False, None
         return call.seconds if call.answered else None
 
-    def restart(self) -> None:
-        """Start a new process, or over HTTP a new session. If that fails, `gone` says why."""
+    def restart(self, capabilities: JsonObject | None = None) -> None:
+        """Start a new process or HTTP session, with other capabilities if given. If that fails, `gone` says why."""
         self.await_late_crash()
         old = self.session
         old.connection.close()
         if self.gone:
             return
         try:
-            self.session = self._connector.connect_as(old.revision, capabilities=old.connection.capabilities)
+            declared = old.connection.capabilities if capabilities is None else capabilities
+            self.session = self._connector.connect_as(old.revision, capabilities=declared)
         except ServerError as error:
             self.gone = ServerError(f"the server could not be started again: {error.message}", hint=error.hint)
             return

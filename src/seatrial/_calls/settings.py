@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple, Self
 
+from seatrial._calls.forms import Answers
 from seatrial._calls.permissions import Leave
 from seatrial._core.errors import UsageError
 from seatrial._core.json_values import Json, JsonObject
@@ -21,6 +22,7 @@ class GivenArguments(tuple[JsonObject, ...]):
 class ToolSettings(NamedTuple):
     arguments: GivenArguments = GivenArguments()  # in place of made-up valid ones
     maps: tuple[str, ...] = ()  # the objects in its answers whose keys are data, as in /users/*/scores
+    answers: Answers = Answers()  # to what it asks during a call
 
     def validate(self) -> None:
         for place in self.maps:
@@ -46,7 +48,8 @@ class _ProbeKeys(NamedTuple):
 class ProbeSettings(_ProbeKeys):
     @property
     def leave(self) -> Leave:
-        return Leave(self.call, self.skip)
+        answers = {name: tool.answers for name, tool in self.tools.items()}
+        return Leave(self.call, self.skip, answers=answers, values=self.values)
 
     @classmethod
     def from_node(cls, node: Node) -> Self:

@@ -77,6 +77,11 @@ class Scope:
             yield f"Not compared, since one side does not record them: {listing(missing, most=12)}."
         if fields := sorted(self._not_in_revision - self._not_in_format):
             yield f"Not compared, since one side's protocol revision lacks them: {listing(fields, most=12)}."
+        ours, theirs = (side.client_capabilities or () for side in (self.before, self.after))
+        if ours != theirs and any(
+            items_of(self.before, section).keys() != items_of(self.after, section).keys() for section in SECTIONS
+        ):
+            yield "The two sides were captured with different client capabilities, which may be why their lists differ."
         if marks := {*self.before.unstable, *self.after.unstable}:
             yield f"Left aside as unstable between starts: {count(len(marks), 'value')}."
         if self.changed_meta:

@@ -10,9 +10,10 @@ from seatrial._core.rules import register
 from seatrial._core.text import count, listing, shorten, visible
 from seatrial._health.clients.limits import HTTP_REPLY_BYTES, PAGES, STDIO_MESSAGE_BYTES, exceeded
 from seatrial._health.deduplication import causes_of
-from seatrial._health.evidence import failure_evidence, reply_evidence
+from seatrial._health.evidence import exchange_evidence, failure_evidence, reply_evidence
 from seatrial._health.stdout import was_held_back
 from seatrial._protocol.connection import Call
+from seatrial._protocol.failures import what_happened
 from seatrial._protocol.revisions import LEGACY, is_modern
 from seatrial._protocol.session import LISTS, Listing, Session
 
@@ -22,6 +23,13 @@ _LIST_FAILURE_CAUSES = (
     "handshake.unknown-version",
 )
 
+STRICT = register(
+    "handshake.client-refused",
+    Severity.BREAKING,
+    why="Each client release declares more. A server that refuses what it does not know breaks when clients update.",
+    fix="Ignore unknown fields in capabilities and clientInfo. In the Java SDK, upgrade past 0.17.0.",
+    spec="2025-11-25/basic/lifecycle#capability-negotiation",
+)
 UNKNOWN_VERSION = register(
     "handshake.unknown-version",
     Severity.BREAKING,
@@ -145,3 +153,9 @@ def _has_other_cause(call: Call, key: str) -> bool:
         isinstance(call.result, dict) and isinstance(call.result.get(key), list)
     )
     return misshapen or was_held_back(call)
+
+
+def strict_finding(refused: Call) -> Finding:
+    message = f"for a client with current capabilities, {what_happened(refused)}"
+    evidence = exchange_evidence(refused, sent="/params/capabilities")
+    return STRICT.finding(message, evidence=evidence, causes=causes_of(refused))

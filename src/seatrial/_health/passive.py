@@ -9,10 +9,10 @@ from seatrial._core.report import Check
 from seatrial._health.catalog.lints import catalog_findings
 from seatrial._health.checks import catalog_skips, catalog_summary, checks_for, handshake_summary
 from seatrial._health.deduplication import without_effects
-from seatrial._health.listings import declared_findings
+from seatrial._health.listings import declared_findings, strict_finding
 from seatrial._health.replies import shape_findings
 from seatrial._health.stdout import stdout_findings, stdout_summary
-from seatrial._protocol.connection import Connection
+from seatrial._protocol.connection import Call, Connection
 from seatrial._protocol.session import Listing, Session
 from seatrial._snapshot.model import FullSnapshot
 
@@ -21,15 +21,21 @@ _FAMILIES = ("handshake", "catalog", "http", "poisoning", "stdout")
 
 
 def passive_health(
-    connections: Sequence[Connection], session: Session, listings: Mapping[str, Listing], snapshot: FullSnapshot
+    connections: Sequence[Connection],
+    session: Session,
+    listings: Mapping[str, Listing],
+    snapshot: FullSnapshot,
+    refusal: Call | None = None,
 ) -> tuple[list[Finding], list[Check]]:
-    """The findings and checks of a plain capture.
+    """The findings and checks of a plain capture. `refusal` is a request that failed for its client's capabilities.
 
     This closes the connections, so that their last bytes count. The catalog is judged while the server exits.
     """
     from seatrial._poisoning.scanner import poisoning_findings  # loading it costs nothing during that wait
 
     findings, poisoning = session_findings(session, listings), poisoning_findings(snapshot)
+    if refusal is not None:
+        findings.append(strict_finding(refusal))
     for connection in connections:
         connection.close()
     findings += [*shape_findings(connections), *stdout_findings(connections)]

@@ -77,6 +77,13 @@ def run_vet(
     ]
     findings += http_exchange_findings([*connections, *pool.unjudged.connections])
     snapshot = snapshot_of(session, era.listings)
+    if (host := trials.host_era) is not None:
+        # A server may show a tool, or a poisoned text, to only one kind of client, so both catalogs are judged.
+        plain, shown = snapshot, snapshot_of(host.session, host.listings)
+        if shown != plain and not plain.unknown:
+            findings += session_findings(host.session, host.listings, host.list_failure)
+        if shown != plain and not shown.unknown:
+            findings, snapshot = [*findings, *poisoning_findings(plain)], shown
     summary = summarise(trials)
     seen = {
         **passive_summaries(connections, session, snapshot),

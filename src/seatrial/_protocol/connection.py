@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Literal, NamedTuple, cast
 
 from seatrial._core.json_values import ABSENT, Json, JsonObject
-from seatrial._protocol.answers import reply_to
+from seatrial._protocol.answers import Responder
 from seatrial._protocol.headers import mirrored_headers
 from seatrial._protocol.revisions import META, is_modern
 from seatrial._transport.frames import Exchange, Frame
@@ -30,6 +30,9 @@ _HEAD_START = 0.1  # for a notification, once one has got no response
 _MOST_ANSWERS = 1_000  # to a server's own requests; past it, the server is only flooding
 _ANSWERS_AT_ONCE = 4  # over HTTP, where each takes a thread
 _MOST_RESUMPTIONS = 100
+_RELISTEN_SECONDS = 1.0  # where the server names no retry time
+_STREAM_WAIT = 2.0  # for the standing stream to open, before a request that may need it
+_MAY_ASK = ("tools/call", "prompts/get", "resources/read")
 _COPIES = 50  # how far back a printed copy of our own message is looked for
 
 # "ended": the process or the event stream is gone. "http": the exchange finished without a reply.
@@ -65,6 +68,7 @@ class Call:
         self.aside = False  # a trial judges it, or expects no reply; no reply with another id is taken for its own
         self.garbled = False  # no sound client would send it
         self.resumptions = 0  # of its event stream
+        self.asked: list[JsonObject] = []  # what the server asked of us on the way, as in Responder.asked
 
     @property
     def answered(self) -> bool:
@@ -116,12 +120,16 @@ class Connection:
         self.overdue: list[Exchange] = []  # notifications that got no response in time; a connector shares the list
         self.incoming: list[Received] = []  # the server's own notifications and requests
         self.answers: list[Sent] = []  # ours, to the server's own requests
+        self.responder = Responder(transport.server.roots)
         self.strays: list[Received] = []  # replies to nothing that we asked
         self.garbled_at: float | None = None  # from here on, an error with no id may be a fair answer
         self._by_id: dict[str, Call] = {}
         self._ids = itertools.count(1)
         self._unsent_answers: list[bytes] = []
         self._answering: list[Exchange] = []
+        self._stream: Exchange | None = None  # the standing GET
+        self._streams_opened = 0
+        self._stream_awaited = False
         self._is_mid_line = False
         self._makes_up_ids = False  # so that only their order pairs its replies with requests
         self._logs_requests = False  # it has printed one of our requests back
@@ -133,6 +141,8 @@ class Connection:
 
     def send(self, method: str, params: Json = None, *, id: Json = ABSENT, headers: Headers | None = None) -> Call:
         """Send without waiting, so that requests can overlap."""
+        if method in _MAY_ASK and not self._stream_awaited:
+            self._stream_awaited = self.listen(_STREAM_WAIT)
         call = self.prepare(method, params, id=id)
         # Held until the exchange is known, which a quick reply may need in order to find its call.
         with self._changed:
@@ -163,6 +173,26 @@ class Connection:
             exchange.responded.wait(_HEAD_START)
         elif exchange is not None and not exchange.responded.wait(min(_NOTIFICATION_WAIT, self.timeout)):
             self.overdue.append(exchange)
+
+    def listen(self, wait: float) -> bool:
+        """Open the standing GET stream unless it is open, and wait for its headers. False where there is no such thing.
+
+        Up to 2025-11-25 a server may send its own requests there, and the SDKs drop them while nobody listens.
+        """
+        if self.transport.name != "streamable-http" or self.revision is None or is_modern(self.revision):
+            return False
+        self._stream = self._stream or cast("HttpTransport", self.transport).listen()
+        self._stream.responded.wait(min(wait, self.timeout))
+        return True
+
+    def forget_session(self) -> None:
+        """Drop an HTTP session that the server has ended, so that `initialize` can open another."""
+        transport = cast("HttpTransport", self.transport)
+        transport.session_id = ""
+        transport.standing_headers.pop("mcp-protocol-version", None)
+        if self._stream is not None:
+            self._stream.cancel()
+        self._stream, self._stream_awaited = None, False
 
     def write(self, data: bytes) -> None:
         """Send raw bytes in one write to a stdio server."""
@@ -214,6 +244,7 @@ class Connection:
         while True:
             self.transport.poll()
             with self._changed:
+                self._keep_listening()
                 if condition():
                     return True
                 left = deadline - time.monotonic()
@@ -257,10 +288,20 @@ class Connection:
         last_id = exchange.events.last_id
         if not last_id or exchange.cancelled or is_modern(self.revision) or call.resumptions >= _MOST_RESUMPTIONS:
             return False
-        if time.monotonic() >= exchange.headers_at + (exchange.events.retry_seconds or 0):
+        if time.monotonic() >= exchange.done_at + (exchange.events.retry_seconds or 0):
             call.resumptions += 1
-            call.exchange = cast("HttpTransport", self.transport).request("GET", headers={"last-event-id": last_id})
+            call.exchange = cast("HttpTransport", self.transport).reconnect(exchange)
         return True
+
+    def _keep_listening(self) -> None:
+        """Open the standing stream again once the server has closed it, and its retry time has passed."""
+        stream = self._stream
+        if stream is None or not stream.done.is_set() or stream.cancelled or not stream.holds_events:
+            return
+        pause = _RELISTEN_SECONDS if stream.events.retry_seconds is None else stream.events.retry_seconds
+        if self._streams_opened < _MOST_RESUMPTIONS and time.monotonic() >= stream.done_at + pause:
+            self._streams_opened += 1
+            self._stream = cast("HttpTransport", self.transport).reconnect(stream)
 
     def _wake(self) -> None:
         with self._changed:
@@ -297,7 +338,7 @@ class Connection:
         if not is_reply and "method" in message:
             self.incoming.append(received)
             if "id" in message and len(self.answers) + len(self._unsent_answers) < _MOST_ANSWERS:
-                self._unsent_answers.append(encode(reply_to(message)))
+                self._unsent_answers.append(encode(self.responder.reply_to(message, self.capabilities)))
                 self._send_answers()
         elif (call := self._call_for(received)) is None:
             self.strays.append(received)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import time
+from collections.abc import Callable, Sequence
 from typing import Self
 
-from seatrial._core.errors import SeatrialError, UnreachableError
+from seatrial._core.errors import SeatrialError, ServerError, UnreachableError
 from seatrial._core.json_values import JsonObject
 from seatrial._core.text import listing
+from seatrial._protocol.capabilities import HOST, checked_names, declaration
 from seatrial._protocol.connection import Call, Connection
 from seatrial._protocol.failures import what_happened
 from seatrial._protocol.handshake import (
@@ -19,7 +21,7 @@ from seatrial._protocol.handshake import (
     send_initialize,
     versions_offered,
 )
-from seatrial._protocol.revisions import LEGACY, NEWEST, NEWEST_LEGACY, REVISIONS, check_revision, is_modern
+from seatrial._protocol.revisions import LEGACY, MODERN, NEWEST, NEWEST_LEGACY, REVISIONS, check_revision, is_modern
 from seatrial._protocol.session import Session
 from seatrial._protocol.throttling import is_throttled, retried, retried_call
 from seatrial._transport.frames import Exchange
@@ -34,6 +36,7 @@ _PROBE_WAIT = 1.5
 _HTTP_PROBE_WAIT = 10.0  # of which only the first part passes before initialize is tried beside it
 _HTTP_PROBE_ALONE = 3.0
 _AFTER_PROBE_WAIT = 10.0  # the probe may have wedged it; a fresh process then gets the whole timeout
+_PLAIN_WAIT = 3.0  # for a handshake without capabilities, once the server has had a whole timeout for one with them
 
 
 class Connector:
@@ -43,6 +46,8 @@ class Connector:
         if server.protocol is not None:
             check_revision(server.protocol)
         self.server = ResolvedServer.of(server)
+        self.capabilities = checked_names(HOST if server.capabilities is None else server.capabilities)
+        self.refusal: Call | None = None  # a request that failed with capabilities, where a client without got through
         self.transcript = transcript or Transcript()
         self.connections: list[Connection] = []  # all that were opened, failed attempts included
         self.transport_name: TransportName = server.transport or ("stdio" if server.command else "streamable-http")
@@ -88,7 +93,51 @@ class Connector:
         self.connections.append(opened)
         return opened
 
-    def connect(self, *, prefer: str | None = None, capabilities: JsonObject | None = None) -> Session:
+    def connect(self, *, prefer: str | None = None, declare: Sequence[str] | None = None) -> Session:
+        """A session with the capabilities that `declare` or else the settings name, or with none if they are refused.
+
+        Its revision is as for `negotiate`, or one that the server names when it refuses ours.
+        """
+        capabilities = declaration(self.capabilities if declare is None else declare)
+        try:
+            return self._connect(prefer, capabilities)
+        except HandshakeError as error:
+            if capabilities and (session := self.connect_plainly(error.call, prefer)):
+                return session
+            raise
+
+    def connect_plainly(self, failed: Call, prefer: str | None = None) -> Session | None:
+        """A session without capabilities, if the server gives one after it failed a request of a client with them."""
+        if failed.outcome == "limit" or _never_got_in(failed) or (failed.error and versions_offered(failed)):
+            return None
+        earlier = list(self.connections)
+        for connection in earlier:
+            connection.close()
+        if isinstance(transport := failed.connection.transport, StdioTransport) and transport.left_unread:
+            return None  # it never saw them
+        session = None
+        with contextlib.suppress(ServerError):
+            if failed.outcome != "timeout":
+                session = self._connect(prefer, {})
+            elif failed.method == "initialize":  # a dead server must not cost a second timeout
+                revision = failed.message["params"]["protocolVersion"]
+                session = legacy_session(_wait_briefly(send_initialize(self.open(), revision), _PLAIN_WAIT))
+        if session is not None:
+            self.refusal = failed
+            del self.connections[: len(earlier)]  # `vet` reports the refusal, and it must fail no other run
+        return session
+
+    def _connect(self, prefer: str | None, capabilities: JsonObject) -> Session:
+        try:
+            return self.negotiate(prefer=prefer, capabilities=capabilities)
+        except HandshakeError as error:
+            named = [revision for revision in LEGACY if revision in versions_offered(error.call)]
+            if self.server.protocol or not named:
+                raise
+            error.call.connection.close()
+            return self.connect_as(named[-1], capabilities=capabilities)
+
+    def negotiate(self, *, prefer: str | None = None, capabilities: JsonObject | None = None) -> Session:
         """A session in the user's revision; else in `prefer` while the server speaks it; else in its newest."""
         pinned = self.server.protocol
         first = pinned or (prefer if prefer in REVISIONS else None) or NEWEST
@@ -240,7 +289,16 @@ class Connector:
 
 
 def _discover(connection: Connection, revision: str, wait: float | None = None) -> Call:
-    return retried_call(lambda: connection.wait(send_discover(connection, revision), wait), connection.timeout)
+    return _discovered(connection, revision, lambda call: connection.wait(call, wait))
+
+
+def _discovered(connection: Connection, revision: str, wait: Callable[[Call], Call]) -> Call:
+    """The reply to server/discover. A refusal that names a revision of ours gets one more try, in that revision."""
+    call = retried_call(lambda: wait(send_discover(connection, revision)), connection.timeout)
+    if call.error and (shared := [named for named in MODERN if named in versions_offered(call)]):
+        call.aside = True
+        return retried_call(lambda: wait(send_discover(connection, shared[-1])), connection.timeout)
+    return call
 
 
 def _request_initialize(connection: Connection, revision: str, wait: float | None = None) -> Call:
@@ -249,10 +307,11 @@ def _request_initialize(connection: Connection, revision: str, wait: float | Non
 
 def _probe(connection: Connection) -> Call:
     """Ask for the newest revision, with only a brief wait, since some legacy servers never answer."""
-    return retried_call(lambda: _wait_briefly(send_discover(connection, NEWEST)), connection.timeout)
+    return _discovered(connection, NEWEST, _wait_briefly)
 
 
-def _wait_briefly(probe: Call) -> Call:
+def _wait_briefly(probe: Call, seconds: float = _PROBE_WAIT) -> Call:
+    """Wait until the server has read a request, and then only `seconds` more."""
     connection, transport = probe.connection, probe.connection.transport
     if not isinstance(transport, StdioTransport):
         return connection.wait(probe, min(_HTTP_PROBE_ALONE, connection.timeout))
@@ -260,7 +319,7 @@ def _wait_briefly(probe: Call) -> Call:
         connection.wait(probe, 0)
         probe.waited = connection.timeout
         return probe
-    return connection.wait(probe, min(_PROBE_WAIT, connection.timeout))
+    return connection.wait(probe, min(seconds, connection.timeout))
 
 
 def _never_got_in(call: Call) -> bool:

@@ -10,6 +10,7 @@ from seatrial._core.json_values import one_line
 from seatrial._core.text import duration, quote_bytes, shorten, visible
 from seatrial._protocol.connection import Call
 from seatrial._protocol.throttling import is_throttled
+from seatrial._transport.refusals import lacking_scope, scope_advice
 from seatrial._transport.stdio import StdioTransport, describe_exit
 
 _ERROR_LINE = re.compile(
@@ -31,6 +32,8 @@ class CallError(ServerError):
 def what_happened(call: Call) -> str:
     """One sentence about a call that gave no result."""
     transport, exchange, method = call.connection.transport, call.exchange, call.method
+    if exchange is not None and call.outcome != "result" and (lack := lacking_scope(exchange)):
+        return f"the server answered {method} with {exchange.status_line}: {lack}"
     if (error := call.error) is not None:
         text = shorten(str(error.get("message", "")))
         return f"the server answered {method} with error {one_line(error.get('code'))}: {visible(text)}"
@@ -102,6 +105,8 @@ def _without_deep_frames(lines: list[str]) -> list[str]:
 
 
 def _next_step(call: Call) -> str:
+    if call.exchange is not None and lacking_scope(call.exchange):
+        return scope_advice(call.connection.transport.server, call.exchange)
     if is_throttled(call.exchange):
         return "It limits the rate of requests. Try again later, or raise --timeout to wait longer."
     if call.outcome == "timeout":

@@ -2,17 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, cast
-
 from seatrial._core.json_values import Json
 from seatrial._protocol.connection import Call, Connection
 from seatrial._protocol.failures import CallError
 from seatrial._protocol.revisions import LEGACY, MODERN, NEWEST_LEGACY, UNSUPPORTED_VERSION
 from seatrial._protocol.session import Session
-from seatrial._protocol.throttling import retried
-
-if TYPE_CHECKING:
-    from seatrial._transport.http import HttpTransport
 
 
 class HandshakeError(CallError):
@@ -62,9 +56,6 @@ def legacy_session(call: Call) -> Session | None:
     # With a missing or unknown revision we go on in the one offered, and the handshake rules report it.
     offered = call.message["params"]["protocolVersion"]
     connection.revision = agreed if agreed in LEGACY else offered if offered in LEGACY else NEWEST_LEGACY
-    if connection.transport.name != "stdio":
-        cast("HttpTransport", connection.transport).standing_headers["mcp-protocol-version"] = connection.revision
-    retried(
-        lambda: connection.notify("notifications/initialized"), lambda _: connection.notified[-1][1], connection.timeout
-    )
-    return Session(connection, call)
+    session = Session(connection, call)
+    session.finish_handshake()
+    return session

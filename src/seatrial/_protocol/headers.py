@@ -7,6 +7,7 @@ from seatrial._core.json_values import Json, JsonObject
 from seatrial._protocol.revisions import META
 
 _NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
+_NAMED_BY |= dict.fromkeys(("tasks/get", "tasks/update", "tasks/cancel"), "taskId")
 
 
 def mirrored_headers(method: str, params: Json, tool: JsonObject | None = None) -> dict[str, str | None]:

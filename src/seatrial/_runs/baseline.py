@@ -7,10 +7,12 @@ from pathlib import Path
 
 from seatrial._config.targets import Target
 from seatrial._core.errors import FileError, UsageError
+from seatrial._core.text import listing
+from seatrial._protocol.capabilities import HOST
 from seatrial._protocol.connector import Connector
 from seatrial._runs.exit_codes import Outcome
 from seatrial._runs.masking import masked
-from seatrial._snapshot.capture import Settling, capture_session
+from seatrial._snapshot.capture import Settling, capture_server
 from seatrial._snapshot.model import SECTIONS, FullSnapshot, items_of
 from seatrial._snapshot.storage import load_at_ref, load_snapshot, save_snapshot
 from seatrial._transport.server import Server
@@ -44,14 +46,29 @@ def settling_for(target: Target, like: FullSnapshot | None = None, *, always: bo
 def capture_target(
     target: Target, server: Server | None = None, *, like: FullSnapshot | None = None, to_store: bool = False
 ) -> FullSnapshot:
-    """Capture the server, in the revision of the snapshot `like` if it still speaks that.
+    """Capture the server, with the client capabilities of the snapshot `like`, and in its revision if it still can.
 
     A capture `to_store` is what later runs are held to, so it gives late tools their full time to appear.
     """
     with Connector(server or target.server, target.transcript) as connector:
-        session = connector.connect(prefer=like.protocol if like else None)
         settling = settling_for(target, like, always=to_store)
-        return capture_session(session, resources=target.settings.resources, settling=settling)
+        return capture_server(connector, like, resources=target.settings.resources, settling=settling).snapshot
+
+
+def capability_notes(target: Target, snapshot: FullSnapshot, *, is_baseline: bool) -> tuple[str, ...]:
+    """A note if a capture saw less than the settings ask for. `is_baseline` if it only followed an older one."""
+    wanted = HOST if target.server.capabilities is None else target.server.capabilities
+    if not (lacking := [name for name in wanted if name not in (snapshot.client_capabilities or ())]):
+        return ()
+    unseen = "Tools that only such a client gets"
+    if not is_baseline:
+        return (
+            f"The server refuses a client that declares capabilities; `seatrial vet` says how. {unseen} are unseen.",
+        )
+    return (
+        f"The baseline was captured without declaring {listing(lacking, last='or')}, and so was the server. "
+        f"{unseen} are not compared until the next `seatrial baseline save`.",
+    )
 
 
 def capture_twice(target: Target) -> FullSnapshot:

@@ -18,7 +18,14 @@ from seatrial._drift.diff import diff_snapshots
 from seatrial._report.catalog import contents_line
 from seatrial._report.outline import tally
 from seatrial._runs import state
-from seatrial._runs.baseline import capture_target, capture_twice, load_against, load_baseline, with_unlisted_baselines
+from seatrial._runs.baseline import (
+    capability_notes,
+    capture_target,
+    capture_twice,
+    load_against,
+    load_baseline,
+    with_unlisted_baselines,
+)
 from seatrial._runs.diff import all_changes, compare
 from seatrial._runs.docs import refresh_written_docs
 from seatrial._runs.exit_codes import Outcome, check_outcome
@@ -60,6 +67,7 @@ def _save(target: Target, *, probe: bool, call: tuple[str, ...], rate: float | N
     notes += [
         f"{describe_mark(mark)} differs between two starts, so it will raise no drift." for mark in snapshot.unstable
     ]
+    notes += capability_notes(target, snapshot, is_baseline=False)
     if not any(items_of(snapshot, section) for section in SECTIONS):
         notes.append(
             "The server listed nothing. If it fills its lists late, raise baseline.settle_seconds and save again."

@@ -17,14 +17,21 @@ from seatrial._health.passive import passive_health
 from seatrial._protocol.connector import Connector
 from seatrial._protocol.session import Session
 from seatrial._runs import state
-from seatrial._runs.baseline import capture_target, load_against, load_baseline, settling_for, with_unlisted_baselines
+from seatrial._runs.baseline import (
+    capability_notes,
+    capture_target,
+    load_against,
+    load_baseline,
+    settling_for,
+    with_unlisted_baselines,
+)
 from seatrial._runs.diff import concluded, with_new_faults, with_recorded_calls
 from seatrial._runs.docs import refresh_docs
 from seatrial._runs.exit_codes import Outcome, check_outcome
 from seatrial._runs.grading import raised_by_settings
 from seatrial._runs.many_servers import Progress, run_targets, shard_of
 from seatrial._runs.masking import masked
-from seatrial._snapshot.capture import list_everything, require_whole, snapshot_of
+from seatrial._snapshot.capture import capture_server
 from seatrial._snapshot.model import FullSnapshot, identity_of
 from seatrial._snapshot.released_masks import respelled_snapshot
 from seatrial._transport.server import ResolvedServer, as_server, secrets_of
@@ -82,10 +89,10 @@ def _check(target: Target, options: CheckOptions) -> RunReport:
 
 def _check_connected(target: Target, options: CheckOptions, connector: Connector) -> RunReport:
     before = _reference(target, options)
-    session = connector.connect(prefer=before.protocol if before else None)
-    listings = list_everything(session, resources=target.settings.resources, settling=settling_for(target, before))
-    require_whole(session, listings)
-    snapshot = snapshot_of(session, listings)
+    settling = settling_for(target, before)
+    session, listings, snapshot = capture_server(
+        connector, before, resources=target.settings.resources, settling=settling
+    )
     if before and options.old_server is None:
         before = respelled_snapshot(before, snapshot, target.server)
     snapshot, behaviour = _behaviour(target, options, connector, session, snapshot, before)
@@ -93,8 +100,10 @@ def _check_connected(target: Target, options: CheckOptions, connector: Connector
         transport.close_stdin()
     policy = options.settings.policy
     drift = with_new_faults(diff_snapshots(before, snapshot, policy=policy)) if before else _no_baseline(target)
-    findings, checks = passive_health(connector.connections, session, listings, snapshot)
-    health = RunReport(findings=tuple(findings), checks=tuple(checks))
+    refusal = connector.refusal if before else None  # the reference shows that the server used to take them
+    findings, checks = passive_health(connector.connections, session, listings, snapshot, refusal)
+    notes = capability_notes(target, snapshot, is_baseline=not (connector.refusal or options.old_server))
+    health = RunReport(findings=tuple(findings), checks=tuple(checks), notes=notes)
     report = replace(joined(drift, health, *behaviour), server=identity_of(snapshot), after=snapshot, command="check")
     counted = {found.id for found in drift.findings} | raised_by_settings(report.findings, target.config)
     report = with_recorded_calls(report, options.settings, target.name, bool(target.other_names), options.progress)

@@ -46,7 +46,7 @@ def validate_contract(
 ) -> RunReport:
     """`named` are tools that may be called; under `pinned`, the server may offer no more than the contract lists."""
     with Connector(target.server, target.transcript) as connector:
-        session = connector.connect()
+        session = connector.connect(declare=contract.capabilities)
         snapshot = capture_session(session, resources=bool(contract.resources))
         replayer, examples = Replayer(Runner(connector, session), snapshot), examples_for(contract, snapshot)
         judged = [
@@ -73,6 +73,10 @@ def _notes(contract: Contract, snapshot: FullSnapshot) -> list[str]:
         *(uri for uri, use in contract.resources.items() if not use.required and resource_for(uri, snapshot) is None),
     ]
     notes = [f"The server lacks {listing(absent)}, which the contract does not require."] if absent else []
+    if not contract.capabilities and any(
+        use.required and name not in snapshot.tools for name, use in contract.tools.items()
+    ):
+        notes.append("No client capabilities were declared. If the consumer has some, list them under `capabilities`.")
     if contract.server_name not in ("", snapshot.server_name):
         notes.append(
             f"The contract is for {contract.server_name}, and this server is {snapshot.server_name or 'unnamed'}."

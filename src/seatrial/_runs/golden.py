@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -67,9 +67,9 @@ def chosen_goldens(folder: Path, tool: str | None, args: JsonObject | None = Non
 
 
 @contextlib.contextmanager
-def _connected(target: Target) -> Iterator[tuple[Replayer, FullSnapshot]]:
+def _connected(target: Target, capabilities: Sequence[str] | None = None) -> Iterator[tuple[Replayer, FullSnapshot]]:
     with Connector(target.server, target.transcript) as connector:
-        session = connector.connect()
+        session = connector.connect(declare=capabilities)
         snapshot = capture_session(session, resources=False)
         yield Replayer(Runner(connector, session), snapshot), snapshot
 
@@ -84,7 +84,8 @@ def save_golden(target: Target, folder: Path, tool: str, args: JsonObject, choic
     if path.exists() and not earlier:
         raise FileError(f"{path} holds the golden of another call", hint="Rename that file.")
     _refuse_secrets(args, secrets_of(target.server))
-    with _connected(target) as (replayer, _):
+    with _connected(target) as (replayer, snapshot):
+        golden = golden._replace(capabilities=snapshot.client_capabilities or ())
         try:
             golden = golden._replace(result=golden.normalized(result_for(golden, replayer, target.secrets)))
         except NoAnswerError as error:
@@ -121,14 +122,14 @@ def compare_goldens(target: Target, goldens: Mapping[Path, Golden], *, update: b
     """With `update`, an answer that differs replaces its golden and is no finding."""
     findings: list[Finding] = []
     statuses: dict[Path, str] = {}
-    with _connected(target) as (replayer, snapshot):
+    with _connected(target, max((one.capabilities for one in goldens.values()), key=len)) as (replayer, snapshot):
         # Each was recorded on a fresh start, so none may see what another call did to the process.
         reads = {path: is_read_only(snapshot.tools.get(golden.tool, {})) for path, golden in goldens.items()}
         afresh = False
-        for path in sorted(goldens, key=lambda path: not reads[path]):
+        for path in sorted(goldens, key=lambda path: (not reads[path], -len(goldens[path].capabilities))):
             found, statuses[path] = _replay(target, replayer, path, goldens[path], afresh=afresh, update=update)
             findings += [found] if found else []
-            afresh = afresh or (not reads[path] and goldens[path].tool in snapshot.tools)
+            afresh = afresh or (not reads[path] and goldens[path].tool in replayer.snapshot.tools)
     updated = [path for path, status in statuses.items() if status == "updated"]
     matched = len(goldens) - len(findings) - len(updated)
     summary = f"{matched:,} of {count(len(goldens), 'golden')} matched" + (

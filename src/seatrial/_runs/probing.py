@@ -23,7 +23,7 @@ from seatrial._core.report import Check, Report, RunReport, joined
 from seatrial._core.text import count
 from seatrial._protocol.connector import Connector
 from seatrial._protocol.session import Session
-from seatrial._snapshot.capture import capture_session
+from seatrial._snapshot.capture import capture_server, connect_like
 from seatrial._snapshot.model import FullSnapshot
 from seatrial._snapshot.released_masks import respelled_snapshot
 
@@ -57,7 +57,7 @@ def probe_for_check(
             timed = timing.latency_against_saved(probe, saved, latency, demanded=demanded) if latency.enabled else None
         else:
             old_connector = stack.enter_context(Connector(options.old_server, target.transcript))
-            old_session = old_connector.connect(prefer=before.protocol)
+            old_session = connect_like(old_connector, before)
             old_session.list_all("tools")
             old = Probe(Runner(old_connector, old_session, settings.leave, pace), before, settings, folder, snapshot)
             probe = Probe(runner, snapshot, settings, folder, before)
@@ -81,7 +81,7 @@ def probe_for_baseline(
     earlier = None
     with contextlib.suppress(FileError):  # saving again is the remedy for a damaged file
         earlier = _saved_timings(target)
-    with _probed_afresh(target, settings, snapshot.protocol) as probe:
+    with _probed_afresh(target, settings, snapshot) as probe:
         timings = timing.timings_to_save(probe, latency, earlier) if latency.enabled else None
         after, report = judged(probe)
     answered = sum("shape" in entry for entry in report.details["probe"]["called"])
@@ -102,7 +102,7 @@ def probe_for_docs(
     target: Target, snapshot: FullSnapshot, *, call: tuple[str, ...], rate: float | None
 ) -> tuple[FullSnapshot, Report]:
     """As for a check, with nothing compared or timed."""
-    with _probed_afresh(target, _settings(target, call, rate), snapshot.protocol) as probe:
+    with _probed_afresh(target, _settings(target, call, rate), snapshot) as probe:
         after, report = judged(probe)
     return replace(snapshot, shapes=after.shapes), report
 
@@ -113,7 +113,8 @@ def probe_for_vet(target: Target, vetted: RunReport, *, call: tuple[str, ...]) -
         return _unprobed(vetted, "no client can connect")
     with Connector(target.server, target.transcript) as connector, scratch_folder() as folder:
         try:
-            probe = _start_probe(target, _settings(target, call, None), connector, folder, vetted.after.protocol)
+            like = replace(vetted.after, client_capabilities=connector.capabilities)
+            probe = _start_probe(target, _settings(target, call, None), connector, folder, like)
         except ServerError as error:
             if vetted.worst is not Severity.BREAKING:
                 raise ServerError(error.message, hint=_RUN_BY_HAND) from None
@@ -149,19 +150,18 @@ def _recounted(check: Check, findings: list[Finding]) -> Check:
 
 
 def _start_probe(
-    target: Target, settings: ProbeSettings, connector: Connector, folder: str, revision: str | None
+    target: Target, settings: ProbeSettings, connector: Connector, folder: str, like: FullSnapshot
 ) -> Probe:
-    session = connector.connect(prefer=revision)
     # Some servers set themselves up when their tools are listed, as every client does first.
-    live = capture_session(session, resources=target.settings.resources)
+    session, _, live = capture_server(connector, like, resources=target.settings.resources)
     return Probe(Runner(connector, session, settings.leave, Pace(settings.rate)), live, settings, folder)
 
 
 @contextlib.contextmanager
-def _probed_afresh(target: Target, settings: ProbeSettings, revision: str | None) -> Iterator[Probe]:
+def _probed_afresh(target: Target, settings: ProbeSettings, like: FullSnapshot) -> Iterator[Probe]:
     """A start of the server that has had its calls. Raises ServerError at the end if the server was lost."""
     with Connector(target.server, target.transcript) as connector, scratch_folder() as folder:
-        probe = _start_probe(target, settings, connector, folder, revision)
+        probe = _start_probe(target, settings, connector, folder, like)
         make_calls(probe)
         yield probe
     if probe.runner.gone:

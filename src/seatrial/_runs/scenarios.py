@@ -27,7 +27,8 @@ def scenarios_for_check(
         return Report(checks=(Check(id="scenario", status="skipped", summary="none is for this server"),))
     timeout = target.config.section("scenarios", ScenarioSettings).timeout
     rate = rate or target.config.section("probe", ProbeSettings).rate
-    return run_scenarios(scenarios, Replayer(Runner(connector, session, pace=Pace(rate)), snapshot, timeout))
+    replayer = Replayer(Runner(connector, session, pace=Pace(rate)), snapshot, timeout)
+    return run_scenarios(scenarios, replayer, connector.capabilities)
 
 
 def validate_scenarios(config: Config) -> list[Scenario]:

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
+from seatrial._protocol.capabilities import names_in
+from seatrial._protocol.connector import Connector
+from seatrial._protocol.failures import CallError
 from seatrial._protocol.session import LISTS, Listing, Session
 from seatrial._snapshot.model import SECTIONS, FullSnapshot, keyed
 from seatrial._transport.server import secrets_of
@@ -19,6 +23,39 @@ class Settling(NamedTuple):
     seconds: float = 3.0
     expected: Mapping[str, int] = {}  # by list, how many items the server is known to have had
     always: bool = False  # wait even with no sign that items are missing, if the server says that its tools change
+
+
+class Capture(NamedTuple):
+    session: Session
+    listings: Mapping[str, Listing]
+    snapshot: FullSnapshot
+
+
+def connect_like(connector: Connector, like: FullSnapshot | None) -> Session:
+    """A session with the revision and the client capabilities of an earlier snapshot, so that the two compare."""
+    if like is None:
+        return connector.connect()
+    return connector.connect(prefer=like.protocol, declare=like.client_capabilities or ())
+
+
+def capture_server(
+    connector: Connector, like: FullSnapshot | None = None, *, resources: bool = True, settling: Settling | None = None
+) -> Capture:
+    """Connect and capture the whole contract, or raise CallError. A server may fail on a capability only in a list."""
+    session = connect_like(connector, like)
+    listings = list_everything(session, resources=resources, settling=settling)
+    try:
+        require_whole(session, listings)
+    except CallError as error:
+        is_suspect = session.connection.capabilities and error.call.outcome in ("error", "ended")
+        if not (is_suspect and (plain := connector.connect_plainly(error.call, session.revision))):
+            raise
+        session, listings = plain, list_everything(plain, resources=resources, settling=settling)
+        require_whole(session, listings)
+    snapshot = snapshot_of(session, listings)
+    if like is not None and like.client_capabilities is None:  # so that accepting a change leaves it unsaid
+        snapshot = replace(snapshot, client_capabilities=None)
+    return Capture(session, listings, snapshot)
 
 
 def list_everything(
@@ -118,6 +155,7 @@ def snapshot_of(session: Session, listings: Mapping[str, Listing]) -> FullSnapsh
         resource_templates=templates,
         server_details={key: value for key, value in info.items() if key not in ("name", "version")},
         unknown=frozenset(lost),
+        client_capabilities=names_in(session.connection.capabilities),
         origin={"transport": transport.name, "capturedAt": time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime())},
     )
 

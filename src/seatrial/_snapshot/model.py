@@ -72,6 +72,9 @@ class FullSnapshot(Snapshot):
     acceptances: tuple[Acceptance, ...] = field(default=(), repr=False)
     # Those that version 0.1 was given, which it kept by finding id alone.
     accepted: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # The names of the client capabilities that the capture declared. None if the source does not say, as version 0.1
+    # did not, which declared none.
+    client_capabilities: tuple[str, ...] | None = field(default=None, repr=False, compare=False)
     # How and when it was captured, for the formats that store it: "transport" and "capturedAt".
     origin: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
     # What its source holds beside the contract, and was not read: keys of a file, or files of a folder.

@@ -25,6 +25,13 @@ class EventReader:
         self._name = ""
         self._data = bytearray()
 
+    def continued(self) -> "EventReader":
+        """A reader for the stream's next connection, which keeps its last id and its retry time."""
+        reader = EventReader()
+        reader.last_id = reader._id = self.last_id
+        reader.retry_seconds = self.retry_seconds
+        return reader
+
     def feed(self, chunk: bytes) -> list[Event]:
         if not chunk:
             return []

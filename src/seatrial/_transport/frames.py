@@ -64,11 +64,12 @@ class Exchange:
     def __init__(self, method: str, url: str, headers: dict[str, str], content: bytes | None) -> None:
         self.method, self.url, self.request_headers, self.request_body = method, url, headers, content
         self.aside = False  # a trial reads the response itself, and no connection gets its frames
+        self.standing = False  # the GET on which a server may send its own messages, and which answers no request
         self.anonymous = False  # sent without the user's credentials
         self.sent_at = time.monotonic()
         self.status = 0  # until the headers arrive
         self.headers: dict[str, str] = {}
-        self.headers_at = 0.0
+        self.headers_at = self.done_at = 0.0
         self.redirects: list[str] = []  # the targets that were followed
         self.body = b""  # its start, as evidence
         self.frames: list[Frame] = []

@@ -47,13 +47,14 @@ class HttpTransport(Transport):
         self.session_id = ""
         self.post_url = server.url
         self.standing_headers: dict[str, str] = {}  # the protocol version, once it is agreed
+        self._standing: list[Exchange] = []
         self._closed = False
         self._sockets: list[weakref.ref[socket.socket]] = []
 
     def open(self) -> None:
         try:
             # Callers own the deadlines for replies; a stream may rightly stay quiet for long.
-            self._client = client_for(self.server.url, httpx2.Timeout(self.server.timeout, read=None))
+            self._client = client_for(self.server.url, httpx2.Timeout(self.server.timeout, read=None), self.server)
         except (OSError, ValueError, ImportError, httpx2.InvalidURL) as error:
             hint = "Check the proxy and certificate variables (HTTPS_PROXY, SSL_CERT_FILE)."
             raise UnreachableError(f"cannot set up HTTP: {error}", hint=hint) from None
@@ -73,6 +74,29 @@ class HttpTransport(Transport):
         anonymous: bool = False,
     ) -> Exchange:
         """Start any request, with a client's usual headers. A header set to None is left out."""
+        return self._start(self._exchange(method, content, headers, url, aside, anonymous), follow)
+
+    def listen(self) -> Exchange:
+        """Open the standing GET stream."""
+        exchange = self._exchange("GET")
+        exchange.standing = True
+        return self._start(exchange)
+
+    def reconnect(self, closed: Exchange) -> Exchange:
+        """Ask for the rest of an event stream whose connection has closed."""
+        exchange = self._exchange("GET", headers={"last-event-id": closed.events.last_id or None})
+        exchange.standing, exchange.events = closed.standing, closed.events.continued()
+        return self._start(exchange)
+
+    def _exchange(
+        self,
+        method: str,
+        content: bytes | None = None,
+        headers: Mapping[str, str | None] | None = None,
+        url: str = "",
+        aside: bool = False,
+        anonymous: bool = False,
+    ) -> Exchange:
         own = {
             name: value
             for name, value in self.server.headers.items()
@@ -92,7 +116,13 @@ class HttpTransport(Transport):
         sent = {name: value.strip() for name, value in merged.items() if value is not None}
         exchange = Exchange(method, url or self.server.url, sent, content)
         exchange.aside, exchange.anonymous = aside, anonymous
-        self.exchanges.append(exchange)
+        return exchange
+
+    def _start(self, exchange: Exchange, follow: bool = True) -> Exchange:
+        if not exchange.standing:  # `vet` tries GET by itself, and no other rule is about it
+            self.exchanges.append(exchange)
+        else:
+            self._standing.append(exchange)
         threading.Thread(target=self._run, args=(exchange, follow), daemon=True).start()
         return exchange
 
@@ -102,7 +132,7 @@ class HttpTransport(Transport):
         self._closed = True
         if self.session_id:
             self.request("DELETE").done.wait(min(_DELETE_WAIT, self.server.timeout))
-        for exchange in list(self.exchanges):
+        for exchange in (*self.exchanges, *self._standing):
             exchange.cancel()
         for reference in list(self._sockets):  # those still waiting for headers, which closing alone leaves open
             drop_socket(reference())
@@ -120,6 +150,7 @@ class HttpTransport(Transport):
                 exchange.error = error
                 self.record("event", f"{type(error).__name__}: {error}".encode(errors="replace"))
         finally:
+            exchange.done_at = time.monotonic()
             exchange.responded.set()
             exchange.done.set()
             self._finished(exchange)
@@ -171,7 +202,9 @@ class HttpTransport(Transport):
                 exchange.socket = stream.get_extra_info("socket")
             exchange.responded.set()
             try:
-                if not exchange.cancelled:
+                # A refusal of the standing stream may hold a JSON-RPC error, which is no reply to any request.
+                is_refused = exchange.standing and not (response.is_success and exchange.media_type == EVENT_STREAM)
+                if not (exchange.cancelled or is_refused):
                     self._read_body(exchange, response)
             finally:
                 exchange.socket = None  # back in the pool, it is no longer this exchange's to drop

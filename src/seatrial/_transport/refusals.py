@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import TYPE_CHECKING
 
 from seatrial._core.errors import SeatrialError, UnreachableError
 from seatrial._core.secrets import is_secret_name, secrets_in_words
@@ -11,9 +12,19 @@ from seatrial._transport.addresses import resolved, without_secrets
 from seatrial._transport.frames import Exchange
 from seatrial._transport.server import ResolvedServer, label_of
 
+if TYPE_CHECKING:
+    import httpx2
+
+_CERTIFICATE_HINT = "Give one that it trusts with --client-cert and --client-key."
 _NETWORK_CAUSES = (
     (("refused",), "connection refused", "Start the server, or check the URL's host and port."),
     (("not known", "name resolution", "getaddrinfo"), "the host name is unknown", "Check the URL's spelling."),
+    (("alert_certificate_required",), "it wants a client certificate", _CERTIFICATE_HINT),
+    (
+        ("alert_unknown_ca", "alert_bad_cert", "alert_certificate"),
+        "it refuses the client certificate",
+        _CERTIFICATE_HINT,
+    ),
     (("certificate",), "", "To trust a private authority, point SSL_CERT_FILE at its certificate."),
     (("proxyerror",), "", "Check the proxy in HTTPS_PROXY, or list this host in NO_PROXY."),
     (("ssl",), "", "If the server speaks plain HTTP, begin the URL with http://."),
@@ -39,7 +50,9 @@ def refusal_of(server: ResolvedServer, exchange: Exchange) -> SeatrialError | No
         cause, hint = network_cause(exchange.error)
         return RefusedError(f"cannot reach {where}: {visible(shorten(cause))}", hint=hint, exchange=exchange)
     if advice := _advice(server, exchange):
-        return RefusedError(f"{where} answered {exchange.status_line}", hint=visible(advice), exchange=exchange)
+        message = f"{where} answered {exchange.status_line}"
+        message += f": {lack}" if (lack := lacking_scope(exchange)) else ""
+        return RefusedError(message, hint=visible(advice), exchange=exchange)
     return None
 
 
@@ -71,7 +84,7 @@ def redirect_target(exchange: Exchange) -> str:
     return without_secrets(resolved(last_url, exchange.headers.get("location", "")))
 
 
-def challenge_parameter(exchange: Exchange, name: str) -> str:
+def challenge_parameter(exchange: Exchange | httpx2.Response, name: str) -> str:
     found = re.search(rf'(?i)\b{name}\s*=\s*(?:"([^"]*)"|([^\s,]+))', exchange.headers.get("www-authenticate", ""))
     return (found[1] or found[2] or "") if found else ""
 
@@ -109,10 +122,27 @@ def _address_advice(server: ResolvedServer, exchange: Exchange) -> str:
     return f"It may speak {other}: pass --transport {other}, or name no transport. Otherwise check {path}"
 
 
+def lacking_scope(exchange: Exchange | None) -> str:
+    """A clause that names the scope for want of which a request was refused. Empty for any other response."""
+    if exchange is None or challenge_parameter(exchange, "error") != "insufficient_scope":
+        return ""
+    scope = visible(shorten(challenge_parameter(exchange, "scope")))
+    return f"it needs a token with the scope {scope}" if scope else "the token lacks a scope"
+
+
+def scope_advice(server: ResolvedServer, exchange: Exchange) -> str:
+    if not signs_in(server):
+        return "Get a token that has it."
+    if server.auth.needs_no_user:
+        return "Add it to `scope` under `oauth`, and allow it for this client at the authorization server."
+    if not challenge_parameter(exchange, "scope"):
+        return f"Ask for more with `seatrial auth login {label_of(server)} --scope 'A B'`."
+    return f"Run `seatrial auth login {label_of(server)}`, which asks for it beside the scopes that you have."
+
+
 def _credentials_advice(server: ResolvedServer, exchange: Exchange) -> str:
-    if challenge_parameter(exchange, "error") == "insufficient_scope":
-        scope = shorten(challenge_parameter(exchange, "scope"))
-        return f"The token lacks a scope{f' ({scope})' if scope else ''}. Get one that has it."
+    if lacking_scope(exchange):
+        return scope_advice(server, exchange)
     if signs_in(server) or any(map(is_secret_name, server.headers)) or any(secrets_in_words([server.url])):
         return "It refused the credentials. Check that they are current, and meant for this server."
     by_header = "with -H 'Authorization: Bearer TOKEN'."

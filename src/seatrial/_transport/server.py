@@ -30,12 +30,20 @@ class Server:
     headers: Mapping[str, str] = field(default_factory=dict)
     timeout: float = 30.0
     protocol: str | None = None  # the newest that the server speaks when None
+    capabilities: Sequence[str] | None = None  # the names of those that we declare; all when None
+    roots: Sequence[str] = ()  # the folders that the server gets when it asks for them
+    client_cert: str | os.PathLike[str] | None = None  # a PEM file, which may hold the key too
+    client_key: str | os.PathLike[str] | None = None
 
     def __post_init__(self) -> None:
         if bool(self.command) == bool(self.url):
             raise UsageError("a server needs either a command or a URL", hint="Give exactly one of the two.")
         if isinstance(self.args, str):
             raise UsageError("a server's args must be a list of words", hint="Split the string into its arguments.")
+        if isinstance(self.roots, str | os.PathLike) or isinstance(self.capabilities, str):
+            raise UsageError("a server's roots and capabilities must be lists", hint="Put the value in a list.")
+        if self.client_key and not self.client_cert:
+            raise UsageError("there is a client_key but no certificate", hint="Add --client-cert, or `client_cert`.")
         self._hold_paths_as_text()
         texts = (self.command, self.url, *self.args, *self.env.values(), *self.headers.values())
         if not all(isinstance(text, str) for text in texts):
@@ -68,6 +76,7 @@ class Server:
         )
         object.__setattr__(self, "command", command)
         object.__setattr__(self, "args", tuple(args))
+        object.__setattr__(self, "roots", tuple(map(os.fspath, self.roots)))
 
     def __repr__(self) -> str:
         return f"<Server {label_of(self)}>"

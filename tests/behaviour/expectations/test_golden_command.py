@@ -40,6 +40,7 @@ def test_a_changed_answer_fails_with_a_diff_until_it_is_taken(cli, notes, tmp_pa
         "tool": "get_note",
         "args": {"id": "n1"},
         "description": "Lines",
+        "capabilities": ["apps", "elicitation", "roots", "sampling", "tasks"],
         "mode": "exact",
         "mask_timestamps": True,
         "mask_uuids": True,

@@ -20,7 +20,8 @@ from seatrial._behaviour.contract.model import (
 )
 from seatrial._behaviour.entries import Entries, check_version
 from seatrial._behaviour.paths import AnswerPath
-from seatrial._behaviour.requests import Expect, Kind, Request, implied_outcome
+from seatrial._behaviour.requests import Expect, Kind, Request, capabilities_in, implied_outcome
+from seatrial._calls.forms import Answers
 from seatrial._core.files import read_text
 from seatrial._core.json_values import Json, pointer_parts
 from seatrial._core.text import suggestion
@@ -47,7 +48,7 @@ def contract_from(text: str, source: str) -> Contract:
     if others:
         raise others[0].error("a contract is one YAML document", hint="Give each contract a file of its own.")
     check_version(root, "contracts", CONTRACT_VERSION)
-    entries = Entries(root, ("version", "description", "server", "tools", "prompts", "resources"))
+    entries = Entries(root, ("version", "description", "server", "capabilities", "tools", "prompts", "resources"))
     server = entries.inner("server", ("name", "minVersion"))
     if server.text("minVersion") and not release_of(server.text("minVersion")):
         raise server["minVersion"].error("minVersion is not a version", hint="Write it as in 1.4.0.")
@@ -59,6 +60,7 @@ def contract_from(text: str, source: str) -> Contract:
         prompts={name: _prompt(name, node) for name, node in entries.mapping("prompts").items()},
         resources={uri: _resource(uri, node) for uri, node in entries.mapping("resources").items()},
         document=root.value,
+        capabilities=capabilities_in(entries["capabilities"]) if "capabilities" in entries else (),
     )
     if not (contract.tools or contract.prompts or contract.resources):
         raise root.error("the contract relies on nothing", hint="List what is used under `tools:`.")
@@ -134,10 +136,11 @@ def _parameter(node: Node) -> Parameter:
 
 
 def _example(kind: Kind, name: str, node: Node) -> Example:
-    entries = Entries(node, ("description", "args", "expect", "assertions"))
+    entries = Entries(node, ("description", "args", "answers", "expect", "assertions"))
     assertions = tuple(map(Assertion.from_node, entries.items_of("assertions")))
     expect = entries["expect"].read(Expect) if "expect" in entries else implied_outcome(assertions)
-    return Example(Request(kind, name, entries.values_of("args")), expect, assertions, node.line)
+    answers = entries["answers"].read(Answers) if "answers" in entries else None
+    return Example(Request(kind, name, entries.values_of("args"), answers), expect, assertions, node.line)
 
 
 def _output(name: str, node: Node) -> Iterator[Example]:

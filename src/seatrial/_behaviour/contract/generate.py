@@ -15,7 +15,7 @@ from seatrial._core.text import suggestion
 from seatrial._schema.keywords import ASSERTIONS
 from seatrial._schema.validation import schema_problems
 from seatrial._schema.walk import DEFINITIONS, subschemas
-from seatrial._snapshot.model import PROMPTS, Snapshot, keyed
+from seatrial._snapshot.model import PROMPTS, FullSnapshot, Snapshot, keyed
 
 _HEAD = """\
 # What a consumer of this server relies on. `seatrial contract validate` checks it.
@@ -38,7 +38,7 @@ def draft_contract(snapshot: Snapshot, globs: Sequence[str] = ()) -> Draft:
     notes: list[str] = []
     tools = {name: tool for name, tool in sorted(snapshot.tools.items()) if not globs or is_named(tool, globs)}
     resources = {**snapshot.resources, **snapshot.resource_templates}
-    sections = {
+    sections: JsonObject = {
         "tools": {name: _tool(name, tool, notes) for name, tool in tools.items()},
         "prompts": {name: _prompt(prompt) for name, prompt in sorted(snapshot.prompts.items()) if not globs},
         "resources": {uri: _resource(resource) for uri, resource in sorted(resources.items()) if not globs},
@@ -46,6 +46,7 @@ def draft_contract(snapshot: Snapshot, globs: Sequence[str] = ()) -> Draft:
     if not any(sections.values()):
         raise UsageError("the server offers no tools, prompts or resources", hint="`seatrial vet` looks for the cause.")
     server = {"server": {"name": snapshot.server_name}} if snapshot.server_name else {}
+    sections = {"capabilities": list(FullSnapshot.of(snapshot).client_capabilities or ()), **sections}
     document = {"version": CONTRACT_VERSION, **server, **{key: part for key, part in sections.items() if part}}
     return Draft(_HEAD + yaml_text(document), notes)
 

@@ -59,6 +59,7 @@ class Contract(NamedTuple):
     prompts: Mapping[str, PromptUse]
     resources: Mapping[str, ResourceUse]  # by URI or URI template
     document: JsonObject  # as it was written
+    capabilities: tuple[str, ...] = ()  # that the consumer declares
 
     @property
     def contents(self) -> str:

@@ -9,6 +9,7 @@ from seatrial._behaviour.assertions import pattern_in
 from seatrial._behaviour.golden.model import LAYOUT_NAMES, Golden, Scope, original_text, stored_text, with_texts
 from seatrial._behaviour.golden.modes import Mode
 from seatrial._behaviour.paths import AnswerPath
+from seatrial._behaviour.requests import capabilities_in
 from seatrial._core.escapes import indented
 from seatrial._core.json_nodes import read_json_nodes
 from seatrial._core.json_values import JsonObject
@@ -37,6 +38,7 @@ def settings_of(golden: Golden) -> JsonObject:
     optional = {
         "allow": [path.text for path in golden.allow],
         "mask": list(golden.mask),
+        "capabilities": list(golden.capabilities),
         "scope": golden.scope if golden.scope != "result" else "",
     }
     return {
@@ -58,7 +60,7 @@ def golden_text(golden: Golden) -> str:
 def load_golden(path: Path) -> Golden:
     root = read_json_nodes(path)
     _check_format(root)
-    entries = root.mapping(("format", "tool", "args", "result", "mask", *_SETTINGS))
+    entries = root.mapping(("format", "tool", "args", "result", "mask", "capabilities", *_SETTINGS))
     for key in ("tool", "result"):
         if key not in entries:
             raise root.error(f"the golden has no {key!r}", hint=_AGAIN)
@@ -68,6 +70,7 @@ def load_golden(path: Path) -> Golden:
         args={name: node.value for name, node in entries["args"].mapping().items()} if "args" in entries else {},
         result=with_texts(entries["result"].value, original_text, kinds=(dict, list)),
         mask=tuple(map(pattern_in, entries["mask"].items())) if "mask" in entries else (),
+        capabilities=capabilities_in(entries["capabilities"]) if "capabilities" in entries else (),
         **{key: entries[key].read(kind) for key, kind in _SETTINGS.items() if key in entries},
     )
 

@@ -45,6 +45,7 @@ class Golden(NamedTuple):
     mask: tuple[str, ...] = ()  # regular expressions
     description: str = ""
     scope: Scope = "result"
+    capabilities: tuple[str, ...] = ()  # that the client declared when it was recorded
 
     @property
     def call_id(self) -> str:

@@ -29,6 +29,7 @@ _SHORTEST_VARIABLE = 8  # a shorter value may be any part of an answer by chance
 
 def result_for(golden: Golden, replayer: Replayer, secrets: Secrets, *, afresh: bool = False) -> JsonObject:
     """The result with nothing in it of this machine's secrets and variables. Raises NoAnswerError."""
+    replayer.declare(golden.capabilities)
     answer = replayer.ask(Request("tool", golden.tool, golden.args), afresh=afresh)
     if answer.is_error and "error" in answer.response and "content" not in answer.response:
         code = one_line(answer.response["error"].get("code"))

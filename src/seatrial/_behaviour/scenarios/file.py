@@ -8,19 +8,21 @@ from typing import Literal, NamedTuple
 
 from seatrial._behaviour.assertions import Assertion
 from seatrial._behaviour.entries import Entries, check_version
-from seatrial._behaviour.requests import Expect, Kind, Request, implied_outcome
+from seatrial._behaviour.requests import Expect, Kind, Request, capabilities_in, implied_outcome
 from seatrial._behaviour.scenarios.references import check_references, is_reference
+from seatrial._calls.forms import Answers
 from seatrial._core.errors import FileError
 from seatrial._core.escapes import yaml_text
 from seatrial._core.files import read_text
 from seatrial._core.json_values import JsonObject
 from seatrial._core.yaml_nodes import Node, yaml_documents
+from seatrial._protocol.capabilities import HOST
 
 SCENARIOS_VERSION = 1
 
 _Category = Literal["happy_path", "edge_case", "error_handling", "boundary", "security"]
 _KINDS: tuple[Kind, ...] = ("tool", "prompt", "resource")
-_CALL_KEYS = (*_KINDS, "id", "description", "args", "expect", "assertions")
+_CALL_KEYS = (*_KINDS, "id", "description", "args", "answers", "expect", "assertions")
 _SCENARIO_KEYS = (*_CALL_KEYS, "name", "category", "skip", "tags")
 _STEP_KEYS = (*_CALL_KEYS, "argMapping", "optional")
 _WORKFLOW_KEYS = ("id", "name", "description", "expectedOutcome", "steps", "skip", "tags")
@@ -47,6 +49,7 @@ class Scenario(NamedTuple):
     skip: bool
     source: str
     server: str = ""  # of several in the config, the one that it is for
+    capabilities: tuple[str, ...] | None = None  # that the client declares, if the file says
 
 
 def load_scenarios(path: Path) -> list[Scenario]:
@@ -65,10 +68,19 @@ def scenarios_from(text: str, source: str) -> list[Scenario]:
 
 
 def scenarios_text(
-    scenarios: Sequence[JsonObject], workflows: Sequence[JsonObject] = (), *, description: str = ""
+    scenarios: Sequence[JsonObject],
+    workflows: Sequence[JsonObject] = (),
+    *,
+    description: str = "",
+    capabilities: Sequence[str] = HOST,
 ) -> str:
     """A file with these entries. Raises FileError if it would not load."""
-    parts = {"description": description, "scenarios": list(scenarios), "workflows": list(workflows)}
+    parts = {
+        "description": description,
+        "capabilities": list(capabilities),
+        "scenarios": list(scenarios),
+        "workflows": list(workflows),
+    }
     text = yaml_text({"version": SCENARIOS_VERSION, **{key: part for key, part in parts.items() if part}})
     scenarios_from(text, "the new scenario file")
     return text
@@ -82,12 +94,13 @@ def _in_document(root: Node) -> Iterator[Scenario]:
     if not root.mapping().keys().isdisjoint(("steps", "id", *_KINDS)):
         yield _entry(root.holding({key: node for key, node in root.mapping().items() if key != "version"}))
         return
-    entries = Entries(root, ("version", "description", "tags", "server", *_LISTS))
+    entries = Entries(root, ("version", "description", "tags", "server", "capabilities", *_LISTS))
     tags, server = _tags(entries), entries.text("server")
+    capabilities = capabilities_in(entries["capabilities"]) if "capabilities" in entries else None
     for key in entries:
         for node in entries[key].items() if key in _LISTS else ():
             scenario = _workflow(node) if key == "workflows" else _entry(node)
-            yield scenario._replace(tags=(*tags, *scenario.tags), server=server)
+            yield scenario._replace(tags=(*tags, *scenario.tags), server=server, capabilities=capabilities)
 
 
 def _entry(node: Node) -> Scenario:
@@ -129,9 +142,11 @@ def _step(node: Node, entries: Entries, earlier: list[str]) -> Step:
     listed = entries.items_of("assertions")
     assertions = tuple(map(Assertion.from_node, listed))
     values = [item.mapping()["value"] for item in listed if "value" in item.mapping()]
-    for value in (entries[kinds[0]], *args.values(), *values):
+    answers = entries["answers"].read(Answers) if "answers" in entries else None
+    forms = [node for key, node in entries.mapping("answers").items() if key == "form"]
+    for value in (entries[kinds[0]], *args.values(), *values, *forms):
         check_references(value, earlier)
-    request = Request(kinds[0], entries.text(kinds[0]), {name: value.value for name, value in args.items()})
+    request = Request(kinds[0], entries.text(kinds[0]), {name: value.value for name, value in args.items()}, answers)
     expect = _expectation(entries, assertions)
     return Step(request, expect, assertions, entries.text("id"), entries.switch("optional"), node.line)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -15,6 +16,9 @@ from seatrial._core.findings import Finding, Severity
 from seatrial._core.report import Check, Report
 from seatrial._core.rules import Rule, register
 from seatrial._core.text import count
+from seatrial._protocol.capabilities import HOST
+from seatrial._protocol.tasks import runs_only_as_task
+from seatrial._snapshot.model import Snapshot
 
 FAILED = register(
     "scenario.failed",
@@ -40,8 +44,12 @@ class _StepError(Exception):
     lost_server: bool = False
 
 
-def run_scenarios(scenarios: Sequence[Scenario], replayer: Replayer) -> Report:
-    """In the order given, on one start of the server, so that each sees what the earlier ones did."""
+def run_scenarios(scenarios: Sequence[Scenario], replayer: Replayer, wanted: Sequence[str] = HOST) -> Report:
+    """In the order given, on one start of the server, so that each sees what the earlier ones did.
+
+    Only a change of client capabilities starts it again. Those `wanted` are for the scenarios that need some.
+    """
+    scenarios = _with_capabilities(scenarios, replayer, wanted)
     findings: list[Finding] = []
     notes: list[str] = []
     outcomes = []
@@ -57,6 +65,34 @@ def run_scenarios(scenarios: Sequence[Scenario], replayer: Replayer) -> Report:
     if not ran:
         check = Check(id="scenario", status="skipped", summary="every scenario has `skip: true`")
     return Report(findings=tuple(findings), checks=(check,), notes=tuple(notes), details={"scenarios": outcomes})
+
+
+def _with_capabilities(scenarios: Sequence[Scenario], replayer: Replayer, wanted: Sequence[str]) -> list[Scenario]:
+    """The scenarios, each with capabilities.
+
+    A file that names none gets none, as version 0.1 gave it, unless one of its scenarios cannot pass in that way.
+    """
+    steps = [(one.source, step) for one in scenarios if one.capabilities is None and not one.skip for step in one.steps]
+    shown = replayer.snapshot
+    needy = {source for source, step in steps if _needs_capabilities(step, shown)}
+    if any(source not in needy for source, _ in steps):
+        with contextlib.suppress(NoAnswerError):  # each scenario will report it
+            replayer.declare(())
+        needy |= {source for source, step in steps if _lists(shown, step) and not _lists(replayer.snapshot, step)}
+    return [
+        one._replace(capabilities=tuple(wanted) if one.source in needy else ()) if one.capabilities is None else one
+        for one in scenarios
+    ]
+
+
+def _needs_capabilities(step: Step, snapshot: Snapshot) -> bool:
+    is_task = step.request.kind == "tool" and runs_only_as_task(snapshot.tools.get(step.request.name, {}))
+    is_about_questions = any(assertion.path.root == "asked" for assertion in step.assertions)
+    return step.request.answers is not None or is_about_questions or (is_task and step.expect == "success")
+
+
+def _lists(snapshot: Snapshot, step: Step) -> bool:
+    return step.request.name in (snapshot.tools if step.request.kind == "tool" else snapshot.prompts)
 
 
 def _name(scenario: Scenario) -> str:
@@ -79,7 +115,7 @@ def _run(scenario: Scenario, key: str, replayer: Replayer, notes: list[str]) -> 
     answers: list[Answer | None] = []
     for index, step in enumerate(scenario.steps):
         try:
-            answers.append(_take(step, [earlier.id for earlier in scenario.steps[:index]], answers, replayer))
+            answers.append(_take(scenario, index, answers, replayer))
         except _StepError as error:
             label = f"step {index + 1} ({step.request.name})" if scenario.is_workflow else scenario.title
             if step.optional and not error.lost_server:
@@ -97,10 +133,14 @@ def _run(scenario: Scenario, key: str, replayer: Replayer, notes: list[str]) -> 
     return None
 
 
-def _take(step: Step, ids: list[str], answers: list[Answer | None], replayer: Replayer) -> Answer:
+def _take(scenario: Scenario, index: int, answers: list[Answer | None], replayer: Replayer) -> Answer:
+    step, ids = scenario.steps[index], [earlier.id for earlier in scenario.steps[:index]]
     try:
+        replayer.declare(scenario.capabilities or ())
         name, args = resolved([step.request.name, step.request.args], ids, answers)
         request = step.request._replace(name=str(name), args=args)
+        if (given := request.answers) is not None:
+            request = request._replace(answers=given._replace(form=resolved(given.form, ids, answers)))
         assertions = [
             assertion._replace(value=resolved(replayer.with_variables(assertion.value), ids, answers))
             for assertion in step.assertions

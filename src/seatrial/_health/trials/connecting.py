@@ -72,7 +72,7 @@ class FirstConnection(NamedTuple):
 
 def connect_first(connector: TrialConnector) -> FirstConnection:
     """Open the first session, or find why none opens. Raises UnreachableError if the server cannot be reached."""
-    attempt = in_background(connector.connect)
+    attempt = in_background(connector.negotiate)
     if connector.transport_name == "stdio" and (stalled := _watch(connector, attempt)):
         with connector.sibling() as unjudged:
             if findings := _diagnose(unjudged, stalled):

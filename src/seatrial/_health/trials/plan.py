@@ -60,6 +60,7 @@ class Trials:
     def __init__(self, pool: ServerPool, *, alone: bool, skip: Iterable[str] = ()) -> None:
         self.pool, self._alone = pool, alone
         self.eras = [pool.first_era]
+        self.host_era: Era | None = None  # what a client with all capabilities was shown
         self.tools = ToolTrials(pool, pool.first_era, named=True, skip=skip)
         pool.results.append(self.tools.results)
         self._moved_tools = ToolTrials(pool, pool.first_era)
@@ -210,6 +211,8 @@ class Trials:
             runner.discard()
             log.findings += versions.working_only_when_plain(runner)
         runner.require_answers()
+        if runner.spec.full:
+            self.host_era = era_of(runner.session)
         crash_delay = min(pool.options.idle, _SECOND_COPY_DELAY)
         last = (*pipe_steps(era), *malformed_steps(era, calls=not pool.options.no_calls)) if pool.is_stdio else ()
         runner.run_all(notification_steps(era), form_steps(runner), last, crash_delay=crash_delay)

@@ -14,6 +14,7 @@ from seatrial._core.json_values import JsonObject
 from seatrial._health.evidence import OutputSince
 from seatrial._health.options import VetOptions
 from seatrial._health.trials.waiting import await_reply, wait_for_exit
+from seatrial._protocol.capabilities import HOST, declaration
 from seatrial._protocol.connection import CLIENT_INFO, Call, Connection
 from seatrial._protocol.connector import Connector
 from seatrial._protocol.failures import what_happened
@@ -28,15 +29,7 @@ from seatrial._transport.transcript import Transcript
 
 FUTURE = "2099-01-01"  # a revision that no server speaks
 # All that a current client may declare, and something that only a future one will.
-FULL_CAPABILITIES: JsonObject = {
-    "roots": {"listChanged": True},
-    "sampling": {"context": {}, "tools": {}},
-    "elicitation": {"form": {}, "url": {}},
-    "tasks": {"list": {}, "cancel": {}, "requests": {"elicitation": {"create": {}}}},
-    "extensions": {"io.modelcontextprotocol/ui": {"mimeTypes": ["text/html;profile=mcp-app"]}},
-    "experimental": {},
-    "seatrialFuture": {},
-}
+FULL_CAPABILITIES: JsonObject = {**declaration(HOST), "experimental": {}, "seatrialFuture": {}}
 _FULL_INFO = {**CLIENT_INFO, "title": "seatrial", "description": "Tests MCP servers", "icons": []}
 _DELIBERATE_REFUSALS = (METHOD_NOT_FOUND, UNSUPPORTED_VERSION, -32602)
 _LIGHT_SECONDS, _LIGHT_BYTES = 0.5, 200_000

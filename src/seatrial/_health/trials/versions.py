@@ -10,7 +10,7 @@ from seatrial._core.text import listing, visible
 from seatrial._health.clients.limits import PROBE_SECONDS
 from seatrial._health.deduplication import causes_of
 from seatrial._health.evidence import OutputSince, exchange_evidence, failure_evidence, reply_evidence
-from seatrial._health.listings import UNKNOWN_VERSION, version_findings
+from seatrial._health.listings import STRICT, UNKNOWN_VERSION, strict_finding, version_findings
 from seatrial._health.trials.methods import UNKNOWN_METHOD
 from seatrial._health.trials.server_pool import FUTURE, Era, ServerPool, SessionSpec
 from seatrial._health.trials.step_runner import StepRunner, crash_after
@@ -39,13 +39,6 @@ VERSION_ECHOED = register(
     why="A server that agrees to any revision promises future clients things that it does not do.",
     fix="Echo the client's revision only if you speak it; otherwise answer with your newest.",
     spec=_NEGOTIATION,
-)
-STRICT = register(
-    "handshake.client-refused",
-    Severity.BREAKING,
-    why="Each client release declares more. A server that refuses what it does not know breaks when clients update.",
-    fix="Ignore unknown fields in capabilities and clientInfo. In the Java SDK, upgrade past 0.17.0.",
-    spec="2025-11-25/basic/lifecycle#capability-negotiation",
 )
 NO_LEGACY = register(
     "handshake.no-legacy",
@@ -95,12 +88,7 @@ def start_as_current_client(pool: ServerPool, spec: SessionSpec) -> tuple[Sessio
     plain = pool.start(spec)
     if isinstance(plain, Call):
         return plain, []
-    message = f"for a client with current capabilities, {what_happened(outcome)}"
-    return plain, [
-        STRICT.finding(
-            message, evidence=exchange_evidence(outcome, sent="/params/capabilities"), causes=causes_of(outcome)
-        )
-    ]
+    return plain, [strict_finding(outcome)]
 
 
 def early_request_findings(session: Session) -> Iterator[Finding]:

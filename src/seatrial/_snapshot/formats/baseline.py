@@ -1,9 +1,12 @@
 """seatrial's own format. docs/formats.md describes it; every later release must read what this writes."""
 
+from seatrial._core.errors import UsageError
 from seatrial._core.json_values import JsonObject
 from seatrial._core.text import shorten
+from seatrial._protocol.capabilities import checked_names
 from seatrial._snapshot.formats.acceptances import with_acceptances, without_acceptances
 from seatrial._snapshot.formats.parts import (
+    UnreadableError,
     damaged,
     expect,
     major_version,
@@ -20,6 +23,7 @@ FAMILY = "seatrial-baseline"
 # Version 2 is version 1 with acceptances inside the items. A file that has none stays readable to every release.
 _PLAIN, _WITH_ACCEPTANCES = f"{FAMILY}/1", f"{FAMILY}/2"
 VERSION = 2
+_CLIENT = "clientCapabilities"
 
 
 def text_of(snapshot: FullSnapshot) -> str:
@@ -39,6 +43,7 @@ def stored_form(snapshot: FullSnapshot) -> JsonObject:
     return {
         "format": _PLAIN,
         **document_of(snapshot),
+        **client_entry(snapshot),
         **{key: value for key, value in marks.items() if value},
         **{section.key: _without_identities(snapshot, section) for section in SECTIONS},
     }
@@ -69,9 +74,21 @@ def read(document: JsonObject) -> FullSnapshot:
         unstable=unstable_marks(document),
         shapes=optional(document, "shapes", dict) or {},
         acceptances=acceptances,
+        client_capabilities=client_capabilities(document),
         accepted={key: expect(reason, str, f"accepted.{key}") for key, reason in accepted.items()},
     )
     return with_document(marks, document | {section.key: _with_identities(document, section) for section in SECTIONS})
+
+
+def client_entry(snapshot: FullSnapshot) -> JsonObject:
+    return {} if snapshot.client_capabilities is None else {_CLIENT: list(snapshot.client_capabilities)}
+
+
+def client_capabilities(parent: JsonObject) -> tuple[str, ...] | None:
+    try:
+        return checked_names(strings(parent, _CLIENT)) if _CLIENT in parent else None
+    except UsageError as error:
+        raise UnreadableError(f"cannot be read: {error.message}", f"{error.hint} Or upgrade seatrial.") from None
 
 
 def unstable_marks(parent: JsonObject) -> tuple[str, ...]:

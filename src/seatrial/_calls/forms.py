@@ -1,0 +1,123 @@
+"""The user's answers to what a server asks during a call, and the filling of its forms."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping
+from enum import Enum, auto
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self
+
+from seatrial._core.json_values import Json, JsonObject
+from seatrial._core.yaml_nodes import Node
+from seatrial._protocol.answers import DECLINED, Responses
+
+if TYPE_CHECKING:
+    from tempfile import TemporaryDirectory
+
+Action = Literal["accept", "decline", "cancel"]
+
+
+class Answers(NamedTuple):
+    """What the user says to answer. Each that is None is left to seatrial."""
+
+    form: Action | JsonObject | None = None  # or values by field, for every form that has one of those fields
+    sampling: str | None = None
+    roots: tuple[str, ...] | None = None
+
+    @classmethod
+    def from_node(cls, node: Node) -> Self:
+        entries = node.mapping(cls._fields)
+        kinds = {"form": Action, "sampling": str, "roots": tuple[str, ...]}
+        if "form" in entries and isinstance(entries["form"].content, dict):
+            kinds["form"] = Mapping[str, Json]
+        return cls(**{key: entry.read(kinds[key]) for key, entry in entries.items()})
+
+
+class Unanswered(Enum):
+    """What becomes of a form for which the user gave no answer."""
+
+    DECLINE = auto()
+    DEFAULTS = auto()  # accepted if the server has filled in every field itself
+    FILL = auto()
+
+
+def responses_for(
+    answers: Answers, unanswered: Unanswered, *, values: Mapping[str, Json] | None = None, is_made_up: bool = False
+) -> Responses:
+    """How to respond during one call.
+
+    `values` are the user's, by field name or glob. In a call that `is_made_up`, a default is used only if it is as
+    harmless as a made-up argument must be.
+    """
+
+    def respond(schema: JsonObject) -> JsonObject:
+        if answers.form in ("decline", "cancel"):
+            return {"action": answers.form}
+        fields = schema["properties"] if isinstance(schema.get("properties"), dict) else {}
+        given = (
+            {name: one for name, one in answers.form.items() if name in fields}
+            if isinstance(answers.form, dict)
+            else {}
+        )
+        is_prefilled = bool(fields) and fields.keys() == _defaults(fields).keys()
+        may_accept = unanswered is Unanswered.FILL or (unanswered is Unanswered.DEFAULTS and is_prefilled)
+        if not (given or may_accept or answers.form in ("accept", {})):
+            return DECLINED
+        known = {
+            name: one for glob, one in reversed([*(values or {}).items()]) for name in fields if fnmatchcase(name, glob)
+        }
+        known |= {name: one for name, one in (values or {}).items() if name in fields}
+        content = _filled(schema, fields, known, given, is_made_up=is_made_up)
+        return DECLINED if content is None else {"action": "accept", "content": content}
+
+    return Responses(respond, answers.sampling, answers.roots)
+
+
+def _defaults(fields: JsonObject) -> JsonObject:
+    return {
+        name: one["default"] for name, one in fields.items() if isinstance(one, dict) and one.get("default") is not None
+    }
+
+
+def _filled(
+    schema: JsonObject, fields: JsonObject, known: JsonObject, given: JsonObject, *, is_made_up: bool
+) -> JsonObject | None:
+    """The content of an accepted form, or None if no value is found for a required field.
+
+    What is `given` is sent as it is, so that a test can see how the server takes a wrong value.
+    """
+    from seatrial._schema.examples import valid_arguments
+    from seatrial._schema.policies import SafeCallPolicy
+
+    policy = SafeCallPolicy({}, _folder().name)
+    defaults = {name: one for name, one in _defaults(fields).items() if not is_made_up or policy.is_safe(name, (), one)}
+    content = {name: one for chosen in (defaults, known) for name, one in chosen.items() if _fits(fields[name], one)}
+    content |= given
+    required = schema["required"] if isinstance(schema.get("required"), list) else []
+    if missing := [name for name in fields if name in required and name not in content]:
+        rest = {**schema, "type": "object", "properties": {name: fields[name] for name in missing}, "required": missing}
+        if not (examples := valid_arguments(rest, folder=policy.folder)):
+            return None
+        content |= examples[0].value
+    return {name: content[name] for name in fields if name in content}
+
+
+def _fits(field: Json, value: Json) -> bool:
+    from seatrial._schema.validation import SchemaError, is_valid
+
+    try:
+        return is_valid(field, value)
+    except SchemaError:
+        return True
+
+
+@functools.cache
+def _folder() -> TemporaryDirectory[str]:
+    """The folder of made-up paths. It is removed when the process ends."""
+    import atexit
+    import tempfile
+
+    folder = tempfile.TemporaryDirectory(prefix="seatrial-", ignore_cleanup_errors=True)
+    atexit.register(folder.cleanup)
+    return folder
