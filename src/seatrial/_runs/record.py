@@ -24,7 +24,12 @@ def run_record(
     server = target.server
     recorder = Recorder(path, server, keep_results=keep_results, warn=warn)
     try:
-        return proxy_stdio(server, recorder, signals)
+        if not server.url:
+            return proxy_stdio(server, recorder, signals)
+        from seatrial._behaviour.traffic.http_proxy import HttpProxy
+
+        HttpProxy(server, recorder, warn).run()
+        return 0
     finally:
         recorder.close()
 
