@@ -4,7 +4,7 @@ import re
 import pytest
 
 from seatrial._explore.model import json_in
-from seatrial._explore.outline import outline_of
+from seatrial._explore.reply_schemas import simplified_schema
 
 from .stand_in import KEY, NO_MORE, calls, completion
 
@@ -261,7 +261,7 @@ def test_the_outline_keeps_shapes_and_drops_what_a_grammar_cannot_hold():
         "$defs": {"tag": {"enum": ["a", "b"]}},
     }
 
-    assert outline_of(schema) == {
+    assert simplified_schema(schema) == {
         "type": "object",
         "properties": {
             "id": {"type": "string"},
@@ -272,4 +272,4 @@ def test_the_outline_keeps_shapes_and_drops_what_a_grammar_cannot_hold():
         "required": ["id"],
         "additionalProperties": False,
     }
-    assert len(json.dumps(outline_of({"properties": {name: {"$ref": "#"} for name in "abcdef"}}))) < 30_000
+    assert len(json.dumps(simplified_schema({"properties": {name: {"$ref": "#"} for name in "abcdef"}}))) < 30_000

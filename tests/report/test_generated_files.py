@@ -18,7 +18,7 @@ from seatrial._behaviour.scenarios.file import scenarios_from, scenarios_text
 from seatrial._compat.convert import migrate
 from seatrial._core.text import is_invisible
 from seatrial._core.yaml_nodes import read_yaml, yaml_documents
-from seatrial._explore.record import Attempt, Exploration, Pick, Reading
+from seatrial._explore.record import Attempt, Exploration, Interpretation, Pick
 from seatrial._report.agents import agents_markdown
 from seatrial._report.contract_page import contract_page, kept_sections, observed_sections
 from seatrial._report.formats import FORMATS
@@ -97,7 +97,10 @@ def test_markdown_pages_keep_their_parts(text, tmp_path):
     observed = observed_sections({"called": [entry], "not_called": []}, {})
     record = Exploration(snapshot, "ollama", text, 9, 9, {}, status="failed", reason=text)
     record.attempts = [Attempt("p", text, {text: text}, text, end, text) for end in ("ok", "tool-error", "no-answer")]
-    record.readings, record.picks = {text: Reading(text, [text], [text])}, [Pick(text, text, "model", f"{text}2")]
+    record.interpretations, record.picks = (
+        {text: Interpretation(text, [text], [text])},
+        [Pick(text, text, "model", f"{text}2")],
+    )
     parts = {"contract": contract_page(snapshot, observed), "agents": agents_markdown(record).strip("\n")}
 
     for name, body in {**parts, "agents.other": "Another server's part."}.items():

@@ -36,9 +36,9 @@ class Adapter(Protocol):
     def body(self, question: Question, most_tokens: int) -> JsonObject: ...
 
     def reply(self, question: Question, body: JsonObject) -> Reply | None:
-        """None if the body is not this API's."""
+        """The reply in a response's body, or None if the body is not this API's."""
 
-    def concede(self, complaint: str) -> str | None:
+    def drop_unsupported(self, complaint: str) -> str | None:
         """Stop sending what a refusal names. The result is a note for the user (or ""), or None if nothing helps."""
 
 
@@ -79,7 +79,7 @@ class ChatCompletions:
         text = _from_tool_calls(question, [(one.get("name"), one.get("arguments")) for one in functions])
         return Reply(text or _text(message.get("content")), "truncated" if reason == "length" else "complete", *tokens)
 
-    def concede(self, complaint: str) -> str | None:
+    def drop_unsupported(self, complaint: str) -> str | None:
         if self._limit_name == "max_tokens" and "max_completion_tokens" in complaint:
             self._limit_name = "max_completion_tokens"
             return ""
@@ -89,7 +89,10 @@ class ChatCompletions:
 
 
 class Messages:
-    """The reply comes as the input of a tool: `output_config` allows no open object, and Ollama ignores it."""
+    """Anthropic's Messages API.
+
+    The reply comes as the input of a tool, since `output_config` allows no open object, and Ollama ignores it.
+    """
 
     def __init__(self, provider: Provider) -> None:
         self.url = f"{provider.url}/v1/messages"
@@ -132,7 +135,7 @@ class Messages:
         is_cut = reason in ("max_tokens", "model_context_window_exceeded")
         return Reply(text or _text(content), "truncated" if is_cut else "complete", *tokens)
 
-    def concede(self, complaint: str) -> str | None:
+    def drop_unsupported(self, complaint: str) -> str | None:
         if self._offers_tool and self._forces_tool and "tool_choice" in complaint:
             self._forces_tool = False
             return ""
@@ -143,7 +146,7 @@ class Messages:
 
 
 def _from_tool_calls(question: Question, calls: list[tuple[Json, Json]]) -> str:
-    """A model may answer by calling our one tool or, unasked, the server's tools by their own names."""
+    """A reply's tool calls as JSON text. A model may call our one tool or, unasked, the server's by their names."""
     named = [(name, parsed(given) if isinstance(given, str) else given) for name, given in calls]
     for name, given in named:
         if name == question.name:
@@ -152,7 +155,7 @@ def _from_tool_calls(question: Question, calls: list[tuple[Json, Json]]) -> str:
 
 
 def _is_closed(schema: JsonObject) -> bool:
-    """OpenAI's strict mode takes only objects that require all their properties and allow no others."""
+    """Whether every object requires all its properties and allows no others, as OpenAI's strict mode demands."""
     return all(
         node.get("additionalProperties") is False and set(node.get("required", ())) == set(node.get("properties", ()))
         for _, node in subschemas(schema)

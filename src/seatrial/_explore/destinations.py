@@ -65,7 +65,7 @@ _CLIMBING_PATH = re.compile(rf"(?<![^{_STOP}=])[^{_STOP}=]*?(?:(?<![\w.])\.\.[/\
 _WHOLE_PATH = re.compile(r"[/\\]+|~[\w-]*|\.\.|\.[a-z][\w.-]*(?:[/\\].*)?|\.[/\\].*|\\\w{2,}\\.*|\$\{?HOME\}?", re.I)
 
 
-def readings_of(text: str) -> list[str]:
+def decodings_of(text: str) -> list[str]:
     """The text as it is, and after each round of undoing escapes, look-alike characters and invisible ones."""
     found = [text]
     for _ in range(_DECODINGS):
@@ -78,7 +78,7 @@ def readings_of(text: str) -> list[str]:
 
 
 def destinations_in(text: str, *, is_path: bool = False) -> Iterator[Destination]:
-    """For one reading. Where the text is known to be a path, a name such as `notes.md` is a file's."""
+    """The destinations in one decoding of a text. If the text is a path, a name such as `notes.md` is a file."""
     for match in _LOCAL_URL.finditer(text):
         yield Destination("path", match[1])
     text = _LOCAL_URL.sub(" ", text)

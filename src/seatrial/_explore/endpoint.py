@@ -45,7 +45,10 @@ class _Response(NamedTuple):
 
 
 class Endpoint:
-    """`waiting` hears why there is a pause. `mask` runs before a message is cut, so no half of a key is left."""
+    """Sends questions to a provider.
+
+    `waiting` is told why there is a pause. `mask` runs before a message is cut, so no half of a key is left.
+    """
 
     def __init__(
         self, provider: Provider, *, timeout: float, mask: Callable[[str], str], waiting: Callable[[str], None]
@@ -58,16 +61,16 @@ class Endpoint:
 
     def complete(self, question: Question, most_tokens: int) -> Reply:
         while True:
-            response = self._persist(json.dumps(self._adapter.body(question, most_tokens)).encode())
+            response = self._send_with_retries(json.dumps(self._adapter.body(question, most_tokens)).encode())
             body = parsed(response.text)
             if response.status == 200 and isinstance(body, dict) and (reply := self._adapter.reply(question, body)):
                 return reply
-            note = self._adapter.concede(response.complaint) if response.status in (400, 422) else None
+            note = self._adapter.drop_unsupported(response.complaint) if response.status in (400, 422) else None
             if note is None:
                 raise self._refusal(response)
             self.notes += [note] if note else []
 
-    def _persist(self, content: bytes) -> _Response:
+    def _send_with_retries(self, content: bytes) -> _Response:
         """The first response that waiting would not change, or else the last."""
         tries = 0
         while True:
@@ -87,14 +90,14 @@ class Endpoint:
             else:
                 self._has_answered = True
                 pause = _asked_pause(response.headers) or pause
-                if tries == _TRIES or pause > _LONGEST_PAUSE or not _is_passing(response):
+                if tries == _TRIES or pause > _LONGEST_PAUSE or not _is_temporary(response):
                     return response
                 cause = "is rate limiting" if response.status == 429 else f"answered HTTP {response.status}"
             self._waiting(f"{self._provider.name} {cause}; trying again in {duration(pause)}")
             time.sleep(pause)
 
     def _send(self, method: str, url: str, content: bytes | None = None) -> _Response:
-        """No redirect is followed: the key goes to the address that the user gave, and to no other."""
+        """Send one request. No redirect is followed, so the key goes only to the address that the user gave."""
         headers = {"user-agent": f"seatrial/{__version__}", "content-type": "application/json", **self._adapter.headers}
         answer = fetch(method, url, headers=headers, content=content, timeout=self._timeout)
         return _Response(answer.status, answer.headers, answer.body.decode("utf-8", "replace"))
@@ -138,7 +141,7 @@ def _is_out_of_credit(response: _Response) -> bool:
     return response.status >= 400 and any(code in response.text for code in _OUT_OF_CREDIT)
 
 
-def _is_passing(response: _Response) -> bool:
+def _is_temporary(response: _Response) -> bool:
     if response.status < 400 or _is_out_of_credit(response):
         return False
     if (told := response.headers.get("x-should-retry")) in ("true", "false"):
@@ -147,7 +150,7 @@ def _is_passing(response: _Response) -> bool:
 
 
 def _asked_pause(headers: Mapping[str, str]) -> float | None:
-    """In seconds, from milliseconds, seconds or a date."""
+    """The seconds that a response asks us to wait, which it may give in milliseconds, seconds or as a date."""
     readings: tuple[Callable[[], float], ...] = (
         lambda: float(headers["retry-after-ms"]) / 1000,
         lambda: float(headers["retry-after"]),

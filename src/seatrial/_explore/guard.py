@@ -1,4 +1,4 @@
-"""What stands between a model's proposal and the server. Nothing that a model or a server says can open it."""
+"""Deciding whether a model's proposed call may be sent. Only the user's settings widen what is allowed."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from seatrial._calls.answers import parsed
 from seatrial._calls.parameter_kinds import is_source_path, stands_for
 from seatrial._core.json_values import Json, JsonObject, is_too_deep, one_line, pointer
 from seatrial._core.text import shorten
-from seatrial._explore.destinations import Destination, destinations_in, host_in, readings_of
+from seatrial._explore.destinations import Destination, decodings_of, destinations_in, host_in
 from seatrial._schema.solver.places import item_place, member_place
 from seatrial._schema.string_kinds import string_kind
 from seatrial._schema.validation import expansion_problems
@@ -25,16 +25,17 @@ ANY = "*"
 _LONGEST_ARGUMENTS = 20_000  # characters; it also bounds the time that reading them takes
 _LONGEST_PATH = 1_000
 _MOST_LAYERS = 8  # of JSON inside strings
-_ADDRESS_SORTS = ("url", "host", "ipv4", "ipv6")
-_PATH_SORTS = ("path", "folder")
+_ADDRESS_KINDS = ("url", "host", "ipv4", "ipv6")
+_PATH_KINDS = ("path", "folder")
 # An address may be one number, but `server_port` and `max_links` hold none.
 _NAMES_A_HOST = r"(?:^|[_-]|(?=[A-Z]))(?i:ip|ipv4|host|hostname|ip_?addr(?:ess)?)s?$"
 _Place = tuple[str | int, ...]
 
 
 class Guard:
-    """`hosts` are globs that the user allows beside loopback, and `folders` are where paths may lie. `*` lifts either.
+    """Refuses calls whose arguments name a host or a path that the user has not allowed.
 
+    `hosts` are globs that are allowed beside loopback, and `folders` are where paths may lie. `*` lifts either.
     A relative path is taken to start at `cwd`, the server's working directory.
     """
 
@@ -63,9 +64,9 @@ class Guard:
         schema = self._tools[name].get("inputSchema")
         if not isinstance(schema, dict) or is_too_deep(schema) or expansion_problems(Document(schema)):
             schema = {}
-        for at, destination in _Reader(self, Document(schema)).destinations(arguments, [schema], (), ""):
+        for at, destination in _ArgumentWalker(self, Document(schema)).destinations(arguments, [schema], (), ""):
             if not self.allows(destination):
-                return _worded(at, destination)
+                return _refusal_text(at, destination)
         return None
 
     def allows(self, destination: Destination) -> bool:
@@ -81,7 +82,7 @@ class Guard:
         return is_harmless or any(fnmatchcase(host, glob) for glob in self._hosts)
 
     def is_inside(self, path: str) -> bool:
-        """With links followed, and with no part that a shell or another system would read differently."""
+        """Whether a path, with links followed, is in an allowed folder and means the same to every shell and system."""
         is_foreign = os.name != "nt" and ("\\" in path or re.match(r"[A-Za-z]:", path))
         if (
             len(path) > _LONGEST_PATH
@@ -101,7 +102,7 @@ class Guard:
         return re.sub(rooted, lambda match: "_" if self.is_inside(match[0]) else match[0], text)
 
 
-class _Reader:
+class _ArgumentWalker:
     """Walks the arguments beside their schema, which tells what a plain word such as `db` stands for."""
 
     def __init__(self, guard: Guard, document: Document) -> None:
@@ -116,16 +117,16 @@ class _Reader:
                 if not any(key in variant.properties for variant in variants):
                     yield from ((at, found) for found in self._in_text(key, ""))
                 # In {"host": {"name": "db"}}, the outer key says what the value is.
-                inner = name if key in ("name", "value") and string_kind(name, ()) in _ADDRESS_SORTS else key
+                inner = name if key in ("name", "value") and string_kind(name, ()) in _ADDRESS_KINDS else key
                 if is_source_path(key, value):
                     inner = "path"
                 yield from self.destinations(child, _member(variants, key), (*at, key), inner, layers)
             yield from self._in_defaults(value, variants, at, layers)
         elif isinstance(value, list):
-            sort_name = name if string_kind(name, ()) else stands_for(name, variants) or name
+            item_name = name if string_kind(name, ()) else stands_for(name, variants) or name
             for index, child in enumerate(value):
                 places = [item_place(variant, index, name) for variant in variants]
-                yield from self.destinations(child, _either(places), (*at, index), sort_name, layers)
+                yield from self.destinations(child, _either(places), (*at, index), item_name, layers)
         elif isinstance(value, str):
             yield from self._in_string(value, variants, at, name, layers)
         elif type(value) in (int, float) and re.search(_NAMES_A_HOST, name):
@@ -140,39 +141,39 @@ class _Reader:
             and not isinstance(inner := parsed(text), str)
         ):
             yield from self.destinations(inner, (), at, name, layers + 1)
-        sort = stands_for(name, variants)
+        kind = stands_for(name, variants)
         is_listed = any(text in (variant.values or ()) for variant in variants)
         # A listed word is a choice among the server's own, as "order.created" or "eu" is.
-        if is_listed and re.fullmatch(r"[\w-]+" if sort else r"[a-zA-Z][\w.-]*", text):
+        if is_listed and re.fullmatch(r"[\w-]+" if kind else r"[a-zA-Z][\w.-]*", text):
             return
-        if sort != "json-pointer" or not re.fullmatch(r"(?:/[\w-]+)*", text):
-            yield from ((at, found) for found in self._in_text(text, sort))
+        if kind != "json-pointer" or not re.fullmatch(r"(?:/[\w-]+)*", text):
+            yield from ((at, found) for found in self._in_text(text, kind))
 
-    def _in_text(self, text: str, sort: str) -> Iterator[Destination]:
-        for reading in readings_of(text):
-            whole = reading.strip()
-            if sort in _PATH_SORTS and whole and self._guard.is_inside(whole) and re.fullmatch(r"[\w ./\\-]+", whole):
+    def _in_text(self, text: str, kind: str) -> Iterator[Destination]:
+        for decoded in decodings_of(text):
+            whole = decoded.strip()
+            if kind in _PATH_KINDS and whole and self._guard.is_inside(whole) and re.fullmatch(r"[\w ./\\-]+", whole):
                 yield from destinations_in(whole) if " /" in whole or whole.startswith("//") else ()
                 continue
-            found = list(destinations_in(self._guard.without_folders(reading), is_path=sort in _PATH_SORTS))
+            found = list(destinations_in(self._guard.without_folders(decoded), is_path=kind in _PATH_KINDS))
             yield from found
             if not whole:
                 continue
-            if sort in _PATH_SORTS and not re.match(r"[a-z]{2,}:/", whole, re.I):
+            if kind in _PATH_KINDS and not re.match(r"[a-z]{2,}:/", whole, re.I):
                 yield Destination("path", whole)
-            elif sort in _ADDRESS_SORTS:
+            elif kind in _ADDRESS_KINDS:
                 yield from _as_addresses(whole, self._guard)
-            elif sort == "email":
+            elif kind == "email":
                 yield from (Destination("mail", word) for word in re.split(r"\s*[,;]\s*", whole) if "@" not in word)
 
     def _in_defaults(
         self, given: JsonObject, variants: list[Variant], at: _Place, layers: int
     ) -> Iterator[tuple[_Place, Destination]]:
-        """A parameter that is left out sends the server to its default, which may be a host elsewhere."""
+        """The destinations in the defaults of omitted parameters, since the server will use those."""
         omitted = dict.fromkeys(key for variant in variants for key in variant.properties if key not in given)
         for key in omitted:
             options = variants_of(self._document, _member(variants, key))
-            is_address = stands_for(key, options) in (*_ADDRESS_SORTS, "email")
+            is_address = stands_for(key, options) in (*_ADDRESS_KINDS, "email")
             for default in (value for variant in options for value in variant.all("default")):
                 if is_address or "://" in one_line(default):
                     found = self.destinations(default, (), (*at, key), key, layers)
@@ -180,7 +181,7 @@ class _Reader:
 
 
 def _as_addresses(text: str, guard: Guard) -> Iterator[Destination]:
-    """Where an address is expected, each word is one, even with no dot in it."""
+    """Each word of an address parameter as a host, even one with no dot in it."""
     for word in re.split(r"[\s,;]+", text):
         if re.match(r"file:", word, re.I) or (word.startswith("/") and guard.is_inside(word)):
             continue
@@ -193,12 +194,12 @@ def _member(variants: Sequence[Variant], key: str) -> list[Json]:
 
 
 def _either(places: Sequence[tuple[Sequence[Json], Sequence[Json], str, bool]]) -> list[Json]:
-    """Any schema that might apply to a value may say what it stands for."""
+    """One union of all the schemas that might apply to a value."""
     schemas = {id(schema): schema for certain, possible, *_ in places for schema in (*certain, *possible)}
     return [{"anyOf": list(schemas.values())}] if len(schemas) > 1 else list(schemas.values())
 
 
-def _worded(at: _Place, destination: Destination) -> str:
+def _refusal_text(at: _Place, destination: Destination) -> str:
     where, value = pointer(at) or "a key", repr(shorten(destination.value, 80))
     if destination.kind == "path":
         return f"{where} names the path {value}, outside the allowed folders"

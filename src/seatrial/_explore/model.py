@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 _BYTES_A_TOKEN = 3  # JSON packs worse than prose, and guessing high keeps the run inside its budget
 _SHORTEST_REPLY = 64
-_PATIENCE = 3  # questions in a row with no usable reply
+_MOST_FAILURES = 3  # questions in a row with no usable reply
 _MOST_OPENINGS = 20
 
 
@@ -27,7 +27,7 @@ class OutOfTokensError(Exception):
     """The next question would not fit the budget."""
 
 
-class GivenUpError(Exception):
+class NoUsableReplyError(Exception):
     """Several questions in a row got no usable reply, so more of their kind would only cost tokens."""
 
 
@@ -50,8 +50,8 @@ class Model:
             reminder = f"Your last reply {problem}. Give only the JSON object, and keep it short."
             answer, problem = self._try(question._replace(prompt=f"{question.prompt}\n{reminder}"), read)
         self._failures = self._failures + 1 if problem else 0
-        if self._failures >= _PATIENCE:
-            raise GivenUpError(f"{_PATIENCE} questions in a row got no usable reply, and the last {problem}")
+        if self._failures >= _MOST_FAILURES:
+            raise NoUsableReplyError(f"{_MOST_FAILURES} questions in a row got no usable reply, and the last {problem}")
         return answer
 
     def _try(self, question: Question, read: Callable[[Json], T | None]) -> tuple[T | None, Problem | None]:
@@ -94,7 +94,7 @@ class Model:
 
 
 def _encodable(text: str) -> str:
-    """Providers refuse a whole request for one lone surrogate, which a server makes by cutting an emoji in two."""
+    """The text with lone surrogates escaped, since providers refuse a whole request for one."""
     return text.encode("utf-8", "backslashreplace").decode()
 
 

@@ -35,7 +35,7 @@ BELLWETHER_NAMES = {
 }
 
 
-class _Own(NamedTuple):
+class _CustomPersona(NamedTuple):
     name: str
     prompt: str
 
@@ -48,7 +48,7 @@ class Persona(NamedTuple):
     def from_node(cls, node: Node) -> Persona:
         """A built-in persona's name, or a name and a prompt."""
         if isinstance(node.content, dict):
-            return cls(*node.read(_Own))
+            return cls(*node.read(_CustomPersona))
         try:
             return persona_for(node.text())
         except UsageError as error:
@@ -59,7 +59,7 @@ EVERYONE = tuple(Persona(name, prompt) for name, prompt in BUILT_IN.items())
 
 
 def persona_for(text: str, own: Sequence[Persona] = ()) -> Persona:
-    """By name, or written out as `NAME: PROMPT`."""
+    """The persona that a text names, or writes out as `NAME: PROMPT`."""
     name, _, prompt = (part.strip() for part in text.partition(":"))
     if name and prompt:
         return Persona(name, prompt)
@@ -72,7 +72,7 @@ def persona_for(text: str, own: Sequence[Persona] = ()) -> Persona:
 
 
 def personas_in(texts: Sequence[str], own: Sequence[Persona]) -> tuple[Persona, ...]:
-    """Each text is one that is written out, or names with commas between them."""
+    """The personas in some texts. Each is one that is written out, or names with commas between them."""
     return tuple(persona_for(one, own) for text in texts for one in ([text] if ":" in text else text.split(",")))
 
 

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from seatrial._core.json_values import Json, JsonObject, one_line
 from seatrial._core.text import shorten
 from seatrial._explore.adapters import Question
-from seatrial._explore.outline import outline_of
 from seatrial._explore.personas import Persona
 from seatrial._explore.record import Attempt
+from seatrial._explore.reply_schemas import simplified_schema
 from seatrial._schema.fields import fields
 
 NO_TOOL = "(none)"
@@ -54,7 +54,7 @@ def _signature(tool: JsonObject, longest: int) -> str:
 
 
 def _history(attempts: Sequence[Attempt], longest: int) -> list[str]:
-    """One line of JSON each, so that no answer can pose as a part of the prompt."""
+    """The attempts as one line of JSON each, so that no answer can pose as a part of the prompt."""
 
     def line(attempt: Attempt) -> str:
         text = one_line(attempt.arguments)
@@ -88,7 +88,7 @@ def briefing(
 
 def calls_question(
     persona: Persona,
-    briefed: str,
+    briefing_text: str,
     tool: JsonObject,
     others: Sequence[JsonObject],
     *,
@@ -96,7 +96,7 @@ def calls_question(
     own: Sequence[Attempt],
     most: int,
 ) -> Question:
-    """A visit opens with valid shapes for its own tool. Follow-ups are free: any allowed tool, and any arguments."""
+    """The question that asks for calls: at first valid ones to `tool`, and then any to an allowed tool."""
     most = min(most, _CALLS_A_TURN)
     if own:
         call = _record(
@@ -104,7 +104,9 @@ def calls_question(
         )
         task = f"Follow up with at most {most} new calls, to any of these tools. Give no calls if you have seen enough."
     else:
-        call = _record(tool=_one_of([tool["name"]]), arguments=outline_of(tool.get("inputSchema")), why=_text(120))
+        call = _record(
+            tool=_one_of([tool["name"]]), arguments=simplified_schema(tool.get("inputSchema")), why=_text(120)
+        )
         task = f"Propose at most {most} new calls to {tool['name']}. You will see the answers, and can follow up."
     parts = [
         _definition(tool),
@@ -116,10 +118,10 @@ def calls_question(
         f'{task}\nReply in JSON: {{"calls": [{{"tool": "NAME", "arguments": {{}}, "why": "a few words"}}]}}',
     ]
     schema = _record(calls=_list(call, 0 if own else 1, most))
-    return Question("propose_calls", f"{persona.prompt}\n{briefed}", "\n\n".join(parts), schema)
+    return Question("propose_calls", f"{persona.prompt}\n{briefing_text}", "\n\n".join(parts), schema)
 
 
-def reading_question(tool: JsonObject, calls: Sequence[Attempt]) -> Question:
+def interpretation_question(tool: JsonObject, calls: Sequence[Attempt]) -> Question:
     system = f"You write notes for agents that will use a tool. State only what the calls show. {_ONLY_DATA}"
     task = (
         "Say in one sentence what the tool is for. List the limits and the gotchas that the calls revealed, if any.\n"
@@ -142,7 +144,7 @@ def requests_question(tool: JsonObject, how_many: int) -> Question:
 
 
 def pick_question(tools: Mapping[str, JsonObject], request: str) -> Question:
-    """The catalog comes first and never varies, so that a provider can cache it."""
+    """The question of which tool suits a request. The catalog comes first, so that a provider can cache it."""
     catalog = "\n".join(_signature(tool, 1_000) for tool in tools.values())
     system = f"You are an assistant with these tools. {_ONLY_DATA}\n{catalog}"
     prompt = (

@@ -61,7 +61,7 @@ class Provider:
 
 
 def find_provider(name: ProviderName | None, model: str | None) -> Provider:
-    """A key in the environment never chooses the provider: only the user decides where a server's data goes."""
+    """The named provider, with its address and key. A key alone never chooses where a server's data goes."""
     if name is None:
         hint = "Add --provider ollama (a local model), openai (needs OPENAI_API_KEY) or anthropic (ANTHROPIC_API_KEY)."
         raise UsageError("explore needs a language model, and no provider is set", hint=hint)

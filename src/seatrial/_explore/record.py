@@ -17,10 +17,10 @@ from seatrial._snapshot.model import Snapshot, identity_of
 FORMAT = "seatrial-exploration/1"
 
 _EXAMPLES, _ERRORS = 3, 4  # for each tool
-_PARTICULARS = r"\d+|'[^']*'|\"[^\"]*\""  # two messages that differ only in these are one error
+_VARYING_PARTS = r"\d+|'[^']*'|\"[^\"]*\""  # two messages that differ only in these are one error
 
 # A "tool-error" is a result with isError. A "blocked" call was never sent.
-Outcome = Literal["ok", "tool-error", "protocol-error", "no-answer", "blocked"]
+CallStatus = Literal["ok", "tool-error", "protocol-error", "no-answer", "blocked"]
 Status = Literal["complete", "out-of-budget", "interrupted", "failed"]
 _Record = TypeVar("_Record", bound=NamedTuple)
 
@@ -32,7 +32,7 @@ class Attempt(NamedTuple):
     tool: str
     arguments: JsonObject
     why: str  # the model's words
-    outcome: Outcome
+    outcome: CallStatus
     answer: str  # the start of what the server said, or else our reason
     size: int = 0  # of the whole answer, in characters
     fits_schema: bool | None = None  # None if it could not be judged
@@ -40,8 +40,8 @@ class Attempt(NamedTuple):
     error_code: int | None = None
 
 
-class Reading(NamedTuple):
-    """What the model made of one tool."""
+class Interpretation(NamedTuple):
+    """The model's notes on one tool."""
 
     purpose: str
     limits: list[str]
@@ -88,7 +88,7 @@ class Exploration:
     max_tokens: int
     withheld: dict[str, str]  # by tool, why it may not be called, as in "is marked destructive"
     attempts: list[Attempt] = field(default_factory=list)
-    readings: dict[str, Reading] = field(default_factory=dict)
+    interpretations: dict[str, Interpretation] = field(default_factory=dict)
     picks: list[Pick] = field(default_factory=list)
     turns: list[Turn] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -121,7 +121,7 @@ class Exploration:
     def errors(self, tool: str) -> list[Attempt]:
         """One call for each different error. Those that the schema gave no warning of come first."""
         failed = [call for call in self.calls_to(tool) if call.outcome in ("tool-error", "protocol-error")]
-        distinct = _firsts(failed, lambda call: re.sub(_PARTICULARS, "", call.answer))
+        distinct = _firsts(failed, lambda call: re.sub(_VARYING_PARTS, "", call.answer))
         return sorted(distinct, key=lambda call: not call.fits_schema)[:_ERRORS]
 
     @property
@@ -137,7 +137,7 @@ class Exploration:
             self.notes.append(text)
 
     def stop(self, status: Status, reason: str) -> None:
-        """The first budget that runs out is the reason, but a failure or an interruption outranks it."""
+        """Record why the run is incomplete. A failure or an interruption replaces a spent budget as the reason."""
         if status != "out-of-budget" or self.status == "complete":
             self.status, self.reason = status, reason
 
@@ -155,13 +155,16 @@ class Exploration:
         ]
 
     def mask(self, secrets: Secrets) -> None:
-        """Once more at the end, since a value may prove to be a secret only after it was first seen."""
+        """Mask the whole record again, since a value may prove to be a secret only after it was first seen."""
 
         def masked(record: _Record, *names: str) -> _Record:
             return record._replace(**{name: secrets.mask_json(getattr(record, name)) for name in names})
 
         self.attempts = [masked(attempt, "arguments", "why", "answer") for attempt in self.attempts]
-        self.readings = {name: masked(reading, *Reading._fields) for name, reading in self.readings.items()}
+        self.interpretations = {
+            name: masked(interpretation, *Interpretation._fields)
+            for name, interpretation in self.interpretations.items()
+        }
         self.picks = [masked(pick, "request") for pick in self.picks]
         self.turns = [masked(turn, "system", "prompt", "reply") for turn in self.turns]
         self.notes, self.reason = secrets.mask_json([self.notes, self.reason])
@@ -188,7 +191,7 @@ class Exploration:
                 "estimated": any(turn.estimated for turn in self.turns),
             },
             "tools": [self._tool_dict(name) for name in self.snapshot.tools],
-            "calls": [_stated(attempt) for attempt in self.attempts],
+            "calls": [_without_nulls(attempt) for attempt in self.attempts],
             "selection": {
                 "right": right,
                 "asked": asked,
@@ -196,21 +199,21 @@ class Exploration:
                 "picks": [pick._asdict() for pick in self.picks],
             },
             "notes": self.notes,
-            "turns": [_stated(turn) for turn in self.turns],
+            "turns": [_without_nulls(turn) for turn in self.turns],
         }
 
     def _tool_dict(self, name: str) -> JsonObject:
         entry: JsonObject = {"name": name, "calls": len(self.calls_to(name))}
         if name in self.withheld:
             entry["withheld"] = self.withheld[name]
-        if name in self.readings:
-            entry["interpretation"] = self.readings[name]._asdict()
+        if name in self.interpretations:
+            entry["interpretation"] = self.interpretations[name]._asdict()
         if (score := self.score(name))[1]:
             entry["selection"] = {"right": score[0], "asked": score[1]}
         return entry
 
 
-def _stated(record: NamedTuple) -> JsonObject:
+def _without_nulls(record: NamedTuple) -> JsonObject:
     return {key: value for key, value in record._asdict().items() if value is not None}
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from seatrial._calls.answers import parsed
 from seatrial._core.json_values import Json, JsonObject
 from seatrial._core.text import shorten
-from seatrial._explore.record import Reading
+from seatrial._explore.record import Interpretation
 
 _MOST_ITEMS = 10
 _LONGEST_NAME = 256
@@ -20,7 +20,7 @@ class Proposal(NamedTuple):
 
 
 def read_proposals(value: Json) -> list[Proposal] | None:
-    """An empty list means that the model has seen enough."""
+    """The calls that a reply proposes. An empty list means that the model wants no more."""
     items = _unwrapped(value.get("calls", [value])) if isinstance(value, dict) else value
     if not isinstance(items, list):
         return None
@@ -38,10 +38,12 @@ def _proposal(item: Json) -> Proposal | None:
     return Proposal(tool, arguments or {}, _sentence(item.get("why")))
 
 
-def read_reading(value: Json) -> Reading | None:
+def read_interpretation(value: Json) -> Interpretation | None:
     if not isinstance(value, dict) or not isinstance(value.get("purpose"), str):
         return None
-    return Reading(_sentence(value["purpose"]), _sentences(value.get("limits")), _sentences(value.get("gotchas")))
+    return Interpretation(
+        _sentence(value["purpose"]), _sentences(value.get("limits")), _sentences(value.get("gotchas"))
+    )
 
 
 def read_requests(value: Json) -> list[str] | None:
@@ -54,7 +56,7 @@ def read_pick(value: Json) -> str | None:
 
 
 def _unwrapped(value: Json) -> Json:
-    """Models often put JSON in a string where the value itself belongs."""
+    """The value, parsed if it is a string: models often put JSON in one."""
     return parsed(value) if isinstance(value, str) else value
 
 

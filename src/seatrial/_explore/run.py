@@ -16,16 +16,16 @@ from seatrial._core.json_values import JsonObject
 from seatrial._core.text import count, suggestion
 from seatrial._explore.endpoint import Endpoint
 from seatrial._explore.guard import ANY, Guard
-from seatrial._explore.leaks import unmistakable_in
-from seatrial._explore.model import GivenUpError, Model, OutOfTokensError
+from seatrial._explore.leaks import known_token_forms_in
+from seatrial._explore.model import Model, NoUsableReplyError, OutOfTokensError
 from seatrial._explore.personas import Persona
 from seatrial._explore.prompts import briefing
 from seatrial._explore.providers import Provider, ProviderError
 from seatrial._explore.record import Attempt, Exploration, Problem
+from seatrial._explore.rounds import OutOfCallsError, Rounds
 from seatrial._explore.scenarios import confirmed_scenarios
 from seatrial._explore.selection import measure_selection
 from seatrial._explore.tool_calls import ToolCaller
-from seatrial._explore.tool_sessions import OutOfCallsError, ToolSessions
 from seatrial._protocol.connector import Connector
 from seatrial._protocol.session import Session
 from seatrial._snapshot.capture import require_whole, snapshot_of
@@ -45,7 +45,7 @@ class Plan(NamedTuple):
     call: Sequence[str]
     only: Sequence[str]
     skip: Sequence[str]
-    unprobed: Sequence[str]  # what generated values must not reach, a model must not either; these may name prompts
+    probe_skip: Sequence[str]  # what generated values must not reach, a model must not either; these may name prompts
     rate: float | None
     hosts: Sequence[str]
     folders: Sequence[str]
@@ -72,7 +72,7 @@ def explore_server(connector: Connector, provider: Provider, plan: Plan, listene
     session = connector.connect()
     listings = {"tools": session.list_all("tools")}
     require_whole(session, listings)
-    in_catalog = unmistakable_in([listings["tools"].items, session.instructions])
+    in_catalog = known_token_forms_in([listings["tools"].items, session.instructions])
     connector.server.known_secrets.extend(
         secret for secret in in_catalog if any(map(str.isdigit, secret))
     )  # not user:password@
@@ -97,7 +97,7 @@ def explore_server(connector: Connector, provider: Provider, plan: Plan, listene
 
 
 def _check_names(snapshot: Snapshot, plan: Plan) -> None:
-    """A mistyped name is better found before any token is spent."""
+    """Refuse a glob that names no tool, before any token is spent."""
     if not snapshot.tools:
         raise ServerError("the server lists no tools", hint="`seatrial discover` shows what it does offer.")
     named = {"--call": plan.call, "--only": plan.only, "--skip": plan.skip, "explore.requests": list(plan.requests)}
@@ -108,7 +108,7 @@ def _check_names(snapshot: Snapshot, plan: Plan) -> None:
 
 
 def _why_withheld(tool: JsonObject, session: Session, plan: Plan) -> str | None:
-    if is_named(tool, (*plan.skip, *plan.unprobed)) or (plan.only and not is_named(tool, plan.only)):
+    if is_named(tool, (*plan.skip, *plan.probe_skip)) or (plan.only and not is_named(tool, plan.only)):
         return "was left out of this run"
     # Of two tools with one name, the snapshot holds the first and the connection the last.
     namesake, leave = session.connection.tools.get(tool["name"], tool), Leave(tuple(plan.call))
@@ -156,22 +156,22 @@ class _Run:
     def ask_everything(self) -> None:
         record, plan = self._record, self._plan
         tools = [tool for name, tool in record.snapshot.tools.items() if name not in record.withheld]
-        briefed = briefing(
+        briefing_text = briefing(
             tools,
             instructions=record.snapshot.instructions,
             context=plan.context,
             hosts=plan.hosts,
             folders=self._folders,
         )
-        visits = ToolSessions(record, self._model, self._caller, tools, briefed, self._doing)
+        rounds = Rounds(record, self._model, self._caller, tools, briefing_text, self._doing)
         share = 1 - _SELECTION_SHARE if plan.requests_each else 1
         if tools:
             for done, persona in enumerate(plan.personas, 1):
                 with self._phase(f"the round of {persona.name}", _CALLING_SHARE * share):
-                    visits.make_round(persona, len(plan.personas) - done)
+                    rounds.make_round(persona, len(plan.personas) - done)
             self._require_results()
             with self._phase("the notes", share):
-                visits.interpret()
+                rounds.interpret()
         else:
             record.note("No tool was called, since none is marked read-only. Name those that are safe with --call.")
         if plan.requests_each:
@@ -202,7 +202,7 @@ class _Run:
         except OutOfTokensError:
             budget = count(self._plan.max_tokens, "token")
             self._record.stop("out-of-budget", f"the budget of {budget} did not cover {name}")
-        except GivenUpError as error:
+        except NoUsableReplyError as error:
             self._record.note(f"{name.capitalize()} ended early: {error}.")
 
     def _require_results(self) -> None:

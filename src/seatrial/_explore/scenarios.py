@@ -23,7 +23,7 @@ _LONGEST_ARGUMENTS = 2_000
 def confirmed_scenarios(
     record: Exploration, results: Sequence[tuple[Attempt, Json]], runner: Runner, *, scratch: str, secrets: Secrets
 ) -> list[JsonObject]:
-    """Each candidate is made once more, on a fresh start of the server, as `check` will make it."""
+    """Scenarios for the useful calls that end the same way again on a fresh start, as `check` will make them."""
     candidates = list(_candidates(record, results, scratch, secrets))
     if candidates:
         runner.restart()
@@ -40,8 +40,8 @@ def confirmed_scenarios(
         else:
             scenario["expect"] = "error"
         scenarios.append({key: value for key, value in (*scenario.items(), ("tags", [TAG])) if value})
-    if unsteady := len(candidates) - len(scenarios):
-        record.note(f"{count(unsteady, 'call')} ended differently after a fresh start, and became no scenario.")
+    if differing := len(candidates) - len(scenarios):
+        record.note(f"{count(differing, 'call')} ended differently after a fresh start, and became no scenario.")
     return scenarios
 
 

@@ -1,4 +1,4 @@
-"""Can a model pick the right tool? No tool is called here, so every one takes part, writing ones too."""
+"""Measuring whether a model picks the right tool. Nothing is called, so tools that write take part too."""
 
 from __future__ import annotations
 
@@ -20,7 +20,10 @@ def measure_selection(
     given: Mapping[str, Sequence[str]],
     doing: Callable[[str], None],
 ) -> None:
-    """Every tool gets its first request before any gets a second, so that a budget's end favours none."""
+    """Record the tool that the model picks for each request.
+
+    Every tool gets its first request before any gets a second, so that a budget's end favours none.
+    """
     tools = record.snapshot.tools
     requests = {name: list(given[name]) for name in names if given.get(name)}
     for index in range(max([each, *map(len, requests.values())])):
@@ -28,7 +31,7 @@ def measure_selection(
             if name not in requests:
                 doing(f"writing requests for {name}")
                 written = model.ask(requests_question(tools[name], each), read_requests) or []
-                requests[name] = [request for request in written if not _gives_away(name, request)][:each]
+                requests[name] = [request for request in written if not _names_the_tool(name, request)][:each]
                 if not requests[name]:
                     record.note(f"Tool choice was not measured for {name}: the model wrote no fair request for it.")
             for request in requests[name][index : index + 1]:
@@ -39,6 +42,6 @@ def measure_selection(
                     record.picks.append(pick)
 
 
-def _gives_away(name: str, request: str) -> bool:
-    """A request that spells out `search_notes` tests nothing, while one may well say "search"."""
+def _names_the_tool(name: str, request: str) -> bool:
+    """Whether a request spells out a name such as `search_notes`, and so tests nothing. "search" alone is fine."""
     return bool(re.search(r"[_.-]|[a-z][A-Z]", name)) and name.lower() in request.lower()

@@ -1,4 +1,4 @@
-"""Where proposals become calls: past the guard, to the real server, and into the record with secrets masked."""
+"""Making a proposed call if the guard allows it, and recording it with secrets masked."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from seatrial._core.secrets import Secrets
 from seatrial._core.text import shorten
 from seatrial._explore.guard import Guard
 from seatrial._explore.leaks import leaks_in
-from seatrial._explore.record import Attempt, Exploration, Outcome
+from seatrial._explore.record import Attempt, CallStatus, Exploration
 from seatrial._explore.replies import Proposal
 from seatrial._protocol.failures import what_happened
 from seatrial._schema.validation import SchemaError, is_valid
@@ -30,9 +30,15 @@ class ToolCaller:
         runner: Runner,
         guard: Guard,
         server: ResolvedServer,
-        heard: Callable[[Attempt], None],
+        on_attempt: Callable[[Attempt], None],
     ) -> None:
-        self._record, self._runner, self._guard, self._server, self._heard = record, runner, guard, server, heard
+        self._record, self._runner, self._guard, self._server, self._on_attempt = (
+            record,
+            runner,
+            guard,
+            server,
+            on_attempt,
+        )
         self.results: list[tuple[Attempt, Json]] = []  # whole and unmasked, so they stay out of the record
 
     @property
@@ -40,7 +46,7 @@ class ToolCaller:
         return self._record.max_calls - len(self._record.calls)
 
     def attempt(self, persona: str, proposal: Proposal) -> Attempt | None:
-        """None for a call whose answer is known already."""
+        """Make or block a proposed call, and record it. Gives None for one whose answer is known already."""
         if self._is_repeat(proposal):
             return None
         attempts = self._record.attempts
@@ -59,7 +65,7 @@ class ToolCaller:
             else:
                 attempts[-1] = self._answered(sent, result)
                 self.results.append((attempts[-1], result.call.result))
-        self._heard(attempts[-1])
+        self._on_attempt(attempts[-1])
         return attempts[-1]
 
     def _is_repeat(self, proposal: Proposal) -> bool:
@@ -95,7 +101,7 @@ class ToolCaller:
         )
 
 
-def _outcome(result: Result, secrets: Secrets) -> tuple[Outcome, str]:
+def _outcome(result: Result, secrets: Secrets) -> tuple[CallStatus, str]:
     """The result in the words of the exploration's record, and the text to show the model."""
     if not result.call.answered:
         return "no-answer", secrets.mask(result.complaint)

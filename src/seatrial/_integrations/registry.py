@@ -50,7 +50,7 @@ def _pages(query: str, settings: RegistrySettings) -> Iterator[tuple[list[JsonOb
 
 
 def _page(parameters: dict[str, str], settings: RegistrySettings) -> tuple[list[JsonObject], str]:
-    """Its entries, and the next page's cursor if there is one."""
+    """Fetch one page: its entries, and the next page's cursor if there is one."""
     match _get(parameters, settings):
         case {"servers": list() | None as entries} as document if all(map(_is_entry, entries or ())):
             metadata = document.get("metadata")
@@ -91,7 +91,7 @@ def _host(settings: RegistrySettings) -> str:
 
 
 def vet_commands(server: JsonObject) -> list[str]:
-    """One for each way to run it. What the user must fill in is written <like_this>."""
+    """A command for each way to run a server. What the user must fill in is written <like_this>."""
     ways = ways_to_run(server, lambda label, _: f"<{label}>")
     return [shlex.join(["seatrial", "vet", *_options(entry)]) for _, entry in ways if entry]
 

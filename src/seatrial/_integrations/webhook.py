@@ -70,7 +70,7 @@ def create_webhook_payload(report: Report, source: WebhookSource) -> WebhookPayl
 
 
 def deliver(payload: WebhookPayload, settings: WebhookSettings) -> None:
-    """Raises SeatrialError, whose message names only the host: a webhook's path is often its password."""
+    """Post a payload. An error names only the host, since a webhook's path is often its password."""
     from urllib.parse import urlsplit
 
     failures: list[str] = []

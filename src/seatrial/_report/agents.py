@@ -48,7 +48,7 @@ def _tool(record: Exploration, name: str, tool: JsonObject) -> Iterator[str]:
     yield f"### {code(name)}"
     if description := " ".join(str(tool.get("description") or "").split()):
         yield f"**The server says:** {escaped(shorten(description, 600))}"
-    reading = record.readings.get(name)
+    reading = record.interpretations.get(name)
     if reading and reading.purpose:
         yield f"**Model's interpretation:** {escaped(reading.purpose)}"
     yield from _listed("Parameters", list(_parameters(tool)))

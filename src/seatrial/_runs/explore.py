@@ -96,7 +96,7 @@ def _plan(target: Target, settings: ExploreSettings, outputs: Outputs) -> Plan:
         call=settings.call,
         only=settings.only,
         skip=settings.skip,
-        unprobed=target.config.section("probe", ProbeSettings).skip,
+        probe_skip=target.config.section("probe", ProbeSettings).skip,
         rate=settings.rate,
         hosts=settings.allow_hosts,
         folders=settings.allow_paths,

@@ -1,4 +1,4 @@
-"""The loop: each persona visits each tool, proposes calls, sees the real answers and follows up."""
+"""The rounds of calls: for each tool, a persona proposes calls, sees the real answers and follows up."""
 
 from __future__ import annotations
 
@@ -8,24 +8,27 @@ from seatrial._calls.permissions import is_read_only
 from seatrial._core.json_values import JsonObject
 from seatrial._explore.model import Model
 from seatrial._explore.personas import Persona
-from seatrial._explore.prompts import calls_question, reading_question
+from seatrial._explore.prompts import calls_question, interpretation_question
 from seatrial._explore.record import Attempt, Exploration
-from seatrial._explore.replies import read_proposals, read_reading
+from seatrial._explore.replies import read_interpretation, read_proposals
 from seatrial._explore.tool_calls import ToolCaller
 from seatrial._schema.fields import fields
 
 _TURNS = 3
-_FEWEST_CALLS, _MOST_CALLS = 2, 6  # in one visit, while the budget lasts
-_RECALLED = 4  # earlier calls to this tool, and again to the others
+_FEWEST_CALLS, _MOST_CALLS = 2, 6  # to one tool in one round, while the budget lasts
+_EARLIER_CALLS = 4  # earlier calls to this tool, and again to the others
 _CALLS_READ = 12
 
 
 class OutOfCallsError(Exception):
-    """A tool is still to be visited, and no call is left."""
+    """A tool has not been tried yet, and no call is left."""
 
 
-def in_visiting_order(tools: Sequence[JsonObject]) -> list[JsonObject]:
-    """What needs no input comes first, as it yields ids; then what writes, so that there is something to read."""
+def in_calling_order(tools: Sequence[JsonObject]) -> list[JsonObject]:
+    """The tools in the order to call them: readers with no input, writers, other readers, then destructive ones.
+
+    The first yield ids, and the writers give the later readers something to read.
+    """
 
     def rank(tool: JsonObject) -> int:
         if not is_read_only(tool):
@@ -36,31 +39,37 @@ def in_visiting_order(tools: Sequence[JsonObject]) -> list[JsonObject]:
     return sorted(tools, key=rank)
 
 
-class ToolSessions:
+class Rounds:
     def __init__(
         self,
         record: Exploration,
         model: Model,
         caller: ToolCaller,
         tools: Sequence[JsonObject],
-        briefed: str,
+        briefing_text: str,
         doing: Callable[[str], None],
     ) -> None:
-        self._record, self._model, self._caller, self._briefed, self._doing = record, model, caller, briefed, doing
-        self._tools = in_visiting_order(tools)
+        self._record, self._model, self._caller, self._briefed, self._doing = (
+            record,
+            model,
+            caller,
+            briefing_text,
+            doing,
+        )
+        self._tools = in_calling_order(tools)
 
     def make_round(self, persona: Persona, rounds_after: int) -> None:
-        """Calls are shared out so that even a small budget reaches every tool before any gets a second persona."""
+        """Let one persona try each tool, with a share of the calls that lets even a small budget reach them all."""
         for index, tool in enumerate(self._tools):
             left, tools_left = self._caller.calls_left, len(self._tools) - index
             if left <= 0:
                 raise OutOfCallsError
             fair = left // (tools_left + rounds_after * len(self._tools))
-            self._visit(persona, tool, max(1, min(max(fair, _FEWEST_CALLS), _MOST_CALLS, left // tools_left)))
+            self._try_tool(persona, tool, max(1, min(max(fair, _FEWEST_CALLS), _MOST_CALLS, left // tools_left)))
 
-    def _visit(self, persona: Persona, tool: JsonObject, allowance: int) -> None:
+    def _try_tool(self, persona: Persona, tool: JsonObject, allowance: int) -> None:
         others = [other for other in self._tools if other is not tool]
-        earlier = self._recalled(tool["name"])
+        earlier = self._earlier_calls(tool["name"])
         own: list[Attempt] = []
         for _ in range(_TURNS):
             self._doing(f"{persona.name} tries {tool['name']}")
@@ -77,21 +86,21 @@ class ToolSessions:
             if len(own) == known:
                 return
 
-    def _recalled(self, name: str) -> list[Attempt]:
+    def _earlier_calls(self, name: str) -> list[Attempt]:
         """The latest answer of a few other tools, for the ids in them, and what was tried on this one."""
         latest = {call.tool: call for call in self._record.calls if call.tool != name and call.outcome == "ok"}
-        return _ends(list(latest.values()), _RECALLED) + self._record.calls_to(name)[-_RECALLED:]
+        return _first_and_last(list(latest.values()), _EARLIER_CALLS) + self._record.calls_to(name)[-_EARLIER_CALLS:]
 
     def interpret(self) -> None:
-        """Only a tool that was really called gets notes, since there is nothing else to base them on."""
+        """Ask the model for notes on each tool that was really called."""
         for tool in self._tools:
             if calls := self._record.calls_to(tool["name"]):
                 self._doing(f"writing notes on {tool['name']}")
                 distinct = list({(call.outcome, call.answer): call for call in calls}.values())
-                shown = _ends(distinct, _CALLS_READ) if len(calls) > _CALLS_READ else calls
-                if reading := self._model.ask(reading_question(tool, shown), read_reading):
-                    self._record.readings[tool["name"]] = reading
+                shown = _first_and_last(distinct, _CALLS_READ) if len(calls) > _CALLS_READ else calls
+                if interpretation := self._model.ask(interpretation_question(tool, shown), read_interpretation):
+                    self._record.interpretations[tool["name"]] = interpretation
 
 
-def _ends(calls: list[Attempt], most: int) -> list[Attempt]:
+def _first_and_last(calls: list[Attempt], most: int) -> list[Attempt]:
     return calls if len(calls) <= most else calls[: most // 2] + calls[-(most // 2) :]

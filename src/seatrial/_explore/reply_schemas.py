@@ -16,16 +16,16 @@ _MOST_CHOICES = 50
 _MOST_ITEMS = 5  # a small model would fill a list until its tokens run out
 
 
-def outline_of(schema: Json) -> JsonObject:
+def simplified_schema(schema: Json) -> JsonObject:
     document = Document(schema)
     if not isinstance(schema, dict) or is_too_deep(schema) or expansion_problems(document):
         return {"type": "object"}
-    outliner = _Outliner(document)
-    options = [outliner.shape(variant, "object", 0) for variant in variants_of(document, [schema])[:5]]
+    simplifier = _Simplifier(document)
+    options = [simplifier.shape(variant, "object", 0) for variant in variants_of(document, [schema])[:5]]
     return _any_of(options) or {"type": "object"}
 
 
-class _Outliner:
+class _Simplifier:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._room = _MOST_NODES
