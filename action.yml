@@ -29,6 +29,9 @@ inputs:
     description: With strict, an added tool or prompt is breaking.
   probe:
     description: Whether to call read-only tools, and compare their answers and latency. By default the config decides.
+  sandbox:
+    description: Whether to run the server in the sandbox. On Linux this installs bubblewrap, and on GitHub's runners it allows user namespaces.
+    default: "false"
   shard:
     description: Of several servers, check only this share, as I/N.
   args:
@@ -123,6 +126,13 @@ runs:
       run: |
         "${ACTION_PYTHON:-python3}" -I "$GITHUB_ACTION_PATH/action/install.py"
 
+    - id: sandbox
+      name: Set up the sandbox
+      if: ${{ inputs.sandbox == 'true' }}
+      shell: bash
+      run: |
+        bash "$GITHUB_ACTION_PATH/action/sandbox.sh"
+
     - id: check
       name: Check the server
       shell: bash
@@ -140,6 +150,7 @@ runs:
         INPUT_MIN_SEVERITY: ${{ inputs.min-severity }}
         INPUT_POLICY: ${{ inputs.policy }}
         INPUT_PROBE: ${{ inputs.probe }}
+        INPUT_SANDBOX: ${{ inputs.sandbox }}
         INPUT_SHARD: ${{ inputs.shard }}
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_FORMAT: ${{ inputs.format }}

@@ -46,6 +46,12 @@ def given(name: str) -> str:
     return os.environ.get(f"INPUT_{name.upper().replace('-', '_')}", "").strip()
 
 
+def switch(name: str) -> bool | None:
+    if (value := given(name).lower()) not in ("", "true", "false"):
+        raise InputError(f"{name} should be true or false")
+    return value == "true" if value else None
+
+
 def words_of(name: str) -> list[str]:
     """Quotes group words. On Windows a backslash is part of a path."""
     try:
@@ -57,10 +63,10 @@ def words_of(name: str) -> list[str]:
 def arguments(reports: dict[str, Path]) -> list[str]:
     words = ["check", "--fail-on-drift", *(f"{flag}={given(name)}" for name, flag in _OPTIONS.items() if given(name))]
     words += [f"--report={format}:{path}" for format, path in reports.items()]
-    if probe := given("probe").lower():
-        if probe not in ("true", "false"):
-            raise InputError("probe should be true or false")
-        words.append("--probe" if probe == "true" else "--no-probe")
+    if (probe := switch("probe")) is not None:
+        words.append("--probe" if probe else "--no-probe")
+    if switch("sandbox"):
+        words.append("--sandbox")
     words += words_of("args")
     if given("server-args") and not given("server-command"):
         raise InputError("server-args needs server-command")

@@ -1,8 +1,10 @@
 import functools
+import os
+import sys
 
 import pytest
 
-from support import Notes, Scripted, run_seatrial
+from support import ROOT, Notes, Scripted, run_seatrial, unavailable
 
 
 def pytest_collection_modifyitems(items):
@@ -31,3 +33,17 @@ def bare_notes(tmp_path):
 def notes(bare_notes):
     bare_notes.configure()
     return bare_notes
+
+
+@pytest.fixture
+def bubblewrap(monkeypatch):
+    """Put the bubblewrap that .ci/run installs on PATH, ahead of the system's."""
+    from seatrial._transport.sandbox import SandboxError, find_bubblewrap
+
+    if sys.platform != "linux":
+        pytest.skip("the sandbox needs Linux")
+    monkeypatch.setenv("PATH", str(ROOT / ".cache" / "bubblewrap" / "bin"), prepend=os.pathsep)
+    try:
+        find_bubblewrap()
+    except SandboxError as error:
+        unavailable(error.message)

@@ -93,6 +93,7 @@ def test_inputs_reach_no_shell_and_the_server_sees_none(action, scripted, tmp_pa
         ({}, "there is no baseline"),
         ({"fail_on_severity": "fatal"}, "fatal"),
         ({"probe": "yes"}, "probe should be true or false"),
+        ({"sandbox": "maybe"}, "sandbox should be true or false"),
         ({"args": "--call 'a"}, "args has a quote that is not closed"),
         ({"working_directory": "absent"}, "working-directory is not a folder"),
         ({"output_dir": "a\nresult=passed"}, "should each be one line"),
@@ -148,3 +149,25 @@ def test_the_pre_commit_hooks_run_a_check_that_needs_its_baseline(cli, scripted)
     assert (program, pass_filenames, cli(*words, "--", *scripted()).code) == ("seatrial", False, 4)
     cli("baseline", "save", "--", *scripted())
     assert cli(*words, "--", *scripted()).code == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the step does nothing elsewhere")
+@pytest.mark.parametrize(
+    ("version", "runner", "expected"),
+    [("0.9.0", "github-hosted", ["conda", "sudo"]), ("0.11.0", "github-hosted", ["sudo"]), ("0.12", "self-hosted", [])],
+)
+def test_the_sandbox_step_does_only_what_the_runner_lacks(action, tmp_path, monkeypatch, version, runner, expected):
+    (programs := tmp_path / "bin").mkdir()
+    (log := tmp_path / "log").touch()
+    scripts = {"bwrap": f"echo bubblewrap {version}", "sysctl": "echo 1", "sudo": f"echo sudo >>{log}"}
+    for name, script in (scripts | dict.fromkeys(("conda", "micromamba"), f"echo conda >>{log}")).items():
+        (programs / name).write_text(f"#!/bin/sh\n{script}\n")
+        (programs / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(programs), prepend=":")
+    monkeypatch.setenv("GITHUB_PATH", str(tmp_path / "path"))
+    monkeypatch.setenv("RUNNER_ENVIRONMENT", runner)
+
+    process, _ = action("sandbox")
+
+    assert (process.returncode, log.read_text().split()) == (0, expected), process.stderr
+    assert (tmp_path / "path").exists() == ("conda" in expected)

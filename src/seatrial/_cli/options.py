@@ -82,7 +82,8 @@ def _refuse_near_miss(name: str, known: Iterable[str]) -> None:
     """Refuse a mistyped option of ours, which would otherwise be handed to the server in silence."""
     import difflib
 
-    if close := difflib.get_close_matches(name, list(known), n=1, cutoff=0.85):
+    # Servers that drive a browser take --no-sandbox.
+    if name != "--no-sandbox" and (close := difflib.get_close_matches(name, list(known), n=1, cutoff=0.85)):
         hint = f"Did you mean {close[0]}? If it is meant for the server, put the server's command after --."
         raise UsageError(f"there is no option {name}", hint=hint)
 
@@ -232,7 +233,8 @@ def server_words(name: str) -> list[str]:
         *(("--env", f"{variable}={value}") for variable, value in flags.env.items()),
     ]
     words = [word for option, value in given if value for word in (option, str(value))]
-    words += ["--sandbox"] if context.params.get("sandbox") else []
+    words += ["--sandbox"] if flags.sandbox else []
+    words += [word for folder in flags.writable for word in ("--writable", folder)]
     return [console.masked(word) for word in (*words, *(("--", *flags.words) if flags.words else ()))]
 
 
@@ -258,6 +260,10 @@ server_options = bundle(
     click.Option(["--server", "name"], multiple=True, metavar="NAME", help="One server of those that a config lists."),
     click.Option(["--env"], multiple=True, metavar="NAME=VALUE", help="A variable for the server. Repeatable."),
     click.Option(["--cwd"], metavar="DIR", help="The server's working directory."),
+    click.Option(["--sandbox"], is_flag=True, help="Let it change no real file, and give it no network. Linux only."),
+    click.Option(
+        ["--writable"], multiple=True, metavar="DIR", help="A folder that the sandbox lets it change. Repeatable."
+    ),
     click.Option(["--timeout"], type=float, metavar="SECONDS", help="For each wait. [default: 30]"),
     click.Option(
         ["--protocol"],

@@ -18,7 +18,7 @@ from seatrial._config.targets import one_target
 from seatrial._runs.record import run_record
 
 # Of the options for a server, those that only a run of our own has a use for.
-_NOT_FOR_A_PROXY = ("protocol", "trace", "sandbox", "writable")
+_NOT_FOR_A_PROXY = ("protocol", "trace")
 
 
 class _RecordCommand(ServerCommand):

@@ -61,6 +61,9 @@ def draft_config(server: Server | None, preset: str, folder: Path = Path()) -> D
         server = replace(server, cwd=os.path.relpath(server.cwd or ".", folder))
     elif server and server.cwd and Path(server.cwd).resolve().is_relative_to(folder.resolve()):
         server = replace(server, cwd=os.path.relpath(server.cwd, folder).removesuffix(os.curdir))
+    if server:
+        writable = [path if os.path.isabs(path) else os.path.relpath(path, folder) for path in server.writable]
+        server = replace(server, writable=writable)
     variables = _Variables()
     sections = [
         _HEAD,
@@ -96,6 +99,10 @@ def _server_lines(server: Server, variables: _Variables) -> list[str]:
             lines += [f"{title}:", *(f"  {_scalar(name)}: {value}" for name, value in entries.items())]
     optional = {"cwd": server.cwd and os.fspath(server.cwd), "transport": server.transport, "protocol": server.protocol}
     lines += [f"{name}: {_scalar(str(value))}" for name, value in optional.items() if value]
+    if server.sandbox:
+        lines.append("sandbox: true")
+    if server.writable:
+        lines.append(f"writable: [{', '.join(_scalar(os.fspath(path)) for path in server.writable)}]")
     return [*lines, f"{f'timeout: {server.timeout:g}':<22}# seconds, for each wait"]
 
 

@@ -29,6 +29,8 @@ class ServerSettings(NamedTuple):
     timeout: float | None = None
     protocol: str | None = None
     oauth: OAuthSettings | None = None
+    sandbox: bool = False
+    writable: tuple[str, ...] = ()
 
     def validate(self) -> None:
         if self.protocol is not None:
@@ -52,6 +54,7 @@ class ServerSettings(NamedTuple):
             headers=self.headers,
             timeout=ResolvedServer.timeout if self.timeout is None else self.timeout,
             protocol=self.protocol,
+            sandbox=self.sandbox,
         )
 
 

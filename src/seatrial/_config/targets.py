@@ -42,6 +42,8 @@ class ServerFlags(NamedTuple):
     protocol: str | None = None
     mcp_config: Path | None = None
     name: str | None = None
+    sandbox: bool = False
+    writable: tuple[str, ...] = ()
 
     @property
     def names_a_server(self) -> bool:
@@ -196,6 +198,8 @@ def _from_config(config: Config, node: Node | None, flags: ServerFlags) -> Resol
         cwd=None if cwd == Path() else cwd,
         timeout=server.timeout if settings.timeout is None else settings.timeout,
         protocol=settings.protocol,
+        sandbox=settings.sandbox,
+        writable=tuple(map(config.resolve, settings.writable)),
     )
     return with_credentials(_with_flags(server, flags), settings.oauth)
 
@@ -224,6 +228,8 @@ def _from_host(entry: HostEntry, flags: ServerFlags) -> ResolvedServer:
 
 
 def _with_flags(server: ResolvedServer, flags: ServerFlags) -> ResolvedServer:
+    if flags.writable and not (flags.sandbox or server.sandbox):
+        raise UsageError("--writable is for the sandbox, which is off", hint="Add --sandbox, or leave it out.")
     replaced = {name.lower() for name in flags.headers}
     kept = {name: value for name, value in server.headers.items() if name.lower() not in replaced}
     return replace(
@@ -234,4 +240,6 @@ def _with_flags(server: ResolvedServer, flags: ServerFlags) -> ResolvedServer:
         transport=flags.transport or server.transport,
         timeout=server.timeout if flags.timeout is None else flags.timeout,
         protocol=flags.protocol or server.protocol,
+        sandbox=flags.sandbox or server.sandbox,
+        writable=(*server.writable, *map(os.path.expanduser, flags.writable)),
     )

@@ -12,7 +12,7 @@ from seatrial._core.json_values import JsonObject
 from seatrial._core.text import listing
 from seatrial._protocol.capabilities import HOST, checked_names, declaration
 from seatrial._protocol.connection import Call, Connection
-from seatrial._protocol.failures import what_happened
+from seatrial._protocol.failures import evidence_for, what_happened
 from seatrial._protocol.handshake import (
     HandshakeError,
     legacy_session,
@@ -25,6 +25,7 @@ from seatrial._protocol.revisions import LEGACY, MODERN, NEWEST, NEWEST_LEGACY, 
 from seatrial._protocol.session import Session
 from seatrial._protocol.throttling import is_throttled, retried, retried_call
 from seatrial._transport.frames import Exchange
+from seatrial._transport.launchers import sandbox_obstacle
 from seatrial._transport.refusals import RefusedError, refusal_of
 from seatrial._transport.server import ResolvedServer, Server, TransportName
 from seatrial._transport.stdio import StdioTransport
@@ -274,6 +275,13 @@ class Connector:
         return HandshakeError(probe, f"initialize is refused in favour of {NEWEST}, but {trouble}", hint=hint)
 
     def _failure(self, call: Call) -> SeatrialError:
+        if (
+            self.server.sandbox
+            and not call.answered
+            and (obstacle := sandbox_obstacle(self.server, evidence_for(call)))
+        ):
+            cause, fix = obstacle
+            return UnreachableError("\n  ".join((cause, *evidence_for(call).splitlines())), hint=fix)
         if call.exchange is not None and not versions_offered(call):
             speaks_json_rpc = call.answered and call.exchange.status in (404, 405)
             if not speaks_json_rpc and (refusal := refusal_of(self.server, call.exchange)):

@@ -10,9 +10,10 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import IO, Protocol, Self
 
-from seatrial._core.errors import UnreachableError
+from seatrial._core.errors import SeatrialError, UnreachableError
 
 # Inherited by every descendant, so that even a daemon that has left the tree can be recognised.
 _MARKER = "SEATRIAL_PROCESS"
@@ -20,13 +21,84 @@ _HAS_PROC = sys.platform == "linux" and os.path.isdir("/proc/self")
 _KILL_WAIT = 2.0  # a killed process is gone at once, unless the kernel holds it
 
 _live: set[ProcessTree] = set()
+_cleanups: list[Cleanup] = []
 _stopping = threading.Event()
+
+
+class Process(Protocol):
+    """What is needed of Popen."""
+
+    @property
+    def pid(self) -> int: ...
+    @property
+    def returncode(self) -> int | None: ...
+    @property
+    def stdin(self) -> IO[bytes] | None: ...
+    @property
+    def stdout(self) -> IO[bytes] | None: ...
+    @property
+    def stderr(self) -> IO[bytes] | None: ...
+    def wait(self) -> int: ...
+    def send_signal(self, number: int, /) -> None: ...
+    def terminate(self) -> None: ...
+
+
+Spawn = Callable[[Sequence[str], Mapping[str, str], str | None], Process]
+
+
+def spawn(argv: Sequence[str], env: Mapping[str, str], cwd: str | None) -> Process:
+    """Start a process in a group of its own, with a pipe for each stream."""
+    return subprocess.Popen(
+        argv,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        bufsize=0,
+        cwd=cwd,
+        env=env,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+    )
+
+
+class Cleanup:
+    """Steps that run once, last first: on closing, or else when the run is stopped, whichever thread holds them."""
+
+    def __init__(self) -> None:
+        self._steps: list[Callable[[], object]] = []
+        self._closing = threading.RLock()  # so that the end of the run waits for a thread that is half-way through
+        self._closed = False
+        _cleanups.append(self)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def callback(self, step: Callable[[], object]) -> None:
+        self._steps.append(step)
+        if self._closed:
+            self.close()
+            raise UnreachableError("the run was interrupted")
+
+    def close(self) -> None:
+        with self._closing, contextlib.ExitStack() as stack:
+            self._closed = True
+            stack.callback(self._forget)
+            for step in self._steps:
+                stack.callback(step)
+            self._steps.clear()
+
+    def _forget(self) -> None:
+        with contextlib.suppress(ValueError):
+            _cleanups.remove(self)
 
 
 class ProcessTree:
     """A process in a group of its own, and its descendants."""
 
-    def __init__(self, argv: Sequence[str], env: Mapping[str, str], cwd: str | None) -> None:
+    def __init__(self, argv: Sequence[str], env: Mapping[str, str], cwd: str | None, start: Spawn = spawn) -> None:
         self.exited = threading.Event()
         self.exited_at = 0.0
         self._marker = os.urandom(8).hex()
@@ -38,17 +110,7 @@ class ProcessTree:
         try:
             if _stopping.is_set():
                 raise UnreachableError("the run was interrupted")
-            self.process = subprocess.Popen(
-                argv,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                bufsize=0,
-                cwd=cwd,
-                env={**env, _MARKER: self._marker},
-                start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-            )
+            self.process = start(argv, {**env, _MARKER: self._marker}, cwd)
         except Exception:
             _live.discard(self)
             raise
@@ -61,6 +123,11 @@ class ProcessTree:
         self.process.wait()
         self.exited_at = time.monotonic()
         self.exited.set()
+
+    def wait(self) -> int:
+        """The first process's exit code, once it has one."""
+        self.exited.wait()
+        return self.process.returncode or 0
 
     def descendants(self) -> list[int]:
         """The living processes that the server started. Off Linux, ask once before it exits, or they are lost."""
@@ -129,7 +196,7 @@ class ProcessTree:
         if self._pid:
             with contextlib.suppress(OSError):
                 if sys.platform == "win32":
-                    self.process.kill()
+                    self.process.terminate()
                 else:
                     os.killpg(self._pid, number)
         for pid in descendants:
@@ -155,3 +222,6 @@ def stop_everything() -> None:
     for tree in trees:
         tree.exited.wait(max(0.0, deadline - time.monotonic()))
         tree.kill()
+    for cleanup in _cleanups[::-1]:
+        with contextlib.suppress(SeatrialError):
+            cleanup.close()

@@ -15,6 +15,9 @@ from seatrial._core.text import suggestion
 TransportName = Literal["stdio", "streamable-http", "sse"]
 TRANSPORTS = ("stdio", "streamable-http", "sse")
 _LONGEST_TIMEOUT = 86_400
+WITHOUT_SANDBOX = (
+    "If the server's data is throwaway, go without the sandbox: `seatrial fuzz` takes --disposable in its place."
+)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -34,6 +37,8 @@ class Server:
     roots: Sequence[str] = ()  # the folders that the server gets when it asks for them
     client_cert: str | os.PathLike[str] | None = None  # a PEM file, which may hold the key too
     client_key: str | os.PathLike[str] | None = None
+    sandbox: bool = False  # run the command under bubblewrap, where it changes no real file and has no network
+    writable: Sequence[str | os.PathLike[str]] = ()  # folders where its writes are real all the same
 
     def __post_init__(self) -> None:
         if bool(self.command) == bool(self.url):
@@ -59,6 +64,7 @@ class Server:
             raise UsageError(
                 f"the timeout must be above 0 and at most {_LONGEST_TIMEOUT:,} seconds", hint="The default is 30."
             )
+        self._check_sandbox()
         if self.url:
             check_url(self.url, "the server's")
         for name, value in self.headers.items():
@@ -69,6 +75,13 @@ class Server:
                     f"the value of the header {name} holds a line break or a character outside ASCII",
                     hint="Check it for pasted quotes or a stray newline.",
                 )
+
+    def _check_sandbox(self) -> None:
+        if isinstance(self.writable, str | os.PathLike):
+            raise UsageError("a server's writable must be a list of folders", hint="Put the folder in a list.")
+        if self.sandbox and self.url:
+            hint = f"Give the command that serves it over stdio, if there is one.\n{WITHOUT_SANDBOX}"
+            raise UsageError("the sandbox has no network, so it cannot hold a server at a URL", hint=hint)
 
     def _hold_paths_as_text(self) -> None:
         command, *args = (
@@ -90,6 +103,7 @@ class ResolvedServer(Server):
     # Beside the values that look secret. The list grows during a run, as tokens are issued.
     known_secrets: list[str] = field(default_factory=list, compare=False)
     withheld: frozenset[str] = frozenset()  # the variables of ours that its process does not inherit
+    overlay: Any = None  # an Overlay that the sandbox uses for every start; otherwise each has a fresh one
 
     @classmethod
     def of(cls, server: Server) -> Self:

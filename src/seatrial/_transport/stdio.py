@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import errno
-import os
 import select
 import signal
 import sys
@@ -15,12 +13,10 @@ from queue import SimpleQueue
 from typing import IO
 
 from seatrial._core import limits
-from seatrial._core.errors import UnreachableError
-from seatrial._core.secrets import PROVIDER_KEYS
 from seatrial._transport.frames import StdoutReader
+from seatrial._transport.launch import Launch
 from seatrial._transport.lines import LimitError, Lines
-from seatrial._transport.processes import ProcessTree
-from seatrial._transport.server import ResolvedServer, Server
+from seatrial._transport.server import Server
 from seatrial._transport.transcript import Transcript
 from seatrial._transport.transport import Transport
 
@@ -55,14 +51,8 @@ class StdioTransport(Transport):
         self._closed = False
 
     def open(self) -> None:
-        server = self.server
-        withheld = ResolvedServer.of(server).withheld.union(PROVIDER_KEYS)
-        env = {name: value for name, value in os.environ.items() if name not in withheld} | dict(server.env)
-        cwd = None if server.cwd is None else os.fspath(server.cwd)
-        try:
-            self.tree = ProcessTree([resolve_command(server.command, env), *server.args], env, cwd)
-        except (OSError, ValueError) as error:
-            raise cannot_start(server, cwd, error) from None
+        self.launch = Launch(self.server)
+        self.tree = self.launch.tree
         self.opened_at = time.monotonic()
         self.record("event", b"process started")
         self._drains = [threading.Thread(target=job, daemon=True) for job in (self._read_stdout, self._read_stderr)]
@@ -140,7 +130,7 @@ class StdioTransport(Transport):
                 self.tree.terminate()
                 self.exit_code(_EXIT_WAIT)
         finally:
-            self.tree.kill()
+            self.launch.close()
         for thread in self._drains:
             thread.join(_DRAIN_WAIT)
         ending = "was ended by seatrial" if self.stopped_by_us else describe_exit(self.exit_code())
@@ -248,36 +238,3 @@ def describe_exit(code: int | None) -> str:
         return f"was killed by {signal.Signals(-code).name}"
     except ValueError:
         return f"was killed by signal {-code}"
-
-
-def resolve_command(command: str, env: Mapping[str, str]) -> str:
-    """The program to start. Windows finds only .exe files by itself, and npx is npx.cmd."""
-    if os.name != "nt":
-        return command
-    import shutil
-
-    return shutil.which(command, path=env.get("PATH")) or command
-
-
-def cannot_start(server: Server, cwd: str | None, error: OSError | ValueError) -> UnreachableError:
-    command = server.command
-    if cwd is not None and not os.path.isdir(cwd):
-        return UnreachableError(
-            f"cannot start {command}: its working directory {cwd} does not exist", hint="Check --cwd or server.cwd."
-        )
-    is_file = os.path.isfile(os.path.join(cwd or "", server.command))
-    code = error.errno if isinstance(error, OSError) else None
-    interpreter = {".py": "python", ".js": "node", ".mjs": "node", ".sh": "sh"}.get(os.path.splitext(command)[1])
-    by_interpreter = f"Name its interpreter, as in: {interpreter or 'python'} {command}"
-    if code == errno.ENOENT and not is_file:
-        cause, hint = "command not found", "Check its spelling, and that it is installed and on PATH."
-    elif code == errno.ENOENT and os.path.dirname(server.command):
-        cause, hint = "the interpreter on its #! line was not found", by_interpreter
-    elif code in (errno.ENOENT, errno.EACCES, errno.ENOEXEC) and is_file:
-        cause, hint = (
-            "it is not an executable on PATH" if code == errno.ENOENT else "it is not executable",
-            by_interpreter,
-        )
-    else:
-        cause, hint = str(getattr(error, "strerror", error)), "Check the command, its arguments and its environment."
-    return UnreachableError(f"cannot start {command}: {cause}", hint=hint)

@@ -12,10 +12,11 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from seatrial._behaviour.traffic.recorder import Recorder, Side
+from seatrial._transport.launch import Launch, cannot_start, resolve_command
+from seatrial._transport.processes import Process
 from seatrial._transport.server import ResolvedServer
-from seatrial._transport.stdio import cannot_start, resolve_command
 
-STDIN, STDOUT = 0, 1
+STDIN, STDOUT, STDERR = 0, 1, 2
 CHUNK = 65_536
 _QUIET_WAIT = 0.5  # for more output after the server's exit, when a child of its own holds the pipe open
 _PR_SET_PDEATHSIG = 1  # from Linux's prctl.h
@@ -26,7 +27,25 @@ def proxy_stdio(server: ResolvedServer, recorder: Recorder, signals: Iterable[in
 
     Returns its exit code, which is negative for a signal.
     """
-    process = _start(server)
+    if not server.sandbox:
+        process = _start(server)
+        return _relay(process, process.wait, recorder, signals)
+    with contextlib.closing(Launch(server)) as launch:
+        log = threading.Thread(target=_copy_stderr, args=(launch.tree.process,), daemon=True)
+        log.start()
+        code = _relay(launch.tree.process, launch.tree.wait, recorder, signals)
+    log.join(_QUIET_WAIT)
+    return code
+
+
+def _copy_stderr(process: Process) -> None:
+    assert process.stderr
+    with contextlib.suppress(OSError), process.stderr as pipe:
+        while chunk := pipe.read(CHUNK):
+            write_all(STDERR, chunk)
+
+
+def _relay(process: Process, wait: Callable[[], int], recorder: Recorder, signals: Iterable[int]) -> int:
     assert process.stdin
     assert process.stdout
     requests = _Pump("client", STDIN, os.dup(process.stdin.fileno()), recorder)
@@ -36,7 +55,7 @@ def proxy_stdio(server: ResolvedServer, recorder: Recorder, signals: Iterable[in
     with _passing_on(signals, process):
         requests.start()
         replies.start()
-        code = process.wait()
+        code = wait()
     replies.finish()
     return code
 
@@ -75,7 +94,7 @@ def _dying_with_us() -> Callable[[], object] | None:
 
 
 @contextlib.contextmanager
-def _passing_on(signals: Iterable[int], process: subprocess.Popen[bytes]) -> Iterator[None]:
+def _passing_on(signals: Iterable[int], process: Process) -> Iterator[None]:
     def pass_on(number: int, _frame: object) -> None:
         if sys.platform != "win32":  # where the console has told the server already
             process.send_signal(number)

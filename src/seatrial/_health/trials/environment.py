@@ -22,6 +22,7 @@ from seatrial._health.trials.shutdown import die_in_mid_request
 from seatrial._health.trials.step_runner import StepRunner
 from seatrial._health.trials.steps import failure_findings
 from seatrial._health.trials.tools import ToolTrials
+from seatrial._health.trials.waiting import stdio_of
 from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import what_happened
 from seatrial._protocol.session import Session
@@ -122,7 +123,8 @@ def _start(pool: ServerPool, variant: Server) -> Era | Call:
 def _moved_findings(pool: ServerPool, era: Era, folder: str) -> Iterator[Finding]:
     """Report files made, or tools lost, in the other folder. Root can write there, where a user would fail."""
     given = " ".join((*pool.server.args, *pool.server.env.values()))
-    if created := sorted(name for name in os.listdir(folder) if name not in given):
+    overlay = stdio_of(era.session.connection).launch.overlay
+    if created := sorted(name for name in (overlay.names if overlay else os.listdir)(folder) if name not in given):
         message = "the server writes into whatever folder it is started in"
         yield WORKING_DIRECTORY.finding(message, evidence=visible(f"created: {listing(created)}"))
     elif "tools" in era.listings and len(era.items("tools")) < len(pool.first_era.items("tools")):
