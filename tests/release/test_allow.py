@@ -5,31 +5,19 @@ from dataclasses import replace
 
 import pytest
 
+from release import accepted, server
 from seatrial._config.file import Config
 from seatrial._config.settings import CheckSettings
-from seatrial._drift.accept import accept_changes
-from seatrial._drift.acceptances import with_reason
 from seatrial._drift.bump import bump_between, next_version
 from seatrial._drift.deprecation import notice_in
-from seatrial._drift.diff import diff_snapshots
 from seatrial._report.formats import FORMATS, Context, render
 from seatrial._runs.diff import compare
-from seatrial._snapshot.model import create_snapshot
 from seatrial._snapshot.storage import load_snapshot, save_snapshot
 from support import tool
 
 
-def server(*tools, version="1.0.0", **rest):
-    return create_snapshot(server_name="s", server_version=version, tools=tools, **rest)
-
-
 def limited(most, description="Does one thing well.", **more):
     return server(tool("search", description, limit={"type": "integer", "maximum": most}, **more))
-
-
-def accepted(baseline, current, reason, *ids):
-    chosen = [found for found in diff_snapshots(baseline, current).findings if not ids or found.id in ids]
-    return with_reason(baseline, accept_changes(baseline, current, chosen), chosen, reason)
 
 
 def saved(baseline, current):

@@ -9,15 +9,17 @@ from typing import Any
 import click
 
 from seatrial._cli import console, options
+from seatrial._cli.each_server import Done, each_server
 from seatrial._cli.options import ServerCommand, ServerSource
 from seatrial._cli.output import Output, format_option, report_options
 from seatrial._cli.snapshots import show_snapshot, tool_option
 from seatrial._config.flags import CheckFlags, Parallelism
+from seatrial._config.targets import Target
+from seatrial._core.report import RunReport
 from seatrial._core.text import count
-from seatrial._report.formats import format_json
 from seatrial._report.terminal import add_findings
 from seatrial._runs.baseline import load_baseline
-from seatrial._runs.baseline_changes import run_accept, run_compare, run_save
+from seatrial._runs.baseline_changes import pending_changes, run_accept, run_compare, run_save
 
 
 @click.group()
@@ -74,7 +76,7 @@ def compare(
     """
     with output.reporting_errors():
         source, baseline = _with_file_word(source, baseline)
-        outcome = run_compare(source.target(baseline), judging._replace(**flags))
+        outcome = run_compare(source.targets(baseline), judging._replace(**flags))
     output.emit(outcome)
     return outcome.code
 
@@ -95,7 +97,7 @@ def accept(
     dry_run: bool,
     baseline: Path | None,
     format: str,
-) -> None:
+) -> int:
     """Take the last check's changes into the baseline: all of them, or only those named.
 
     An ID is as `check` prints it, and may hold * for any text. The server is captured afresh if flags name
@@ -105,11 +107,17 @@ def accept(
       seatrial baseline accept --reason "Release 2.0"
       seatrial baseline accept tool.added:export --reason "New tool"
     """
-    target = source.target(baseline)
-    report = run_accept(target, ids, reason=reason, against=against, dry_run=dry_run)
-    if format == "json":
-        console.write(format_json(report), exact=True)
-        return
+    targets = source.targets(baseline)
+    pending = pending_changes(targets, ids, against)
+
+    def act(target: Target) -> Done:
+        report = run_accept(target, pending[target], ids, reason=reason, dry_run=dry_run)
+        return Done(lambda: _show_accepted(target, report, dry_run), report.to_dict())
+
+    return each_server(targets, format, act)
+
+
+def _show_accepted(target: Target, report: RunReport, dry_run: bool) -> None:
     page = console.page_for()
     add_findings(page, report.findings)
     page.gap()
@@ -120,7 +128,7 @@ def accept(
     page.add(
         f"{done}{f', and leave {left:,}' if left and dry_run else f'; {left:,} left' if left else ''}."
         if report.findings
-        else "There is nothing to accept."
+        else f"There is nothing to accept{f' for {target.name}' * bool(target.name)}."
     )
     console.write(page.text() + "\n")
 

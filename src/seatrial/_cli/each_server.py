@@ -9,9 +9,9 @@ from typing import NamedTuple
 from seatrial._cli import console
 from seatrial._config.targets import Target
 from seatrial._core.errors import SeatrialError, UsageError
-from seatrial._core.escapes import indented
 from seatrial._core.json_values import JsonObject
 from seatrial._core.text import listing
+from seatrial._report.escaping import json_text
 from seatrial._runs.exit_codes import EXIT_ERROR
 
 
@@ -44,7 +44,7 @@ def each_server(targets: Sequence[Target], format: str, act: Callable[[Target], 
         rows.append(done.data if is_lone else {"target": target.name, **done.data})
         codes.append(done.code)
     if format == "json":
-        console.write(indented(rows[0] if is_lone else {"servers": rows}), exact=True)
+        console.write(json_text(rows[0] if is_lone else {"servers": rows}), exact=True)
     return max(codes)
 
 

@@ -86,7 +86,8 @@ def _item(group: Group, entry: Entry) -> Iterator[str]:
         yield f"  - In: {', '.join(map(code, names))}{group.more_members}"
     else:
         yield f"- {_headline(entry)}"
-    if found.family == "input" and found.witness and len(witness := one_line(found.witness)) <= _LONGEST_WITNESS:
+    witness = one_line(found.witness) if found.family == "input" and found.witness is not None else ""
+    if 0 < len(witness) <= _LONGEST_WITNESS:
         yield f"  - No longer valid{f' for {code(found.name)}' * group.is_fold}: {code(witness)}"
     if found.reason:
         yield f"  - Why: {_sentence(' '.join(found.reason.split()))}"

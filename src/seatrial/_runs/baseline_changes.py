@@ -3,12 +3,13 @@
 import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from seatrial._config.flags import CheckFlags, Parallelism
 from seatrial._config.grading import matches
 from seatrial._config.targets import Target
 from seatrial._core.errors import FileError, SeatrialError, UsageError
-from seatrial._core.files import read_bytes
+from seatrial._core.files import ConflictError, read_bytes
 from seatrial._core.findings import Finding
 from seatrial._core.report import Check, RunReport, joined
 from seatrial._core.text import suggestion
@@ -31,6 +32,7 @@ from seatrial._runs.docs import refresh_written_docs
 from seatrial._runs.exit_codes import Outcome, check_outcome
 from seatrial._runs.many_servers import Progress, run_targets
 from seatrial._runs.masking import masked
+from seatrial._snapshot.conflicts import Conflict, read_conflict
 from seatrial._snapshot.model import SECTIONS, FullSnapshot, identity_of, items_of
 from seatrial._snapshot.released_masks import respelled_snapshot
 from seatrial._snapshot.storage import load_snapshot, save_snapshot
@@ -62,6 +64,9 @@ def run_save(
 def _save(target: Target, *, probe: bool, call: tuple[str, ...], rate: float | None, force: bool) -> RunReport:
     previous, notes = _previous(target, force)
     snapshot = capture_twice(target)
+    if isinstance(previous, Conflict):
+        previous = previous.resolved(snapshot)
+        notes.append("Resolved the merge conflict, with the reasons and shapes of both sides. Mark it with `git add`.")
     if previous is not None:
         previous = respelled_snapshot(previous, snapshot, target.server)
     notes += [
@@ -97,7 +102,7 @@ def _save(target: Target, *, probe: bool, call: tuple[str, ...], rate: float | N
     )
 
 
-def _previous(target: Target, force: bool) -> tuple[FullSnapshot | None, list[str]]:
+def _previous(target: Target, force: bool) -> tuple[FullSnapshot | Conflict | None, list[str]]:
     """The baseline that a save replaces, and notes.
 
     A file that cannot be read may be a newer baseline, or no baseline at all, so only `force` replaces it.
@@ -105,15 +110,22 @@ def _previous(target: Target, force: bool) -> tuple[FullSnapshot | None, list[st
     if not target.baseline_path.exists():
         return None, []
     try:
-        return load_snapshot(target.baseline_path), []
+        try:
+            return load_snapshot(target.baseline_path), []
+        except ConflictError as conflict:
+            return read_conflict(target.baseline_path, conflict.text), []
     except FileError as error:
         if force or not read_bytes(target.baseline_path).strip():
             return None, [f"The old file could not be read: {error.message}"]
         raise FileError(error.message, hint="To replace it all the same, add --force.") from None
 
 
-def run_compare(target: Target, flags: CheckFlags) -> Outcome:
-    """Compare the last check's capture with the baseline."""
+def run_compare(targets: Sequence[Target], flags: CheckFlags) -> Outcome:
+    """Compare each server's capture from the last check with its baseline."""
+    return run_targets(targets, lambda target: _compare(target, flags), None, None)
+
+
+def _compare(target: Target, flags: CheckFlags) -> Outcome:
     settings = flags.settings(target.config)
     baseline, last = load_baseline(target), state.last_capture(target)
     then, now = state.last_origin(target), state.current_origin(target)
@@ -127,36 +139,81 @@ def run_compare(target: Target, flags: CheckFlags) -> Outcome:
     return check_outcome(report, settings)
 
 
+class Pending(NamedTuple):
+    """The changes that one server's baseline can take."""
+
+    baseline: FullSnapshot
+    report: RunReport  # from the baseline to a capture or, if `is_taken`, from a ref to the baseline
+    is_taken: bool = False  # the baseline has the changes, and lacks only their reason
+
+
+def pending_changes(
+    targets: Sequence[Target], ids: Sequence[str], against: str | None
+) -> dict[Target, Pending | SeatrialError]:
+    """What each server has to accept, or why that is not known. Raises UsageError for an id that none of them has."""
+    pending: dict[Target, Pending | SeatrialError] = {}
+    for target in targets:
+        try:
+            pending[target] = _pending(target) if against is None else _without_reason(target, against)
+        except SeatrialError as error:
+            pending[target] = error
+    if len(known := [one for one in pending.values() if isinstance(one, Pending)]) == len(targets):
+        listed = [found.id for one in known for found in one.report.findings]
+        for pattern in ids:
+            if not any(matches(pattern, id) for id in listed):
+                raise UsageError(
+                    f"there is no change with the id {pattern!r}", hint=suggestion(pattern, listed, "changes")
+                )
+    return pending
+
+
 @masked
-def run_accept(
-    target: Target, ids: Sequence[str], *, reason: str, dry_run: bool, against: str | None = None
-) -> RunReport:
-    """Take all changes, or the named ones, into the baseline. The report holds those that were taken."""
-    if against is not None:
-        return _give_reason(target, against, ids, reason=reason, dry_run=dry_run)
+def _pending(target: Target) -> Pending:
     baseline = load_baseline(target)
     current, notes = _capture_to_accept(target, baseline)
     baseline = _respelled(target, baseline, current)
-    report = all_changes(baseline, current)
-    chosen = _chosen(report.findings, ids) if ids else report.findings
-    if chosen:
-        accepted = baseline
-        if current.shapes:
-            from seatrial._behaviour.probe.changes import accept_answers
+    return Pending(baseline, joined(all_changes(baseline, current), RunReport(notes=notes)))
 
-            accepted = accept_answers(baseline, current, chosen)
-        accepted = accept_changes(accepted, current, chosen)
+
+def _without_reason(target: Target, against: str) -> Pending:
+    before, baseline = load_against(target, against), load_baseline(target)
+    report, reasons = all_changes(before, baseline), Reasons(before, baseline, baseline)
+    lacking = tuple(found for found in report.findings if not reasons.of(found))
+    return Pending(baseline, replace(report, findings=lacking), is_taken=True)
+
+
+@masked
+def run_accept(
+    target: Target, pending: Pending | SeatrialError, ids: Sequence[str], *, reason: str, dry_run: bool
+) -> RunReport:
+    """Take all changes, or the named ones, into the baseline. The report holds those that were taken."""
+    if isinstance(pending, SeatrialError):
+        raise pending
+    accepted, report, is_taken = pending
+    assert report.before is not None
+    assert report.after is not None
+    if is_taken and not reason.strip() and not dry_run:
+        raise UsageError("--against gives a reason to changes that have none", hint="Add --reason TEXT.")
+    named = {found.id for found in report.findings if not ids or any(matches(one, found.id) for one in ids)}
+    chosen = tuple(found for found in report.findings if found.id in named)
+    left = [found for found in report.findings if found.id not in named]
+    notes = report.notes
+    if chosen and not is_taken:
+        accepted = _with_changes(accepted, report.after, chosen)
+    if chosen and not dry_run:
         if reason.strip():
-            accepted = with_reason(baseline, accepted, chosen, reason)
-        if not dry_run:
-            save_snapshot(accepted, target.baseline_path)
-            notes += refresh_written_docs(target, accepted)
-    return replace(
-        report,
-        findings=chosen,
-        notes=(*report.notes, *notes),
-        details={"remaining": len(report.findings) - len(chosen)},
-    )
+            accepted = with_reason(report.before, accepted, chosen, reason, left if is_taken else ())
+        save_snapshot(accepted, target.baseline_path)
+        notes += refresh_written_docs(target, accepted)
+    return replace(report, findings=chosen, notes=notes, details={"remaining": len(left)})
+
+
+def _with_changes(baseline: FullSnapshot, current: FullSnapshot, chosen: Sequence[Finding]) -> FullSnapshot:
+    if current.shapes:
+        from seatrial._behaviour.probe.changes import accept_answers
+
+        baseline = accept_answers(baseline, current, chosen)
+    return accept_changes(baseline, current, chosen)
 
 
 def _respelled(target: Target, baseline: FullSnapshot, capture: FullSnapshot) -> FullSnapshot:
@@ -167,20 +224,6 @@ def _respelled(target: Target, baseline: FullSnapshot, capture: FullSnapshot) ->
         with contextlib.suppress(SeatrialError):  # its variables need not be set
             server = target.server
     return respelled_snapshot(baseline, capture, server)
-
-
-def _give_reason(target: Target, against: str, ids: Sequence[str], *, reason: str, dry_run: bool) -> RunReport:
-    """Record a reason for the changes since a ref that the baseline took without one."""
-    if not reason.strip() and not dry_run:
-        raise UsageError("--against gives a reason to changes that have none", hint="Add --reason TEXT.")
-    before, baseline = load_against(target, against), load_baseline(target)
-    report, reasons = all_changes(before, baseline), Reasons(before, baseline, baseline)
-    lacking = tuple(found for found in report.findings if not reasons.of(found))
-    chosen = _chosen(lacking, ids) if ids else lacking
-    left = [found for found in lacking if found not in chosen]
-    if chosen and not dry_run:
-        save_snapshot(with_reason(before, baseline, chosen, reason, left), target.baseline_path)
-    return replace(report, findings=chosen, details={"remaining": len(left)})
 
 
 def _capture_to_accept(target: Target, baseline: FullSnapshot) -> tuple[FullSnapshot, tuple[str, ...]]:
@@ -231,11 +274,3 @@ def _foreign_capture(then: state.Origin, now: state.Origin) -> UsageError:
     else:
         difference = "against another baseline"
     return UsageError(f"the last check was made {difference}", hint=_CHECK_AGAIN)
-
-
-def _chosen(findings: Sequence[Finding], patterns: Sequence[str]) -> tuple[Finding, ...]:
-    for pattern in patterns:
-        if not any(matches(pattern, found.id) for found in findings):
-            hint = suggestion(pattern, (found.id for found in findings), "changes")
-            raise UsageError(f"there is no change with the id {pattern!r}", hint=hint)
-    return tuple(found for found in findings if any(matches(pattern, found.id) for pattern in patterns))
