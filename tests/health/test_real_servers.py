@@ -1,5 +1,6 @@
 """Current servers pass without a warning, and two old releases show their known faults."""
 
+import sys
 from pathlib import Path
 
 import pytest
@@ -41,6 +42,18 @@ def test_the_typescript_sdk_passes_in_both_eras():
     script, modules = Path(__file__).parent / "typescript_stdio.cjs", real_servers.node_modules()
 
     assert problems(Server(command="node", args=[str(script)], env={"NODE_PATH": str(modules)}), probe=True) == []
+
+
+@pytest.mark.parametrize("is_http", [False, True])
+@pytest.mark.parametrize("script", ["python_features.py", "typescript_features.cjs"])
+def test_the_sdks_pass_with_an_app_a_form_a_mirrored_header_and_a_log(script, is_http):
+    command, path = sys.executable if script.endswith(".py") else "node", str(Path(__file__).parent / script)
+    env = {"NODE_PATH": str(real_servers.node_modules())}
+    if is_http:
+        with real_servers.listening([command, path], env=env) as url:
+            assert problems(url, probe=True) == []
+    else:
+        assert problems(Server(command=command, args=[path], env=env), probe=True) == []
 
 
 def test_server_everything_of_november_2025_lingers():

@@ -5,6 +5,7 @@ It speaks one dialect: "json" or "events" (2025-11-25 with sessions), "stateless
 """
 
 import base64
+import copy
 import gzip
 import itertools
 import json
@@ -52,6 +53,9 @@ def error(code, text, id=None, **data):
 class Faulty:
     def __init__(self, dialect="json", *faults, tool=TOOL):
         self.dialect, self.faults, self.tool = dialect, set(faults), tool
+        if self.has("mirrors"):
+            self.tool = copy.deepcopy(tool)
+            self.tool["inputSchema"]["properties"]["text"]["x-mcp-header"] = "Text"
         self.sessions = {}
         self._count = itertools.count(1)
 
@@ -114,13 +118,15 @@ class Faulty:
             or (self.has("origin-prefix") and origin.startswith("http://localhost"))
             or (self.has("origin-like-host") and origin == f"http://{request.headers['host']}")
         )
-        return None if allowed else (403, b"", {})
+        return None if allowed else (500 if self.has("origin-500") else 400 if self.has("origin-400") else 403, b"", {})
 
     def by_credentials(self, request):
         if self.has("api-key"):
             return None if request.headers.get("x-api-key") else (401, b"", {})
         if request.headers.get("authorization") == TOKEN:
             return None
+        if request.headers.get("authorization") and self.has("any-token", "token-500", "token-403"):
+            return None if self.has("any-token") else (500 if self.has("token-500") else 403, b"", {})
         if self.has("oauth", "metadata-missing", "metadata-wrong-resource", "metadata-elsewhere"):
             origin = "https://metadata.invalid" if self.has("metadata-elsewhere") else request.server.origin
             return 401, b"", {"www_authenticate": f'Bearer resource_metadata="{origin}{METADATA}"'}
@@ -246,12 +252,19 @@ class Faulty:
             return 400, error(
                 -32022, "Unsupported version", message["id"], supported=[MODERN], requested=str(requested)
             )
-        if (encoded := re.fullmatch(r"=\?base64\?(.*)\?=", name or "")) and not self.has("no-base64"):
-            name = base64.b64decode(encoded[1]).decode()
+        if f"{META}clientCapabilities" not in meta and not self.has("meta-unchecked"):
+            return 200 if self.has("meta-200") else 400, error(-32602, "Invalid _meta", message["id"])
+        name = name if self.has("no-base64") else decoded(name)
         agrees = (headers.get("mcp-method"), headers.get("mcp-protocol-version")) == (message["method"], version)
         named = params.get("name", params.get("uri"))
         agrees = agrees and (name == named or not isinstance(named, str) or self.has("name-unchecked"))
-        return None if agrees or self.has("unchecked") else (400, error(-32020, "Header mismatch", message["id"]))
+        if self.has("mirrors") and not self.has("param-unchecked") and isinstance(params.get("arguments"), dict):
+            sent, text = headers.get("mcp-param-text"), params["arguments"].get("text")
+            agrees = agrees and (
+                not isinstance(text, str) or text == (sent if self.has("param-no-base64") else decoded(sent))
+            )
+        code = -32600 if self.has("mismatch-code") else -32020
+        return None if agrees or self.has("unchecked") else (400, error(code, "Header mismatch", message["id"]))
 
     def new_session(self):
         name = uuid.uuid4().hex
@@ -326,6 +339,11 @@ class Faulty:
             return error(-32601, "Method not found", message["id"])
         stamp = {"resultType": "complete", "_meta": {f"{META}serverInfo": INFO}} if modern else {}
         return {"jsonrpc": "2.0", "id": message["id"], "result": {**result, **stamp}}
+
+
+def decoded(header):
+    encoded = re.fullmatch(r"=\?base64\?(.*)\?=", header or "")
+    return base64.b64decode(encoded[1]).decode() if encoded else header
 
 
 def is_message(value):

@@ -72,6 +72,13 @@ TOO_LARGE = register(
     fix="List fewer items, in pages of a moderate size.",
     spec="2025-11-25/server/utilities/pagination",
 )
+CACHE_SCOPE = register(
+    "catalog.cache-scope",
+    Severity.WARNING,
+    why="A shared cache would hand one user's pages of a private list to another.",
+    fix="Give every page of a list the same cacheScope.",
+    spec="2026-07-28/server/utilities/caching#interaction-with-pagination",
+)
 
 
 def declared_findings(session: Session, listings: Mapping[str, Listing], evidence: str = "") -> Iterator[Finding]:
@@ -97,6 +104,7 @@ def _list_findings(session: Session, key: str, listed: Listing, evidence: str) -
         yield from undeclared_findings(session, key, listed.items)
     elif listed.failure is None:
         yield from _size_findings(method, listed)
+        yield from _scope_findings(method, listed)
     elif _has_other_cause(last, key):
         return
     elif listed.unsupported:
@@ -145,6 +153,13 @@ def _size_findings(method: str, listed: Listing) -> Iterator[Finding]:
     elif size > cap.value:
         message = f"a page of {method} has {size:,} bytes, and {cap.client} takes {cap.value:,}"
         yield TOO_LARGE.finding(message, key=method, evidence=reply_evidence(largest))
+
+
+def _scope_findings(method: str, listed: Listing) -> Iterator[Finding]:
+    pages = {str(page.result.get("cacheScope")): page for page in listed.pages if is_modern(page.revision)}
+    if {"public", "private"} <= pages.keys():
+        evidence = reply_evidence(pages["public"], "/result/cacheScope")
+        yield CACHE_SCOPE.finding(f"some pages of {method} are public, and some private", key=method, evidence=evidence)
 
 
 def _has_other_cause(call: Call, key: str) -> bool:

@@ -7,11 +7,13 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from seatrial._core.findings import Finding, Severity
-from seatrial._core.json_values import Json, one_line
+from seatrial._core.json_values import JsonObject, one_line
 from seatrial._core.rules import Evidence, judge, register, rule
 from seatrial._core.text import listing, quote_bytes, shorten, visible
 from seatrial._health.catalog.surrogates import lone_surrogates
 from seatrial._health.evidence import join_lines, quote_at, quote_near
+from seatrial._health.notifications import notification_findings
+from seatrial._health.questions import question_findings, undeclared_request
 from seatrial._health.replies import (
     calls_real_tool,
     describe_mismatches,
@@ -20,13 +22,14 @@ from seatrial._health.replies import (
 )
 from seatrial._health.stdout import excerpt
 from seatrial._protocol.connection import Call, Connection, Received
-from seatrial._protocol.revisions import META, NEWEST_LEGACY, is_modern
+from seatrial._protocol.revisions import NEWEST_LEGACY, is_modern
 from seatrial._protocol.shapes import message_problems
 from seatrial._transport.frames import Flaw, Frame
 
 _RESPONSES = "2025-11-25/basic#responses"
 _MOST_JUDGED = 500  # of a flood on one connection
-_NEEDS = {"sampling/createMessage": "sampling", "elicitation/create": "elicitation", "roots/list": "roots"}
+_RETIRED_CODES = (-32002, -32042)
+_RESERVED_CODES = range(-32099, -32022)  # for the specification, which has not yet given them a meaning
 
 ENVELOPE = register(
     "wire.envelope",
@@ -63,26 +66,13 @@ UNASKED_REPLY = register(
     fix="Never answer a message that has no id.",
     spec="2025-11-25/basic#notifications",
 )
-PROGRESS = register(
-    "wire.progress",
+ERROR_CODE = register(
+    "wire.error-code",
     Severity.WARNING,
-    why="Clients match progress to a request by its token, and report an error for a token that they did not send.",
-    fix="Send progress only with the request's own _meta.progressToken, untouched, and let the number rise.",
-    spec="2025-11-25/basic/utilities/progress",
-)
-UNDECLARED_REQUEST = register(
-    "wire.undeclared-request",
-    Severity.WARNING,
-    why="A client refuses a request for something that it did not declare, and in 2026-07-28 takes none at all.",
-    fix="Check the client's capabilities before asking. In 2026-07-28, return an input_required result instead.",
-    spec="2025-11-25/basic/lifecycle#operation",
-)
-SUBSCRIPTION = register(
-    "wire.subscription-id",
-    Severity.BREAKING,
-    why="Clients match a subscription's notifications to it by this id, and wait in vain for its acknowledgement.",
-    fix=f"Put the id of the listen request in _meta, under {META}subscriptionId.",
-    spec="2026-07-28/basic/patterns/subscriptions#acknowledgment",
+    why="The specification keeps the codes from -32020 to -32099 for itself, and clients act on their meanings.",
+    fix="Use -32602 for a missing resource, and a code outside -32768 to -32000 for an error of your own. With "
+    "-32021, name what is missing in data.requiredCapabilities.",
+    spec="2026-07-28/basic#error-codes",
 )
 LONE_SURROGATE = register(
     "wire.lone-surrogate",
@@ -115,6 +105,7 @@ def message_findings(connections: Sequence[Connection]) -> Iterator[Finding]:
         for stray in sorted(strays, key=lambda stray: stray.frame.at)[:_MOST_JUDGED]:
             yield from _stray_findings(connection, stray)
         yield from _incoming_findings(connection)
+        yield from question_findings([connection])
         yield from judge(connection)
         for frame in connection.transport.frames:
             if frame.message is not None:
@@ -172,11 +163,28 @@ def _reply_findings(call: Call, own: list[Received]) -> Iterator[Finding]:
             evidence=_quoted(reply, problems[0].pointer),
             severity=severity_of(problems),
         )
+    elif (
+        is_modern(call.revision)
+        and is_modern(call.connection.revision)
+        and call.error
+        and (problem := _code_problem(call.error))
+    ):
+        message = f"{call.method} gets error {call.error['code']}, {problem}"
+        yield ERROR_CODE.finding(message, key=str(call.error["code"]), evidence=_quoted(reply, "/error/code"))
     # The catalog and result rules point into the items and results that they own.
     if b"\\ud" in reply.frame.raw.lower() and not calls_real_tool(call) and not call.method.endswith("/list"):
         for half in lone_surrogates(reply.message)[:1]:
             message = f"the reply to {call.method} holds a lone surrogate at {visible(shorten(half.pointer))}"
             yield LONE_SURROGATE.finding(message, evidence=half.excerpt)
+
+
+def _code_problem(error: JsonObject) -> str:
+    code, data = error.get("code"), error.get("data")
+    if code == -32021 and not (isinstance(data, dict) and isinstance(data.get("requiredCapabilities"), dict)):
+        return "without an object in data.requiredCapabilities"
+    if code in _RETIRED_CODES:
+        return "which only older revisions have"
+    return "which is reserved" if code in _RESERVED_CODES else ""
 
 
 def _stray_findings(connection: Connection, stray: Received) -> Iterator[Finding]:
@@ -222,43 +230,20 @@ def _reply_to_our_reply(connection: Connection, surplus: Received) -> Finding | 
 
 def _incoming_findings(connection: Connection) -> Iterator[Finding]:
     revision = connection.revision or NEWEST_LEGACY
-    reached = {one_line(token): float("-inf") for call in connection.calls if (token := _token_of(call)) is not None}
-    listens = [call for call in connection.calls if call.method == "subscriptions/listen"]
+    notifications = []
     for received in connection.incoming[:_MOST_JUDGED]:
         message, evidence = received.message, _quoted(received, "/method")
-        method, params = visible(shorten(str(message["method"]), 80)), message.get("params", {})
+        method = visible(shorten(str(message["method"]), 80))
         if problems := message_problems(message, revision):
             text = f"the server's {method} is not valid: {describe_mismatches(problems)}"
             yield OWN_MESSAGE.finding(text, key=method, evidence=_quoted(received, problems[0].pointer))
         elif "id" in message and method.startswith("notifications/"):
             yield OWN_MESSAGE.finding(f"the server's {method} has an id", key=method, evidence=_quoted(received))
         elif "id" in message and is_modern(revision):
-            yield UNDECLARED_REQUEST.finding(f"the server sends {method} in {revision}", key=method, evidence=evidence)
-        elif method in _NEEDS and _NEEDS[method] not in connection.capabilities:
-            text = f"the server sends {method} to a client that did not declare {_NEEDS[method]}"
-            yield UNDECLARED_REQUEST.finding(text, key=method, evidence=evidence)
-        elif method == "notifications/progress":
-            yield from _progress_findings(params, reached, _quoted(received, "/params/progressToken"))
-        elif method == "notifications/subscriptions/acknowledged":
-            named = {"id": params.get("_meta", {}).get(f"{META}subscriptionId")}
-            if not any(listen.has_own_id(named) for listen in listens):
-                yield SUBSCRIPTION.finding("an acknowledgement does not name its listen request", evidence=evidence)
-
-
-def _token_of(call: Call) -> Json:
-    params = call.message.get("params")
-    return params.get("_meta", {}).get("progressToken") if isinstance(params, dict) else None
-
-
-def _progress_findings(params: Json, reached: dict[str, float], evidence: str) -> Iterator[Finding]:
-    token = one_line(params["progressToken"])
-    if token not in reached:
-        message = f"progress comes with the token {visible(shorten(token, 60))}, which no request carried"
-        yield PROGRESS.finding(message, key="token", evidence=evidence)
-    elif params["progress"] < reached[token]:
-        yield PROGRESS.finding("progress goes backwards", key="order", evidence=evidence)
-    else:
-        reached[token] = params["progress"]
+            yield undeclared_request.finding(f"the server sends {method} in {revision}", key=method, evidence=evidence)
+        elif "id" not in message:
+            notifications.append(received)
+    yield from notification_findings(connection, notifications)
 
 
 def _quoted(received: Received, pointer: str = "/id") -> str:

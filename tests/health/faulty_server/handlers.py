@@ -4,6 +4,7 @@ import os
 import sys
 import time
 
+import features
 import tools
 from switches import on, setting
 
@@ -53,7 +54,8 @@ def handle(message):
     except RefusalError as refusal:
         code, text, *data = refusal.args
         replies = [error(None if on("error-without-id") else request_id, code, text, **dict(data))]
-    return [*_asides(request_id, method, params), *_mangled(replies, method)]
+    messages = [*_asides(request_id, method, params), *_mangled(replies, method)]
+    return messages[::-1] if on("late-progress") else messages
 
 
 def _notified(method, params):
@@ -103,7 +105,12 @@ def _asides(request_id, method, params):
 
     if method == "subscriptions/listen" and not on("no-listen"):
         meta = {} if on("listen-without-id") else {f"{META}subscriptionId": request_id}
-        return own("notifications/subscriptions/acknowledged", {"_meta": meta, "notifications": {}})
+        acknowledgement = own("notifications/subscriptions/acknowledged", {"_meta": meta, "notifications": {}})
+        kind = "prompts" if on("ignores-filter") else "tools"
+        change = own(f"notifications/{kind}/list_changed", {} if on("change-without-id") else {"_meta": meta})
+        if on("notifies-early"):
+            return change + acknowledgement
+        return acknowledgement + change * on("notifies", "ignores-filter", "change-without-id")
     if method != "tools/call":
         return []
     if tools.has_turned() and not state.get("announced"):
@@ -113,7 +120,13 @@ def _asides(request_id, method, params):
         return own("notifications/message", {"level": "WARN", "message": "called"})
     if on("asks-undeclared"):
         return own("roots/list", {}, id=request_id)
-    token = params.get("_meta", {}).get("progressToken")
+    meta = params.get("_meta", {})
+    is_modern, level = f"{META}protocolVersion" in meta, meta.get(f"{META}logLevel")
+    if on("logs-always") or (on("logs-any-level") and level) or (on("logs") and (level or not is_modern)):
+        return own("notifications/message", {"level": level if on("logs") and level else "info", "data": "called"})
+    if not is_modern and params.get("name") == "echo" and (form := features.form(state["capabilities"])):
+        return own(**form, id="form")
+    token = meta.get("progressToken")
     if token is None:
         return []
     return own("notifications/progress", {"progressToken": str(token) if on("token-changed") else token, "progress": 1})
@@ -137,6 +150,17 @@ def _answer(method, params):
         return _answer_legacy(method, params)
     if version != MODERN and not on("any-version"):
         raise RefusalError(-32022, "Unsupported protocol version", ("data", {"supported": [MODERN]}))
+    capabilities = params["_meta"].get(f"{META}clientCapabilities", {} if on("meta-unchecked") else None)
+    if capabilities is None or (on("needs-client-info") and f"{META}clientInfo" not in params["_meta"]):
+        raise RefusalError(-32603 if on("meta-internal-error") else -32602, "Invalid _meta")
+    state["capabilities"] = capabilities
+    if method == "tools/call" and params.get("name") == "echo" and "inputResponses" not in params:
+        if on("vague-capability"):
+            raise RefusalError(-32021, "Missing capability", ("data", {"requiredCapabilities": ["sampling"]}))
+        if form := features.form(capabilities):
+            return {"resultType": "input_required", "inputRequests": {"form": form}}
+    if method == "ping" and on("modern-ping"):
+        return {"resultType": "complete"}
     if method == "subscriptions/listen" and not on("no-listen"):
         return None
     if on("demands-discovery") and method != "server/discover" and "discovered" not in state:
@@ -149,11 +173,14 @@ def _answer(method, params):
         return None
     if on("modern-missing-fields") and method != "server/discover":
         return result
-    return {**result, "resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+    return {**result, "resultType": "complete", "ttlMs": 0, "cacheScope": "public" if "cursor" in params else "private"}
 
 
 def _capabilities():
     declared = {} if on("tools-undeclared") else {"tools": {"listChanged": True}}
+    if on("declares-tasks"):
+        tasks = {"list": {}, "cancel": {}, "requests": {"tools": {"call": {}}}}
+        return declared | {"tasks": tasks, "extensions": {features.TASKS: {}}}
     if on("declares-subscribe"):
         return declared | {"resources": {"subscribe": True}}
     return declared | {name: {} for name in ("logging", "resources", "prompts") if on(f"declares-{name}")}
@@ -168,6 +195,8 @@ def _answer_legacy(method, params):
         state["poisoned"] = True
     if method == "server/discover" and on("probe-ignored"):
         return None
+    if method == "logging/setLevel" and on("sets-level"):
+        return {}
     if method == "ping" and not on("no-ping"):
         return None if on("ping-ignored") else {"status": "ok"} if on("ping-not-empty") else {}
     return _answer_either(method, params, modern=False)
@@ -191,11 +220,14 @@ def _initialize(params):
         agreed = MODERN
     result = {"protocolVersion": "1.0" if on("made-up-version") else agreed, "capabilities": _capabilities()}
     state["capable"] = bool(params["capabilities"])
+    state["capabilities"] = params["capabilities"]
     instructions = {"instructions": "Notes \ud83d"} if on("surrogate") else {}
     return result | instructions | ({} if on("no-server-info") else {"serverInfo": INFO})
 
 
 def _answer_either(method, params, *, modern):
+    if on("declares-tasks") and (result := features.task_answer(method, params)):
+        return result
     if method == "tools/list":
         return _list_tools(params, modern=modern)
     if method == "tools/call":
@@ -205,6 +237,11 @@ def _answer_either(method, params, *, modern):
         if on("needs-arguments") and "arguments" not in params:
             crash("KeyError: 'arguments'")
         return tools.call(params["name"], params.get("arguments", {}), crash, _refuse)
+    if method.startswith("tasks/") and on("declares-tasks"):
+        code = features.task_refusal(state["capabilities"], modern=modern)
+        raise RefusalError(code, "No", ("data", {"requiredCapabilities": {"extensions": {features.TASKS: {}}}}))
+    if method == "resources/read" and params["uri"] == features.APP:
+        return _refuse("Resource not found") if on("app-missing") else features.app()
     if method.startswith("resources/") and on("no-resources"):
         return _unknown(method)
     if method == "resources/list" and on("declares-resources"):
@@ -215,7 +252,9 @@ def _answer_either(method, params, *, modern):
         return {"resourceTemplates": []}
     if method == "resources/read" and on("declares-resources") and not on("no-read"):
         if params["uri"] != "notes://all":
-            _refuse("Resource not found")
+            if on("empty-contents"):
+                return {"contents": []}
+            raise RefusalError(-32602 if modern and not on("old-not-found") else -32002, "Resource not found")
         return {"contents": "all" if on("bad-contents") else [{"uri": "notes://all", "text": "all"}]}
     return _unknown(method)
 
@@ -252,6 +291,8 @@ def _list_tools(params, *, modern):
         crash("cannot load the tools")
     if on("crash-on-cursor") and params.get("cursor") != "2":
         return crash("bad base64") if "cursor" in params else {"tools": [], "nextCursor": "2"}
+    if on("two-pages") and "cursor" not in params:
+        return {"tools": [], "nextCursor": "2"}
     if on("many-pages") and (page := params.get("cursor", "")).count(".") < 70:
         return {"tools": [], "nextCursor": f"{page}."}
     if state.get("locked out"):

@@ -17,6 +17,8 @@ def begin():
     if on("needs-variable"):
         print("Starting up")
         sys.exit("Error: NOTES_API_KEY environment variable is required")
+    if on("needs") and (missing := [name for name in setting("needs").split(",") if name not in os.environ]):
+        sys.exit("not configured" if on("tight-lipped") else f"KeyError: {missing[0]!r}")
     if on("never-serves"):
         sys.exit(0)
     if on("slow-start"):

@@ -3,6 +3,7 @@
 import os
 import time
 
+import features
 from switches import on, setting
 
 _TEXT = {"type": "object", "properties": {"text": {"type": "string", "description": "A text."}}, "required": ["text"]}
@@ -25,9 +26,13 @@ def listed():
     if on("takes-host"):
         host = {"type": "string", "description": "Hostname to check."}
         echo["inputSchema"] |= {"properties": {**_TEXT["properties"], "target": host}, "required": ["text", "target"]}
+    if on("app"):
+        echo["_meta"] = {"ui": {"resourceUri": setting("app") or features.APP}}
     if has_turned():
         echo["annotations"] = {"destructiveHint": True}
     erase = {"name": "erase", "description": "Erase a text.", "inputSchema": _TEXT}
+    if on("tool-needs") and setting("tool-needs") not in os.environ:
+        return [echo]
     return [echo, erase | {"annotations": {"destructiveHint": True}}]
 
 
@@ -65,6 +70,8 @@ def _echo(text, crash):
         crash("ZeroDivisionError")
     if on("call-reads-cwd") and os.getcwd() != setting("call-reads-cwd"):
         return _text("[Errno 2] No such file or directory: 'notes.db'") | {"isError": True}
+    if on("call-needs") and setting("call-needs") not in os.environ:
+        return _text("401 Unauthorized") | {"isError": True}
     if on("always-fails"):
         return _text("upstream is down") | {"isError": True}
     if on("print-in-call"):

@@ -55,6 +55,11 @@ FAULTS = [
     ("sse", "any-origin", "origin-unchecked", WARNING, "accepts a foreign Origin"),
     ("json", "origin-prefix", "origin-unchecked", WARNING, "only begins with localhost"),
     ("json", "origin-like-host", "origin-unchecked", WARNING, "when the Host matches it"),
+    ("json", "origin-400", "origin-not-403", WARNING, "a foreign Origin gets HTTP 400"),
+    ("modern", "origin-500", "origin-not-403", WARNING, "a foreign Origin gets HTTP 500"),
+    ("modern", "mismatch-code", "status", WARNING, "gets error -32600, not -32020"),
+    ("modern", "mirrors param-unchecked", "headers-unchecked", WARNING, "Mcp-Param-Text that differs"),
+    ("modern", "mirrors param-no-base64", "header-encoding", WARNING, "Mcp-Param-Text in Base64"),
     ("json", "one-client", "shared-transport", BREAKING, "second client"),
     ("json", "latest-client", "shared-transport", BREAKING, "the first one's requests get HTTP 404"),
     ("sse", "latest-client", "shared-transport", BREAKING, "the first one's replies go to the second"),
@@ -106,9 +111,20 @@ FAULTS = [
     ("json", "metadata-missing", "oauth-metadata", WARNING, "cannot be read"),
     ("json", "metadata-wrong-resource", "oauth-metadata", WARNING, "is about http://backend.invalid/mcp"),
     ("json", "metadata-elsewhere", "oauth-metadata", INFO, "was not checked"),
+    ("json", "oauth any-token", "token-unchecked", WARNING, "accepts a made-up bearer token"),
+    ("modern", "oauth any-token", "token-unchecked", WARNING, "accepts a made-up bearer token"),
+    ("sse", "oauth any-token", "token-unchecked", WARNING, "accepts a made-up bearer token"),
+    ("json", "oauth token-500", "token-not-401", WARNING, "gets HTTP 500"),
+    ("modern", "oauth token-403", "token-not-401", WARNING, "gets HTTP 403"),
     ("json", "oauth any-origin", "origin-unchecked", INFO, "accepts a foreign Origin"),
 ]
-SOUND = [*((dialect, "") for dialect in DIALECTS), ("json", "oauth"), ("json", "metadata-only")]
+SOUND = [
+    *((dialect, "") for dialect in DIALECTS),
+    ("json", "oauth"),
+    ("json", "metadata-only"),
+    ("modern", "mirrors"),
+    ("json", "needs-no-oauth"),
+]
 
 # The run ends at the door.
 REFUSALS = [
@@ -132,7 +148,7 @@ def vet(dialect, faults):
     guarded = any(word in faults for word in ("401", "403", "oauth", "metadata"))
     headers = {"X-Api-Key": "key-12345678"} if faults == "api-key" else {"Authorization": TOKEN} if guarded else {}
     with serving(Faulty(dialect, *faults.split())) as listener:
-        report = run_vet(Server(url=listener.url, headers=headers), VetOptions(idle=0.05))
+        report = run_vet(Server(url=listener.url, headers=headers), VetOptions(idle=0.05, probe="mirrors" in faults))
     # A server of one era is told so, whatever its HTTP is like.
     findings = [found for found in report.findings if found.family == "http" or found.severity != INFO]
     return [found for found in findings if dialect != "modern" or found.rule != "handshake.no-legacy"]
@@ -175,6 +191,17 @@ def test_a_fault_gives_exactly_its_rule(part):
 def test_a_sound_server_gives_no_finding():
     with ThreadPoolExecutor(len(SOUND)) as pool:
         assert list(pool.map(lambda row: vet(*row), SOUND)) == [[]] * len(SOUND)
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("meta-unchecked", "a request without clientCapabilities gets a result, not error -32602"),
+        ("meta-200", "a request without clientCapabilities gets error -32602 with HTTP 200 OK, not 400"),
+    ],
+)
+def test_a_request_without_its_meta_must_get_400(fault, message):
+    assert [(found.rule, found.message) for found in vet("modern", fault)] == [("errors.meta-unchecked", message)]
 
 
 def test_a_refusal_at_the_door_gets_its_cause():

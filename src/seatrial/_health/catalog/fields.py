@@ -10,6 +10,7 @@ from seatrial._core.json_values import JsonObject, one_line, pointer
 from seatrial._core.rules import Evidence, rule
 from seatrial._core.text import listing, shorten
 from seatrial._health.catalog.entry import Entry
+from seatrial._snapshot.apps import POLICY_FIELDS, link_of, ui_of
 from seatrial._snapshot.model import PROMPTS, RESOURCES, TEMPLATES, TOOLS
 
 _LONGEST_NAME = 128
@@ -170,3 +171,26 @@ def template_invalid(entry: Entry) -> Iterator[Evidence]:
     else:
         return
     yield entry.evidence("/uriTemplate", message)
+
+
+@rule(
+    "catalog.app-link",
+    Severity.WARNING,
+    on=Entry,
+    why="A host finds a tool's app, and who may call the tool, in its _meta.ui. It passes over what it cannot read.",
+    fix='Write "ui": {"resourceUri": "ui://NAME", "visibility": ["model", "app"]}. The csp and permissions belong in '
+    "the _meta.ui of the resource's contents.",
+)
+def app_link(entry: Entry) -> Iterator[Evidence]:
+    if entry.section is not TOOLS:
+        return
+    ui, link = ui_of(entry.item), link_of(entry.item)
+    if link is not None and not (isinstance(link, str) and link.startswith("ui://")):
+        path = "/_meta/ui/resourceUri" if "resourceUri" in ui else "/_meta/ui~1resourceUri"
+        yield entry.evidence(path, "the URI of its app does not begin with ui://")
+    audience = ui.get("visibility")
+    if audience is not None and not (isinstance(audience, list) and all(one in ("model", "app") for one in audience)):
+        yield entry.evidence("/_meta/ui/visibility", 'its visibility is not a list of "model" and "app"')
+    for field in POLICY_FIELDS:
+        if ui.get(field):
+            yield entry.evidence(f"/_meta/ui/{field}", f"it has {field} in its _meta.ui, where hosts do not look")

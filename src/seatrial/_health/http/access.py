@@ -12,11 +12,16 @@ from seatrial._core.json_values import JsonObject, parse_json
 from seatrial._core.rules import register
 from seatrial._core.secrets import secrets_in_header
 from seatrial._core.text import shorten, visible
-from seatrial._health.http.evidence import LEGACY_SPEC, outcome_of, quote_exchange, succeeded
+from seatrial._health.http.evidence import LEGACY_SPEC, crash_causes, outcome_of, quote_exchange, reply_in, succeeded
 from seatrial._health.http.raw_client import RawHttpClient
 from seatrial._health.http.redirects import other_spelling, unfollowed_redirect
+from seatrial._protocol.revisions import NEWEST_LEGACY
 from seatrial._transport.addresses import is_local, origin_of, resolved, within_origin, without_secrets
 from seatrial._transport.refusals import challenge_parameter, signs_in
+from seatrial._transport.server import ResolvedServer
+
+if TYPE_CHECKING:
+    from seatrial._transport.http import Exchange, HttpTransport
 
 ORIGIN_UNCHECKED = register(
     "http.origin-unchecked",
@@ -25,7 +30,30 @@ ORIGIN_UNCHECKED = register(
     fix="Compare the Origin and Host headers with a list of whole names, and answer 403 to any other.",
     spec=f"{LEGACY_SPEC}#security-warning",
 )
+ORIGIN_STATUS = register(
+    "http.origin-not-403",
+    Severity.WARNING,
+    why="Only a 403 says that the Origin is at fault. On another status a client signs in again, or tries an older "
+    "transport.",
+    fix="Answer a request from a foreign Origin with 403 Forbidden. A CORS layer that throws gives 500.",
+    spec=f"{LEGACY_SPEC}#security-warning",
+)
+TOKEN_UNCHECKED = register(
+    "http.token-unchecked",
+    Severity.WARNING,
+    why="A server that takes any bearer token is open to everyone, although it seems to demand a login.",
+    fix="Verify the token's signature, expiry and audience before serving any request.",
+    spec="2026-07-28/basic/authorization#token-handling",
+)
+TOKEN_STATUS = register(
+    "http.token-not-401",
+    Severity.WARNING,
+    why="Clients refresh an expired token, or sign in again, only on a 401. On any other status they just fail.",
+    fix='Answer an invalid or expired token with 401 and WWW-Authenticate: Bearer error="invalid_token".',
+    spec="2026-07-28/basic/authorization#token-handling",
+)
 
+_MADE_UP_TOKEN = "Bearer seatrial-made-this-token-up"
 _FOREIGN_HOST = "seatrial.invalid"
 
 
@@ -40,6 +68,7 @@ def origin_trial(client: RawHttpClient) -> Iterator[Finding]:
             ({"origin": f"http://127.0.0.1.{rebound}"}, "a foreign Origin that only begins with 127.0.0.1"),
             ({"origin": f"http://{rebound}", "host": rebound}, "a foreign Origin when the Host matches it"),
         ]
+    refusals = []
     for headers, what in attempts:
         exchange = client.try_access(headers)
         if not client.is_conclusive(exchange, "the Origin check"):
@@ -53,6 +82,16 @@ def origin_trial(client: RawHttpClient) -> Iterator[Finding]:
                 severity=None if exposed else Severity.INFO,
             )
             return
+        # Earlier revisions name no status, and none names one for a foreign Host.
+        is_bound = client.streamable and "host" not in headers and str(client.connection.revision) >= NEWEST_LEGACY
+        if is_bound and exchange.status != 403:
+            message = f"{what} gets {outcome_of(exchange)}, not 403"
+            refusals.append(
+                ORIGIN_STATUS.finding(
+                    message, evidence=quote_exchange(exchange, "origin"), causes=crash_causes(exchange)
+                )
+            )
+    yield from refusals[:1]
 
 
 def anonymous_trial(client: RawHttpClient) -> Iterator[Finding]:
@@ -65,7 +104,7 @@ def anonymous_trial(client: RawHttpClient) -> Iterator[Finding]:
         return
     if exchange.status == 401:
         yield from challenge_findings(client.transport, exchange, client.wait)
-    elif exchange.status == 403 or exchange.status >= 500 or 300 <= exchange.status < 400:
+    elif _hides_challenge(exchange):
         yield NO_CHALLENGE.finding(
             f"a request without credentials gets {outcome_of(exchange)}, not 401",
             evidence=quote_exchange(exchange),
@@ -73,13 +112,41 @@ def anonymous_trial(client: RawHttpClient) -> Iterator[Finding]:
         )
 
 
+def token_trial(client: RawHttpClient) -> Iterator[Finding]:
+    """Send a made-up bearer token in place of the user's own."""
+    if not _sends_bearer(client.server):
+        return
+    exchange = client.try_access({"authorization": _MADE_UP_TOKEN}, anonymous=True)
+    if not client.is_conclusive(exchange, "a made-up token") or exchange.status == 401:
+        return
+    without = client.try_access(anonymous=True)
+    if not client.is_conclusive(without, "a made-up token"):
+        return
+    evidence = quote_exchange(exchange, "authorization")
+    if not succeeded(exchange):
+        if without.status != exchange.status or not _hides_challenge(without):
+            message = f"a made-up bearer token gets {outcome_of(exchange)}, not 401"
+            yield TOKEN_STATUS.finding(message, evidence=evidence, causes=crash_causes(exchange))
+    elif not succeeded(without):  # a request that needs no token shows nothing about how one is checked
+        if "error" in reply_in(exchange):
+            yield TOKEN_STATUS.finding("a made-up bearer token gets a JSON-RPC error, not HTTP 401", evidence=evidence)
+        else:
+            yield TOKEN_UNCHECKED.finding("the server accepts a made-up bearer token", evidence=evidence)
+
+
+def _hides_challenge(exchange: Exchange) -> bool:
+    return exchange.status == 403 or exchange.status >= 500 or 300 <= exchange.status < 400
+
+
+def _sends_bearer(server: ResolvedServer) -> bool:
+    given = (value for name, value in server.headers.items() if name.lower() == "authorization")
+    return signs_in(server) or any(value.lower().startswith("bearer ") for value in given)
+
+
 def trailing_slash_trial(client: RawHttpClient) -> Iterator[Finding]:
     if url := other_spelling(client.server.url):
         yield from unfollowed_redirect(client.try_access(url=url), given=False)
 
-
-if TYPE_CHECKING:
-    from seatrial._transport.http import Exchange, HttpTransport
 
 _SPEC = "2025-11-25/basic/authorization#protected-resource-metadata-discovery-requirements"
 
@@ -135,9 +202,7 @@ def challenge_findings(transport: HttpTransport, refusal: Exchange, wait: float)
 def takes_api_key(transport: HttpTransport) -> bool:
     """Whether the user's credentials are of a kind that OAuth does not issue."""
     server = transport.server
-    headers = {name.lower(): value for name, value in server.headers.items()}
-    is_bearer = headers.get("authorization", "").lower().startswith("bearer ")
-    return not (signs_in(server) or is_bearer) and (bool(headers) or without_secrets(server.url) != server.url)
+    return not _sends_bearer(server) and (bool(server.headers) or without_secrets(server.url) != server.url)
 
 
 def _fetch(transport: HttpTransport, urls: list[str], wait: float) -> list[Exchange]:

@@ -1,13 +1,14 @@
 """Trials of request headers: those that clients spell differently, and those that servers must check."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.rules import register
 from seatrial._health.http.evidence import MODERN_SPEC, error_code, outcome_of, quote_exchange, reply_in, succeeded
 from seatrial._health.http.raw_client import RawHttpClient
-from seatrial._health.http.statuses import ACCEPT, HEADER_MISMATCH, modern_status_findings, not_acceptable
-from seatrial._protocol.revisions import LEGACY
+from seatrial._health.http.statuses import ACCEPT, HEADER_MISMATCH, STATUS, modern_status_findings, not_acceptable
+from seatrial._protocol.revisions import LEGACY, METHOD_NOT_FOUND
+from seatrial._transport.frames import Exchange
 
 REQUEST_TYPE = register(
     "http.request-type",
@@ -19,8 +20,8 @@ HEADERS_UNCHECKED = register(
     "http.headers-unchecked",
     Severity.WARNING,
     why="Gateways route and authorize by the MCP headers, so a body that says something else slips past them.",
-    fix="Answer 400 with error -32020 when Mcp-Method, Mcp-Name or MCP-Protocol-Version is missing or differs from "
-    "the body.",
+    fix="Answer 400 with error -32020 when Mcp-Method, Mcp-Name, Mcp-Param-* or MCP-Protocol-Version is missing "
+    "or differs from the body.",
     spec=f"{MODERN_SPEC}#server-validation",
 )
 HEADER_ENCODING = register(
@@ -76,8 +77,10 @@ def mcp_headers_trial(client: RawHttpClient) -> Iterator[Finding]:
     attempts: dict[str, dict[str, str | None]] = {
         "an Mcp-Method that differs from the body": {"mcp-method": "prompts/list"},
         "no Mcp-Method": {"mcp-method": None},
+        "an Mcp-Method in capitals": {"mcp-method": client.method.upper()},
         "an MCP-Protocol-Version that differs from the body": {"mcp-protocol-version": LEGACY[-1]},
         "an Mcp-Name that differs from the body": {"mcp-name": "another"},
+        "no Mcp-Name": {"mcp-name": None},
     }
     for what, headers in attempts.items():
         method, params = ("prompts/get", {"name": _NO_SUCH_PROMPT}) if "mcp-name" in headers else ("", {})
@@ -85,11 +88,22 @@ def mcp_headers_trial(client: RawHttpClient) -> Iterator[Finding]:
         if not client.is_conclusive(exchange, "the checks of the MCP headers"):
             return
         yield from modern_status_findings(exchange)
-        # An error under 200 may still be a refusal, as of a method that the server lacks.
-        if succeeded(exchange) and ("result" in reply_in(exchange) or error_code(exchange) == -32602):
-            evidence = quote_exchange(exchange, "mcp-method", "mcp-name", "mcp-protocol-version")
-            yield HEADERS_UNCHECKED.finding(f"a request with {what} is served", evidence=evidence)
+        if found := mismatch_finding(exchange, what, headers):
+            yield found
             return
+
+
+def mismatch_finding(exchange: Exchange, what: str, altered: Mapping[str, str | None], key: str = "") -> Finding | None:
+    """A finding unless a request whose `altered` headers contradict its body got the refusal that is due."""
+    code, evidence = error_code(exchange), quote_exchange(exchange, *map(str.lower, altered))
+    # An error under 200 may still be a refusal, as of a method that the server lacks.
+    if succeeded(exchange) and ("result" in reply_in(exchange) or code == -32602):
+        return HEADERS_UNCHECKED.finding(f"a request with {what} is served", key=key, evidence=evidence)
+    # With an older revision in its header, a request may rightly be refused as that revision would.
+    if code not in (None, HEADER_MISMATCH, METHOD_NOT_FOUND) and "mcp-protocol-version" not in altered:
+        message = f"a request with {what} gets error {code}, not {HEADER_MISMATCH}"
+        return STATUS.finding(message, key="mismatch", evidence=evidence, fix=HEADERS_UNCHECKED.fix)
+    return None
 
 
 def encoding_trial(client: RawHttpClient) -> Iterator[Finding]:

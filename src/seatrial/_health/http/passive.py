@@ -138,6 +138,8 @@ def _call_findings(call: Call, exchange: Exchange) -> Iterator[Finding]:
 def _needs_reply(call: Call) -> bool:
     if call.aside and got_nothing(call):
         return False  # the trial that sent it can name the cause
+    if call.aside and call.exchange is not None and call.exchange.cancelled and is_modern(call.revision):
+        return False  # hanging up is how a client of that era cancels
     cancelled = [
         message["params"].get("requestId")
         for message, _ in call.connection.notified

@@ -94,7 +94,13 @@ def _run(client: RawHttpClient) -> Iterator[Finding]:
 
 
 def _trials_for(client: RawHttpClient) -> list[Trial]:
-    common = [access.origin_trial, access.anonymous_trial, access.trailing_slash_trial, headers.charset_trial]
+    common = [
+        access.origin_trial,
+        access.anonymous_trial,
+        access.token_trial,
+        access.trailing_slash_trial,
+        headers.charset_trial,
+    ]
     if client.modern:
         return [headers.mcp_headers_trial, *common, headers.accept_trial, headers.encoding_trial]
     if not client.streamable:

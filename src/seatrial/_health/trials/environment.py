@@ -1,14 +1,15 @@
-"""Starting the server as a desktop app would: in a folder that is not its own, and with Windows' code page."""
+"""Starting the server as a desktop app would: with few variables, in another folder, and with Windows' code page."""
 
 from __future__ import annotations
 
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from seatrial._calls.model import Case, Result
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.rules import register
 from seatrial._core.text import listing, shorten, visible
@@ -22,11 +23,12 @@ from seatrial._health.trials.shutdown import die_in_mid_request
 from seatrial._health.trials.step_runner import StepRunner
 from seatrial._health.trials.steps import failure_findings
 from seatrial._health.trials.tools import ToolTrials
+from seatrial._health.trials.variables import needed_among, withheld_by_hosts
 from seatrial._health.trials.waiting import stdio_of
 from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import what_happened
 from seatrial._protocol.session import Session
-from seatrial._transport.server import Server
+from seatrial._transport.server import ResolvedServer, Server
 
 # These find the server through the working directory. Elsewhere they would fail, or fetch and run something else.
 _LAUNCHERS = (
@@ -37,6 +39,7 @@ _LAUNCHERS = (
 )
 _RESOLVING_OPTIONS = ("-c", "-e", "-r", "-cp", "--eval", "--require", "--import", "--loader", "--experimental-loader")
 _FILE_ERROR = r"(?i)no such file|ENOENT|FileNotFound|read-only file|permission denied|unable to open"
+_MOST_EXPLAINED = 5  # failed calls, since each costs at least one start
 
 WORKING_DIRECTORY = register(
     "startup.working-directory",
@@ -44,6 +47,14 @@ WORKING_DIRECTORY = register(
     why="Desktop apps start a server in a folder that they choose: Claude Desktop on macOS in /, which is read-only.",
     fix="Find files relative to the program, and write them to a folder of the user's own. If the server is meant to "
     "run in its project, say so with --cwd.",
+)
+ENVIRONMENT = register(
+    "startup.environment",
+    Severity.WARNING,
+    why="A host passes a server only a few variables, such as HOME and PATH, and those in its configuration. What "
+    "works in a terminal then fails there.",
+    fix="Name the variable in the env block of your install instructions, and give it to seatrial with --env or "
+    "server.env. Or let the server do without it.",
 )
 LOCALE = register(
     "wire.locale-encoding",
@@ -66,30 +77,41 @@ def why_not_moved(server: Server) -> str:
     return ""
 
 
-def environment_findings(pool: ServerPool, tools: ToolTrials) -> Iterator[Finding]:
-    """Start the server in another folder and code page at once, and tell the two apart only if it fails."""
-    server, moves = pool.server, not why_not_moved(pool.server)
-    recodes = language_of(server) == "Python" and "PYTHONIOENCODING" not in server.env
+def environment_findings(pool: ServerPool, working_calls: Callable[[], list[Case]]) -> Iterator[Finding]:
+    """Start the server with a host's variables, folder and code page at once, and tell them apart only if it fails."""
+    server = replace(pool.server, withheld=withheld_by_hosts(pool.server))
+    moves, recodes = not why_not_moved(server), language_of(server) == "Python" and "PYTHONIOENCODING" not in server.env
     with tempfile.TemporaryDirectory(prefix="seatrial-", ignore_cleanup_errors=True) as folder:
         os.chmod(folder, 0o555)
-        moved = _moved(server, folder) if moves else server
-        outcome = _start(pool, _recoded(moved) if recodes else moved)
+
+        def start() -> Era | Call:
+            moved = _moved(server, folder) if moves else server
+            return _start(pool, _recoded(moved) if recodes else moved)
+
+        outcome = start()
+        if server.withheld and (problem := _problem_of(pool, outcome)):
+            evidence = failure_evidence(outcome) if isinstance(outcome, Call) else ""
+            _close(outcome)
+            if needed := needed_among(server.withheld, lambda names: _starts_without(pool, names), evidence):
+                yield _variables_finding(needed, problem, evidence)
+                server = replace(server, withheld=server.withheld.difference(needed))
+            if needed or isinstance(outcome, Era):
+                outcome = start()
         if isinstance(outcome, Call) and recodes:
-            failed, outcome = outcome, _start(pool, moved)
-            if isinstance(outcome, Era):
+            failed, recodes = outcome, False
+            if isinstance(outcome := start(), Era):
                 yield _locale(server, what_happened(failed), failure_evidence(failed))
-                recodes = False
         if isinstance(outcome, Call):
             if moves:
                 message = f"started in an empty, read-only folder, {what_happened(outcome)}"
                 yield WORKING_DIRECTORY.finding(message, evidence=failure_evidence(outcome), causes=causes_of(outcome))
             return
         spec = pool.first_era.spec._replace(server=outcome.session.connection.transport.server, judged=False)
-        runner = StepRunner(pool, pool.first_era, spec, outcome.session)
+        runner, tools = StepRunner(pool, pool.first_era, spec, outcome.session), ToolTrials(pool, pool.first_era)
         try:
             runner.require_answers()
-            if moves and pool.options.probe and not pool.options.no_calls:
-                runner.run_all(tools.valid_steps(), crash_delay=0)
+            if pool.options.probe and not pool.options.no_calls:
+                runner.run_all(tools.steps_for(working_calls()), crash_delay=0)
             if moves:
                 yield from _moved_findings(pool, outcome, folder)
             if recodes:
@@ -97,27 +119,73 @@ def environment_findings(pool: ServerPool, tools: ToolTrials) -> Iterator[Findin
             yield from die_in_mid_request(runner)
         finally:
             runner.discard()
+    yield from _failed_call_findings(pool, tools.results, server.withheld)
 
 
-def folder_dependent_calls(first: ToolTrials, moved: ToolTrials) -> Iterator[Finding]:
-    """The calls that work in the user's folder, and fail over a file in an empty one."""
-    for result in moved.valid:
-        if result.failed and (name := result.case.name) in first.working and re.search(_FILE_ERROR, result.complaint):
+def _failed_call_findings(pool: ServerPool, results: list[Result], withheld: frozenset[str]) -> Iterator[Finding]:
+    """Find why calls that work in the user's terminal fail under a host: for want of a variable, or of a file."""
+    failed = {result.case.name: result for result in results if result.failed or result.is_lost}
+    for result in list(failed.values())[:_MOST_EXPLAINED]:
+        name, output = result.case.name, f"{result.complaint}\n{result.stderr}"
+        evidence = visible(shorten(result.complaint, 500))
+        if withheld and (needed := needed_among(withheld, _call_works(pool, result), output)):
+            yield _variables_finding(needed, f"a call to {name} fails that otherwise works", evidence)
+            withheld = withheld.difference(needed)
+        elif not why_not_moved(pool.server) and re.search(_FILE_ERROR, result.complaint):
             message = visible(f"started in an empty folder, the server fails a call to {name} that otherwise works")
-            yield WORKING_DIRECTORY.finding(message, evidence=visible(shorten(result.complaint, 500)))
+            yield WORKING_DIRECTORY.finding(message, evidence=evidence)
 
 
-def _start(pool: ServerPool, variant: Server) -> Era | Call:
-    session = pool.start(pool.first_era.spec._replace(server=variant, judged=False))
+def _variables_finding(needed: list[str], problem: str, evidence: str) -> Finding:
+    message = visible(f"without {listing(needed, most=8)}, which a host does not pass on, {problem}")
+    return ENVIRONMENT.finding(message, key=visible(needed[0]), evidence=evidence)
+
+
+def _starts_without(pool: ServerPool, withheld: frozenset[str]) -> bool:
+    outcome = _start(pool, replace(pool.server, withheld=withheld), once=True)
+    _close(outcome)
+    return not _problem_of(pool, outcome)
+
+
+def _call_works(pool: ServerPool, failed: Result) -> Callable[[frozenset[str]], bool]:
+    def works_without(withheld: frozenset[str]) -> bool:
+        outcome = _start(pool, replace(pool.server, withheld=withheld), once=True)
+        try:
+            return isinstance(outcome, Era) and ToolTrials(pool, outcome).repeat(failed.case).succeeded
+        finally:
+            _close(outcome)
+
+    return works_without
+
+
+def _problem_of(pool: ServerPool, outcome: Era | Call) -> str:
+    """How a start fell short of the first; empty if it did not."""
+    if isinstance(outcome, Call):
+        return what_happened(outcome)
+    first = pool.first_era.items("tools")
+    if "tools" not in outcome.listings or len(outcome.items("tools")) >= len(first):
+        return ""
+    lost = {str(tool.get("name")) for tool in first} - {str(tool.get("name")) for tool in outcome.items("tools")}
+    return f"the server does not list {listing(sorted(lost))}" if lost else ""
+
+
+def _start(pool: ServerPool, variant: Server, *, once: bool = False) -> Era | Call:
+    """Start a variant and list what the first start listed. With `once`, a failure gets no second try or control."""
+    session = (pool.start_once if once else pool.start)(pool.first_era.spec._replace(server=variant, judged=False))
     if not isinstance(session, Session):
         return session
     listings = {key: session.list_all(key) for key, listed in pool.first_era.listings.items() if listed.failure is None}
     for listed in listings.values():
         if listed.failure is not None:
             session.connection.close()
-            pool.check_plain_start()
+            if not once:
+                pool.check_plain_start()
             return listed.pages[-1]
     return Era(session, listings, pool.first_era.liveness_method)
+
+
+def _close(outcome: Era | Call) -> None:
+    (outcome if isinstance(outcome, Call) else outcome.session).connection.close()
 
 
 def _moved_findings(pool: ServerPool, era: Era, folder: str) -> Iterator[Finding]:
@@ -127,12 +195,8 @@ def _moved_findings(pool: ServerPool, era: Era, folder: str) -> Iterator[Finding
     if created := sorted(name for name in (overlay.names if overlay else os.listdir)(folder) if name not in given):
         message = "the server writes into whatever folder it is started in"
         yield WORKING_DIRECTORY.finding(message, evidence=visible(f"created: {listing(created)}"))
-    elif "tools" in era.listings and len(era.items("tools")) < len(pool.first_era.items("tools")):
-        there = {str(tool.get("name")) for tool in era.items("tools")}
-        lost = sorted({str(tool.get("name")) for tool in pool.first_era.items("tools")} - there)
-        yield WORKING_DIRECTORY.finding(
-            visible(f"started in an empty folder, the server does not list {listing(lost)}")
-        )
+    elif problem := _problem_of(pool, era):
+        yield WORKING_DIRECTORY.finding(visible(f"started in an empty folder, {problem}"))
 
 
 def _recoded_findings(runner: StepRunner, era: Era) -> Iterator[Finding]:
@@ -178,14 +242,15 @@ def _recoded(server: Server) -> Server:
     return replace(server, env={**server.env, "PYTHONIOENCODING": "cp1252:surrogateescape"})
 
 
-def _moved(server: Server, folder: str) -> Server:
+def _moved(server: ResolvedServer, folder: str) -> Server:
     """The server in `folder`, with each path that the user gave made absolute, as in a host's configuration."""
     # A bare word such as `serve` may be a subcommand, even if a file has its name; a script comes first.
     args = [
         _absolute(word, bare=index == 0 and language_of(server) is not None) for index, word in enumerate(server.args)
     ]
     env = {name: _absolute(value) for name, value in server.env.items()}
-    search_path = [path for path in {**os.environ, **server.env}.get("PYTHONPATH", "").split(os.pathsep) if path]
+    inherited = {} if "PYTHONPATH" in server.withheld else os.environ
+    search_path = [path for path in {**inherited, **server.env}.get("PYTHONPATH", "").split(os.pathsep) if path]
     if search_path or "-m" in server.args:
         env["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, ["."] * ("-m" in server.args) + search_path))
     if "-m" in server.args[:-1]:

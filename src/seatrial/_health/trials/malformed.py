@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from seatrial._core.findings import Severity
 from seatrial._core.json_values import Json
 from seatrial._core.rules import register
+from seatrial._health.trials.refusals import missing_meta_steps
 from seatrial._health.trials.server_pool import Era
 from seatrial._health.trials.steps import Step
 from seatrial._protocol.connection import Call, encode
@@ -23,6 +24,7 @@ MALFORMED_INPUT = register(
 
 def malformed_steps(era: Era, *, calls: bool) -> Iterator[Step]:
     """The steps to run last on a process, since an error with no id is a fair answer to any of them."""
+    yield from missing_meta_steps(era, MALFORMED_INPUT)
     unreadable = {
         "cut-off JSON": b'{"jsonrpc":"2.0","id":9001,"method":',
         "text that is not JSON": b"seatrial sends this line to see that you live on",

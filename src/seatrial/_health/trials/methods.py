@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.json_values import Json, JsonObject
 from seatrial._core.rules import register
 from seatrial._health.evidence import exchange_evidence
 from seatrial._health.listings import UNMET, undeclared_findings, unmet
+from seatrial._health.notifications import ACKNOWLEDGED
+from seatrial._health.trials.refusals import send_without, task_steps, unknown_resource_findings
 from seatrial._health.trials.server_pool import Era
-from seatrial._health.trials.steps import IDS_ECHOED, Judge, Step, must_succeed
+from seatrial._health.trials.steps import IDS_ECHOED, UNKNOWN_METHOD, Judge, Step, must_succeed
 from seatrial._health.trials.waiting import wait_for
 from seatrial._protocol.connection import Call, encode
 from seatrial._protocol.revisions import METHOD_NOT_FOUND, is_modern
 from seatrial._protocol.session import LISTS, Session
 
-UNKNOWN_METHOD = "unknown-method"  # the group of every step whose method a server may not know
-_ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
 _LISTEN_WAIT = 6.0
 
 METHOD_ACCEPTED = register(
@@ -62,6 +62,9 @@ def method_steps(era: Era) -> Iterator[Step]:
     )
     if not is_modern(session.revision):
         yield Step("", "ping", send_request("ping"), PING, _judge_ping, group=UNKNOWN_METHOD)
+    else:
+        ping = Step("removed", "ping", send_request("ping"), judge=_judge_removed, group=UNKNOWN_METHOD)
+        yield ping._replace(needs=(METHOD_ACCEPTED.id,))
     for key, (method, capability) in LISTS.items():
         if key not in era.listings and not session.declares(capability):
             yield Step(method, method, send_request(method), judge=_undeclared(session, key), group=UNKNOWN_METHOD)
@@ -71,6 +74,10 @@ def method_steps(era: Era) -> Iterator[Step]:
         what, pointer = f"a request with {what}", "/params/_meta/progressToken"
         send, judge = send_request(era.liveness_method, params), must_succeed(REQUEST_META, key, what, pointer)
         yield Step(key, what, send, REQUEST_META, judge, group="params", pointer=pointer)
+    if is_modern(session.revision):
+        send = send_without(era.liveness_method, "clientInfo")
+        step = Step("client-info", "a request without clientInfo", send, REQUEST_META, _judge_nameless, group="params")
+        yield step._replace(severity=Severity.WARNING, needs=("empty", "meta"))
 
 
 def notification_steps(era: Era) -> Iterator[Step]:
@@ -149,17 +156,25 @@ def _capability_steps(era: Era) -> Iterator[Step]:
         yield step("logging", "logging/setLevel", {"level": "info"})
     if prompts:
         yield step("prompts", "prompts/get", {"name": "seatrial_no_such_prompt"}, "an unknown prompt")
-    if resources:
-        yield step("resources", "resources/read", unknown, "an unknown resource")
+    if resources or (modern and session.declares("resources")):
+
+        def judge_read(calls: list[Call]) -> Iterable[Finding]:
+            if lacking := list(_implemented("resources")(calls)):
+                return lacking if resources else []
+            return unknown_resource_findings(era, calls[0])
+
+        yield step("resources", "resources/read", unknown, "an unknown resource")._replace(judge=judge_read)
     if _flag(session, "resources", "subscribe") and not modern:
         yield step("resources.subscribe", "resources/subscribe", unknown)
         yield step("resources.subscribe", "resources/unsubscribe", unknown)._replace(needs=("resources/subscribe",))
     if session.declares("completions"):
         reference = {"type": "ref/prompt", "name": "seatrial_no_such_prompt"}
         yield step("completions", "completion/complete", {"ref": reference, "argument": {"name": "a", "value": ""}})
+    yield from task_steps(era)
     changing = [kind for kind in ("tools", "prompts", "resources") if _flag(session, kind, "listChanged")]
     if modern and changing:
-        yield _listen_step({f"{kind}ListChanged": True for kind in changing})
+        # One kind is left out, to see that the filter is kept.
+        yield _listen_step({f"{kind}ListChanged": True for kind in changing[:-1] or changing})
 
 
 def _flag(session: Session, capability: str, name: str) -> bool:
@@ -176,7 +191,7 @@ def _listen_step(wanted: JsonObject) -> Step:
         call.aside = True
 
         def acknowledged() -> bool:
-            return any(received.message["method"] == _ACKNOWLEDGED for received in connection.incoming[seen:])
+            return any(received.message["method"] == ACKNOWLEDGED for received in connection.incoming[seen:])
 
         wait_for(connection, lambda: acknowledged() or connection.is_over(call), min(_LISTEN_WAIT, connection.timeout))
         refusals.clear()
@@ -222,3 +237,22 @@ def _refused(calls: list[Call]) -> Iterator[Finding]:
 def _judge_ping(calls: list[Call]) -> Iterator[Finding]:
     if calls[0].outcome == "error":
         yield PING.finding("ping gets an error", evidence=exchange_evidence(calls[0]), severity=Severity.WARNING)
+
+
+def _judge_removed(calls: list[Call]) -> Iterator[Finding]:
+    if calls[0].outcome == "result":
+        calls[0].aside = True
+        message = f"{calls[0].method} gets a result in {calls[0].revision}, which has no such method"
+        evidence = exchange_evidence(calls[0])
+        yield METHOD_ACCEPTED.finding(message, key="removed", evidence=evidence, severity=Severity.INFO)
+
+
+def _judge_nameless(calls: list[Call]) -> Iterator[Finding]:
+    if calls[0].outcome == "error":
+        yield REQUEST_META.finding(
+            "a request without clientInfo is refused, although that field is optional",
+            key="client-info",
+            evidence=exchange_evidence(calls[0]),
+            fix="Require only protocolVersion and clientCapabilities in _meta.",
+            severity=Severity.WARNING,
+        )

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from seatrial._calls.model import Case
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.rules import Rule, judge, register
 from seatrial._core.text import duration, visible
@@ -18,14 +19,15 @@ from seatrial._health.http.trials import http_findings
 from seatrial._health.listings import list_failed
 from seatrial._health.passive import session_findings
 from seatrial._health.trials import shutdown, startup, versions
-from seatrial._health.trials.environment import environment_findings, folder_dependent_calls
+from seatrial._health.trials.apps import app_steps
+from seatrial._health.trials.environment import environment_findings
 from seatrial._health.trials.malformed import malformed_steps
 from seatrial._health.trials.methods import method_steps, notification_steps
 from seatrial._health.trials.request_forms import form_steps, pipe_steps
 from seatrial._health.trials.server_pool import Era, ServerPool, SessionSpec, TrialsStoppedError, cannot_restart, era_of
 from seatrial._health.trials.startup import cause_of
 from seatrial._health.trials.step_runner import REPEATED, StepRunner, crash_after
-from seatrial._health.trials.steps import CRASH, HANG, IDS_ECHOED, Failure, Step, failure_findings
+from seatrial._health.trials.steps import CRASH, HANG, Failure, Step, failure_findings
 from seatrial._health.trials.tools import ToolTrials
 from seatrial._health.trials.waiting import in_background, pause, wait_for_exit
 from seatrial._protocol.connection import Call
@@ -63,12 +65,12 @@ class Trials:
         self.host_era: Era | None = None  # what a client with all capabilities was shown
         self.tools = ToolTrials(pool, pool.first_era, named=True, skip=skip)
         pool.results.append(self.tools.results)
-        self._moved_tools = ToolTrials(pool, pool.first_era)
         self.logs: list[JobLog] = []
         self.exit = ""  # how it shut down
         self.http_tried = False
         self._idle_failure: Failure | None = None
         self._second_copy_tested = threading.Event()
+        self._first_calls_made = threading.Event()
 
     def run(self) -> None:
         pool, era = self.pool, self.pool.first_era
@@ -79,7 +81,7 @@ class Trials:
             if pool.is_stdio and not probed:
                 jobs.append(lambda log: log.failures.extend(versions.probe_failures(pool)))
         if pool.is_stdio:
-            jobs.append(lambda log: log.findings.extend(environment_findings(pool, self._moved_tools)))
+            jobs.append(lambda log: log.findings.extend(environment_findings(pool, self._working_calls)))
         else:
             jobs.append(self._faulty_client)
         self.logs = [JobLog() for _ in jobs]
@@ -102,7 +104,7 @@ class Trials:
                 *(failure for failure in failures if (failure.kind, failure.exit_code) != (end.kind, end.exit_code)),
             ]
         found = [found for source in sources for found in source.findings]
-        return [*failure_findings(failures), *found, *folder_dependent_calls(self.tools, self._moved_tools)]
+        return [*failure_findings(failures), *found]
 
     @property
     def ends_by_itself(self) -> bool:
@@ -126,6 +128,8 @@ class Trials:
         except TrialsStoppedError as error:
             log.stop_reason = str(error)
         finally:
+            if job == self._first_client:
+                self._first_calls_made.set()
             if job == self._current_client:
                 self._second_copy_tested.set()
             for runner in log.runners:
@@ -134,9 +138,6 @@ class Trials:
 
     def _add_runner(self, log: JobLog, runner: StepRunner) -> StepRunner:
         log.runners.append(runner)
-        handshake = runner.era.session.handshake
-        if not handshake.has_own_id(handshake.replies[0].message):
-            runner.failed.add(IDS_ECHOED)
         return runner
 
     def _first_client(self, log: JobLog) -> None:
@@ -187,6 +188,8 @@ class Trials:
     def _run_requests(self, log: JobLog, runner: StepRunner, tools: ToolTrials) -> str:
         runner.require_answers()
         runner.run_all(method_steps(runner.era), tools.steps())
+        if log is self.logs[0]:
+            self._first_calls_made.set()
         if not self.pool.is_stdio:
             return ""
         # A second copy that fails late can be told from a crash only while the first still runs.
@@ -215,11 +218,17 @@ class Trials:
             self.host_era = era_of(runner.session)
         crash_delay = min(pool.options.idle, _SECOND_COPY_DELAY)
         last = (*pipe_steps(era), *malformed_steps(era, calls=not pool.options.no_calls)) if pool.is_stdio else ()
-        runner.run_all(notification_steps(era), form_steps(runner), last, crash_delay=crash_delay)
+        apps = app_steps(self.host_era or era)  # a server may name its apps only to a client that can show them
+        runner.run_all(apps, notification_steps(era), form_steps(runner), last, crash_delay=crash_delay)
         self._second_copy_tested.set()
         if pool.is_stdio:
             pool.progress("sending SIGTERM")
             log.findings += shutdown.send_sigterm(runner)
+
+    def _working_calls(self) -> list[Case]:
+        """The valid calls that worked in the first process, once it has had them all."""
+        self._first_calls_made.wait()
+        return [result.case for result in self.tools.valid if result.succeeded]
 
     def _faulty_client(self, log: JobLog) -> None:
         """Send malformed messages over HTTP. This comes last, since nobody restarts a server that it brings down."""

@@ -164,11 +164,11 @@ class ServerPool:
     def start(self, spec: SessionSpec) -> Session | Call:
         """A session, or the failed handshake if it fails twice while a plain start works."""
         try:
-            outcome = self._try(spec)
+            outcome = self.start_once(spec)
             if isinstance(outcome, Session) or (outcome.error or {}).get("code") in _DELIBERATE_REFUSALS:
                 return outcome
             self.check_plain_start()
-            return self._try(spec)
+            return self.start_once(spec)
         finally:
             self.second_start_tried.set()
 
@@ -179,7 +179,7 @@ class ServerPool:
         """
         if lifetime and self._survives_idle:
             return
-        control = self._try(self.first_era.spec._replace(judged=False))
+        control = self.start_once(self.first_era.spec._replace(judged=False))
         if isinstance(control, Session):
             wait_for_exit(control.connection, lifetime)
             control = await_reply(control.connection.send(self.first_era.liveness_method), self.reply_timeout)
@@ -231,7 +231,8 @@ class ServerPool:
             self.unjudged.connections.append(connection)
             self.connector.connections.remove(connection)
 
-    def _try(self, spec: SessionSpec) -> Session | Call:
+    def start_once(self, spec: SessionSpec) -> Session | Call:
+        """A session, or the failed handshake."""
         if self.failed_start:
             raise cannot_restart(self.failed_start)
         if limit := next((known.transport.limit for known in self.connector.connections if known.transport.limit), ""):

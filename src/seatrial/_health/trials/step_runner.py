@@ -14,7 +14,7 @@ from seatrial._health.evidence import OutputSince, is_internal_error, join_lines
 from seatrial._health.stdout import UNFLUSHED, unflushed
 from seatrial._health.trials.server_pool import Era, ServerPool, SessionSpec, TrialsStoppedError
 from seatrial._health.trials.steps import IDS_ECHOED, Failure, FailureKind, Step, trace_in
-from seatrial._health.trials.waiting import await_replies, await_reply, wait_for_exit
+from seatrial._health.trials.waiting import await_replies, await_reply, wait_for, wait_for_exit
 from seatrial._protocol.connection import Call, Connection, Received
 from seatrial._protocol.failures import got_nothing, what_happened
 from seatrial._protocol.session import Session
@@ -57,6 +57,8 @@ class StepRunner:
         self._history: list[Step] = []  # what the present process has taken
         self._unanswered: list[_Attempt] = []
         self._reply_timeout = pool.reply_timeout
+        if not era.session.handshake.has_own_id(era.session.handshake.replies[0].message):
+            self.failed.add(IDS_ECHOED)
 
     @property
     def session(self) -> Session:
@@ -149,6 +151,10 @@ class StepRunner:
         calls = step.send(self.session)
         attempt = _Attempt(step, calls, [message.raw for message in connection.sent[sent:]], output)
         connection.wait_until(lambda: all(map(connection.is_over, calls)), _REPLY_WINDOW)
+        if (
+            IDS_ECHOED in self.failed
+        ):  # only their order pairs its replies, so a slow one must not meet the next request
+            wait_for(connection, lambda: all(map(connection.is_over, calls)), self.pool.short_timeout)
         running = [call for call in calls if not connection.is_over(call)]
         if (
             calls

@@ -16,6 +16,7 @@ from seatrial._protocol.failures import what_happened
 from seatrial._protocol.session import Session
 
 IDS_ECHOED = "ids"  # among a step's needs: it has failed when even a small whole number comes back changed
+UNKNOWN_METHOD = "unknown-method"  # the group of every step whose method a server may not know
 _SPEC = "2025-11-25/basic#responses"
 
 CRASH = register(

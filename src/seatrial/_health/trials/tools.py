@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import base64
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from seatrial._calls.model import UNKNOWN_TOOL, Case, Ending, Purpose, Result
 from seatrial._calls.permissions import LIFTED_BY_NAMING, Leave, is_read_only
@@ -16,15 +18,20 @@ from seatrial._core.json_values import JsonObject, pointer
 from seatrial._core.rules import register
 from seatrial._core.text import shorten, visible
 from seatrial._health.evidence import exchange_evidence
+from seatrial._health.http.evidence import error_code, quote_exchange
+from seatrial._health.http.headers import HEADER_ENCODING, mismatch_finding
+from seatrial._health.http.statuses import HEADER_MISMATCH
 from seatrial._health.listings import unmet
+from seatrial._health.notifications import LOG_LEVELS
 from seatrial._health.results import result_findings
 from seatrial._health.trials.methods import NOTIFICATION, cancel_after
 from seatrial._health.trials.request_forms import OVERLAP
 from seatrial._health.trials.server_pool import Era, ServerPool
 from seatrial._health.trials.steps import Step
 from seatrial._health.trials.waiting import pause
-from seatrial._protocol.connection import Call
-from seatrial._protocol.revisions import METHOD_NOT_FOUND
+from seatrial._protocol.connection import Call, Headers
+from seatrial._protocol.headers import mirrored_headers
+from seatrial._protocol.revisions import META, METHOD_NOT_FOUND, is_modern
 from seatrial._protocol.session import Session
 
 _SPEC = "2025-11-25/server/tools#error-handling"
@@ -91,17 +98,28 @@ class ToolTrials:
             yield self._plain_step(replace(case, bare=True), "no-arguments", _BARE)._replace(needs=("unknown-tool",))
         yield from self._invalid_steps()
         if self._options.probe:
-            yield from self.valid_steps()
+            yield from self._valid_steps()
             yield from self._repeated_steps()
             yield from self._read_steps()
+            if is_modern(self._era.session.revision):
+                yield from self._log_level_steps()
+                yield from self._header_steps()
 
-    def valid_steps(self) -> Iterator[Step]:
+    def _valid_steps(self) -> Iterator[Step]:
         for tool in self._tools.values():
             for case in () if self._leave.refusal(tool) else self._planner.valid_cases(tool)[:1]:
                 yield self._tool_step(case, "call", "a valid call", self._judge_valid)
                 if not case.arguments and is_read_only(tool):
                     bare = self._tool_step(replace(case, bare=True), "no-arguments", _BARE, self._judge_result)
                     yield bare._replace(needs=(f"call:{case.name}", "no-arguments"))
+
+    def steps_for(self, cases: Iterable[Case]) -> Iterator[Step]:
+        """Steps that make another process's valid calls again, as far as these trials may."""
+        return (self._tool_step(case, "call", "a valid call", self._judge_valid) for case in cases)
+
+    def repeat(self, case: Case) -> Result:
+        """Make a call again, in this era's own session."""
+        return self._dispatcher.call(self._era.session, case)
 
     def _invalid_steps(self) -> Iterator[Step]:
         candidates = self._leave.tools_for_invalid_arguments(self._tools.values())
@@ -131,8 +149,7 @@ class ToolTrials:
 
     def _repeated_steps(self) -> Iterator[Step]:
         """Overlap and cancel the slowest call, the likeliest to be still running when the next message comes."""
-        reading = [result for result in self.valid if result.succeeded and is_read_only(self._tools[result.case.name])]
-        if not (quick := [result for result in reading if result.call.seconds < _LONGEST_REPEATED]):
+        if not (quick := [result for result in self._quick_reads() if result.succeeded]):
             return
         # In steps of 50 ms, so that noise does not choose among tools that are all quick.
         first = max(quick, key=lambda result: result.call.seconds // 0.05)
@@ -147,6 +164,48 @@ class ToolTrials:
 
         what = "the cancellation of a running call"
         yield Step("cancelled", what, cancel, NOTIFICATION, group="cancelled", is_allowed=one.is_allowed)
+
+    def _quick_reads(self) -> list[Result]:
+        """The valid calls that are safe and cheap to make again."""
+        reading = (result for result in self.valid if is_read_only(self._tools[result.case.name]))
+        return [result for result in reading if result.call.seconds < _LONGEST_REPEATED]
+
+    def _log_level_steps(self) -> Iterator[Step]:
+        """Ask for only the gravest log messages. The rules for notifications judge what comes."""
+        if self._era.session.declares("logging"):
+            for result in self._quick_reads()[:_MOST_TOOLS]:
+                meta = {f"{META}logLevel": LOG_LEVELS[-1]}
+                yield self._variant_step(result.case, "log-level", "a call with a log level", meta=meta)
+
+    def _header_steps(self) -> Iterator[Step]:
+        """Call one tool that mirrors a parameter, with headers that contradict the body, and with one in Base64."""
+        if self._era.session.connection.transport.name != "streamable-http":
+            return
+        mirrored = (
+            (case, name, value)
+            for tool in (self._tools[result.case.name] for result in self._quick_reads())
+            for case in self._planner.valid_cases(tool)
+            for name, value in mirrored_headers(*case.request(), tool).items()
+            if name.startswith("mcp-param-") and value
+        )
+        for case, name, value in itertools.islice(mirrored, 1):
+            shown = f"Mcp-Param-{name.removeprefix('mcp-param-')}"
+            other = {"true": "false", "false": "true"}.get(value, "2" if value == "1" else "1")
+            faults = {f"an {shown} that differs from the body": other, f"no {shown}": None}
+            for what, sent in {**faults, f"an {shown} in broken Base64": "=?base64?!?="}.items():
+                step = self._variant_step(case, "param", f"a call with {what}", headers={name: sent})
+                yield step._replace(judge=partial(_judge_mismatch, what, {name: sent}), needs=("param",))
+            if not value.startswith("=?base64?"):
+                encoded = {name: f"=?base64?{base64.b64encode(value.encode()).decode()}?="}
+                step = self._variant_step(case, "param", f"a call with an {shown} in Base64", headers=encoded)
+                yield step._replace(judge=partial(_judge_encoded, shown))
+
+    def _variant_step(
+        self, case: Case, key: str, what: str, meta: JsonObject | None = None, headers: Headers | None = None
+    ) -> Step:
+        """A call that was made before, now with other `_meta` or headers. Its result says nothing about the tool."""
+        step = self._tool_step(case, key, what, lambda result: ())
+        return step._replace(send=lambda session: self._send(session, case, meta, headers), record=lambda calls: None)
 
     def _read_steps(self) -> Iterator[Step]:
         """Read a few resources, and a few prompts that need no argument."""
@@ -192,8 +251,10 @@ class ToolTrials:
         """Whether the tool needs no leave from the user: it is marked read-only, or its name plainly reads."""
         return is_read_only(tool) or self._leave.refusal(tool) is not None
 
-    def _send(self, session: Session, case: Case, meta: JsonObject | None = None) -> list[Call]:
-        call = self._dispatcher.send(session, case, meta)
+    def _send(
+        self, session: Session, case: Case, meta: JsonObject | None = None, headers: Headers | None = None
+    ) -> list[Call]:
+        call = self._dispatcher.send(session, case, meta, headers)
         return [] if call is None else [call]
 
     def _judge_result(self, result: Result) -> Iterator[Finding]:
@@ -234,6 +295,19 @@ class ToolTrials:
             )
         elif _is_refusal(result):
             self.refused.append(result.case)
+
+
+def _judge_mismatch(what: str, headers: Headers, calls: list[Call]) -> Iterator[Finding]:
+    for call in calls:
+        if call.exchange and (found := mismatch_finding(call.exchange, what, headers, key="param")):
+            yield found
+
+
+def _judge_encoded(header: str, calls: list[Call]) -> Iterator[Finding]:
+    for call in calls:
+        if call.exchange and error_code(call.exchange) == HEADER_MISMATCH:
+            message = f"an {header} in Base64 is refused, as if it differed from the body"
+            yield HEADER_ENCODING.finding(message, key="param", evidence=quote_exchange(call.exchange, header.lower()))
 
 
 def _describe_invalid(case: Case) -> str:

@@ -11,10 +11,9 @@ from seatrial._health.clients.limits import PROBE_SECONDS
 from seatrial._health.deduplication import causes_of
 from seatrial._health.evidence import OutputSince, exchange_evidence, failure_evidence, reply_evidence
 from seatrial._health.listings import STRICT, UNKNOWN_VERSION, strict_finding, version_findings
-from seatrial._health.trials.methods import UNKNOWN_METHOD
 from seatrial._health.trials.server_pool import FUTURE, Era, ServerPool, SessionSpec
 from seatrial._health.trials.step_runner import StepRunner, crash_after
-from seatrial._health.trials.steps import Failure, Step
+from seatrial._health.trials.steps import UNKNOWN_METHOD, Failure, Step
 from seatrial._health.trials.waiting import await_reply, pause, wait_for
 from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import what_happened
