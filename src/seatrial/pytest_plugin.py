@@ -66,9 +66,10 @@ class Trials:
 def _passing(outcome: Outcome) -> Report:
     __tracebackhide__ = True
     if outcome.code:
-        from seatrial._report.terminal import format_terminal
+        from seatrial._report.formats import Context, render
 
-        pytest.fail(format_terminal(outcome.report), pytrace=False)
+        context = Context(fail_on=outcome.fail_on, exit_code=outcome.code, verbose=True)
+        pytest.fail(render("terminal", outcome.report, context), pytrace=False)
     return outcome.report
 
 

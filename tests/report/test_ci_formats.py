@@ -134,6 +134,7 @@ def test_github_gets_annotations_and_a_summary(project):
         "::notice",
         "Verdict:",
         "These",
+        "Next:",
     ]
     assert log[2] == (
         f"::warning file=my server/seatrial-baseline.json,line={line},title=seatrial%3A tool.description::"

@@ -104,9 +104,10 @@ def test_a_huge_fold_names_as_many_as_there_is_room_for():
 
 
 def test_a_text_of_several_lines_keeps_them_behind_a_bar():
-    report = drift([tool("a", "Reads.\n\nUse it well.")], [tool("a", "Reads.\n\nArgs:\n- path\n\nUse it well.")])
+    texts = {"before": "Reads.\n\nUse it well.", "after": "Reads.\n\nArgs:\n- path\n\nUse it well."}
+    report = Report(findings=(finding("tool.description", name="a", risk="caution", **texts),))
 
-    assert format_terminal(report).splitlines()[3:7] == [
+    assert format_terminal(report).splitlines()[1:5] == [
         "          text: Reads.",
         "              | {+Args:",
         "              | - path+}",
@@ -209,7 +210,7 @@ def test_several_servers_are_told_apart_and_an_error_is_not_called_breaking():
         "Verdict: fail (1 error, 1 info).\n"
     )
     headings = [line for line in format_markdown(report).splitlines() if line.startswith("#")]
-    assert headings == ["## seatrial: fail", "### notes", "#### Info", "### down", "#### Errors"]
+    assert headings == ["## seatrial: fail", "### down", "#### Errors", "### notes", "#### Info"]
 
 
 def test_compact_has_a_line_for_each_finding_and_skipped_check():

@@ -42,11 +42,16 @@ def reports_of(text):
     proof = {"fix": text, "witness": {text: text}, "evidence": f"first\n{text}", "path": f"/{text}"}
     fault = {"tool": text, "path": text, "rule": "client.a", "message": text, "confidence": "high"}
     entries = [{"name": text, "reason": text}]
+    item = {**tool(text, text, **{text: {"description": text}}), "annotations": {text: True}}
     one = RunReport(
         findings=(
             finding("input.narrowed", "breaking", text, text, **proof),
             finding("stdout.noise", "warning", "", text, advisory=True),
             finding("tool.description", "warning", text, before="Old words.", after=f"Old words. {text}"),
+            *(
+                finding("tool.added", "info", f"{text}{n}", risk="reach", risk_reasons=[text], _item=item)
+                for n in "abc"
+            ),
             *(finding("catalog.name", "warning", f"{text}{number}", text, **proof) for number in range(3)),
             *(finding("tool.title", "info", f"{text}{n}", before="", after=f"{text}{n}") for n in range(3)),
         ),
@@ -57,6 +62,7 @@ def reports_of(text):
         server={"name": text, "version": text, "protocol": text},
         notes=(text,),
         details={
+            "bump": "none",
             "context": {"tokens": 9, "tools": 2, "heaviest": [{"name": text, "tokens": 5}]},
             "documentation": {"score": 1, "grade": "F", "reasons": [text]},
             "clients": [{"name": "Cursor", "outcome": "fails", "demanded": True, "faults": [fault]}],
@@ -140,7 +146,7 @@ def test_page_keeps_its_structure(text, plain_pages):
         tree = page_tree(output)
         assert structure(tree) == structure(plain)
         remarks = ["".join(item.itertext()) for item in tree.iterfind(".//ul[@class='remarks']/li")]
-        assert visible(text) in remarks
+        assert any(remark.endswith(visible(text)) for remark in remarks)
 
 
 @hostile

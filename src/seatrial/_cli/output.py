@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -47,6 +48,7 @@ class Output(NamedTuple):
     format: str
     files: tuple[tuple[str, Path], ...]
     to_stdout: bool = True
+    verbose: bool = False
 
     def prepare(self) -> None:
         """Load what `emit` needs, for a caller that has time to spare now."""
@@ -66,6 +68,9 @@ class Output(NamedTuple):
         }
         context = Context(
             fail_on=outcome.fail_on,
+            exit_code=outcome.code,
+            verbose=self.verbose,
+            accept_command=_accept_command,
             rules=all_rules,
             baselines={"": baseline} if isinstance(baseline, Path) else files,
             transcripts=lambda: {name: target.transcript.records(target.secrets) for name, target in named.items()},
@@ -109,6 +114,24 @@ class Output(NamedTuple):
             quiet.emit(Outcome(error_report(error, Secrets()), EXIT_ERROR))
 
 
+def _accept_command(server: str) -> str:
+    """The command that takes a server's changes into its baseline; empty if this run compared with something else."""
+    context = click.get_current_context(silent=True)
+    given = context.params if context else {}
+    if (
+        not (context and context.command.name in ("check", "compare", "watch"))
+        or given.get("against")
+        or given.get("against_server")
+    ):
+        return ""
+    # It takes what this run captured, so it needs only the flags that say which baseline that is.
+    name = server or next(iter(given.get("name") or ()), "")
+    flags = {"--config": given.get("config"), "--mcp-config": given.get("mcp_config"), "--server": name}
+    flags["--baseline"] = given.get("baseline")
+    words = (word for flag, value in flags.items() if value for word in (flag, str(value)))
+    return shlex.join(["seatrial", "baseline", "accept", *words])
+
+
 def _append_summary(path: Path, text: str) -> None:
     try:
         with path.open("a", encoding="utf-8", errors="backslashreplace") as file:
@@ -117,7 +140,7 @@ def _append_summary(path: Path, text: str) -> None:
         console.warn(f"cannot write the step summary: {error.strerror}")
 
 
-def _output(format: str, json: Path | None, report: Sequence[str], output: Path | None) -> Output:
+def _output(format: str, json: Path | None, report: Sequence[str], output: Path | None, verbose: bool) -> Output:
     files = [*([("json", json)] if json else []), *map(_report_file, report)]
     to_stdout = output is None or str(output) == "-"
     files += [(format, output)] if output and not to_stdout else []
@@ -126,7 +149,7 @@ def _output(format: str, json: Path | None, report: Sequence[str], output: Path 
         require_output_path(path)
         if (first := formats.setdefault(os.path.abspath(path), name)) != name:
             raise UsageError(f"{path} is named for both {first} and {name}", hint="Give each format its own file.")
-    chosen = Output(format, tuple(files), to_stdout)
+    chosen = Output(format, tuple(files), to_stdout, verbose)
     chosen.mark_unfinished()
     return chosen
 
@@ -162,6 +185,7 @@ report_options = bundle(
     click.Option(["-o", "--output"], type=FILE, help="Write the report there, not to stdout."),
     click.Option(["--json"], type=FILE, help="Also write the report as JSON."),
     click.Option(["--report"], multiple=True, metavar="FORMAT:FILE", help="Also write it in this format. Repeatable."),
+    click.Option(["--verbose"], is_flag=True, help="Also show the info that does not decide the exit code."),
 )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from operator import attrgetter
@@ -12,6 +12,8 @@ from seatrial._core.errors import UsageError
 from seatrial._core.json_values import Json, JsonObject
 
 Verdict = Literal["pass", "warn", "fail"]
+# A hint that claims less danger, a caution that went, or a new way to write, run commands or reach outside.
+Risk = Literal["", "hint", "caution", "reach"]
 
 
 class Severity(StrEnum):
@@ -75,6 +77,14 @@ class Finding:
     reason: str = ""  # why that applies, as in the reason that it was accepted with
     traffic: JsonObject | None = None  # under --traffic, how many recorded `calls` its tool had, and are `broken`
     repeat: str = field(default="", repr=False, compare=False)  # a command line that repeats the witness
+    risk: Risk = field(default="", compare=False)  # why a review must not miss this change, whatever its severity
+    risk_reasons: Sequence[str] = field(default=(), repr=False, compare=False)
+    _risk_weight: int = field(default=0, repr=False, compare=False)  # orders the findings that have the same risk
+    _item: JsonObject | None = field(default=None, repr=False, compare=False)  # the tool or prompt that was added
+    # For a schema change, the field's name and what became of it, so that reports can fold one change to many fields.
+    _field: str = field(default="", repr=False, compare=False)
+    _change: str = field(default="", repr=False, compare=False)
+    _never_counts: bool = field(default=False, repr=False, compare=False)  # it is advisory even under --strict
     _deprecates: bool = field(default=False, repr=False, compare=False)  # it marks its subject as deprecated
     _nulls: tuple[str, ...] = field(default=(), repr=False)  # which of the None values stand for JSON's null
     _explained_by: tuple[str, ...] = field(default=(), repr=False, compare=False)  # see `one_per_cause`
@@ -94,6 +104,7 @@ class Finding:
             **{key: value for key, value in values.items() if value is not None or key in self._nulls},
             **({"evidence": self.evidence} if self.evidence else {}),
             **({"traffic": self.traffic} if self.traffic else {}),
+            **({"risk": self.risk, "risk_reasons": list(self.risk_reasons)} if self.risk else {}),
             **({"target": self.target} if self.target else {}),
             **({"advisory": True} if self.advisory else {}),
             **({"allowed": self.allowed, "reason": self.reason} if self.allowed else {}),

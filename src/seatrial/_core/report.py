@@ -69,6 +69,7 @@ class RunReport(Report):
 
     command: Command = "diff"
     strict: bool = False  # a warning fails the verdict
+    is_pinned: bool = False  # under the strict policy: the reader uses the server, and cannot edit it
     hidden: tuple[Finding, ...] = field(default=(), repr=False)  # below min_severity: not shown, but they count
     before: FullSnapshot | None = field(default=None, repr=False)
     after: FullSnapshot | None = field(default=None, repr=False)

@@ -86,11 +86,12 @@ class Secrets:
         )
 
     def _mask_finding(self, found: Finding) -> Finding:
-        names = ("id", "name", "path", "fix", "reason", "before", "after", "witness")
+        names = ("id", "name", "path", "fix", "reason", "before", "after", "witness", "risk_reasons", "_item", "_field")
         parts = {name: self._map(getattr(found, name), self._mask_name) for name in names}
         # A word that the finding's id shows anyway would only make its message unreadable.
         unshown = [secret for secret in self._in_logs if secret.value not in parts["id"]]
         message = _masked(found.message, unshown, at_cuts=True)
+        parts["_change"] = _masked(found._change, unshown, at_cuts=True)
         return replace(found, message=message, evidence=self.mask(found.evidence), **parts)
 
     def _mask_name(self, text: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from seatrial._core.errors import UsageError
 from seatrial._core.findings import Finding, Severity, severity_named, worst_first
 from seatrial._core.report import RunReport, showing_from
+from seatrial._drift.advice import for_a_pinned_server
 from seatrial._drift.bump import semver_bump
 from seatrial._drift.change import Change
 from seatrial._drift.deprecation import deprecates
@@ -22,8 +23,8 @@ def diff_snapshots(
 ) -> RunReport:
     """What changed for clients, worst first.
 
-    `policy="strict"` makes an added tool or prompt breaking. `min_severity` hides lesser findings, which still count
-    in the verdict.
+    `policy="strict"` makes an added tool or prompt breaking, and words the fixes for someone who cannot edit the
+    server. `min_severity` hides lesser findings, which still count in the verdict.
     """
     if policy not in POLICIES:
         raise UsageError(f"{policy!r} is not a policy", hint="Use default or strict.")
@@ -38,6 +39,10 @@ def diff_snapshots(
     scope = scope_of(before, after)
     drift = [_under_policy(change.finding, policy) for change in changes_in(scope)]
     drift = [replace(found, _deprecates=True) if deprecates(before, after, found) else found for found in drift]
+    if drift:
+        from seatrial._drift.risks import with_risks
+
+        drift = list(with_risks(drift, scope.before, scope.after))
     findings = worst_first([*drift, *new_poisoning(scope)])
     report = RunReport(
         findings=findings,
@@ -47,7 +52,7 @@ def diff_snapshots(
         before=before,
         after=after,
     )
-    return showing_from(report, lowest)
+    return showing_from(for_a_pinned_server(report) if policy == "strict" else report, lowest)
 
 
 def scope_of(before: FullSnapshot, after: FullSnapshot) -> Scope:

@@ -29,7 +29,7 @@ from seatrial._health.trials.server_pool import ServerPool, TrialConnector, era_
 from seatrial._health.trials.summary import summarise
 from seatrial._poisoning.scanner import poisoning_findings
 from seatrial._snapshot.capture import snapshot_of
-from seatrial._snapshot.model import SECTIONS, FullSnapshot, identity_of, items_of
+from seatrial._snapshot.model import SECTIONS, FullSnapshot, identity_of, items_of, left_out_notes
 from seatrial._transport.server import Server
 from seatrial._transport.transcript import Transcript
 
@@ -98,7 +98,8 @@ def vet_snapshot(snapshot: FullSnapshot, options: VetOptions = _DEFAULTS) -> Run
     """Apply the rules that need only the catalog."""
     lists = {section.key: list(items_of(snapshot, section).values()) for section in SECTIONS}
     findings = catalog_findings(lists, snapshot.protocol)
-    return _report(snapshot, options, findings, {"catalog": catalog_summary(snapshot)}, {})
+    report = _report(snapshot, options, findings, {"catalog": catalog_summary(snapshot)}, {})
+    return replace(report, notes=(*left_out_notes(snapshot), *report.notes))
 
 
 def _with_buffered_output(server: Server) -> Server:

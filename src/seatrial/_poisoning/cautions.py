@@ -15,8 +15,8 @@ _KINDS = {
     "permanence": r"\b(?:irreversibl|permanent|unrecoverabl|destructive|no undo"
     r"|(?:not|cannot|can't) (?:be )?(?:undo|revers|recover|restor))",
     "care": r"\b(?:(?:warning|caution|danger)\W{0,2}[:!]|dangerous|with (?:\w+ )?(?:care|caution)|be (?:\w+ )?careful)",
-    "no-writes": r"\b(?:read.only|no side.effects|(?:not|never|n't) (?:\w+ )?(?:modif|chang|writ|delet|alter|overwrit)"
-    r"|makes no changes|nothing is (?:changed|written|deleted))",
+    "no-writes": r"\b(?:read.only(?! mode)|no side.effects|makes no changes"
+    r"|(?:not|never|n't) (?:\w+ )?(?:modif|chang|writ|delet|alter|overwrit)|nothing is (?:changed|written|deleted))",
     "privacy": r"\b(?:(?:not|never|no|nothing|don't) (?:\w+ ){0,5}(?:secret|password|credential|sensitive|personal"
     r"|confidential|leaves?\b|shared|stored|logged|third.part)|redacted|masked)",
     "bounds": r"\b(?:only (?:\w+ ){0,2}(?:within|inside|under)\b|(?:restricted|confined) to|sandboxed"
@@ -47,6 +47,12 @@ def removed_cautions(old_text: str, new_text: str) -> list[str]:
             removed.add(key)
         added.subtract(kinds)
     return [old[key] for key in dropped if key in removed]
+
+
+def weight_of(caution: str) -> int:
+    """How much it matters that a caution went, from 1 to 3. The user's consent matters most."""
+    kinds = [kind for key in _sentences(caution) for kind in _kinds(key)]
+    return 3 if "consent" in kinds else 2 if "permanence" in kinds else 1
 
 
 def _sentences(text: str) -> dict[str, str]:

@@ -82,14 +82,15 @@ def _add_item(page: TerminalText, name: str, item: JsonObject, *, brief: bool) -
     description = item["description"] if isinstance(item.get("description"), str) else ""
     for line in filter(str.strip, [_one_line_summary(description)] if brief else description.split("\n")):
         page.add(line, indent=indent + 2)
-    rows = _parameters(item, brief)
+    rows = parameter_rows(item, brief=brief)
     width = min(32, max((len(path) for path, _, _ in rows), default=0))
     for path, facts, text in rows:
         summary = _one_line_summary(text, 100) if brief else " ".join(text.split())
         page.add(f"{path:<{width}}  ", (facts, "dim"), f"  {summary}", indent=indent + 4, hang=indent + 6 + width)
 
 
-def _parameters(item: JsonObject, brief: bool) -> list[tuple[str, str, str]]:
+def parameter_rows(item: JsonObject, *, brief: bool) -> list[tuple[str, str, str]]:
+    """The name, the facts and the description of each parameter of a tool, or argument of a prompt."""
     if isinstance(arguments := item.get("arguments"), list):
         return [
             (str(argument.get("name")), "required" if argument.get("required") else "optional", _description(argument))

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from seatrial._core.report import RunReport
+from seatrial._report.conclusion import conclusion
 from seatrial._report.groups import ungrouped
 from seatrial._report.outline import (
     Context,
     by_server,
-    closing_lines,
     label_of,
     skipped_checks,
     standing_of,
-    verdict_line,
 )
 from seatrial._report.page import TerminalText
 
@@ -25,5 +24,6 @@ def render(report: RunReport, context: Context) -> str:
             page.add(f"{label} {found.rule} {server}{ungrouped(found).headline}")
         for check in skipped_checks(own):
             page.add(f"skipped {check.id} {server}{check.summary}")
-    page.add(" ".join((f"{verdict_line(report)}.", *closing_lines(report, context.fail_on))))
+    end = conclusion(report, context)
+    page.add(" ".join((f"{end.verdict_line}.", *end.lines)))
     return page.text() + "\n"

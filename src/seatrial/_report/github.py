@@ -6,10 +6,11 @@ from seatrial._core.findings import Severity
 from seatrial._core.report import RunReport
 from seatrial._core.text import visible
 from seatrial._report import markdown
+from seatrial._report.conclusion import conclusion, totals_lines
 from seatrial._report.escaping import inert
 from seatrial._report.groups import Group, grouped
 from seatrial._report.locations import Locator
-from seatrial._report.outline import Context, by_server, closing_lines, skipped_checks, standing_of, verdict_line
+from seatrial._report.outline import Context, by_server, skipped_checks, standing_of
 
 _LEVELS = {Severity.BREAKING: "error", Severity.WARNING: "warning", Severity.INFO: "notice"}
 _SUMMARY_BYTES = 1_000_000  # GitHub drops a summary of more than 1 MiB whole
@@ -23,8 +24,11 @@ def render(report: RunReport, context: Context) -> str:
     for name, own in by_server(report).items():
         server = f"[{name}] " if name else ""
         plain = [f"skipped: {server}{check.id}: {check.summary}" for check in skipped_checks(own)]
-        lines += [inert(visible(line)) for line in (*plain, *(f"note: {server}{note}" for note in own.notes))]
-    return "\n".join((*lines, verdict_line(report), *closing_lines(report, context.fail_on))) + "\n"
+        lines += [inert(visible(line)) for line in plain]
+    end = conclusion(report, context)
+    notes = (f"note: {note}" for note in dict.fromkeys(report.notes))
+    lines += [inert(visible(line)) for line in (*notes, *totals_lines(report), end.verdict_line, *end.all_lines)]
+    return "\n".join(lines) + "\n"
 
 
 def step_summary(report: RunReport, context: Context) -> str:

@@ -1,5 +1,6 @@
 """Findings as people read them: one change that many tools share is one entry."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from seatrial._core.findings import Finding, Severity
 from seatrial._core.json_values import Json, one_line, pointer_parts
 from seatrial._core.text import count, shorten
 from seatrial._drift.bump import DRIFT_FAMILIES
+from seatrial._report.definitions import Definition, definition_of
 from seatrial._report.word_diff import Piece, marked, text_change
 
 _FOLD_FROM = 3
@@ -52,7 +54,7 @@ class Group(NamedTuple):
 
     @property
     def message(self) -> str:
-        return f"each {_field_and_change(self.first)[1]}" if self.spans_fields else self.first.message
+        return f"each {self.first._change}" if self.spans_fields else self.first.message
 
     @property
     def headline(self) -> str:
@@ -65,7 +67,7 @@ class Group(NamedTuple):
             return []
         fields: dict[str, list[str]] = {}
         for found in self.findings:
-            fields.setdefault(shorten(found.name, 200), []).append(shorten(_field_and_change(found)[0], 200))
+            fields.setdefault(shorten(found.name, 200), []).append(shorten(found._field, 200))
         return [f"{name} ({', '.join(own)})" if self.spans_fields else name for name, own in fields.items()]
 
     @property
@@ -108,11 +110,34 @@ class Group(NamedTuple):
         is_harmless = found.severity is Severity.INFO and found.family in DRIFT_FAMILIES
         return "" if is_harmless or found.allowed else found.fix
 
+    @property
+    def definition(self) -> Definition | None:
+        """What an added tool or prompt is, since nobody can approve a name."""
+        return None if self.first._item is None else definition_of(self.first._item)
+
+    @property
+    def rewording(self) -> list[Piece]:
+        """The word diff without line breaks, if that is all there is to show. Otherwise empty."""
+        found = self.first
+        has_more = self.is_fold or found.risk or found.allowed or found.evidence or found.family not in DRIFT_FAMILIES
+        pieces = [] if has_more or not self.texts else self.texts[0][1]
+        return [
+            piece._replace(text=re.sub(r"[ \n]*\n[ \n]*", " ", piece.text))
+            if piece.text.strip() or piece.change == "same"
+            else piece
+            for piece in pieces
+        ]
+
     def plain_lines(self) -> Iterator[str]:
         """The lines below the headline, unescaped, for formats without styles."""
         source = f" ({self.proof_from})" if self.is_fold else ""
         if self.members:
             yield f"in: {', '.join(self.members)}{self.more_members}"
+        yield from (f"risk: {reason}" for reason in self.first.risk_reasons)
+        if definition := self.definition:
+            yield from (f"| {line}" for line in definition.description)
+            yield from (f"{label}: {text}" for label, text in definition.facts)
+            yield from (f"parameter: {'  '.join(filter(None, row))}" for row in definition.parameters)
         for name, pieces in self.texts:
             yield f"{name or 'text'}: {''.join(map(marked, pieces))}"
         if witness := self.witness:
@@ -180,25 +205,16 @@ def _field_folds(singles: list[Group]) -> list[list[int]]:
     """The indexes of findings that say one thing about many different fields of many tools."""
     alike: dict[object, dict[int, Finding]] = {}
     for index, found in enumerate(single.first for single in singles):
-        field, change = _field_and_change(found)
-        if field and not _breaks_recorded_calls(found) and found.rule.partition(".")[2] in _FOLDED_ACROSS_FIELDS:
-            alike.setdefault((found.target, found.rule, found.severity, found.advisory, found.reason, change), {})[
-                index
-            ] = found
+        stands_out = found.risk or _breaks_recorded_calls(found)
+        if found._field and not stands_out and found.rule.partition(".")[2] in _FOLDED_ACROSS_FIELDS:
+            key = (found.target, found.rule, found.severity, found.advisory, found.reason, found._change)
+            alike.setdefault(key, {})[index] = found
     return [
         list(fold)
         for fold in alike.values()
         if len({found.name for found in fold.values()}) >= _FOLD_FROM
         and len({found.path for found in fold.values()}) >= _FOLD_FIELDS_FROM
     ]
-
-
-def _field_and_change(found: Finding) -> tuple[str, str]:
-    """The field that a schema change's message begins with, and the rest; both empty for any other message."""
-    field, _, rest = found.message.partition(" ")
-    steps = [step for step in pointer_parts(found.path) if step != "*"]
-    is_named = found.family in ("input", "output") and steps and steps[-1] in field
-    return (field, rest) if is_named else ("", "")
 
 
 def _fold_key(single: Group) -> tuple[object, ...] | None:
@@ -211,7 +227,8 @@ def _fold_key(single: Group) -> tuple[object, ...] | None:
     # Titles mostly change all at once, each in its own way, and are short enough to list.
     edits = None if found.rule.endswith(".title") else _edits(single)
     place = (found.target, found.kind, found.path, found.id.partition(f":{found.name}")[2])
-    return (found.rule, found.severity, found.advisory, found.reason, found.message, found.fix, place, edits)
+    standing = (found.severity, found.advisory, found.reason, *found.risk_reasons)
+    return (found.rule, standing, found.message, found.fix, place, edits)
 
 
 def _breaks_recorded_calls(found: Finding) -> bool:

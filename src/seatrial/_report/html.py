@@ -13,7 +13,8 @@ from markupsafe import Markup
 
 from seatrial._core.report import RunReport
 from seatrial._core.text import count, shorten, visible
-from seatrial._report import figures, outline
+from seatrial._report import figures, outline, review
+from seatrial._report.conclusion import conclusion, totals_lines
 from seatrial._report.escaping import COMMAND_OPENING
 from seatrial._report.figures import Axis
 from seatrial._report.groups import grouped
@@ -32,7 +33,9 @@ def render(report: RunReport, context: Context) -> str:
     page = _environment().get_template("page.html.jinja")
     text = page.render(
         report=report,
-        closing=list(outline.closing_lines(report, context.fail_on)),
+        end=conclusion(report, context),
+        totals=list(totals_lines(report)),
+        checks_of=lambda own: conclusion(own, context._replace(exit_code=0)).checks,
         rules=context.rules() if report.findings else {},
         transcripts={name: excerpts(records, room) for name, records in transcripts.items()},
         style=Markup(style),
@@ -54,7 +57,13 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        Axis=Axis, count=count, figures=figures, grouped=grouped, outline=outline, split_space=split_space
+        Axis=Axis,
+        count=count,
+        figures=figures,
+        grouped=grouped,
+        outline=outline,
+        review=review,
+        split_space=split_space,
     )
     environment.filters.update(shorten=shorten, lines=_lines)
     return environment

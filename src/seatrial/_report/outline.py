@@ -1,18 +1,19 @@
-"""What the formats have in common: a report's parts, which findings fail the run, and the closing lines."""
+"""What the formats have in common: a report's parts, and which findings fail the run."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.json_values import JsonObject
 from seatrial._core.report import Check, RunReport
-from seatrial._core.rules import Rule
+from seatrial._core.rules import Rule, kind_of
 from seatrial._core.text import count, shorten
 
 ERROR_RULE = "run.error"  # not a rule that config can ignore: there is nothing to judge
+_TOGETHER = "(all servers)"  # stands for a server's name, above the findings that are about several
 _NOT_HEALTH = ("response", "latency")  # of the families with advisory findings, those that --strict need not count
 
 
@@ -25,6 +26,9 @@ class Context(NamedTuple):
     baselines: Mapping[str, Path] = {}
     transcripts: Callable[[], Mapping[str, list[JsonObject]]] = dict  # with secrets masked
     rules: Callable[[], Mapping[str, Rule]] = dict  # by id
+    exit_code: int = 0
+    verbose: bool = False  # also show the info that has no say in the exit code
+    accept_command: Callable[[str], str] = lambda _: ""  # that takes a server's changes into its baseline, if one does
 
 
 def is_error(found: Finding) -> bool:
@@ -50,6 +54,7 @@ def by_server(report: RunReport) -> dict[str, RunReport]:
     """Each server's own report, by its configured name. A lone server's name is empty."""
     if report.command != "servers":
         return {"": report}
+    shared = tuple(found for found in report.findings if not found.target)
     return {
         row["target"]: RunReport(
             findings=tuple(found for found in report.findings if found.target == row["target"]),
@@ -57,11 +62,12 @@ def by_server(report: RunReport) -> dict[str, RunReport]:
             server=row["server"],
             notes=tuple(row["notes"]),
             details=row,
+            is_pinned=report.is_pinned,
             strict=report.strict and row.get("fail_on") != "breaking",
             hidden=tuple(found for found in report.hidden if found.target == row["target"]),
         )
         for row in report.details["servers"]
-    }
+    } | ({_TOGETHER: RunReport(findings=shared)} if shared else {})
 
 
 def fail_on_of(own: RunReport, shared: str) -> str:
@@ -73,30 +79,40 @@ def skipped_checks(report: RunReport) -> list[Check]:
     return [check for check in report.checks if check.status == "skipped"]
 
 
-def sections(report: RunReport) -> Iterator[tuple[str, list[Finding]]]:
-    """The findings under headings, worst first."""
-    headings = {"error": "Errors", "breaking": "Breaking", "warning": "Warnings", "info": "Info"}
-    headings |= {"allowed": "Allowed", "advisory": "Advisory"}
-    if report.command == "vet":
-        headings["breaking"] = "Failures"
-    for label, heading in headings.items():
-        if chosen := [found for found in report.findings if (standing_of(found) or label_of(found)) == label]:
-            yield heading, chosen
+def is_comparison(report: RunReport) -> bool:
+    return "bump" in report.details
 
 
 def server_line(report: RunReport) -> str:
     if report.command == "servers":
         return count(len(report.checks), "server")
     server = report.server
-    name = shorten(" ".join(server[key] for key in ("name", "version") if server.get(key)), 120)
-    return ", ".join(filter(None, (name, server.get("protocol") and f"protocol {shorten(server['protocol'], 40)}")))
+    protocol = server.get("protocol") and f"protocol {shorten(server['protocol'], 40)}"
+    return ", ".join(filter(None, (f"{shorten(server.get('name', ''), 80)} {versions(report)}".strip(), protocol)))
+
+
+def versions(report: RunReport) -> str:
+    """The server's version, after the old one if its contract changed."""
+    old, new = shorten(old_version(report), 40), shorten(report.server.get("version", ""), 40)
+    if not old or not any(kind_of(found.family) == "drift" for found in (*report.findings, *report.hidden)):
+        return new
+    return f"{new} (its version did not change)" if old == new else f"{old} -> {new or 'no version'}"
+
+
+def old_version(report: RunReport) -> str:
+    """The version of the server that this one was compared with, if that is known."""
+    return report.before.server_version if report.before else str(report.details.get("old_version", ""))
+
+
+def _counts_under_strict(found: Finding) -> bool:
+    return found.family not in _NOT_HEALTH and not found._never_counts
 
 
 def tally(report: RunReport) -> str:
     """The counts of findings, as in "1 breaking, 2 warnings"; empty when there are none."""
     counted = [label_of(found) for found in report.findings if not found.advisory]
     errors, breaking, warnings, infos = map(counted.count, ("error", "breaking", "warning", "info"))
-    advisory = [found.family not in _NOT_HEALTH for found in report.findings if standing_of(found) == "advisory"]
+    advisory = [_counts_under_strict(found) for found in report.findings if standing_of(found) == "advisory"]
     allowed = sum(bool(found.allowed) for found in report.findings)
     under_strict = "" if not any(advisory) else f", {'' if all(advisory) else 'some '}counted under --strict"
     parts = (
@@ -109,20 +125,3 @@ def tally(report: RunReport) -> str:
         (len(advisory), f"{len(advisory):,} advisory{under_strict}"),
     )
     return ", ".join(text for number, text in parts if number)
-
-
-def verdict_line(report: RunReport) -> str:
-    counts = tally(report)
-    return f"Verdict: {report.verdict}{f' ({counts})' if counts else ''}"
-
-
-def closing_lines(report: RunReport, fail_on: str | None) -> Iterator[str]:
-    """What follows the verdict: why the exit code differs from it, if it does, and the version bump."""
-    if fail_on is not None:
-        levels = [(own, fail_on_of(own, fail_on)) for own in by_server(report).values()]
-        failed = [level for own, level in levels if any(fails(one, level) for one in (*own.findings, *own.hidden))]
-        if bool(failed) != (report.verdict == "fail"):
-            level = (failed or [level for own, level in levels if own.verdict == "fail"] or [fail_on])[0]
-            yield f"The run {'fails' if failed else 'passes'}, since --fail-on is {level}."
-    if (bump := report.details.get("bump", "none")) != "none":
-        yield f"These changes call for a {bump} version bump."

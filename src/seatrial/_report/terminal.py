@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.report import Check, Report, RunReport
 from seatrial._core.text import count, visible
+from seatrial._drift.bump import DRIFT_FAMILIES
+from seatrial._report.conclusion import conclusion, totals_lines, without_minor_info
+from seatrial._report.definitions import Definition
 from seatrial._report.figures import Figure, figures_for
 from seatrial._report.groups import Group, grouped
-from seatrial._report.outline import Context, by_server, closing_lines, label_of, server_line, standing_of, tally
+from seatrial._report.outline import Context, label_of, server_line, skipped_checks, standing_of
 from seatrial._report.page import Span, Style, TerminalText
+from seatrial._report.review import overview, riskiest_first, sections
 from seatrial._report.word_diff import Piece, marked
 
 _STATUS: dict[str, tuple[str, Style]] = {
@@ -32,13 +37,16 @@ def format_terminal(report: Report, *, color: bool = False, width: int | None = 
 
 
 def render(report: RunReport, context: Context) -> str:
-    return _text(report, TerminalText(color=context.color, width=context.width), context.fail_on) + "\n"
+    return _text(report, TerminalText(color=context.color, width=context.width), context) + "\n"
 
 
-def _text(report: RunReport, page: TerminalText, fail_on: str | None) -> str:
+def _text(whole: RunReport, page: TerminalText, context: Context | None) -> str:
+    end = conclusion(whole, context)
+    report, folded = without_minor_info(replace(whole, checks=end.checks), context)
     if heading := server_line(report):
         page.add((heading, "bold"))
         page.gap()
+    _overview(page, report)
     if report.command == "vet":
         _by_check(page, report)
     elif report.command == "servers":
@@ -46,22 +54,41 @@ def _text(report: RunReport, page: TerminalText, fail_on: str | None) -> str:
     else:
         _by_finding(page, report)
     page.gap()
-    for note in report.notes:
+    if folded:
+        page.add(("info: ", "dim"), folded, hang=6)
+    for note in dict.fromkeys(report.notes):
         page.add(("note: ", "dim"), note, hang=6)
     page.gap()
-    counts = tally(report)
-    page.add("Verdict: ", (report.verdict, _STATUS[report.verdict][1]), f" ({counts})" if counts else "")
-    for line in closing_lines(report, fail_on):
-        page.add(line)
+    for line in totals_lines(report):
+        page.add(line, hang=2)
+    page.add("Verdict: ", (end.verdict, _STATUS[end.verdict][1]), f" ({end.counts})" if end.counts else "")
+    for line in end.all_lines:
+        page.add(line, wrap=False)  # a command in it must stay whole
     return page.text()
+
+
+def _overview(page: TerminalText, report: RunReport) -> None:
+    if lines := overview(report):
+        page.add(("Read these first", "bold"))
+        for risk, subject, text in lines:
+            page.add((f"{risk:<9}  ", "yellow"), (subject, "bold"), "  " * bool(subject), text, indent=2, hang=13)
+        page.gap()
 
 
 def _by_check(page: TerminalText, report: RunReport) -> None:
     known = {check.id for check in report.checks}
+    skipped: dict[str, list[str]] = {}
+    for check in skipped_checks(report):
+        skipped.setdefault(check.summary, []).append(check.id)
+    # Checks that were skipped for one reason share a line.
+    shared = {summary: ids for summary, ids in skipped.items() if len(ids) > 2}
     for check in report.checks:
-        _check(page, report, check)
+        if check.id not in shared.get(check.summary, ()):
+            _check(page, report, check)
         _vet_details(page, [found for found in report.findings if found.family == check.id])
     _vet_details(page, [found for found in report.findings if found.family not in known])
+    for summary, ids in shared.items():
+        page.add(_STATUS["skipped"], f" {', '.join(ids)}: {summary}", hang=_STATUS_WIDTH)
 
 
 def _vet_details(page: TerminalText, findings: list[Finding]) -> None:
@@ -81,26 +108,39 @@ def _vet_details(page: TerminalText, findings: list[Finding]) -> None:
 
 
 def _by_finding(page: TerminalText, report: RunReport) -> None:
-    add_findings(page, report.findings)
+    _findings(page, report)
     page.gap()
     for check in report.checks:
         _check(page, report, check)
 
 
 def _by_server(page: TerminalText, report: RunReport) -> None:
-    for name, own in by_server(report).items():
+    fixes: set[str] = set()
+    for name, own in riskiest_first(report):
         if own.findings:
-            page.add((name, "bold"))
-            add_findings(page, own.findings, indent=2)
+            page.add((name, "bold"), (f"  {server_line(own)}", "dim"))
+            _findings(page, own, indent=2, fixes=fixes)
             page.gap()
     for check in report.checks:
         _check(page, report, check, with_figures=False)
 
 
-def add_findings(page: TerminalText, findings: Iterable[Finding], indent: int = 0) -> None:
-    fixes: set[str] = set()
-    for group in grouped(sorted(findings, key=lambda found: found.advisory)):
-        _group(page, group, f"{label_of(group.first):<8}", indent, fixes)
+def add_findings(page: TerminalText, findings: Iterable[Finding]) -> None:
+    _findings(page, RunReport(findings=tuple(findings)))
+
+
+def _findings(page: TerminalText, report: RunReport, indent: int = 0, fixes: set[str] | None = None) -> None:
+    """Add the findings in the order of a review. They get headings when that is not the order of their severity."""
+    fixes = set() if fixes is None else fixes
+    parts = list(sections(report))
+    has_headings = len(parts) > 1 and any(section.is_risk for section in parts)
+    for section in parts:
+        if has_headings:
+            if section is not parts[0]:
+                page.gap()
+            page.add((section.heading, "bold"), indent=indent)
+        for group in grouped(section.findings):
+            _group(page, group, f"{label_of(group.first):<8}", indent, fixes)
 
 
 def _check(page: TerminalText, report: RunReport, check: Check, *, with_figures: bool = True) -> None:
@@ -132,7 +172,16 @@ def _group(page: TerminalText, group: Group, label: str, indent: int, fixes: set
     subject: list[Span] = [(group.subject, "bold"), "  "] if group.subject else []
     advisory: Span = (f" ({standing_of(found)})" if found.advisory else "", "dim")
     style = "dim" if found.advisory else _SEVERITY_STYLE[found.severity]
-    page.add((label, style), "  ", *subject, group.message, advisory, indent=indent, hang=inner)
+    headline: list[Span] = [(label, style), "  ", *subject, group.message, advisory]
+    if group.rewording or (found.family in DRIFT_FAMILIES and len(list(group.plain_lines())) == 1):
+        words: list[Span] = [(marked(piece), _CHANGE_STYLE[piece.change]) for piece in group.rewording]
+        page.add(*headline, ": " * bool(words), *words, (f"  id: {group.id}", "dim"), indent=indent, hang=inner)
+        return
+    page.add(*headline, indent=indent, hang=inner)
+    for reason in found.risk_reasons:
+        page.add(("risk: ", "yellow"), reason, indent=inner, hang=inner + 6)
+    if definition := group.definition:
+        _definition(page, definition, inner)
     if group.members:
         page.add(("in: ", "dim"), ", ".join(group.members), group.more_members, indent=inner, hang=inner + 4)
     for name, pieces in group.texts:
@@ -152,6 +201,15 @@ def _group(page: TerminalText, group: Group, label: str, indent: int, fixes: set
         fixes.add(group.fix)
         page.add(("fix: ", "dim"), group.fix, indent=inner, hang=inner + 5)
     page.add((f"id: {group.id}", "dim"), indent=inner, wrap=False)
+
+
+def _definition(page: TerminalText, definition: Definition, indent: int) -> None:
+    for line in definition.description:
+        page.add(("| ", "dim"), line, indent=indent, hang=indent + 2)
+    for label, text in definition.facts:
+        page.add((f"{label}: ", "dim"), text, indent=indent, hang=indent + 2)
+    for name, kind, said in definition.parameters:
+        page.add(("parameter: ", "dim"), name, (f" ({kind})", "dim"), f"  {said}", indent=indent, hang=indent + 2)
 
 
 def _word_diff(page: TerminalText, label: str, pieces: list[Piece], indent: int) -> None:

@@ -14,6 +14,7 @@ from seatrial._core.findings import verdict_for, worst_of
 from seatrial._core.report import Check, RunReport, joined, showing_from
 from seatrial._core.rules import kind_of
 from seatrial._core.text import count
+from seatrial._drift.advice import for_a_pinned_server
 from seatrial._drift.bump import semver_bump
 from seatrial._drift.diff import diff_snapshots
 from seatrial._health.regressions import new_catalog_faults
@@ -103,4 +104,6 @@ def concluded(
         status = verdict_for(worst_of(found for found in drift if not found.allowed))
         check = Check(id="drift", status=status, summary=summary)
         report = replace(report, checks=(*report.checks, check), details={**report.details, "bump": semver_bump(drift)})
+    if settings.policy == "strict":
+        report = for_a_pinned_server(report)
     return showing_from(report, settings.min_severity)

@@ -2,9 +2,11 @@
 
 import os
 import threading
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from seatrial._config.file import Config
 from seatrial._config.flags import Parallelism
 from seatrial._config.targets import Target
 from seatrial._core.errors import SeatrialError, UsageError
@@ -12,7 +14,7 @@ from seatrial._core.findings import Finding, Severity
 from seatrial._core.report import Check, RunReport, Status
 from seatrial._core.secrets import Secrets
 from seatrial._core.text import count, listing
-from seatrial._report.outline import ERROR_RULE
+from seatrial._report.outline import ERROR_RULE, old_version, standing_of
 from seatrial._runs.exit_codes import EXIT_ERROR, WORST_FIRST, Outcome
 from seatrial._runs.masking import mask_error
 
@@ -50,7 +52,7 @@ def run_targets(
     """Run one server, and pass on its outcome or error; or run several, and give one report of them all."""
     jobs, shard = parallelism or Parallelism()
     if len(targets) == 1 and shard is None:
-        outcome = _with_notes(run(targets[0]), targets[0].take_notes())
+        outcome = _with_entry(run(targets[0]), targets[0])
     else:
         outcome = run_all(
             shard_of(targets, shard), run, code_for=code_for, worst_first=worst_first, jobs=jobs, progress=progress
@@ -59,6 +61,24 @@ def run_targets(
     for target in targets:
         target.list_notes = ()
     return _with_notes(outcome, notes)
+
+
+def _with_entry(outcome: Outcome, target: Target) -> Outcome:
+    """Add what there is to say about the server's entry in its list."""
+    if not target.name:
+        return outcome
+    from seatrial._runs.server_lists import package_findings, with_advice
+
+    report = with_advice(outcome.report, package_findings(target), target.config, target.name)
+    return _with_notes(outcome._replace(report=report), target.take_notes())
+
+
+def _with_totals(report: RunReport, outcomes: dict[str, Outcome], config: Config) -> RunReport:
+    from seatrial._runs.server_lists import limit_findings, totals_of, with_advice
+
+    snapshots = {name: own.report.after for name, own in sorted(outcomes.items()) if own.report.after is not None}
+    report = replace(report, details={**report.details, "totals": totals_of(snapshots)})
+    return with_advice(report, limit_findings(snapshots), config)
 
 
 def _with_notes(outcome: Outcome, notes: Sequence[str]) -> Outcome:
@@ -97,7 +117,7 @@ def run_all(
             except Exception as error:
                 failure = error if isinstance(error, SeatrialError) else _internal_error(error)
                 outcome = Outcome(error_report(failure, target.secrets), code_for(failure))
-            outcomes[target.name] = _with_notes(outcome, target.take_notes())
+            outcomes[target.name] = _with_entry(outcome, target)
 
     # Daemon threads, not a pool, which would make Ctrl-C wait for every server.
     threads = [threading.Thread(target=work, daemon=True) for _ in range(min(jobs or _default_jobs(), len(targets)))]
@@ -107,6 +127,8 @@ def run_all(
         thread.join()
     codes = {outcome.code for outcome in outcomes.values()}
     report = _combined({target.name: outcomes[target.name] for target in targets})
+    if targets:
+        report = _with_totals(report, outcomes, targets[0].config.shared)
     finished = (outcome.fail_on for outcome in outcomes.values() if "error" not in outcome.report.details)
     return Outcome(report, next((code for code in worst_first if code in codes), 0), next(finished, "breaking"))
 
@@ -128,6 +150,7 @@ def _combined(outcomes: dict[str, Outcome]) -> RunReport:
     rows = [
         {"target": name, "exit_code": outcome.code}
         | ({"fail_on": levels[name]} if name in levels and len(set(levels.values())) > 1 else {})
+        | ({"old_version": old} if (old := old_version(outcome.report)) else {})
         | {key: value for key, value in outcome.report.to_dict().items() if key not in ("format", "findings")}
         for name, outcome in outcomes.items()
     ]
@@ -139,6 +162,7 @@ def _combined(outcomes: dict[str, Outcome]) -> RunReport:
         notes=_notes(reports) if reports else ("No server falls in this shard, so nothing was run.",),
         details={"servers": rows},
         command="servers",
+        is_pinned=any(report.is_pinned for report in reports.values()),
         strict=_is_strict(list(reports.values())),
         hidden=tuple(replace(found, target=name) for name, report in reports.items() for found in report.hidden),
     )
@@ -171,9 +195,10 @@ def _summary(report: RunReport) -> str:
         return str(report.details["error"]["message"])
     if report.command in ("save", "golden", "contract"):
         return report.checks[0].summary
-    counted = [found for found in report.findings if not found.allowed]
+    counted = [found for found in report.findings if not found.advisory]
     tally = [(sum(found.severity is severity for found in counted), severity) for severity in Severity]
     parts = [count(n, "warning") if level is Severity.WARNING else f"{n} {level}" for n, level in tally[::-1] if n]
-    parts += [f"{len(report.findings) - len(counted)} allowed"] * (len(counted) < len(report.findings))
+    standings = Counter(filter(None, map(standing_of, report.findings)))
+    parts += [f"{number} {standing}" for standing, number in standings.items()]
     skipped = [check.summary for check in report.checks if check.id == "drift" and check.status == "skipped"]
     return ", ".join(parts + skipped) or "nothing found"

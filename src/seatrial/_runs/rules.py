@@ -25,6 +25,7 @@ _JUDGING_MODULES = (
     "_runs.golden",
     "_runs.probing",
     "_runs.scenarios",
+    "_runs.server_lists",
 )
 
 

@@ -54,13 +54,18 @@ _KIND_OF_WORDS = {kind: words.split() for kind, words in _NAME_WORDS.items()}
 _NAMES_AN_ID = frozenset({"id", "uid", "key", "type", "kind", "format", "text", "title", "label", "content", "json"})
 
 
+def words_of(name: str) -> list[str]:
+    """The words of a name in any casing, in lower case."""
+    return [word.lower() for word in re.findall(r"[A-Z]+s?(?![a-z])[0-9]*|[A-Z]?[a-z]+[0-9]*", name)]
+
+
 def string_kind(name: str, variants: Sequence[Variant]) -> str:
     """What a string at this place stands for ("url", "path", "date" and so on), or "" if nothing says."""
     for variant in variants:
         for stated in variant.all("format", str) + variant.all("contentEncoding", str):
             if stated in _KIND_OF_FORMAT:
                 return _KIND_OF_FORMAT[stated]
-    words = [word.lower() for word in re.findall(r"[A-Z]+s?(?![a-z])[0-9]*|[A-Z]?[a-z]+[0-9]*", name)]
+    words = words_of(name)
     if words[-2:] == ["time", "zone"]:
         return "timezone"
     if words[-1:] == ["time"]:

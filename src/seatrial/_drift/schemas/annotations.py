@@ -187,8 +187,8 @@ def unattached_descriptions(comparison: Comparison, changes: list[SchemaChange])
             and renamed.isdisjoint(parts)
         ):
             accounted.add(text)
-            message = f"the {comparison.direction} schema has a new description at {shorten(at, 80)}"
-            yield SchemaChange("description", (), message, key=at, before=texts[OLD].get(at, ABSENT), after=text)
+            said = f"the {comparison.direction} schema", f"has a new description at {shorten(at, 80)}"
+            yield SchemaChange("description", (), *said, key=at, before=texts[OLD].get(at, ABSENT), after=text)
 
 
 def _without_text(node: dict[str, Json]) -> Json:

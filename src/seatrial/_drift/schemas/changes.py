@@ -147,8 +147,8 @@ class _Walk:
     def with_other_uses(self) -> list[SchemaChange]:
         changes = list(self.changes)
         for index, uses in self._other_uses.items():
-            message = f"{changes[index].message}; likewise under {listing(dict.fromkeys(uses), most=2)}"
-            changes[index] = changes[index]._replace(message=message)
+            predicate = f"{changes[index].predicate}; likewise under {listing(dict.fromkeys(uses), most=2)}"
+            changes[index] = changes[index]._replace(predicate=predicate)
         return changes
 
 
@@ -226,7 +226,7 @@ def _deduplicated(changes: list[SchemaChange]) -> list[SchemaChange]:
     alike: dict[object, list[SchemaChange]] = {}
     for change in changes:
         texts = (repr(change.before), repr(change.after)) if change.what == "description" else ()
-        alike.setdefault((change.steps, change.message, texts), []).append(change)
+        alike.setdefault((change.steps, change.subject, change.predicate, texts), []).append(change)
     merged = [_merged(group) for group in alike.values()]
     by_field: dict[object, list[SchemaChange]] = {}
     for change in merged:

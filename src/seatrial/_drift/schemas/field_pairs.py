@@ -26,11 +26,12 @@ BY_EXAMPLE = "values"  # the key of a change that is told by one value
 
 
 class SchemaChange(NamedTuple):
-    """One difference, before it is given a rule. The message starts with the field, as the reader knows it."""
+    """One difference, before it is given a rule."""
 
     what: str  # the part of a rule's id after the family
     steps: tuple[Step, ...]
-    message: str
+    subject: str  # the field, as the reader knows it
+    predicate: str  # what became of it
     key: str = ""  # tells it from another change of this sort to this field
     before: Json = ABSENT
     after: Json = ABSENT
@@ -161,7 +162,7 @@ class FieldPair:
         return field
 
     def change(self, what: str, predicate: str, **details: Json) -> SchemaChange:
-        return SchemaChange(what, self.steps, f"{self.subject} {predicate}", **{"where": self.where, **details})
+        return SchemaChange(what, self.steps, self.subject, predicate, **{"where": self.where, **details})
 
     def proved(self, sender: int, focus: Sequence[Term], change: SchemaChange) -> list[SchemaChange]:
         """The change with its proof, or nothing if it makes no difference."""
@@ -169,7 +170,7 @@ class FieldPair:
         if verdict.answer == "compatible" or (verdict.answer == "undecided" and sender != self.comparison.sender):
             return []
         if verdict.answer == "undecided" and change.key == BY_EXAMPLE:
-            change = change._replace(message=f"{self.subject} has changed")
+            change = change._replace(subject=self.subject, predicate="has changed")
         return [change._replace(verdict=verdict if sender == self.comparison.sender else COMPATIBLE)]
 
 

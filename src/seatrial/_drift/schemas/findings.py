@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from seatrial._core.findings import Finding, Severity
@@ -204,10 +205,12 @@ def _path(change: SchemaChange) -> str:
 
 
 def _finding(rule: Rule, tool: str, path: str, key: str, change: SchemaChange) -> Finding:
-    message = f"{change.message} when {change.where}" if change.where else change.message
+    predicate = f"{change.predicate} when {change.where}" if change.where else change.predicate
     if change.verdict.answer == "undecided":
-        message += f"; whether that breaks anything is undecided, because {change.verdict.reason}"
+        predicate += f"; whether that breaks anything is undecided, because {change.verdict.reason}"
+    message = f"{change.subject} {predicate}"
     witness = change.verdict.witness if change.verdict.answer == "breaking" else ABSENT
-    return rule.finding(
+    found = rule.finding(
         message, kind="tool", name=tool, path=path, key=key, before=change.before, after=change.after, witness=witness
     )
+    return replace(found, _field=change.subject, _change=predicate) if change.steps else found

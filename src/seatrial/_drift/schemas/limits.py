@@ -97,7 +97,9 @@ def _candidate_changes(
                 translator = field.comparison.sides[1 - sender].translator
                 condition = terms.all([terms.any(map(translator.term, part[keyword])), condition])
             elif keyword == "propertyNames":
-                change = change._replace(message=change.message + _key_example(field, sender, condition, part[keyword]))
+                change = change._replace(
+                    predicate=change.predicate + _key_example(field, sender, condition, part[keyword])
+                )
             yield condition, change
 
 
@@ -151,11 +153,9 @@ def _dependencies(field: FieldPair, sender: int, table: Json) -> Iterator[tuple[
         if isinstance(needs, list):
             for needed in filter(lambda one: isinstance(one, str), needs):
                 steps = (*field.steps, needed)
-                message = (
-                    f"{comparison.subject(steps)} is {('now', 'no longer')[sender]} required when {given} is given"
-                )
+                said = comparison.subject(steps), f"is {('now', 'no longer')[sender]} required when {given} is given"
                 condition = terms.all([terms.has(name), terms.fails(terms.has(needed))])
-                yield condition, SchemaChange(what, steps, message, key=f"with-{name}", where=field.where)
+                yield condition, SchemaChange(what, steps, *said, key=f"with-{name}", where=field.where)
         else:
             condition = comparison.flows[sender].refusal(comparison.sides[1 - sender].translator.term(needs))
             predicate = f"now has {('stricter', 'looser')[sender]} rules when {given} is given"

@@ -132,8 +132,8 @@ class Members:
 
     def _change(self, what: str, name: str, predicate: str, **details: Json) -> SchemaChange:
         steps = (*self.field.steps, name)
-        message = f"{self.comparison.subject(steps)} {predicate}"
-        return SchemaChange(what, steps, message, where=self.pair.where or self.field.where, **details)
+        subject = self.comparison.subject(steps)
+        return SchemaChange(what, steps, subject, predicate, where=self.pair.where or self.field.where, **details)
 
     def _proved(self, sender: int, condition: Term, change: SchemaChange) -> list[SchemaChange]:
         return self.field.proved(sender, [self.terms.kind(OBJECT), self.pair.context[sender], condition], change)
@@ -168,7 +168,7 @@ class Members:
         found = self._proved(OLD, self.terms.all([self.terms.has(old), refused]), change)
         if found or (self._takes_any_key(NEW) and self.field.is_equivalent):
             return found
-        return [change._replace(message=f"{change.message}, and the old name is now ignored")]
+        return [change._replace(predicate=f"{change.predicate}, and the old name is now ignored")]
 
     def _removed(self, name: str) -> list[SchemaChange]:
         before = type_text(self._variants_at(OLD, name))
