@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from report.samples import drift, finding, fleet, page_tree, shown, text_of
+from report.samples import drift, finding, fleet, page_tree, shown, text_of, timed, with_latency
 from seatrial import Check
 from seatrial._core.report import RunReport
 from support import tool
@@ -100,3 +100,10 @@ def test_a_healthy_server_fits_on_one_screen_and_a_faulty_one_ends_with_the_next
 
     assert (healthy.code, len(healthy.out.splitlines()) <= 24) == (0, True), healthy
     assert faulty.out.splitlines()[-1].startswith("Next: apply the fixes above, and run again. `seatrial rules stdout.")
+
+
+@pytest.mark.parametrize(("context", "is_shown"), [({}, False), ({"verbose": True}, True)])
+def test_a_long_table_under_a_check_that_passed_needs_verbose(context, is_shown):
+    report = with_latency(*(timed(f"tool{number}", [1.0, 2.0]) for number in range(9)))
+
+    assert ("tool8" in shown("terminal", report, **context)) is is_shown

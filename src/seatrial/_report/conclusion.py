@@ -118,6 +118,7 @@ def without_minor_info(report: RunReport, context: Context | None) -> tuple[RunR
         if found.severity is Severity.INFO
         and not fails(found, fail_on_of(own, context.fail_on))
         and not _is_a_change(found, own)
+        and not (found.family == "latency" and context.exit_code)  # that it could not be judged may be the cause
     ]
     if not minor:
         return report, ""
@@ -130,7 +131,9 @@ def without_minor_info(report: RunReport, context: Context | None) -> tuple[RunR
 
 def _is_a_change(found: Finding, report: RunReport) -> bool:
     kind = kind_of(found.family)
-    is_new = is_comparison(report) and (kind == "behaviour" or (found.family == "poisoning" and not found.advisory))
+    is_new = is_comparison(report) and (
+        not found.advisory if found.family in ("poisoning", "latency") else kind == "behaviour"
+    )
     return kind == "drift" or is_new or found.family in ("golden", "contract")
 
 

@@ -28,6 +28,7 @@ _SEVERITY_STYLE: dict[Severity, Style] = {Severity.BREAKING: "red", Severity.WAR
 _CHANGE_STYLE: dict[str, Style] = {"same": "", "removed": "removed", "added": "added"}
 _VET_LABEL = {Severity.BREAKING: "fail", Severity.WARNING: "warn", Severity.INFO: "info"}
 _STATUS_WIDTH = 7
+_MOST_ROWS_OF_A_PASS = 6
 _MOST_OF_ONE_RULE = 10  # under a vet check
 
 
@@ -43,16 +44,17 @@ def render(report: RunReport, context: Context) -> str:
 def _text(whole: RunReport, page: TerminalText, context: Context | None) -> str:
     end = conclusion(whole, context)
     report, folded = without_minor_info(replace(whole, checks=end.checks), context)
+    is_brief = context is not None and not context.verbose
     if heading := server_line(report):
         page.add((heading, "bold"))
         page.gap()
     _overview(page, report)
     if report.command == "vet":
-        _by_check(page, report)
+        _by_check(page, report, is_brief)
     elif report.command == "servers":
         _by_server(page, report)
     else:
-        _by_finding(page, report)
+        _by_finding(page, report, is_brief)
     page.gap()
     if folded:
         page.add(("info: ", "dim"), folded, hang=6)
@@ -75,7 +77,7 @@ def _overview(page: TerminalText, report: RunReport) -> None:
         page.gap()
 
 
-def _by_check(page: TerminalText, report: RunReport) -> None:
+def _by_check(page: TerminalText, report: RunReport, is_brief: bool) -> None:
     known = {check.id for check in report.checks}
     skipped: dict[str, list[str]] = {}
     for check in skipped_checks(report):
@@ -85,6 +87,7 @@ def _by_check(page: TerminalText, report: RunReport) -> None:
     for check in report.checks:
         if check.id not in shared.get(check.summary, ()):
             _check(page, report, check)
+            _figures(page, report, check, is_brief)
         _vet_details(page, [found for found in report.findings if found.family == check.id])
     _vet_details(page, [found for found in report.findings if found.family not in known])
     for summary, ids in shared.items():
@@ -107,11 +110,12 @@ def _vet_details(page: TerminalText, findings: list[Finding]) -> None:
         page.add((f"and {more} of {rule}; --format json has them all", "dim"), indent=_STATUS_WIDTH)
 
 
-def _by_finding(page: TerminalText, report: RunReport) -> None:
+def _by_finding(page: TerminalText, report: RunReport, is_brief: bool) -> None:
     _findings(page, report)
     page.gap()
     for check in report.checks:
         _check(page, report, check)
+        _figures(page, report, check, is_brief)
 
 
 def _by_server(page: TerminalText, report: RunReport) -> None:
@@ -122,7 +126,7 @@ def _by_server(page: TerminalText, report: RunReport) -> None:
             _findings(page, own, indent=2, fixes=fixes)
             page.gap()
     for check in report.checks:
-        _check(page, report, check, with_figures=False)
+        _check(page, report, check)
 
 
 def add_findings(page: TerminalText, findings: Iterable[Finding]) -> None:
@@ -143,13 +147,21 @@ def _findings(page: TerminalText, report: RunReport, indent: int = 0, fixes: set
             _group(page, group, f"{label_of(group.first):<8}", indent, fixes)
 
 
-def _check(page: TerminalText, report: RunReport, check: Check, *, with_figures: bool = True) -> None:
+def _check(page: TerminalText, report: RunReport, check: Check) -> None:
     label, style = _STATUS[check.status]
     width = min(32, max(len(visible(other.id)) for other in report.checks)) + 2
     name = f"{visible(check.id)}  ".ljust(width)
     page.add((label, style), " " * (_STATUS_WIDTH - len(label)), name, check.summary, hang=_STATUS_WIDTH + width)
-    for figure in figures_for(report, check.id) if with_figures else ():
-        _figure(page, figure)
+
+
+def _figures(page: TerminalText, report: RunReport, check: Check, is_brief: bool) -> None:
+    """Add a check's figures. A brief report spares the reader the long tables of a check that passed."""
+    for figure in figures_for(report, check.id):
+        is_long = len(figure.rows) > _MOST_ROWS_OF_A_PASS or check.id == "client"
+        if is_brief and is_long and check.status == "pass":
+            page.add(("--verbose shows the table", "dim"), indent=_STATUS_WIDTH)
+        else:
+            _figure(page, figure)
 
 
 def _figure(page: TerminalText, figure: Figure) -> None:
