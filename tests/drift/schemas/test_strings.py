@@ -152,3 +152,21 @@ def test_an_odd_required_field_hides_no_break_beside_it(field):
 )
 def test_another_dialects_syntax_is_read_rightly_or_left_undecided(old, new, expected):
     assert rules(STRING | {"pattern": old}, STRING | {"pattern": new}) == expected
+
+
+@pytest.mark.parametrize(
+    ("title", "names", "other", "expected"),
+    [
+        ({"title": "V"}, {"enum": ["x", "y"]}, STRING, "undecided"),
+        ({"title": "V"}, {"maxLength": 5}, STRING, "undecided"),
+        ({"title": "V"}, {"enum": ["x", "y"]}, {"type": "object", "propertyNames": {"maxLength": 5}}, "narrowed"),
+        ({"title": "V"}, {"type": "string", "enum": ["x", "y"]}, STRING, "narrowed"),
+        ({}, {"enum": ["x", "y"]}, STRING, "narrowed"),
+    ],
+)
+def test_keys_that_an_old_pydantic_may_have_refused_silently_prove_no_break(title, names, other, expected):
+    field = {"type": "object", "additionalProperties": STRING, **title}
+
+    found = schema_findings("t", "input", obj(v=field, w=other), obj(v=field | {"propertyNames": names}, w=other))
+
+    assert [one.rule for one in found] == [f"input.{expected}"]

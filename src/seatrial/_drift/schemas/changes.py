@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator
 from functools import partial
 
@@ -27,12 +28,36 @@ from seatrial._schema.fields import ANY_TYPE, NO_TYPE
 from seatrial._schema.solver.places import item_place, member_place
 from seatrial._schema.solver.search import Answer
 from seatrial._schema.solver.terms import ARRAY, BOOLEAN, NUMBER, OBJECT, SAFE_BOUNDS, STRING, Term
+from seatrial._schema.walk import subschemas
 
+_PYDANTIC_KEYS = {"$ref", "enum", "const", "format", "minLength", "maxLength"}
 _LISTING = ("added", "field-added", "unlisted", "restructured", "closed")
 _ANNOTATIONS = ("description", "title", "format", "default", "metadata")
 
 
 def changes_between(comparison: Comparison) -> list[SchemaChange]:
+    changes = _all_changes(comparison)
+    of_keys = [change for change in changes if change.key == "propertyNames" and _may_break(change)]
+    before, after = (side.schema for side in comparison.sides)
+    if not of_keys or comparison.direction != "input" or (plain := _before_pydantic_2_10(before, after)) is None:
+        return changes
+    doubt = Verdict("undecided", reason="pydantic before 2.10 refused such keys without saying so")
+    return _all_changes(Comparison(before, plain, "input")) + [change._replace(verdict=doubt) for change in of_keys]
+
+
+def _before_pydantic_2_10(before: Json, after: Json) -> Json:
+    """The new schema without its `propertyNames`, if an upgrade of pydantic may have brought them all; else None.
+
+    pydantic gives its fields titles, and writes `propertyNames` with no `type`.
+    """
+    old, plain = [node for _, node in subschemas(before)], copy.deepcopy(after)
+    if any("propertyNames" in node for node in old) or not any("title" in node for node in old[1:]):
+        return None
+    removed = [node.pop("propertyNames") for _, node in list(subschemas(plain)) if "propertyNames" in node]
+    return plain if all(isinstance(names, dict) and names.keys() <= _PYDANTIC_KEYS for names in removed) else None
+
+
+def _all_changes(comparison: Comparison) -> list[SchemaChange]:
     walk = _Walk(comparison)
     walk.visit(comparison.root)
     changes = walk.with_other_uses()
