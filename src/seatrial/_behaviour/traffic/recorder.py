@@ -46,8 +46,7 @@ class _Request(NamedTuple):
 class Recorder:
     """Watches both directions of a connection. No method raises: a fault is told once, through `warn`.
 
-    A proxy calls `note` before it passes bytes on, which keeps them in order, and `catch_up` afterwards, so that the
-    work is done while the other side is busy.
+    A proxy calls `note` before it passes bytes on, which keeps them in order, and `catch_up` when it has time.
     """
 
     def __init__(self, path: Path, server: ResolvedServer, *, keep_results: bool, warn: Callable[[str], None]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -17,8 +18,9 @@ from seatrial._transport.processes import Process
 from seatrial._transport.server import ResolvedServer
 
 STDIN, STDOUT, STDERR = 0, 1, 2
-CHUNK = 65_536
+_CHUNK = 65_536
 _QUIET_WAIT = 0.5  # for more output after the server's exit, when a child of its own holds the pipe open
+_NEXT_REQUEST_WAIT = 0.002
 _PR_SET_PDEATHSIG = 1  # from Linux's prctl.h
 
 
@@ -117,19 +119,31 @@ class _Pump(threading.Thread):
         self._steps = 0  # odd while it has a chunk in hand
 
     def run(self) -> None:
+        pass_on = self._pass_requests if self._sender == "client" else self._pass_replies
         with contextlib.suppress(OSError):
             while chunk := read_chunk(self._source):
                 self._steps += 1
-                # One message at a time, so that a kill finds at most one passed on and not recorded.
-                for piece in chunk.splitlines(keepends=True):
-                    self._recorder.note(self._sender, piece)
-                    write_all(self._sink, piece)
-                    self._recorder.catch_up()
+                pass_on(chunk)
                 self._steps += 1
         # Replaced rather than closed, so that no file that is opened later becomes stdin or stdout.
         with open(os.devnull, "r+b") as nothing:
             for descriptor in (self._source, self._sink):
                 os.dup2(nothing.fileno(), descriptor)
+
+    def _pass_requests(self, chunk: bytes) -> None:
+        self._recorder.note("client", chunk)
+        write_all(self._sink, chunk)
+        self._recorder.catch_up()
+
+    def _pass_replies(self, chunk: bytes) -> None:
+        # One at a time, so that a kill finds at most one that is passed on and not recorded.
+        for piece in chunk.splitlines(keepends=True):
+            self._recorder.catch_up()
+            self._recorder.note("server", piece)
+            write_all(self._sink, piece)
+        # A request that follows at once should not wait for the recording, which can be done while the server works.
+        if sys.platform == "win32" or not select.select([self._source], [], [], _NEXT_REQUEST_WAIT)[0]:
+            self._recorder.catch_up()
 
     def finish(self) -> None:
         """Wait until all that was written has been passed on."""
@@ -141,10 +155,10 @@ class _Pump(threading.Thread):
 
 def read_chunk(descriptor: int) -> bytes:
     try:
-        return os.read(descriptor, CHUNK)
+        return os.read(descriptor, _CHUNK)
     except BlockingIOError:  # the host made it non-blocking
         os.set_blocking(descriptor, True)
-        return os.read(descriptor, CHUNK)
+        return os.read(descriptor, _CHUNK)
 
 
 def write_all(descriptor: int, data: bytes) -> None:
