@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from seatrial._behaviour.traffic import RecordedCall, ServerCalls, TrafficReader, sample_calls
+from seatrial._behaviour.traffic.credentials import without_credentials
 from seatrial._behaviour.traffic.impact import Impact, Totals, impact_of
 from seatrial._config.flags import CheckOptions
 from seatrial._config.targets import Target
@@ -86,7 +87,7 @@ def _counted(found: Finding, impact: Impact) -> Finding:
     calls = f"{count(impact.calls, 'recorded call')} to this tool"
     if impact.witness is not None:
         severity = Severity.BREAKING if impact.is_proved else found.severity
-        found = replace(found, witness=impact.witness.arguments, severity=severity)
+        found = replace(found, witness=without_credentials(impact.witness.arguments), severity=severity)
         return _with_evidence(found, f"breaks {impact.broken:,} of {calls}, such as {impact.witness.place}")
     if impact.affected:
         return _with_evidence(found, f"may affect {impact.affected:,} of {calls}")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from behaviour.traffic.lines import recorded, write
+from behaviour.traffic.lines import recorded, tool_use, write
 from seatrial import create_snapshot
 from seatrial._config.file import Config
 from seatrial._config.flags import CheckFlags
@@ -147,6 +147,12 @@ def test_the_witness_is_a_call_that_worked_and_shows_one_change(judged):
     assert (found.witness, found.traffic) == ({"n": 8}, {"calls": 5, "broken": 4})
     assert found.evidence.endswith("calls.jsonl:3")
     assert report.details["traffic"] == {"calls": 5, "broken": 4, "invalid": 1, "unused": []}
+
+
+def test_a_witness_from_a_transcript_shows_no_credential(judged):
+    report = judged([tool("login")], [], tool_use("t1", "mcp__notes__login", {"user": "ada", "password": "hunter-22"}))
+
+    assert [found.witness for found in report.findings] == [{"user": "ada", "password": "***"}]
 
 
 def test_a_tool_that_goes_breaks_all_its_calls(judged):

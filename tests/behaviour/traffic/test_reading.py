@@ -125,7 +125,9 @@ def test_calls_to_another_server_are_left_out(file, tmp_path):
     write(file, recorded("search", {"n": 1}, server="web"), recorded("search", {"n": 2}), recorded("gone", {}))
     other = write(tmp_path / "other.jsonl", recorded("search", {}, server="web"))
 
-    assert [call.arguments for call in own(file)] == [{"n": 2}]
+    calls = own(file)
+    assert [call.arguments for call in calls] == [{"n": 2}]
+    assert calls.notes() == ["Left out: 1 recorded call to a tool that the server does not list."]
     assert len(list(own(file, other, shared=True))) == 1
     with pytest.raises(FileError, match=r"other\.jsonl holds no call to a tool of 'notes'"):
         list(own(file, other))

@@ -50,6 +50,11 @@ class Masker:
         return self.secrets if self.secrets.mask(text) != text else None
 
 
+def without_credentials(value: Json) -> Json:
+    """A value from traffic that others wrote, masked as a recording's would have been."""
+    return Secrets(_credentials_in(value)).mask_json(value)
+
+
 def _credentials_in(value: Json, name: str = "") -> Iterator[str]:
     if isinstance(value, dict):
         for key, child in value.items():

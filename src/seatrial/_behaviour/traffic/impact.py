@@ -155,11 +155,13 @@ class _ToolJudge:
         if failures is None:
             for impact in self._impacts.values():
                 impact.is_known = False
+        is_refused = False
         for failure in failures or ():
             ids, is_exact = self._causes(failure)
             if _is_masked(arguments, failure):
                 affected.update(ids)
                 continue
+            is_refused = True
             broken.update(ids)
             for id in ids if is_exact else ():
                 self._impacts[id].is_proved = True
@@ -167,7 +169,7 @@ class _ToolJudge:
             self._impacts[id].affected += 1
         for id in broken:
             self._impacts[id].add_broken(call, len(broken) - 1)
-        return "broken" if broken else "works"
+        return "broken" if broken or is_refused else "works"
 
     def finish(self) -> dict[str, Impact]:
         for impact in self._impacts.values():

@@ -13,7 +13,7 @@ from seatrial._behaviour.traffic.model import RecordedCall
 from seatrial._behaviour.traffic.reader import TrafficReader
 from seatrial._core.errors import FileError
 from seatrial._core.secrets import MASK
-from seatrial._core.text import listing, shorten
+from seatrial._core.text import count, listing, shorten
 from seatrial._snapshot.model import Snapshot
 
 _MOST_NAMES = 1_000  # of servers, or of one server's tools, that are kept in mind
@@ -36,11 +36,13 @@ class ServerCalls:
         self._by_host_name |= {tool: tool for tool in self._tools}
         self._aliases: set[str] | None = None
         self._alias_notes: list[str] = []
+        self._unlisted = 0
         self._split = functools.lru_cache(_MOST_NAMES)(self._split_host_name)
 
     def __iter__(self) -> Iterator[RecordedCall]:
         useful: set[Path] = set()
         others: dict[str, None] = {}
+        self._unlisted = 0
         for call in self.reader.calls():
             if call.alias:
                 alias, tool = self._split(call.alias, call.tool)
@@ -50,13 +52,16 @@ class ServerCalls:
             if is_ours and call.tool in self._tools:
                 useful.add(call.path)
                 yield call
-            elif len(others) < _MOST_NAMES:
+                continue
+            self._unlisted += is_ours
+            if len(others) < _MOST_NAMES:
                 others[f"the tool {call.tool!r}" if is_ours else f"the server {call.alias or call.server!r}"] = None
         self._require_calls({file.resolve() for file in useful}, others)
 
     def notes(self) -> list[str]:
         """What the last iteration left out or had to guess."""
-        return [*self.reader.notes(), *self._alias_notes]
+        unlisted = f"Left out: {count(self._unlisted, 'recorded call')} to a tool that the server does not list."
+        return [*self.reader.notes(), *self._alias_notes, *([unlisted] if self._unlisted else [])]
 
     def _require_calls(self, useful: set[Path], others: Iterable[str]) -> None:
         files = self.reader.files

@@ -43,7 +43,7 @@ def proxy_stdio(server: ResolvedServer, recorder: Recorder, signals: Iterable[in
 def _copy_stderr(process: Process) -> None:
     assert process.stderr
     with contextlib.suppress(OSError), process.stderr as pipe:
-        while chunk := pipe.read(CHUNK):
+        while chunk := pipe.read(_CHUNK):
             write_all(STDERR, chunk)
 
 
