@@ -171,6 +171,15 @@ def test_a_probed_baseline_gives_answers_of_the_recorded_shape(ask, saved):
     assert ask(calling("note")) == [text('{"saved": 1}')]
 
 
+def test_a_format_that_stores_no_resource_names_is_no_fault(cli, tmp_path):
+    seatrial.save_snapshot(SNAPSHOT, tmp_path / "tides.mcpc.json")
+
+    listed = cli("mock", "tides.mcpc.json", stdin=json.dumps(request("resources/list"))).json["result"]
+
+    assert listed == {"resources": [{"name": "tides://ports", "uri": "tides://ports"}]}
+    assert cli("vet", "tides.mcpc.json").code == 0
+
+
 def test_a_task_is_finished_at_once(ask):
     made, result = ask(request("tools/call", name="note", task={}), request("tasks/result", taskId="task-1"))
 

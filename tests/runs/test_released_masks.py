@@ -65,6 +65,7 @@ def test_diff_with_a_snapshot_of_today_finds_no_change(cli, serve, tmp_path):
     cli("snapshot", "-o", "today.json")
 
     assert cli("diff", "seatrial-baseline.json", "today.json", "--format", "json").rules == []
+    assert "list_pull_requests" not in cli("changelog", "seatrial-baseline.json", "today.json").text
     assert not diff_snapshots(
         *(load_snapshot(tmp_path / name) for name in ("seatrial-baseline.json", "today.json"))
     ).findings

@@ -33,11 +33,11 @@ TIERS = {
         "golden": "Record a tool's answer, and compare later answers with it.",
         "contract": "Say what a consumer relies on, and validate a server against it.",
         "explore": "Let a language model use the server, and write AGENTS.md.",
-        "mock": "Serve a snapshot, to test a client without the real server.",
     },
     "Real traffic": {
         "call": "Call one tool, and print its answer.",
         "record": "Stand between a host and a server, and record the calls.",
+        "mock": "Serve a snapshot, to test a client without the real server.",
     },
     "Around them": {
         "watch": "Check again whenever a file changes.",

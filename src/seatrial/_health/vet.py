@@ -97,6 +97,9 @@ def run_vet(
 def vet_snapshot(snapshot: FullSnapshot, options: VetOptions = _DEFAULTS) -> RunReport:
     """Apply the rules that need only the catalog."""
     lists = {section.key: list(items_of(snapshot, section).values()) for section in SECTIONS}
+    for section in SECTIONS:
+        if f"{section.key}.name" in snapshot.unknown:  # the file's format stores none, which is no fault of the server
+            lists[section.key] = [{"name": item[section.identity], **item} for item in lists[section.key]]
     findings = catalog_findings(lists, snapshot.protocol)
     report = _report(snapshot, options, findings, {"catalog": catalog_summary(snapshot)}, {})
     return replace(report, notes=(*left_out_notes(snapshot), *report.notes))

@@ -146,7 +146,11 @@ class MockServer:
             if section := _SECTION_OF_METHOD.get(method):
                 if params.get("cursor") is not None:
                     raise RpcError(INVALID_PARAMS, "Invalid cursor: the list has one page")
-                items = items_of(self._snapshot, section).values()
+                items = list(items_of(self._snapshot, section).values())
+                if (
+                    f"{section.key}.name" in self._snapshot.unknown
+                ):  # the file's format stores none, and clients need one
+                    items = [{"name": item[section.identity], **item} for item in items]
                 return {section.key: [self._as_listed(item, revision) for item in items]}
             if method == "tools/call":
                 result = self._answers.call_tool(params)

@@ -18,6 +18,7 @@ from seatrial._runs.baseline import load_against, load_baseline
 from seatrial._runs.diff import all_changes
 from seatrial._runs.grading import graded
 from seatrial._snapshot.model import FullSnapshot
+from seatrial._snapshot.released_masks import respelled_snapshot
 from seatrial._snapshot.storage import NotAtRefError
 
 # A rule's own fix speaks to the maintainer. These speak to a consumer, by rule id or else by its last part.
@@ -58,7 +59,7 @@ def run_changelog(targets: Sequence[Target], old: str, new: str | None) -> list[
 
 def _release(target: Target, before: FullSnapshot | None, new: str | None) -> ReleaseNotes:
     after = load_baseline(target) if new is None else load_against(target, new)
-    before = before or FullSnapshot()
+    before = respelled_snapshot(before, after, None) if before else FullSnapshot()
     report = graded(all_changes(before, after), target.config, target.name)
     changes = [
         found
