@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import os
 import signal
 import sys
@@ -51,6 +52,7 @@ def record(source: ServerSource, output: str, no_results: bool) -> int:
     target = one_target(Config() if is_alone else source.config(), source.flags)
     console.targets[:] = [target]
     path = Path(os.path.expanduser(output))  # a host has no shell to do it
+    gc.set_threshold(1_000)  # unlike other commands, this one runs for long
     code = run_record(target, path, keep_results=not no_results, signals=ending_signals(), warn=_warn)
     if code < 0 and sys.platform != "win32":
         _die_of(-code)
