@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: test test-llm lint demo servers mock-releases clean
+.PHONY: test test-llm conformance lint demo servers mock-releases clean
 
 # Many tests wait, so two cores take four workers. xdist's own order would undo the `long` mark's.
 test: $(VENV)/.dev servers
@@ -16,6 +16,10 @@ test-llm: $(VENV)/.dev
 mock-releases: $(VENV)/.dev servers
 	$(BIN)/python benchmarks/mock_releases.py
 	$(BIN)/python benchmarks/mock_releases.py --http
+
+# The official suite's client scenarios. It installs the suite, and Node 22 if the system's is older.
+conformance: $(VENV)/.dev
+	$(BIN)/python tests/conformance/run.py $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

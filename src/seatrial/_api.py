@@ -7,17 +7,22 @@ from collections.abc import Iterable, Mapping
 from typing import Self
 
 from seatrial._auth.settings import with_credentials
+from seatrial._calls.forms import Answers, Unanswered, responses_for
+from seatrial._calls.permissions import Leave, Refusal, is_read_only
 from seatrial._config.file import Config
 from seatrial._config.flags import VetFlags, as_names
 from seatrial._config.targets import Target
+from seatrial._core.errors import ServerError, UsageError
 from seatrial._core.findings import severity_named
 from seatrial._core.json_values import Json, JsonObject
 from seatrial._core.report import Report, showing_from
 from seatrial._core.secrets import Secrets
+from seatrial._core.text import visible
 from seatrial._protocol.connector import Connector
 from seatrial._protocol.session import Session
 from seatrial._runs.baseline import capture_target
 from seatrial._runs.masking import masked, masking_errors
+from seatrial._schema.header_marks import invalid_marks
 from seatrial._snapshot import storage
 from seatrial._snapshot.model import FullSnapshot, Snapshot
 from seatrial._transport.server import ResolvedServer, ServerLike, as_server, secrets_of
@@ -44,9 +49,14 @@ def diff_snapshots(before: Snapshot, after: Snapshot, *, policy: str = "default"
     return showing_from(with_new_faults(diff.diff_snapshots(before, after, policy=policy)), lowest)
 
 
-def capture(server: ServerLike) -> Snapshot:
-    """The server's contract. `server` is a Server, a URL, a command line or a list of words. No tool is called."""
-    return capture_target(_target(server))
+def capture(server: ServerLike, *, like: Snapshot | None = None) -> Snapshot:
+    """The server's contract. `server` is a Server, a URL, a command line or a list of words. No tool is called.
+
+    With `like`, it is captured in that snapshot's revision and with its client capabilities, as `check` does.
+    """
+    if not isinstance(like, Snapshot | None):
+        raise UsageError(f"like takes a snapshot, not a {type(like).__name__}", hint="Get one from load_snapshot.")
+    return capture_target(_target(server), like=None if like is None else FullSnapshot.of(like))
 
 
 def vet(
@@ -119,8 +129,22 @@ class Client:
     def capabilities(self) -> JsonObject:
         return self._session.capabilities
 
+    @property
+    def asked(self) -> list[JsonObject]:
+        """The forms, samples and roots that the server has asked for: each has `method`, `params` and our `result`."""
+        return list(self._session.connection.responder.asked)
+
     def list_tools(self) -> list[JsonObject]:
-        return self._list("tools")
+        """The tools, without those that a client must drop for an invalid `x-mcp-header`. Each of those is logged."""
+        tools = []
+        for tool in self._list("tools"):
+            if fault := self._header_fault(tool):
+                import logging
+
+                logging.getLogger("seatrial").warning("%s", fault)
+            else:
+                tools.append(tool)
+        return tools
 
     def list_prompts(self) -> list[JsonObject]:
         return self._list("prompts")
@@ -131,22 +155,52 @@ class Client:
     def list_resource_templates(self) -> list[JsonObject]:
         return self._list("resourceTemplates")
 
-    def call_tool(self, name: str, arguments: Mapping[str, Json] | None = None) -> JsonObject:
-        """Call a tool, and return the whole result. A tool's own failure is a result too, with `isError`."""
+    def call_tool(
+        self, name: str, arguments: Mapping[str, Json] | None = None, *, answers: Mapping[str, Json] | None = None
+    ) -> JsonObject:
+        """Call a tool, and return the whole result. A tool's own failure is a result too, with `isError`.
+
+        `answers` is for what the server asks meanwhile. Its keys are `form` (values by field, or "accept", "decline" or
+        "cancel"), `sampling` (the model's text) and `roots` (a list of folders). A task is followed to its end.
+        """
         connection = self._session.connection
-        if connection.transport.name == "streamable-http" and not connection.tools:
-            self._session.list_all("tools")  # a schema may ask for parameters to be mirrored in headers
-        return self.request("tools/call", {"name": name, "arguments": dict(arguments or {})})
+        if name not in connection.tools:
+            self._session.list_all("tools")  # its entry says how to call it, and whether it may write
+        if fault := self._header_fault(connection.tools.get(name)):
+            raise ServerError(self._secrets().mask(fault), hint="Fix the mark; `seatrial vet` shows where it is.")
+        return self.request("tools/call", {"name": name, "arguments": dict(arguments or {})}, answers=answers)
 
-    def get_prompt(self, name: str, arguments: Mapping[str, str] | None = None) -> JsonObject:
-        return self.request("prompts/get", {"name": name, "arguments": dict(arguments or {})})
+    def get_prompt(
+        self, name: str, arguments: Mapping[str, str] | None = None, *, answers: Mapping[str, Json] | None = None
+    ) -> JsonObject:
+        return self.request("prompts/get", {"name": name, "arguments": dict(arguments or {})}, answers=answers)
 
-    def read_resource(self, uri: str) -> JsonObject:
-        return self.request("resources/read", {"uri": uri})
+    def read_resource(self, uri: str, *, answers: Mapping[str, Json] | None = None) -> JsonObject:
+        return self.request("resources/read", {"uri": uri}, answers=answers)
 
-    def request(self, method: str, params: Mapping[str, Json] | None = None) -> JsonObject:
+    def request(
+        self, method: str, params: Mapping[str, Json] | None = None, *, answers: Mapping[str, Json] | None = None
+    ) -> JsonObject:
+        responses = responses_for(Answers.of(answers or {}), self._unanswered(method, params or {}))
         with masking_errors(self._secrets):
-            return self._session.result_of(method, None if params is None else dict(params))
+            return self._session.result_of(method, None if params is None else dict(params), responses)
+
+    def _unanswered(self, method: str, params: Mapping[str, Json]) -> Unanswered:
+        """What becomes of a form without the caller's answer. It may be a tool's last question before it writes."""
+        if method != "tools/call":
+            return Unanswered.FILL if method in ("prompts/get", "resources/read") else Unanswered.DECLINE
+        tool = self._session.connection.tools.get(str(params.get("name")))
+        if tool is not None and is_read_only(tool):
+            return Unanswered.FILL
+        is_unmarked = tool is not None and Leave().refusal(tool) is Refusal.UNMARKED
+        return Unanswered.DEFAULTS if is_unmarked else Unanswered.DECLINE
+
+    def _header_fault(self, tool: Json) -> str:
+        """Why a client must drop this tool. Empty if it need not."""
+        if not isinstance(tool, dict) or not self._session.connection.mirrors_headers:
+            return ""
+        faults = (f"{text}, at {at}" for at, text in invalid_marks(tool.get("inputSchema")))
+        return next((visible(f"clients drop the tool {tool.get('name')}: {fault}") for fault in faults), "")
 
     def _list(self, key: str) -> list[JsonObject]:
         with masking_errors(self._secrets):

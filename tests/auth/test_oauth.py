@@ -83,6 +83,32 @@ def test_a_browser_login_is_used_refreshed_and_revoked(url, seatrial, ring, tmp_
     assert (entries(ring), live_tokens(url)["refresh"]) == ({}, {})
 
 
+def test_the_login_after_a_refusal_adds_the_scope_that_was_missing(url, seatrial):
+    call = ("golden", "save", "--tool", "drafts", "--url", url)
+    live_tokens(url, expire="access")
+    seatrial("auth", "login", url, "--scope", "read")
+
+    refused = seatrial(*call)
+    assert "HTTP 403 Forbidden: it needs a token with the scope write" in refused.err
+    assert f"Run `seatrial auth login {url}`" in refused.err
+
+    live_tokens(url, expire="access")
+    assert seatrial("check", "--url", url).code == 0  # a refresh in between forgets nothing
+    live_tokens(url, expire="access")
+    seatrial("auth", "login", url)
+    assert list(live_tokens(url)["access"].values()) == [["read", "write"]]
+    assert seatrial(*call).code == 0
+
+
+def test_client_credentials_that_lack_a_scope_are_not_widened(url):
+    server = with_credentials(Server(url=url), OAuthSettings("robot", SECRET, "read"))
+
+    with Connector(server) as connector, pytest.raises(SeatrialError, match="the scope write") as refusal:
+        connector.connect().result_of("tools/call", {"name": "drafts"})
+
+    assert refusal.value.hint.startswith("Add it to `scope` under `oauth`")
+
+
 def test_a_login_that_has_run_out_says_how_to_renew_it(url, ring, monkeypatch):
     monkeypatch.setenv("TEST_KEYRING", str(ring))
     monkeypatch.setattr(keyring, "get_keyring", FileKeyring)

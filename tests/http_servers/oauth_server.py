@@ -57,7 +57,23 @@ def issue_to_client(request, form):
 inner = server.http_app(host_origin_protection=True)
 
 
+def lacks_scope(scope):
+    """Whether a request is for the tool `drafts`, which needs the scope `write`, with a token that lacks it."""
+    headers = Request(scope).headers
+    token = provider.access_tokens.get(headers.get("authorization", "").removeprefix("Bearer "))
+    return headers.get("mcp-name") == "drafts" and token is not None and "write" not in token.scopes
+
+
+@server.tool
+def drafts() -> int:
+    """Count the drafts."""
+    return 0
+
+
 async def app(scope, receive, send):
+    if scope["type"] == "http" and lacks_scope(scope):
+        challenge = {"www-authenticate": 'Bearer error="insufficient_scope", scope="write"'}
+        return await JSONResponse({"error": "insufficient_scope"}, 403, challenge)(scope, receive, send)
     if scope.get("path") != "/token":
         return await inner(scope, receive, send)
     request = Request(scope, receive)

@@ -17,6 +17,8 @@ from seatrial._core.errors import SeatrialError, UnreachableError, UsageError
 from seatrial._core.secrets import Secrets
 from seatrial._core.text import shorten, visible
 from seatrial._transport.addresses import is_local, origin_of, without_secrets
+from seatrial._transport.server import Server
+from seatrial._transport.web import add_client_certificate
 
 T = TypeVar("T")
 
@@ -29,8 +31,9 @@ logging.getLogger("mcp.client.oauth").addHandler(logging.NullHandler())
 class Client:
     """seatrial as the OAuth client of one server. Every token that it sees is added to `secrets`."""
 
-    def __init__(self, url: str, settings: OAuthSettings, secrets: list[str]) -> None:
+    def __init__(self, url: str, settings: OAuthSettings, secrets: list[str], server: Server | None = None) -> None:
         self._url = url
+        self._server = server
         self._settings = settings
         self._secrets = secrets
         self._store = sdk.InMemoryOAuthStore() if settings.needs_no_user else _Store(url, self._save)
@@ -38,8 +41,14 @@ class Client:
     def access_token(self, refused: str | None = None) -> str:
         return self._run(lambda auth: auth.get_access_token(rejected_token=refused))
 
-    def log_in(self, show: Callable[[str], None]) -> None:
-        """Sign in through a browser. `show` gets the address at which the user signs in."""
+    def log_in(self, show: Callable[[str], None], *, steps_up: bool = False) -> None:
+        """Sign in through a browser. `show` gets the address at which the user signs in.
+
+        With `steps_up`, the scopes that the server has missed in the stored login are asked for, beside those it has.
+        """
+        if steps_up and (scopes := _stepped_up_scopes(self._url)):
+            given = (self._settings.scope or "").split()
+            self._settings = self._settings._replace(scope=" ".join(dict.fromkeys((*given, *scopes))))
 
         async def open_url(url: str) -> None:
             show(url)
@@ -70,7 +79,7 @@ class Client:
             "seatrial",
             store=self._store,
             server_settings={self._url: settings},
-            http_client_factory=_http_client,
+            http_client_factory=partial(_http_client, self._server),
         )
         return app.auth(self._url, user_id="local")
 
@@ -107,7 +116,9 @@ class Client:
     def _save(self, record: str) -> None:
         tokens = sdk.StoredTokens.model_validate_json(record).tokens
         self._keep_secret(tokens)
-        login = Login(self._url, self._settings, record)
+        is_renewal = isinstance(self._store, _Store) and not self._store.starts_empty
+        earlier = load_login(self._url) if is_renewal else None
+        login = Login(self._url, self._settings, record, wanted=earlier.wanted if earlier else ())
         save_login(login._replace(access_token=tokens.access_token, expires_at=tokens.expires_at) if tokens else login)
 
     def _keep_secret(self, tokens: sdk.Tokens | None) -> None:
@@ -174,6 +185,22 @@ class _Store(sdk.InMemoryOAuthStore):
         return True
 
 
-def _http_client() -> httpx2.AsyncClient:
+def _stepped_up_scopes(url: str) -> tuple[str, ...]:
+    """The scopes of the stored login, and those that the server has asked for since. Empty if it has asked for none."""
+    try:
+        login = load_login(url)
+    except UsageError:  # a login that cannot be read is replaced
+        return ()
+    if login is None or not login.wanted:
+        return ()
+    tokens = sdk.StoredTokens.model_validate_json(login.tokens).tokens
+    return (*((*tokens.requested_scopes, *tokens.scopes) if tokens else ()), *login.wanted)
+
+
+def _http_client(server: Server | None) -> httpx2.AsyncClient:
     """An HTTP client that uses the environment's proxy, except for this machine."""
-    return httpx2.AsyncClient(mounts={f"all://{host}": None for host in ("127.0.0.1", "localhost", "[::1]")})
+    context = httpx2.create_ssl_context()
+    if server is not None:
+        add_client_certificate(context, server)
+    direct = {f"all://{host}": None for host in ("127.0.0.1", "localhost", "[::1]")}
+    return httpx2.AsyncClient(mounts=direct, verify=context)

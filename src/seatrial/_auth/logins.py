@@ -4,6 +4,7 @@ There is one entry for each server, and one that lists them, since a keyring can
 """
 
 import json
+import re
 import time
 from typing import Literal, NamedTuple
 
@@ -15,6 +16,8 @@ from seatrial._transport.server import is_url
 LOGIN_FORMAT = "seatrial-login/1"
 
 _INDEX = "logins"
+_SCOPE = r"[!#-\[\]-~]{1,200}"  # RFC 6749's scope-token
+_MOST_WANTED = 50
 _MARGIN = 60  # seconds that a token must still last
 
 
@@ -47,6 +50,7 @@ class Login(NamedTuple):
     # A copy from that record, so that a run with a live token need not load the SDK.
     access_token: str = ""
     expires_at: float | None = None
+    wanted: tuple[str, ...] = ()  # scopes that the server has since asked for, and that the next login adds
 
     @property
     def is_live(self) -> bool:
@@ -61,7 +65,15 @@ def load_login(url: str) -> Login | None:
         hint = "Upgrade seatrial, or sign in again with `seatrial auth login`."
         raise UsageError("the stored login was written by a newer seatrial", hint=hint)
     settings = OAuthSettings(**record["settings"])
-    return Login(record["url"], settings, record["tokens"], record["access_token"], record["expires_at"])
+    wanted = tuple(record.get("wanted", ()))
+    return Login(record["url"], settings, record["tokens"], record["access_token"], record["expires_at"], wanted)
+
+
+def want_scopes(url: str, scopes: str) -> None:
+    """Have the next login to a server ask for these scopes too. They are separated by spaces."""
+    named = [scope for scope in scopes.split() if re.fullmatch(_SCOPE, scope)]
+    if (login := load_login(url)) and not set(named) <= set(login.wanted):
+        save_login(login._replace(wanted=tuple(dict.fromkeys((*login.wanted, *named)))[-_MOST_WANTED:]))
 
 
 def save_login(login: Login) -> None:

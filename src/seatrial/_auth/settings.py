@@ -20,4 +20,4 @@ def with_credentials(given: Server, settings: OAuthSettings | None = None) -> Re
         return replace(server, known_secrets=secrets)
     from seatrial._auth.bearer import Bearer
 
-    return replace(server, auth=Bearer(server.url, settings, secrets), known_secrets=secrets)
+    return replace(server, auth=Bearer(server, settings, secrets), known_secrets=secrets)

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import functools
+import json
+import os
 from collections.abc import Mapping
 from enum import Enum, auto
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self, get_args
 
+from seatrial._core.errors import UsageError
 from seatrial._core.json_values import Json, JsonObject
 from seatrial._core.yaml_nodes import Node
 from seatrial._protocol.answers import DECLINED, Responses
@@ -31,7 +34,33 @@ class Answers(NamedTuple):
         kinds = {"form": Action, "sampling": str, "roots": tuple[str, ...]}
         if "form" in entries and isinstance(entries["form"].content, dict):
             kinds["form"] = Mapping[str, Json]
-        return cls(**{key: entry.read(kinds[key]) for key, entry in entries.items()})
+        answers = cls(**{key: entry.read(kinds[key]) for key, entry in entries.items()})
+        if answers.roots is None:
+            return answers
+        folder = os.path.dirname(node.source)  # a relative root starts from the file that names it
+        roots = (one if one.startswith(("file://", "~")) else os.path.join(folder, one) for one in answers.roots)
+        return answers._replace(roots=tuple(roots))
+
+    @classmethod
+    def of(cls, given: Mapping[str, Json]) -> Self:
+        """The answers that a program gave. Raises UsageError."""
+        hint = 'Write it as in {"form": {"name": "Ada"}, "sampling": "Yes", "roots": ["./data"]}.'
+        if not isinstance(given, Mapping) or not given.keys() <= set(cls._fields):
+            raise UsageError("answers must be a dict with no other keys than form, sampling and roots", hint=hint)
+        form, sampling, roots = (given.get(key) for key in cls._fields)
+        try:
+            form = json.loads(json.dumps(dict(form), allow_nan=False)) if isinstance(form, Mapping) else form
+        except (TypeError, ValueError) as error:
+            raise UsageError(f"the values for the form are not JSON: {error}", hint=hint) from None
+        if not (form is None or isinstance(form, dict) or form in get_args(Action)):
+            raise UsageError("the answer to a form must be a dict of values, accept, decline or cancel", hint=hint)
+        if not isinstance(sampling, str | None):
+            raise UsageError("the answer to sampling must be text", hint=hint)
+        if roots is not None and not (
+            isinstance(roots, list | tuple) and all(isinstance(one, str | os.PathLike) for one in roots)
+        ):
+            raise UsageError("roots must be a list of folders", hint=hint)
+        return cls(form, sampling, None if roots is None else tuple(map(os.fspath, roots)))
 
 
 class Unanswered(Enum):

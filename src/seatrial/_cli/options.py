@@ -256,6 +256,8 @@ server_options = bundle(
         help="streamable-http or sse. [default: detected]",
     ),
     click.Option(["-H", "--header"], multiple=True, metavar="'NAME: VALUE'", help="An HTTP header. Repeatable."),
+    click.Option(["--client-cert"], type=FILE, help="A PEM certificate, for a server that demands one."),
+    click.Option(["--client-key"], type=FILE, help="Its key, unless that file holds it."),
     click.Option(["--mcp-config"], type=FILE, help="A host's config file, such as .mcp.json."),
     click.Option(["--server", "name"], multiple=True, metavar="NAME", help="One server of those that a config lists."),
     click.Option(["--env"], multiple=True, metavar="NAME=VALUE", help="A variable for the server. Repeatable."),

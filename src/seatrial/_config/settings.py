@@ -7,6 +7,7 @@ from seatrial._auth.settings import OAuthSettings
 from seatrial._core.errors import UsageError
 from seatrial._core.findings import Severity
 from seatrial._core.yaml_nodes import Node
+from seatrial._protocol.capabilities import checked_names
 from seatrial._protocol.revisions import check_revision
 from seatrial._transport.server import ResolvedServer, TransportName, split_command
 
@@ -31,8 +32,13 @@ class ServerSettings(NamedTuple):
     oauth: OAuthSettings | None = None
     sandbox: bool = False
     writable: tuple[str, ...] = ()
+    capabilities: tuple[str, ...] | None = None
+    roots: tuple[str, ...] = ()
+    client_cert: str | None = None
+    client_key: str | None = None
 
     def validate(self) -> None:
+        checked_names(self.capabilities or ())
         if self.protocol is not None:
             check_revision(self.protocol)
         if self.command and self.url:

@@ -44,6 +44,8 @@ class ServerFlags(NamedTuple):
     name: str | None = None
     sandbox: bool = False
     writable: tuple[str, ...] = ()
+    client_cert: Path | None = None
+    client_key: Path | None = None
 
     @property
     def names_a_server(self) -> bool:
@@ -52,7 +54,7 @@ class ServerFlags(NamedTuple):
     @property
     def overrides_the_server(self) -> bool:
         """Whether the flags may give another catalog than the settings alone would."""
-        return any((self.words, self.url, self.headers, self.env, self.cwd, self.protocol))
+        return any((self.words, self.url, self.headers, self.env, self.cwd, self.protocol, self.client_cert))
 
 
 class Target:
@@ -173,7 +175,7 @@ def credentials_meant_elsewhere(config: Config, url: str) -> int | None:
     from seatrial._transport.addresses import origin_of
 
     entries = config.nodes["server"].mapping() if config.has("server") else {}
-    held = entries.get("headers") or entries.get("oauth")
+    held = entries.get("headers") or entries.get("oauth") or entries.get("client_cert")
     configured = origin_of(entries["url"].text(lenient=True)) if "url" in entries else None
     return held.line if held and configured and configured[1] and configured != origin_of(url) else None
 
@@ -200,6 +202,10 @@ def _from_config(config: Config, node: Node | None, flags: ServerFlags) -> Resol
         protocol=settings.protocol,
         sandbox=settings.sandbox,
         writable=tuple(map(config.resolve, settings.writable)),
+        capabilities=settings.capabilities,
+        roots=tuple(root if root.startswith("file://") else str(config.resolve(root)) for root in settings.roots),
+        client_cert=config.resolve(settings.client_cert) if settings.client_cert else None,
+        client_key=config.resolve(settings.client_key) if settings.client_key else None,
     )
     return with_credentials(_with_flags(server, flags), settings.oauth)
 
@@ -211,6 +217,7 @@ def _without_overridden(node: Node, flags: ServerFlags) -> Node:
     dropped += ["transport", "headers", "oauth"] if flags.words else ["env"] if flags.url else []
     dropped += ["transport"] if flags.url and "url" not in entries else []
     dropped += [name for name in ("transport", "cwd", "timeout", "protocol") if getattr(flags, name) is not None]
+    dropped += ["client_cert", "client_key"] if flags.client_cert or flags.words else []
     for name, given in (("env", set(flags.env)), ("headers", {name.lower() for name in flags.headers})):
         if name in entries and given:
             kept = {
@@ -240,6 +247,8 @@ def _with_flags(server: ResolvedServer, flags: ServerFlags) -> ResolvedServer:
         transport=flags.transport or server.transport,
         timeout=server.timeout if flags.timeout is None else flags.timeout,
         protocol=flags.protocol or server.protocol,
+        client_cert=flags.client_cert or server.client_cert,
+        client_key=flags.client_key or server.client_key,
         sandbox=flags.sandbox or server.sandbox,
         writable=(*server.writable, *map(os.path.expanduser, flags.writable)),
     )

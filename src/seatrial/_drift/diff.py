@@ -12,7 +12,7 @@ from seatrial._drift.deprecation import deprecates
 from seatrial._drift.lists import PROMPT_ADDED, TOOL_ADDED, list_changes
 from seatrial._drift.scope import Scope
 from seatrial._drift.server import server_changes
-from seatrial._snapshot.model import SECTIONS, FullSnapshot, Snapshot, identity_of
+from seatrial._snapshot.model import SECTIONS, FullSnapshot, Snapshot, as_shown_to, identity_of
 from seatrial._snapshot.unstable import with_placeholders
 
 POLICIES = ("default", "strict")
@@ -36,6 +36,7 @@ def diff_snapshots(
                 hint="Get one from load_snapshot, create_snapshot or capture.",
             )
     before, after = FullSnapshot.of(before), FullSnapshot.of(after)
+    before, after = as_shown_to(before, after), as_shown_to(after, before)
     scope = scope_of(before, after)
     drift = [_under_policy(change.finding, policy) for change in changes_in(scope)]
     drift = [replace(found, _deprecates=True) if deprecates(before, after, found) else found for found in drift]

@@ -96,6 +96,8 @@ class Scope:
                 for side, other in sides
             ):
                 yield _PLURALS[section.kind]
+        if "gated" in self.unknown:
+            yield "what only a client with capabilities is shown"
         if any("instructions" in side.unknown and other.instructions for side, other in sides):
             yield "server instructions"
         if any("server" in side.unknown and other.server_details for side, other in sides):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -112,7 +113,7 @@ def _turn(text: str) -> JsonObject:
 def _root(folder: str) -> JsonObject:
     if folder.startswith("file://"):
         return {"uri": folder}
-    path = Path(folder).expanduser().resolve()
+    path = Path(os.path.abspath(os.path.expanduser(folder)))
     return {"uri": path.as_uri(), "name": path.name}
 
 

@@ -136,6 +136,10 @@ class Connection:
         self._changed = threading.Condition()
         transport.on_frame, transport.on_change = self._take_frame, self._wake
 
+    @property
+    def mirrors_headers(self) -> bool:
+        return self.transport.name == "streamable-http" and is_modern(self.revision)
+
     def request(self, method: str, params: Json = None, *, id: Json = ABSENT, timeout: float | None = None) -> Call:
         return self.wait(self.send(method, params, id=id), timeout)
 
@@ -269,7 +273,7 @@ class Connection:
         return {} if params is None else {"params": params}
 
     def _headers_for(self, message: JsonObject) -> Headers:
-        if self.transport.name != "streamable-http" or not is_modern(self.revision):
+        if not self.mirrors_headers:
             return {}
         method, params = message["method"], message.get("params")
         name = params.get("name") if method == "tools/call" and isinstance(params, dict) else None

@@ -29,14 +29,15 @@ def run_login(target: Target, /, show_url: Callable[[str], None], **flags: str |
         hint = "For a browser login with this client, add `grant: authorization_code` under `oauth`."
         raise UsageError("this server is reached with client credentials, which need no login", hint=hint)
     keyring.require_keyring()
-    oauth_client(server.url, settings._replace(grant="authorization_code"), server.known_secrets).log_in(show_url)
+    client = oauth_client(server.url, settings._replace(grant="authorization_code"), server.known_secrets, server)
+    client.log_in(show_url, steps_up=not flags.get("scope"))
     return f"Signed in to {label_of(server)}."
 
 
 @masked
 def run_logout(target: Target) -> str:
     server = _remote_server(target)
-    return log_out(server.url, server.auth and server.auth.settings)
+    return log_out(server.url, server.auth and server.auth.settings, server)
 
 
 def _remote_server(target: Target) -> ResolvedServer:
@@ -46,14 +47,14 @@ def _remote_server(target: Target) -> ResolvedServer:
     return server
 
 
-def log_out(url: str, settings: OAuthSettings | None = None) -> str:
+def log_out(url: str, settings: OAuthSettings | None = None, server: Server | None = None) -> str:
     """Revoke and forget the login to a URL. Returns a line that says what was done."""
     from seatrial._auth.bearer import client_of
 
     where, was_stored = label_of(Server(url=url)), url.rstrip("/") in login_urls()
     try:
         stored = load_login(url)
-        revoked = stored is not None and client_of(stored, settings, []).log_out()
+        revoked = stored is not None and client_of(stored, settings, [], server).log_out()
     except SeatrialError:  # the login must go even if the server or the SDK has gone
         revoked = False
     if not (remove_login(url) or was_stored):

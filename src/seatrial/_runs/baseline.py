@@ -1,12 +1,13 @@
 """Getting the snapshots that runs compare: from the baseline, from git, or from the server."""
 
+import contextlib
 import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from seatrial._config.targets import Target
-from seatrial._core.errors import FileError, UsageError
+from seatrial._core.errors import FileError, ServerError, UsageError
 from seatrial._core.text import listing
 from seatrial._protocol.capabilities import HOST
 from seatrial._protocol.connector import Connector
@@ -55,6 +56,15 @@ def capture_target(
         return capture_server(connector, like, resources=target.settings.resources, settling=settling).snapshot
 
 
+def _with_plain_view(target: Target, snapshot: FullSnapshot) -> FullSnapshot:
+    """Add what a client without capabilities sees, if the project's baseline is of that, so that the two compare."""
+    with contextlib.suppress(FileError, ServerError):
+        if snapshot.client_capabilities and not load_baseline(target).client_capabilities:
+            plain = capture_target(target, like=replace(snapshot, client_capabilities=()))
+            return snapshot if plain == snapshot else replace(snapshot, plain=plain)
+    return snapshot
+
+
 def capability_notes(target: Target, snapshot: FullSnapshot, *, is_baseline: bool) -> tuple[str, ...]:
     """A note if a capture saw less than the settings ask for. `is_baseline` if it only followed an older one."""
     wanted = HOST if target.server.capabilities is None else target.server.capabilities
@@ -93,7 +103,7 @@ def run_snapshot(target: Target, saved: str | None, output: Path | None) -> Full
     """Capture the server, or load the snapshot `saved`, and write it to `output` if there is one."""
     if output and output.exists() and output.resolve() == target.baseline_path.resolve():
         raise UsageError(f"{output} is the baseline", hint="Write it with `seatrial baseline save`.")
-    snapshot = load_snapshot(saved) if saved else capture_target(target, to_store=True)
+    snapshot = load_snapshot(saved) if saved else _with_plain_view(target, capture_target(target, to_store=True))
     if output:
         save_snapshot(snapshot, output)
     return snapshot

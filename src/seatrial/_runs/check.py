@@ -75,9 +75,17 @@ def _old_server(new: ResolvedServer, line: str) -> ResolvedServer:
     given = ResolvedServer.of(as_server(line))
     new.known_secrets.extend(secrets_of(given).values)
     if given.url:
-        return replace(
-            given, timeout=new.timeout, protocol=new.protocol, headers=new.headers, known_secrets=new.known_secrets
+        shared = (
+            "timeout",
+            "protocol",
+            "capabilities",
+            "roots",
+            "headers",
+            "client_cert",
+            "client_key",
+            "known_secrets",
         )
+        return replace(given, **{name: getattr(new, name) for name in shared})
     return replace(new, command=given.command, args=given.args, url="", transport=None, auth=None)
 
 

@@ -62,6 +62,7 @@ class FullSnapshot(Snapshot):
     # What the source does not record, and so is unknown rather than absent: a whole section ("prompts"), a field of
     # its items ("tools.title"), their fields outside the specification ("tools.other"), "instructions", "server" (the
     # details above), "capabilities.flags" (some names alone are known) or "protocol" (the one given is only an offer).
+    # "gated" stands for what only a client with capabilities is shown.
     unknown: frozenset[str] = field(default=frozenset(), repr=False)
     # Pointers to values that differ from one start to the next: "/tools/search/inputSchema/properties/q/default",
     # "/instructions", or a whole section, as in "/resources". They raise no drift.
@@ -75,6 +76,8 @@ class FullSnapshot(Snapshot):
     # The names of the client capabilities that the capture declared. None if the source does not say, as version 0.1
     # did not, which declared none.
     client_capabilities: tuple[str, ...] | None = field(default=None, repr=False, compare=False)
+    # What a client without capabilities was shown, if that was captured too and differs.
+    plain: "FullSnapshot | None" = field(default=None, repr=False, compare=False)
     # How and when it was captured, for the formats that store it: "transport" and "capturedAt".
     origin: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
     # What its source holds beside the contract, and was not read: keys of a file, or files of a folder.
@@ -96,6 +99,14 @@ class FullSnapshot(Snapshot):
 
 
 AnySnapshot = TypeVar("AnySnapshot", bound=Snapshot)
+
+
+def as_shown_to(snapshot: FullSnapshot, other: FullSnapshot) -> FullSnapshot:
+    """The snapshot as the client that captured `other` would have seen it, where that is known."""
+    if other.client_capabilities or snapshot.plain is None:
+        return snapshot
+    seen = with_document(snapshot, document_of(snapshot.plain))
+    return replace(seen, client_capabilities=(), plain=None, unknown=snapshot.unknown | {"gated"})
 
 
 def items_of(snapshot: Snapshot, section: Section) -> Mapping[str, JsonObject]:

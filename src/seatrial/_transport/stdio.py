@@ -125,7 +125,11 @@ class StdioTransport(Transport):
         try:
             self.close_stdin()
             assert self.stdin_closed_at is not None
-            if self.exit_code(0 if self.limit else self.stdin_closed_at + _EXIT_WAIT - time.monotonic()) is None:
+            deadline = self.stdin_closed_at + _EXIT_WAIT
+            while not (self.limit or self._awaits_reply()) and (left := deadline - time.monotonic()) > 0:
+                if self.exit_code(min(left, 0.05)) is not None:
+                    break
+            if self.exit_code() is None:
                 self.stopped_by_us = True
                 self.tree.terminate()
                 self.exit_code(_EXIT_WAIT)
@@ -135,6 +139,12 @@ class StdioTransport(Transport):
             thread.join(_DRAIN_WAIT)
         ending = "was ended by seatrial" if self.stopped_by_us else describe_exit(self.exit_code())
         self.record("event", f"process {ending}".encode())
+
+    def _awaits_reply(self) -> bool:
+        """Whether the server has sent a request since its stdin was closed, and so waits for what cannot come."""
+        last = self.frames[-1] if self.frames else None
+        is_request = last is not None and isinstance(last.message, dict) and {"id", "method"} <= last.message.keys()
+        return bool(last and is_request and self.stdin_closed_at and last.at > self.stdin_closed_at)
 
     def _write_stdin(self) -> None:
         assert self.tree.process.stdin

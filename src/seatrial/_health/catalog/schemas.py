@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from seatrial._core.findings import Severity
-from seatrial._core.json_values import Json, JsonObject, pointer_parts
+from seatrial._core.json_values import Json, JsonObject
 from seatrial._core.rules import Evidence, rule
 from seatrial._health.catalog.entry import ToolSchema, value_at
 from seatrial._health.catalog.surrogates import lone_surrogates
 from seatrial._protocol.revisions import is_modern
+from seatrial._schema.header_marks import invalid_marks
 from seatrial._schema.walk import dialect_of
 
-_HEADER = "x-mcp-header"
-_TOKEN_PUNCTUATION = str.maketrans(dict.fromkeys("!#$%&'*+-.^_`|~", "a"))
 _FIXES_BY_KEYWORD = {
     "items": "In 2020-12, a tuple is written with prefixItems, and items takes one schema.",
     "exclusiveMinimum": "Give the bound itself, as in exclusiveMinimum: 0, and drop minimum.",
@@ -174,21 +173,6 @@ def _refused_by_ajv(node: JsonObject) -> tuple[str, str] | None:
     spec="2026-07-28/server/tools#x-mcp-header",
 )
 def header_annotation(schema: ToolSchema) -> Iterator[Evidence]:
-    taken: set[str] = set()
-    for at, node in () if schema.is_output else schema.nodes:
-        if _HEADER not in node:
-            continue
-        name, keywords = node[_HEADER], pointer_parts(at)[1::2]
-        if set(keywords) != {"properties"}:
-            reason = "is not on a property reached through `properties` alone"
-        elif not (isinstance(name, str) and name.isascii() and name.translate(_TOKEN_PUNCTUATION).isalnum()):
-            reason = "is not an HTTP header name"
-        elif node.get("type") not in ("string", "integer", "boolean"):
-            reason = "is on a property whose type is not string, integer or boolean"
-        elif name.lower() in taken:
-            reason = "names the same header as another"
-        else:
-            taken.add(name.lower())
-            continue
-        severity = None if is_modern(schema.revision) else Severity.WARNING
-        yield schema.evidence(f"{at}/{_HEADER}", f"an {_HEADER} {reason}", severity)
+    severity = None if is_modern(schema.revision) else Severity.WARNING
+    for at, message in () if schema.is_output else invalid_marks(schema.root):
+        yield schema.evidence(f"/inputSchema{at}", message, severity)

@@ -23,7 +23,7 @@ FAMILY = "seatrial-baseline"
 # Version 2 is version 1 with acceptances inside the items. A file that has none stays readable to every release.
 _PLAIN, _WITH_ACCEPTANCES = f"{FAMILY}/1", f"{FAMILY}/2"
 VERSION = 2
-_CLIENT = "clientCapabilities"
+_CLIENT, _PLAIN_VIEW = "clientCapabilities", "withoutCapabilities"
 
 
 def text_of(snapshot: FullSnapshot) -> str:
@@ -75,13 +75,22 @@ def read(document: JsonObject) -> FullSnapshot:
         shapes=optional(document, "shapes", dict) or {},
         acceptances=acceptances,
         client_capabilities=client_capabilities(document),
+        plain=plain_view(document),
         accepted={key: expect(reason, str, f"accepted.{key}") for key, reason in accepted.items()},
     )
     return with_document(marks, document | {section.key: _with_identities(document, section) for section in SECTIONS})
 
 
 def client_entry(snapshot: FullSnapshot) -> JsonObject:
-    return {} if snapshot.client_capabilities is None else {_CLIENT: list(snapshot.client_capabilities)}
+    """The keys that say which client was shown the snapshot, and what a client without capabilities was."""
+    entry: JsonObject = {} if snapshot.client_capabilities is None else {_CLIENT: list(snapshot.client_capabilities)}
+    return entry | ({_PLAIN_VIEW: stored_form(snapshot.plain)} if snapshot.plain else {})
+
+
+def plain_view(parent: JsonObject) -> FullSnapshot | None:
+    if (stored := optional(parent, _PLAIN_VIEW, dict)) is None:
+        return None
+    return read({key: value for key, value in stored.items() if key != _PLAIN_VIEW} | {"format": _PLAIN})
 
 
 def client_capabilities(parent: JsonObject) -> tuple[str, ...] | None:

@@ -5,7 +5,7 @@ import time
 from seatrial._core.json_values import JsonObject
 from seatrial._protocol.revisions import NEWEST_LEGACY
 from seatrial._snapshot.content_hash import compute_content_hash, hashed_content
-from seatrial._snapshot.formats.baseline import client_capabilities, client_entry, unstable_marks
+from seatrial._snapshot.formats.baseline import client_capabilities, client_entry, plain_view, unstable_marks
 from seatrial._snapshot.formats.parts import major_version, objects, optional, required, reviewable, strings, too_new
 from seatrial._snapshot.model import FullSnapshot, only
 from seatrial._version import __version__
@@ -87,6 +87,7 @@ def read(document: JsonObject) -> FullSnapshot:
         unknown=unknown - {"capabilities"},
         unstable=unstable_marks(ours),
         client_capabilities=client_capabilities(ours),
+        plain=plain_view(ours),
         origin={key: value for key, value in origin.items() if isinstance(value, str)},
     )
 
