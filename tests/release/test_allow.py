@@ -40,7 +40,7 @@ def test_an_acceptance_covers_its_change_and_no_later_one_with_the_same_id():
     main = limited(100)
     branch = accepted(main, limited(50), "Too slow")
 
-    assert reasons(main, branch) == {NARROWED: "Too slow"}
+    assert reasons(main, branch) == reasons(main, saved(branch, limited(50.0))) == {NARROWED: "Too slow"}
     assert reasons(main, saved(branch, limited(10))) == {NARROWED: ""}
     assert reasons(branch, saved(branch, limited(10))) == {NARROWED: ""}
     assert reasons(main, accepted(branch, limited(10), "Still slow")) == {NARROWED: "Too slow; Still slow"}
@@ -82,6 +82,17 @@ def test_a_new_tool_is_covered_as_it_was_reviewed():
 
     assert reasons(main, accepted(branch, limited(50), "Smaller")) == {"tool.added:search": "New"}
     assert reasons(main, saved(branch, limited(100, "Does something else."))) == {"tool.added:search": ""}
+
+
+def test_a_lesser_fault_of_an_accepted_tool_is_allowed_with_it_but_a_breaking_one_is_not():
+    def failing(item, **settings):
+        branch = accepted(server(), server(item), "New")
+        report = compare(server(), branch, Config(), CheckSettings(allow=("accepted",), **settings))
+        return [found.severity for found in report.findings if not found.allowed]
+
+    assert failing(tool("t", description="")) == []
+    assert set(failing(tool("t", description=""), strict=True)) == {"warning"}
+    assert "breaking" in failing({**tool("t"), "inputSchema": {"type": "array"}})
 
 
 def test_changes_to_the_server_and_its_other_lists_can_be_accepted(tmp_path):

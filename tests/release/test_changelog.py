@@ -23,7 +23,7 @@ NEW = server(
         size={"type": "integer", "default": 50},
         cursor=TEXT,
     ),
-    tool("search", "Finds rows.", required=["text"], text=TEXT),
+    tool("search", "Finds any rows.", required=["text"], text=TEXT),
     version="0.4.0",
 )
 
@@ -54,6 +54,7 @@ def test_the_notes_speak_to_a_consumer(cli, tmp_path):
         "### Changed\n\n"
         "- `list`: size now defaults to 50 (was 10).\n"
         "  - What to do: If you rely on the old default, send it yourself.\n"
+        "- New wording in `search`.\n"
     )
     [notes] = cli("changelog", "old.json", "--format", "json").json["servers"]
     assert (notes["bump"], notes["least_version"], len(notes["breaking"])) == ("major", "0.4.0", 3)

@@ -69,6 +69,21 @@ def test_one_run_gives_the_annotations_the_reports_and_every_output(action, scri
     assert (tmp_path / "GITHUB_STEP_SUMMARY").read_text().startswith("## seatrial: fail")
 
 
+def test_allowed_changes_pass_and_are_still_drift(action, scripted, tmp_path):
+    old = create_snapshot(server_name="scripted", server_version="1.0.0", tools=OLD)
+    save_snapshot(old, tmp_path / "workspace" / "v1.json")
+    command = shlex.join(scripted(tools=NEW, version="2.0.0"))
+
+    _, outputs = action(server_command=command, against="v1.json", allow="accepted, bumped")
+
+    assert [outputs[name] for name in ("result", "severity", "drift-detected", "bump")] == [
+        "passed",
+        "none",
+        "true",
+        "major",
+    ]
+
+
 def test_inputs_reach_no_shell_and_the_server_sees_none(action, scripted, tmp_path):
     command = scripted(tools=NEW, before="open('seen', 'w').write(repr([sys.argv[2:], 'INPUT_ARGS' in os.environ]))")
 

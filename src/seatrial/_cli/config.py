@@ -32,6 +32,7 @@ def init(source: ServerSource, preset: str, origin: Path | None, force: bool, fo
 
     \b
       seatrial init -- node server.js
+      seatrial init --mcp-config .mcp.json     # all of its servers
       seatrial init --preset ci --url https://example.com/mcp -H "Authorization: Bearer $TOKEN"
     """
     path = settings_path(source.config_path)

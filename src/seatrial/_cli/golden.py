@@ -14,14 +14,16 @@ from seatrial._behaviour.golden.model import Golden
 from seatrial._behaviour.golden.modes import Mode
 from seatrial._behaviour.paths import AnswerPath, split_paths
 from seatrial._cli import console, options
+from seatrial._cli.each_server import own_path
 from seatrial._cli.options import ServerCommand, ServerSource
 from seatrial._cli.output import Output, format_option, report_options
 from seatrial._config.behaviour import GOLDENS_FOLDER
-from seatrial._config.flags import CheckFlags
+from seatrial._config.flags import CheckFlags, Parallelism
+from seatrial._config.targets import Target
 from seatrial._core.errors import UsageError
 from seatrial._core.escapes import indented
 from seatrial._core.json_values import one_line
-from seatrial._core.text import count, shorten
+from seatrial._core.text import count, listing, shorten
 from seatrial._runs import golden as store
 from seatrial._runs.expectations import run_golden_compare, run_golden_save
 
@@ -94,10 +96,12 @@ def save(
 @_folder_option
 @options.judging_options
 @options.server_options
+@options.parallelism_options
 @report_options
 def compare(
     source: ServerSource,
     judging: CheckFlags,
+    parallelism: Parallelism,
     output: Output,
     tool: str | None,
     update: bool,
@@ -113,7 +117,7 @@ def compare(
     Exits 0 if all match, 3 if one differs or could not be run, and 4 on an error, as when there are no goldens.
     """
     with output.reporting_errors():
-        outcome = run_golden_compare(source.target(), judging, folder, tool, update=update)
+        outcome = run_golden_compare(_folders(source, folder), judging, tool, update=update, parallelism=parallelism)
     output.emit(outcome)
     return outcome.code
 
@@ -130,8 +134,8 @@ def list_goldens(source: ServerSource, tool: str | None, folder: Path | None, fo
       seatrial golden list
       seatrial golden list --tool search --format json
     """
-    folder = store.goldens_folder(source.target(), folder)
-    goldens = store.load_goldens(folder) if tool is None else store.chosen_goldens(folder, tool)
+    folders = list(_folders(source, folder).values())
+    goldens = store.load_goldens(*folders) if tool is None else store.chosen_goldens(folders, tool)
     if format == "json":
         _print_json(goldens)
         return
@@ -143,7 +147,11 @@ def list_goldens(source: ServerSource, tool: str | None, folder: Path | None, fo
         if one.description:
             page.add(one.description, indent=2)
     page.gap()
-    page.add(f"{count(len(goldens), 'golden')}." if goldens else f"There are no goldens in {folder}.")
+    page.add(
+        f"{count(len(goldens), 'golden')}."
+        if goldens
+        else f"There are no goldens in {listing(map(str, folders), last='or')}."
+    )
     console.write(page.text() + "\n")
 
 
@@ -166,13 +174,18 @@ def delete(
     """
     if tool is None and (not everything or args is not None):
         raise UsageError("say which goldens to delete", hint="Give --tool NAME, with or without --args, or --all.")
-    folder = store.goldens_folder(source.target(), folder)
-    goldens = store.chosen_goldens(folder, tool, None if args is None else options.tool_arguments(args))
+    folders = list(_folders(source, folder).values())
+    goldens = store.chosen_goldens(folders, tool, None if args is None else options.tool_arguments(args))
     store.delete_goldens(goldens)
     if format == "json":
         _print_json(goldens)
     else:
         console.say(*(f"Deleted {path}." for path in goldens))
+
+
+def _folders(source: ServerSource, given: Path | None) -> dict[Target, Path]:
+    targets = source.targets()
+    return {target: store.goldens_folder(target, own_path(targets, target, given)) for target in targets}
 
 
 def _print_json(goldens: Mapping[Path, Golden]) -> None:

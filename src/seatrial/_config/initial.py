@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -55,25 +56,37 @@ class Draft(NamedTuple):
     variables: list[str]  # those that stand in for secrets, and that the user has yet to set
 
 
-def draft_config(server: Server | None, preset: str, folder: Path = Path()) -> Draft:
-    """The text of a file in `folder`, from which the server starts where it would from here."""
-    if server and server.command and folder.resolve() != Path.cwd() and not os.path.isabs(server.cwd or "."):
-        server = replace(server, cwd=os.path.relpath(server.cwd or ".", folder))
-    elif server and server.cwd and Path(server.cwd).resolve().is_relative_to(folder.resolve()):
-        server = replace(server, cwd=os.path.relpath(server.cwd, folder).removesuffix(os.curdir))
-    if server:
-        writable = [path if os.path.isabs(path) else os.path.relpath(path, folder) for path in server.writable]
-        server = replace(server, writable=writable)
+def draft_config(server: Server | Mapping[str, Server] | None, preset: str, folder: Path = Path()) -> Draft:
+    """The text of a file in `folder` for one server, or for several by name."""
     variables = _Variables()
+
+    def entry(key: str, one: Server, indent: str = "") -> str:
+        lines = _server_lines(_seen_from(folder, one), variables)
+        return f"{indent}{key}:\n" + "".join(f"{indent}  {line}\n" for line in lines)
+
+    if isinstance(server, Mapping):
+        servers = "servers:\n" + "".join(entry(_scalar(name), one, "  ") for name, one in server.items())
+    else:
+        servers = entry("server", server) if server else _NO_SERVER
     sections = [
         _HEAD,
-        "server:\n" + "".join(f"  {line}\n" for line in _server_lines(server, variables)) if server else _NO_SERVER,
+        servers,
         _CHECK.get(preset, _CHECK["default"]),
         _DOCS,
         *([_EXPLORE] if preset == "local" else []),
         _IGNORE,
     ]
     return Draft("\n".join(sections), variables.unset())
+
+
+def _seen_from(folder: Path, server: Server) -> Server:
+    """The server with such paths that it starts from a file in `folder` where it would from here."""
+    if server.command and folder.resolve() != Path.cwd() and not os.path.isabs(server.cwd or "."):
+        server = replace(server, cwd=os.path.relpath(server.cwd or ".", folder))
+    elif server.cwd and Path(server.cwd).resolve().is_relative_to(folder.resolve()):
+        server = replace(server, cwd=os.path.relpath(server.cwd, folder).removesuffix(os.curdir))
+    writable = [path if os.path.isabs(path) else os.path.relpath(path, folder) for path in server.writable]
+    return replace(server, writable=writable)
 
 
 def _server_lines(server: Server, variables: _Variables) -> list[str]:

@@ -51,15 +51,27 @@ class Reasons:
         own = self._by_subject.get(_subject(found), [])
         covering = [one for one in own if one.change == _change(found, self._after)][-1:]
         if own and not covering and found.family in DRIFT_FAMILIES:
-            steps = list(_steps_between(_state(self._before, found), _state(self._after, found), own))
+            steps = self._steps(found)
             covering = [one for one in steps if one.id == found.id] or steps
-        return "; ".join(dict.fromkeys(one.reason for one in covering)) or self._by_id_alone(found)
+        return _reasons(covering) or self._by_id_alone(found)
+
+    def of_item(self, found: Finding) -> str:
+        """Why the whole item that a finding is about was accepted as it is now; empty if it was not."""
+        return _reasons(self._steps(found))
+
+    def _steps(self, found: Finding) -> list[Acceptance]:
+        own = self._by_subject.get(_subject(found), [])
+        return list(_steps_between(_state(self._before, found), _state(self._after, found), own))
 
     def _by_id_alone(self, found: Finding) -> str:
         """A reason as version 0.1 kept it. It holds while the item is as the baseline has it."""
         reason = self._baseline.accepted.get(found.id, "")
         is_new = reason and reason != self._before.accepted.get(found.id)
         return reason if is_new and _state(self._baseline, found) == _state(self._after, found) else ""
+
+
+def _reasons(acceptances: Iterable[Acceptance]) -> str:
+    return "; ".join(dict.fromkeys(one.reason for one in acceptances))
 
 
 def _steps_between(start: str, end: str, acceptances: Sequence[Acceptance]) -> Iterator[Acceptance]:
@@ -113,4 +125,5 @@ def _without_texts(value: Json) -> Json:
 
 def _digest(value: Json) -> str:
     """Baselines store these, so what goes into one must not change from release to release."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+    plain = json.loads(json.dumps(value), parse_float=lambda text: int(n) if (n := float(text)).is_integer() else n)
+    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:16]

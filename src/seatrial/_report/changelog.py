@@ -7,15 +7,16 @@ from typing import NamedTuple
 
 from seatrial._core.findings import Finding
 from seatrial._core.json_values import JsonObject, one_line
-from seatrial._core.text import shorten
+from seatrial._core.text import listing, shorten
 from seatrial._drift.bump import Bump
 from seatrial._report.escaping import code, escaped, inert
-from seatrial._report.groups import Group, grouped
+from seatrial._report.groups import Group, grouped, ungrouped
 
 HEADINGS = ("Breaking", "Deprecated", "Added", "Changed")
 
 _NOUNS = {"tool": "tool", "prompt": "prompt", "resource": "resource", "template": "resource template"}
 _LONGEST_WITNESS = 160
+_MOST_NAMES = 100
 
 
 class Entry(NamedTuple):
@@ -70,27 +71,45 @@ def _blocks(release: ReleaseNotes) -> Iterator[list[str]]:
     least = f": {release.least_version}" if release.least_version else ""
     yield [f"The changes{since} call for a {release.bump} version bump{least}."]
     for heading in HEADINGS:
-        if entries := {one.finding.id: one for one in release.entries if one.heading == heading}:
-            findings = [one.finding for one in entries.values()]
-            is_listed_singly = heading == "Deprecated"
-            groups = [Group([found], found.id, []) for found in findings] if is_listed_singly else grouped(findings)
+        if entries := [one for one in release.entries if one.heading == heading]:
             yield [f"### {heading}"]
-            yield [line for group in groups for line in _item(group, entries[group.first.id])]
+            yield list(_items(entries))
+
+
+def _items(entries: Sequence[Entry]) -> Iterator[str]:
+    """The list under one heading. Changes that are alike are told together, and so is new wording, by its reason."""
+    reworded: dict[str, dict[str, None]] = {}
+    others: dict[str, Entry] = {}
+    for entry in entries:
+        found = entry.finding
+        if entry.heading == "Deprecated":
+            yield from _item(ungrouped(found), entry)
+        elif entry.heading == "Changed" and found.name and found.rule.endswith((".description", ".title")):
+            reworded.setdefault(found.reason, {})[shorten(found.name, 200)] = None
+        else:
+            others[found.id] = entry
+    for group in grouped(entry.finding for entry in others.values()):
+        yield from _item(group, others[group.first.id])
+    for reason, names in reworded.items():
+        yield f"- New wording in {listing(map(code, names), most=_MOST_NAMES)}."
+        yield from _why(reason)
+
+
+def _why(reason: str) -> list[str]:
+    return [f"  - Why: {_sentence(' '.join(reason.split()))}"] if reason else []
 
 
 def _item(group: Group, entry: Entry) -> Iterator[str]:
     found = group.first
     if group.is_fold:
         yield f"- In {group.subject}: {_sentence(group.message)}"
-        names = group.members or [one.name for one in group.findings]
-        yield f"  - In: {', '.join(map(code, names))}{group.more_members}"
+        yield f"  - In: {', '.join(map(code, group.members))}{group.more_members}"
     else:
         yield f"- {_headline(entry)}"
     witness = one_line(found.witness) if found.family == "input" and found.witness is not None else ""
     if 0 < len(witness) <= _LONGEST_WITNESS:
         yield f"  - No longer valid{f' for {code(found.name)}' * group.is_fold}: {code(witness)}"
-    if found.reason:
-        yield f"  - Why: {_sentence(' '.join(found.reason.split()))}"
+    yield from _why(found.reason)
     if found.fix:
         yield f"  - What to do: {_sentence(found.fix)}"
 

@@ -1,17 +1,18 @@
 """`--allow`: the changes that are shown, and do not fail."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from seatrial._config.settings import Allowance
-from seatrial._core.findings import Finding
+from seatrial._config.settings import Allowance, CheckSettings
+from seatrial._core.findings import Finding, Severity
 from seatrial._core.report import RunReport
 from seatrial._core.text import count, shorten
 from seatrial._drift.acceptances import Reasons
 from seatrial._drift.bump import BUMPS, DRIFT_FAMILIES, Bump, bump_between, bump_for
 from seatrial._drift.deprecation import removes_deprecated
+from seatrial._health.regressions import new_catalog_faults
 from seatrial._snapshot.storage import load_snapshot
 
 # Changes in the form of an answer. The family's other rules are faults, which no version number excuses.
@@ -23,12 +24,12 @@ ANSWER_CHANGES = frozenset(
 class _Comparison:
     """The two sides of a report, and the baseline that holds the acceptances."""
 
-    def __init__(self, report: RunReport, baseline: Path | None) -> None:
+    def __init__(self, report: RunReport, baseline: Path | None, strict: bool) -> None:
         assert report.before is not None
         assert report.after is not None
         self.before, self.after = report.before, report.after
         self.unused = frozenset(report.details.get("traffic", {}).get("unused", ()))
-        self._baseline = baseline
+        self._baseline, self.strict = baseline, strict
 
     @cached_property
     def reasons(self) -> Reasons:
@@ -36,12 +37,20 @@ class _Comparison:
         return Reasons(self.before, self.after, stored)
 
     @cached_property
+    def new_faults(self) -> set[str]:
+        return {found.id for found in new_catalog_faults(self.before, self.after)}
+
+    @cached_property
     def bump(self) -> Bump | None:
         return bump_between(self.before.server_version, self.after.server_version)
 
 
 def _accepted(sides: _Comparison, found: Finding) -> str:
-    return sides.reasons.of(found)
+    if found.family not in ("catalog", "client"):
+        return sides.reasons.of(found)
+    # A plain check takes a lesser fault that the baseline has as advisory, so one that was accepted must not fail here.
+    is_lesser = found.severity is not Severity.BREAKING and not sides.strict and found.id in sides.new_faults
+    return sides.reasons.of_item(found) if is_lesser else ""
 
 
 def _bumped(sides: _Comparison, found: Finding) -> str:
@@ -70,10 +79,10 @@ _ALLOWANCES: dict[Allowance, Callable[[_Comparison, Finding], str]] = {
 }
 
 
-def with_allowed(report: RunReport, allow: Iterable[Allowance], baseline: Path | None) -> RunReport:
+def with_allowed(report: RunReport, settings: CheckSettings, baseline: Path | None) -> RunReport:
     """Make the allowed findings of a comparison advisory, and say in notes what stands in the way of the others."""
-    sides = _Comparison(report, baseline)
-    chosen = {name: reason_for for name, reason_for in _ALLOWANCES.items() if name in allow}
+    sides = _Comparison(report, baseline, settings.strict)
+    chosen = {name: reason_for for name, reason_for in _ALLOWANCES.items() if name in settings.allow}
 
     def judged(found: Finding) -> Finding:
         for name, reason_for in chosen.items():

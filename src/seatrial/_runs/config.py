@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from seatrial._config.file import CONFIG_NAMES, Config, find_config, load_config
@@ -25,15 +26,17 @@ def run_init(path: Path, flags: ServerFlags, *, preset: str, origin: Path | None
         raise FileError(f"{path} already exists", hint="Edit it, or replace it with --force.")
     if origin is not None and preset != "default":
         raise UsageError("--from takes its settings from Bellwether's, not from a preset", hint="Leave --preset out.")
-    server = one_target(Config(), flags).server if flags.names_a_server else None
     if origin is None:
-        return _write_new(server, preset, path)
+        targets = targets_for(Config(), flags) if flags.names_a_server else []
+        servers = {target.name: target.server for target in targets}
+        return _write_new(servers if len(servers) > 1 else next(iter(servers.values()), None), preset, path)
+    server = one_target(Config(), flags).server if flags.names_a_server else None
     from seatrial._compat.convert import migrate
 
     return migrate(origin, path, force=force, given=server)
 
 
-def _write_new(server: Server | None, preset: str, path: Path) -> list[str]:
+def _write_new(server: Server | Mapping[str, Server] | None, preset: str, path: Path) -> list[str]:
     draft = draft_config(server, preset, path.parent)
     write_atomic(path, draft.text)
     lines = [f"Wrote {path}."]

@@ -96,7 +96,7 @@ def concluded(
         if settings.allow and report.findings:
             from seatrial._runs.allowances import with_allowed
 
-            report = with_allowed(report, settings.allow, baseline)
+            report = with_allowed(report, settings, baseline)
         drift = [found for found in report.findings if kind_of(found.family) == "drift"]
         summary = count(len(drift), "change") if drift else "no changes"
         if allowed := sum(bool(found.allowed) for found in drift):

@@ -14,17 +14,18 @@ from seatrial._behaviour.golden.view import ComparableResult
 from seatrial._behaviour.paths import path_text
 from seatrial._behaviour.requests import NoAnswerError, Replayer, secret_in_argument
 from seatrial._calls.permissions import is_read_only
-from seatrial._calls.runner import Runner
-from seatrial._config.behaviour import GoldenSettings
+from seatrial._calls.runner import Pace, Runner
+from seatrial._config.behaviour import GoldenSettings, ProbeSettings
 from seatrial._config.targets import Target
 from seatrial._core.errors import FileError, ServerError, UsageError
 from seatrial._core.files import write_atomic
 from seatrial._core.findings import Finding
 from seatrial._core.json_values import JsonObject, one_line, parse_json, strings_in
-from seatrial._core.report import Check, RunReport
+from seatrial._core.report import Check, Report, RunReport
 from seatrial._core.secrets import Secrets
-from seatrial._core.text import count, shorten, suggestion
+from seatrial._core.text import count, listing, shorten, suggestion
 from seatrial._protocol.connector import Connector
+from seatrial._protocol.session import Session
 from seatrial._snapshot.capture import capture_session
 from seatrial._snapshot.model import FullSnapshot, identity_of
 from seatrial._snapshot.released_masks import respelled_json
@@ -42,17 +43,27 @@ def goldens_folder(target: Target, given: Path | None = None) -> Path:
     return given or target.own(target.config.resolve(target.config.section("golden", GoldenSettings).dir))
 
 
-def load_goldens(folder: Path) -> dict[Path, Golden]:
-    if folder.exists() and not folder.is_dir():
-        raise FileError(f"{folder} is not a folder", hint="Name the folder that holds the goldens.")
-    return {path: load_golden(path) for path in sorted(folder.glob("*.json")) if not path.name.startswith(".")}
+def load_goldens(*folders: Path) -> dict[Path, Golden]:
+    for folder in folders:
+        if folder.exists() and not folder.is_dir():
+            raise FileError(f"{folder} is not a folder", hint="Name the folder that holds the goldens.")
+    paths = (path for folder in folders for path in sorted(folder.glob("*.json")) if not path.name.startswith("."))
+    return {path: load_golden(path) for path in paths}
 
 
-def chosen_goldens(folder: Path, tool: str | None, args: JsonObject | None = None) -> dict[Path, Golden]:
+def has_goldens(folder: Path, tool: str | None = None) -> bool:
+    try:
+        return any(tool in (None, golden.tool) for golden in load_goldens(folder).values())
+    except FileError:
+        return True  # which the run that reads them reports
+
+
+def chosen_goldens(folders: Sequence[Path], tool: str | None, args: JsonObject | None = None) -> dict[Path, Golden]:
     """At least one, or an error."""
-    goldens = load_goldens(folder)
+    goldens = load_goldens(*folders)
     if not goldens:
-        raise FileError(f"there are no goldens in {folder}", hint="Record one with `seatrial golden save --tool NAME`.")
+        message = f"there are no goldens in {listing(map(str, folders), last='or')}"
+        raise FileError(message, hint="Record one with `seatrial golden save --tool NAME`.")
     of_tool = {path: golden for path, golden in goldens.items() if tool in (None, golden.tool)}
     if tool is not None and not of_tool:
         tools = dict.fromkeys(golden.tool for golden in goldens.values())
@@ -120,16 +131,37 @@ def _write(path: Path, golden: Golden) -> None:
 
 def compare_goldens(target: Target, goldens: Mapping[Path, Golden], *, update: bool = False) -> RunReport:
     """With `update`, an answer that differs replaces its golden and is no finding."""
+    with _connected(target, max((one.capabilities for one in goldens.values()), key=len)) as (replayer, _):
+        return _compared(target, replayer, goldens, update=update)
+
+
+def goldens_for_check(
+    target: Target, connector: Connector, session: Session, snapshot: FullSnapshot, rate: float | None
+) -> Report:
+    """Compare the goldens on a check's own start of the server."""
+    folder = goldens_folder(target)
+    if target.other_names and not has_goldens(folder):
+        return Report(checks=(Check(id="golden", status="skipped", summary=f"there are no goldens in {folder}"),))
+    goldens = chosen_goldens([folder], None)
+    runner = Runner(connector, session, pace=Pace(rate or target.config.section("probe", ProbeSettings).rate))
+    report = _compared(target, Replayer(runner, snapshot), goldens, update=False)
+    if not all(is_read_only(snapshot.tools.get(golden.tool, {})) for golden in goldens.values()):
+        runner.session.connection.close()  # so that later calls get a start that no golden has written to
+    runner.hand_back()
+    return report
+
+
+def _compared(target: Target, replayer: Replayer, goldens: Mapping[Path, Golden], *, update: bool) -> RunReport:
     findings: list[Finding] = []
     statuses: dict[Path, str] = {}
-    with _connected(target, max((one.capabilities for one in goldens.values()), key=len)) as (replayer, snapshot):
-        # Each was recorded on a fresh start, so none may see what another call did to the process.
-        reads = {path: is_read_only(snapshot.tools.get(golden.tool, {})) for path, golden in goldens.items()}
-        afresh = False
-        for path in sorted(goldens, key=lambda path: (not reads[path], -len(goldens[path].capabilities))):
-            found, statuses[path] = _replay(target, replayer, path, goldens[path], afresh=afresh, update=update)
-            findings += [found] if found else []
-            afresh = afresh or (not reads[path] and goldens[path].tool in replayer.snapshot.tools)
+    snapshot = replayer.snapshot
+    # Each was recorded on a fresh start, so none may see what another call did to the process.
+    reads = {path: is_read_only(snapshot.tools.get(golden.tool, {})) for path, golden in goldens.items()}
+    afresh = False
+    for path in sorted(goldens, key=lambda path: (not reads[path], -len(goldens[path].capabilities))):
+        found, statuses[path] = _replay(target, replayer, path, goldens[path], afresh=afresh, update=update)
+        findings += [found] if found else []
+        afresh = afresh or (not reads[path] and goldens[path].tool in replayer.snapshot.tools)
     updated = [path for path, status in statuses.items() if status == "updated"]
     matched = len(goldens) - len(findings) - len(updated)
     summary = f"{matched:,} of {count(len(goldens), 'golden')} matched" + (
