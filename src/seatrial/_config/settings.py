@@ -90,6 +90,7 @@ class CheckSettings(NamedTuple):
     traffic: tuple[str, ...] = ()  # files or folders of recorded calls
     strict: bool = False
     probe: bool = False
+    goldens: bool = False
 
 
 class DocsSettings(NamedTuple):

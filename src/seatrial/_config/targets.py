@@ -63,12 +63,12 @@ class Target:
     def __init__(
         self, config: Config, load: Callable[[], ResolvedServer], name: str = "", baseline: Path | None = None
     ) -> None:
-        self.config = config
+        self.config = config.for_server(name)
         self.name = name
         self.transcript = Transcript()
-        self.settings = config.section("baseline", BaselineSettings)
-        self._unnamed_baseline = baseline or config.resolve(self.settings.path)
-        self.baseline_path = self.own(self._unnamed_baseline)
+        self.settings = self.config.section("baseline", BaselineSettings)
+        self._unnamed_baseline = baseline or config.resolve(config.section("baseline", BaselineSettings).path)
+        self.baseline_path = self.own(baseline) if baseline else self.path_of("baseline", "path", self.settings.path)
         self.baseline_is_named = baseline is not None
         self.state_folder = config.folder / STATE_FOLDER
         self.definition: Json = None  # the server's entry in the settings or in a host's config, as it is written
@@ -111,6 +111,11 @@ class Target:
         listed = {_in_file_name(name) for name in (self.name, *self.other_names)}
         found = ((pattern.fullmatch(path.name), path) for path in sorted(self._unnamed_baseline.parent.glob("*")))
         return {unquote(match[1]): path for match, path in found if match and match[1] not in listed}
+
+    def path_of(self, section: str, key: str, value: str) -> Path:
+        """Where a setting puts this server's file. A path that a list of servers shares gets the server's name."""
+        path = self.config.resolve(value)
+        return path if self.config.is_set_for(self.name, section, key) else self.own(path)
 
     def own(self, path: Path) -> Path:
         """This server's own copy of a file: seatrial-baseline.NAME.json when it is one of a list."""

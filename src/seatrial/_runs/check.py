@@ -56,9 +56,13 @@ def run_check(
         raise UsageError("--against-server compares one server with one other", hint=hint)
     if flags.probe is False and (against_server is not None or call):
         raise UsageError("--no-probe rules out --against-server and --call", hint="Leave one of them out.")
-
     for target in shard_of(targets, parallelism.shard if parallelism else None):
         state.forget_run(target)
+    if any(flags.settings(target.config).goldens for target in targets) and len(targets) > 1:
+        from seatrial._runs.golden import chosen_goldens, goldens_folder, has_goldens
+
+        if not any(map(has_goldens, folders := [goldens_folder(target) for target in targets])):
+            chosen_goldens(folders, None)  # raises, since a server of a list that has none is only skipped
 
     def run(target: Target) -> Outcome:
         settings, origin = flags.settings(target.config), state.current_origin(target)
@@ -156,6 +160,10 @@ def _behaviour(
     before: FullSnapshot | None,
 ) -> tuple[FullSnapshot, list[Report]]:
     parts = []
+    if options.settings.goldens:  # first, since each was recorded on a start that nothing had touched
+        from seatrial._runs.golden import goldens_for_check
+
+        parts.append(goldens_for_check(target, connector, session, snapshot, options.rate))
     if options.settings.probe or options.call or options.old_server:
         from seatrial._runs.probing import probe_for_check
 

@@ -28,7 +28,7 @@ FAIL_ON: dict[str, FailOn] = {"strict": "info", "lenient": "breaking", "report":
 
 
 def contract_path(target: Target, given: Path | None = None) -> Path:
-    return given or target.own(target.config.resolve(target.config.section("contract", ContractSettings).path))
+    return given or target.path_of("contract", "path", target.config.section("contract", ContractSettings).path)
 
 
 def generate_contract(target: Target, path: Path | None, globs: Sequence[str], *, force: bool) -> Draft:

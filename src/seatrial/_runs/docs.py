@@ -46,7 +46,7 @@ class DocsPage(NamedTuple):
 
 
 def docs_path(target: Target) -> Path:
-    return target.own(target.config.resolve(target.config.section("docs", DocsSettings).path))
+    return target.path_of("docs", "path", target.config.section("docs", DocsSettings).path)
 
 
 def _draft_page(

@@ -40,7 +40,7 @@ class Saved(NamedTuple):
 
 
 def goldens_folder(target: Target, given: Path | None = None) -> Path:
-    return given or target.own(target.config.resolve(target.config.section("golden", GoldenSettings).dir))
+    return given or target.path_of("golden", "dir", target.config.section("golden", GoldenSettings).dir)
 
 
 def load_goldens(*folders: Path) -> dict[Path, Golden]:
