@@ -140,7 +140,7 @@ def goldens_for_check(
 ) -> Report:
     """Compare the goldens on a check's own start of the server."""
     folder = goldens_folder(target)
-    if target.other_names and not has_goldens(folder):
+    if target.other_names and not has_goldens(folder) and not target.config.is_set_for(target.name, "check", "goldens"):
         return Report(checks=(Check(id="golden", status="skipped", summary=f"there are no goldens in {folder}"),))
     goldens = chosen_goldens([folder], None)
     runner = Runner(connector, session, pace=Pace(rate or target.config.section("probe", ProbeSettings).rate))

@@ -126,3 +126,20 @@ def test_a_golden_of_the_filesystem_server_holds_in_another_folder(cli, tmp_path
     assert on("two", "xyz", "compare").code == 0
     longer = on("three", "abcd", "compare")
     assert (longer.code, "-   size: 3\n" in longer.out, "+   size: 4\n" in longer.out) == (3, True, True)
+
+
+def test_a_check_replays_goldens_first_and_gives_scenarios_a_start_that_none_wrote_to(cli, notes):
+    cli("golden", "save", "--tool", "add_notes", "--args", '{"notes": [{"text": "new"}]}', "--mode", "structural")
+    cli("golden", "save", "--tool", "get_note", "--args", '{"id": "n1"}')
+    notes.configure(scenarios="tests.yaml", check={"goldens": True})
+    notes.write("tests.yaml", "tool: get_note\nargs: {id: n2}\nexpect: error")
+
+    checked = cli("check", "--format", "json")
+
+    summaries = {check["id"]: check["summary"] for check in checked.json["checks"]}
+    assert (checked.code, summaries["golden"], summaries["scenario"]) == (
+        0,
+        "2 of 2 goldens matched",
+        "1 of 1 scenario passed",
+    )
+    assert notes.called[2:] == ["get_note", "add_notes", "get_note"]
