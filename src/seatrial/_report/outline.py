@@ -10,7 +10,7 @@ from seatrial._core.findings import Finding, Severity
 from seatrial._core.json_values import JsonObject
 from seatrial._core.report import Check, RunReport
 from seatrial._core.rules import Rule, kind_of
-from seatrial._core.text import count, shorten
+from seatrial._core.text import count, listing, shorten
 
 ERROR_RULE = "run.error"  # not a rule that config can ignore: there is nothing to judge
 _TOGETHER = "(all servers)"  # stands for a server's name, above the findings that are about several
@@ -85,7 +85,12 @@ def is_comparison(report: RunReport) -> bool:
 
 def server_line(report: RunReport) -> str:
     if report.command == "servers":
-        return count(len(report.checks), "server")
+        upgraded = (
+            f"{shorten(name, 60)} {versions(own)}"
+            for name, own in by_server(report).items()
+            if _has_drift(own) and old_version(own) not in ("", own.server.get("version"))
+        )
+        return ", ".join(filter(None, (count(len(report.checks), "server"), listing(upgraded, most=3))))
     server = report.server
     protocol = server.get("protocol") and f"protocol {shorten(server['protocol'], 40)}"
     return ", ".join(filter(None, (f"{shorten(server.get('name', ''), 80)} {versions(report)}".strip(), protocol)))
@@ -94,9 +99,13 @@ def server_line(report: RunReport) -> str:
 def versions(report: RunReport) -> str:
     """The server's version, after the old one if its contract changed."""
     old, new = shorten(old_version(report), 40), shorten(report.server.get("version", ""), 40)
-    if not old or not any(kind_of(found.family) == "drift" for found in (*report.findings, *report.hidden)):
+    if not old or not _has_drift(report):
         return new
     return f"{new} (its version did not change)" if old == new else f"{old} -> {new or 'no version'}"
+
+
+def _has_drift(report: RunReport) -> bool:
+    return any(kind_of(found.family) == "drift" for found in (*report.findings, *report.hidden))
 
 
 def old_version(report: RunReport) -> str:

@@ -122,7 +122,7 @@ def _by_server(page: TerminalText, report: RunReport) -> None:
     fixes: set[str] = set()
     for name, own in riskiest_first(report):
         if own.findings:
-            page.add((name, "bold"), (f"  {server_line(own)}", "dim"))
+            page.add((name, "bold"), (f"  {server_line(own).removeprefix(f'{name} ')}", "dim"))
             _findings(page, own, indent=2, fixes=fixes)
             page.gap()
     for check in report.checks:
