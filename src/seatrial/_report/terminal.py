@@ -9,7 +9,7 @@ from seatrial._core.findings import Finding, Severity
 from seatrial._core.report import Check, Report, RunReport
 from seatrial._core.text import count, visible
 from seatrial._drift.bump import DRIFT_FAMILIES
-from seatrial._report.conclusion import conclusion, totals_lines, without_minor_info
+from seatrial._report.conclusion import NextStep, conclusion, totals_lines, without_minor_info
 from seatrial._report.definitions import Definition
 from seatrial._report.figures import Figure, figures_for
 from seatrial._report.groups import Group, grouped
@@ -64,9 +64,22 @@ def _text(whole: RunReport, page: TerminalText, context: Context | None) -> str:
     for line in totals_lines(report):
         page.add(line, hang=2)
     page.add("Verdict: ", (end.verdict, _STATUS[end.verdict][1]), f" ({end.counts})" if end.counts else "")
-    for line in end.all_lines:
-        page.add(line, wrap=False)  # a command in it must stay whole
+    for line in end.lines:
+        page.add(line)
+    if end.next_step:
+        _next_step(page, end.next_step)
     return page.text()
+
+
+def _next_step(page: TerminalText, step: NextStep) -> None:
+    if not step.command or page.width is None or len(str(step)) <= page.width:
+        page.add(str(step), hang=2)
+        return
+    # A command that is broken across lines cannot be pasted.
+    page.add(f"Next: {step.before}", hang=2)
+    page.add((step.command, "bold"), indent=2, wrap=False)
+    if rest := step.after.lstrip(" ."):
+        page.add(rest, indent=2)
 
 
 def _overview(page: TerminalText, report: RunReport) -> None:
