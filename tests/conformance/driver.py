@@ -39,6 +39,8 @@ def log_in(folder):
 def use_tools():
     with seatrial.connect(SERVER) as client:
         tools = client.list_tools()
+        if SCENARIO == "json-schema-ref-no-deref":  # its server lists a tool, and has no tools/call
+            return
         for call in CONTEXT.get("toolCalls") or [{"name": tool["name"], "arguments": example(tool)} for tool in tools]:
             client.call_tool(call["name"], call["arguments"])
         if "prompts" in client.capabilities:
