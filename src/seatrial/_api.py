@@ -10,7 +10,7 @@ from seatrial._auth.settings import with_credentials
 from seatrial._calls.forms import Answers, Unanswered, responses_for
 from seatrial._calls.permissions import Leave, Refusal, is_read_only
 from seatrial._config.file import Config
-from seatrial._config.flags import VetFlags, as_names
+from seatrial._config.flags import CallFlags, VetFlags, as_names
 from seatrial._config.targets import Target
 from seatrial._core.errors import ServerError, UsageError
 from seatrial._core.findings import severity_named
@@ -73,7 +73,7 @@ def vet(
 
     flags = VetFlags(strict=strict, no_calls=no_calls, clients=as_names(clients))
     if not no_calls:
-        flags = flags._replace(probe=probe, call=as_names(call))
+        flags = flags._replace(probe=probe, calls=CallFlags(as_names(call)))
     return run_vet([_target(server)], flags).report
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Iterator
 
 from seatrial._core.json_values import Json, parse_json
@@ -14,6 +15,24 @@ def payload_of(result: Json) -> Json:
         return result["structuredContent"]
     text = next(texts_of(result), None)
     return None if text is None else parsed(text)
+
+
+def content_of(result: Json) -> Json:
+    """All that a result says, as one JSON value or else as prose, without the wrapping that the SDKs add."""
+    structured = result.get("structuredContent") if isinstance(result, dict) else None
+    if isinstance(structured, dict) and list(structured) in (["result"], ["content"]):
+        (structured,) = structured.values()
+    if isinstance(structured, dict | list):
+        return structured
+    texts = [structured] if isinstance(structured, str) else list(texts_of(result))
+    values = [parsed(text) for text in texts]
+    if values and all(isinstance(value, dict | list) for value in values):
+        return values[0] if len(values) == 1 else values
+    text = "\n".join(texts)
+    # JSON often follows a line that introduces it, or stands in a code fence.
+    opening = re.search(r"(?:^|\n|: )(?=[\[{])", text[:300])
+    inner = parsed(text[opening.end() :].rstrip().removesuffix("```")) if opening else None
+    return inner if isinstance(inner, dict | list) else text
 
 
 def text_of(result: Json) -> str:

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 from urllib.parse import quote
 
-from seatrial._calls.answers import is_error, text_of
+from seatrial._calls.answers import content_of, is_error, text_of, texts_of
+from seatrial._calls.complaints import Complaint
 from seatrial._calls.forms import Answers
-from seatrial._calls.heuristics import asks_to_slow_down, reads_as_failure
+from seatrial._calls.heuristics import asks_to_slow_down, reads_as_failure, says_nothing_was_found
+from seatrial._calls.names import subject_entity
+from seatrial._calls.rows import Path, Row, rows_in
 from seatrial._core.json_values import Json, JsonObject, one_line
 from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import what_happened
@@ -21,6 +25,11 @@ Kind = Literal["tool", "prompt", "resource", "template"]
 
 UNKNOWN_TOOL = "seatrial_no_such_tool"
 
+# How well a value fits a parameter.
+PROVEN = 101  # it has worked for a parameter of this name
+CERTAIN = 95  # the names leave no doubt, so a refusal of it is a fault
+LIKELY = 58  # worth a call before any guess is
+
 _TEMPLATE_PART = r"\{([+#./;?&]?)([^{}]*)\}"
 _OPTIONAL_PARTS = ("?", "&", "#", ";")  # the operators whose part of a URI may be left out
 
@@ -29,11 +38,52 @@ class Purpose(Enum):
     """Why a call is made, which decides the leave that it needs and the rules that read it."""
 
     VALID = auto()  # arguments that the schema allows
+    FOLLOW_UP = auto()  # the same, with values that were learned
     BOUNDARY = auto()  # a call that worked, with one thing changed that the schema allows
     INVALID = auto()  # arguments that the schema refuses
     UNKNOWN = auto()  # a tool that does not exist
     PROPOSED = auto()  # by a language model
     WRITTEN = auto()  # by the user, in a golden, contract or scenario
+
+
+class Source(Enum):
+    """Where an argument's value came from."""
+
+    MADE_UP = auto()
+    CATALOG = auto()  # a default, an enum's member, or an example in a description
+    GIVEN = auto()  # the user's settings
+    PAGING = auto()
+    ANSWER = auto()
+    COMPLETION = auto()
+    LISTED_IN_ERROR = auto()
+    EXAMPLE_IN_ERROR = auto()
+    SERVER = auto()  # its command line, variables or list of resources
+    FILES = auto()  # the folders that it was given
+    RECORDED = auto()  # real traffic
+
+
+class Origin(NamedTuple):
+    """A value, and what is known about it."""
+
+    value: Json
+    source: Source
+    fit: int = 0  # how well it suits the parameter
+    column: str = ""  # the same for the values of one field in one list
+    row: Row | None = None
+    field: str = ""
+    producer: Case | None = None  # the call whose answer held it
+    rank: int = 0  # its fit, less what has since spoken against it
+
+    @property
+    def is_learned(self) -> bool:
+        """Whether it is the user's data, which must not be stored, and which only some tools may get."""
+        return self.source not in (Source.MADE_UP, Source.CATALOG, Source.GIVEN)
+
+    @property
+    def is_guess(self) -> bool:
+        """Whether we invented it, or have little reason to think that it belongs where it was put."""
+        is_from_data = self.source in (Source.ANSWER, Source.SERVER, Source.FILES)
+        return self.source is Source.MADE_UP or (is_from_data and self.fit < LIKELY)
 
 
 @dataclass(frozen=True)
@@ -48,6 +98,12 @@ class Case:
     parameter: str = ""  # the one that is wrong, missing or changed
     bare: bool = False  # the request has no `arguments` at all
     answers: Answers | None = None  # to what the server asks during the call
+    origins: Mapping[Path, Origin] = field(default_factory=dict, compare=False, repr=False)  # by place, where known
+
+    @cached_property
+    def key(self) -> str:
+        """What tells this request from the others to the same subject."""
+        return "" if self.bare else one_line(self.arguments, sort_keys=True)
 
     def request(self) -> tuple[str, JsonObject]:
         """The method and its params."""
@@ -133,6 +189,36 @@ class Result:
             return "it keeps asking for input"
         structured = call.result.get("structuredContent") if isinstance(call.result, dict) else None
         return text_of(call.result) or ("" if structured is None else one_line(structured))
+
+    @cached_property
+    def said(self) -> Complaint:
+        """What the server's words mean, for a call that failed or found nothing."""
+        return Complaint(self.complaint, self.case.arguments, (self.call.error or {}).get("code"))
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return rows_in(self.reply, subject_entity(self.case.name)) if self.succeeded else []
+
+    @cached_property
+    def tells_of_absence(self) -> bool:
+        """Whether it succeeded with one short line that says that something is not there."""
+        text = content_of(self.reply) if self.succeeded else None
+        if not isinstance(text, str) or not 0 < len(text) <= 300 or "\n" in text.strip():
+            return False
+        return says_nothing_was_found(text) or self.said.is_not_found
+
+    @cached_property
+    def has_data(self) -> bool:
+        """Whether it succeeded with more than an empty list, or word that nothing was found."""
+        if not self.succeeded or self.tells_of_absence:
+            return False
+        content = content_of(self.reply)
+        if isinstance(content, dict):
+            lists = [value for value in content.values() if isinstance(value, list)]
+            is_a_thing = any(row.identifiers() for row in self.rows[:1])
+            return bool(content) and (not lists or any(lists) or is_a_thing)
+        blocks = self.reply.get("content") if isinstance(self.reply, dict) else None
+        return bool(content) or (content == "" and bool(blocks) and not list(texts_of(self.reply)))  # such as an image
 
     @property
     def reply(self) -> Json:

@@ -9,11 +9,13 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from seatrial._calls.forms import Answers, Unanswered, responses_for
+from seatrial._calls.names import DELETING_VERBS, READING_VERBS, verb_of, word_set, words_of
 from seatrial._core.json_values import Json, JsonObject
 from seatrial._protocol.answers import Responses
 from seatrial._protocol.tasks import runs_only_as_task
 
 _READING_VERBS = frozenset({"get", "list", "search"})
+_PLAINLY_WRITING = word_set("create update replace write overwrite edit rename move insert append send")
 _WRITING_WORDS = """
     ack acquire activate add allocate and append apply approve archive assign ban book build buy cancel change charge
     checkout claim clean clear clone close commit consume copy create deactivate decrement del delete deploy dequeue
@@ -33,6 +35,8 @@ class Refusal(StrEnum):
     UNMARKED = "is not marked read-only"
     SKIPPED = "is in probe.skip"
     TASK_ONLY = "runs only as a task"
+    MAY_WRITE = "may write, and so gets no learned value"
+    NO_CALLS_LEFT = "came after the last call that --max-calls allows"
     UNLISTED = "is no longer listed"
 
 
@@ -45,7 +49,7 @@ class Leave(NamedTuple):
     named: tuple[str, ...] = ()  # globs of the tools that the user allows
     skip: tuple[str, ...] = ()  # globs of the tools that get no call; they win over `named`
     invalid_to_readers: bool = False  # invalid arguments may also go to an unmarked tool whose name plainly reads
-    all_forms: bool = False  # accept the forms of every tool, and not only of those that are marked read-only
+    every_tool: bool = False  # the server's state is throwaway, so any tool may get any value, and a yes to its forms
     answers: Mapping[str, Answers] = {}  # the user's, by tool
     values: Mapping[str, Json] = {}  # the user's, for the fields of a form that is accepted
 
@@ -54,18 +58,22 @@ class Leave(NamedTuple):
         if is_named(tool, self.skip):
             return Refusal.SKIPPED
         is_reader = is_read_only(tool) or (invalid and self.invalid_to_readers and plainly_reads(tool))
-        if not (is_reader or is_named(tool, self.named)):
+        if not (is_reader or self.every_tool or is_named(tool, self.named)):
             if hints_of(tool).get("destructiveHint") is True:
                 return Refusal.DESTRUCTIVE
             return Refusal.WRITES if hints_of(tool).get("readOnlyHint") is False else Refusal.UNMARKED
         return None
+
+    def gives_learned_values(self, tool: JsonObject) -> bool:
+        """Whether a tool that may be called may also get the user's real ids and paths, and variations on them."""
+        return self.every_tool or surely_reads(tool)
 
     def responses(self, tool: JsonObject | None, answers: Answers | None = None, *, is_made_up: bool) -> Responses:
         """How to respond to the server during a call to `tool`, which is None for a prompt or a resource.
 
         A form may be a tool's last question before it writes, so it is declined unless the user said otherwise.
         """
-        may_accept = tool is None or self.all_forms or is_read_only(tool)
+        may_accept = tool is None or self.every_tool or is_read_only(tool)
         answers = answers or self.answers.get(str(tool.get("name")) if tool else "", Answers())
         unanswered = Unanswered.FILL if may_accept else Unanswered.DECLINE
         return responses_for(answers, unanswered, values=self.values, is_made_up=is_made_up)
@@ -101,6 +109,14 @@ def plainly_reads(tool: JsonObject) -> bool:
         return False
     words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", str(tool.get("name")))]
     return len(words) > 1 and words[0] in _READING_VERBS and set(_WRITING_WORDS.split()).isdisjoint(words)
+
+
+def surely_reads(tool: JsonObject) -> bool:
+    """Whether hints and name agree that the tool only reads. A hint is not believed of `delete_row`."""
+    name = str(tool.get("name"))
+    if is_read_only(tool):
+        return "".join(words_of(name)[:1]) not in DELETING_VERBS | _PLAINLY_WRITING
+    return verb_of(name) in READING_VERBS and plainly_reads({**tool, "name": f"get_{name}"})
 
 
 def is_repeatable(tool: JsonObject) -> bool:

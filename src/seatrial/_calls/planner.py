@@ -6,17 +6,18 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from seatrial._calls.folders import Folders
-from seatrial._calls.model import Case, Kind, Purpose, template_variables
-from seatrial._calls.parameter_kinds import is_source_path, stands_for
+from seatrial._calls.model import Case, Kind, Origin, Purpose, Result, Source, template_variables
+from seatrial._calls.names import subject_entity
+from seatrial._calls.parameters import NAMING_ROLES, Parameter, Role, Signature, is_a_wait, is_source_path, stands_for
 from seatrial._calls.permissions import Refusal, is_named, is_read_only, is_repeatable
 from seatrial._calls.settings import ProbeSettings, ToolSettings
-from seatrial._core.json_values import Json, JsonObject, same_json
+from seatrial._core.json_values import ABSENT, Json, JsonObject, same_json
 from seatrial._core.secrets import MASK
 from seatrial._core.text import count
 from seatrial._schema.compatibility import obstacle
@@ -29,23 +30,73 @@ from seatrial._snapshot.model import Snapshot
 from seatrial._snapshot.order import ordered_schema
 
 _REMOTE = r"(?i)(?:^|[^a-z])(?:https?|s?ftps?|wss?|ssh|smb)://|^git://|^file://(?!/|localhost/|\{)|^\{"
-_WAITS = r"(?i)timeout|duration|delay|sleep|wait|interval|seconds|(?:^|_)(?:ms|secs?)$"
+_MADE_UP = Origin(None, Source.MADE_UP)
 
 
-class Subject(NamedTuple):
-    """A tool, prompt, resource or template, and the calls to make to it."""
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """A tool, prompt, resource or template, its parameters, and the fixed calls to make to it."""
 
     kind: Kind
     name: str
     item: JsonObject
+    signature: Signature
     valid: tuple[Case, ...]
     invalid: tuple[Case, ...] = ()
     spare: tuple[Case, ...] = ()  # valid too, and tried only until some call is answered
     maps: tuple[str, ...] = ()
+    takes_learned_values: bool = True
 
     @property
     def repeatable(self) -> bool:
         return self.kind != "tool" or is_repeatable(self.item)
+
+    def place_of(self, case: Case) -> int:
+        """Where a fixed call stands among the others."""
+        return [one.label for one in (*self.valid, *self.spare)].index(case.label)
+
+    def given(self, parameter: Parameter) -> Origin | None:
+        """The user's own value for a parameter."""
+        origins = (case.origins.get(parameter.path) for case in self.valid)
+        return next((origin for origin in origins if origin and origin.source is Source.GIVEN), None)
+
+    def made_up(self, case: Case) -> list[Parameter]:
+        """The parameters whose values are our guesses, so that a refusal of them proves nothing."""
+        holders = {one.path[:1] for one in self.signature.parameters if len(one.path) > 1}
+        return [
+            one
+            for one in self.signature.parameters
+            if (value := one.value_in(case.arguments)) is not ABSENT
+            and (one.path not in holders or not value)
+            and one.role is not Role.CHOICE
+            and not same_json(value, one.default)
+            and case.origins.get(one.path, _MADE_UP).is_guess
+        ]
+
+    def is_reached_by(self, result: Result) -> bool:
+        """Whether a call succeeded, and not with word that the thing it names does not exist."""
+        if not (result.tells_of_absence and result.said.is_denial):
+            return result.succeeded
+        return not any(result.said.echoes(one.item_in(result.case.arguments)) for one in self._names_in(result.case))
+
+    def fits(self, parameter: Parameter, value: Json) -> bool:
+        return self.signature.fits(parameter, parameter.converted(value))
+
+    def with_values(
+        self, base: Case, values: Mapping[Parameter, Origin], purpose: Purpose, *, whole: bool = False
+    ) -> Case | None:
+        """`base` with other values, or None if the schema refuses. Unless `whole`, a list gets its value as an item."""
+        arguments, origins = base.arguments, dict(base.origins)
+        for parameter, origin in values.items():
+            value = origin.value if whole or origin.value is ABSENT else parameter.converted(origin.value)
+            arguments = self.signature.changed(arguments, parameter, value)
+            origins = {path: one for path, one in origins.items() if path[: len(parameter.path)] != parameter.path}
+            origins |= {} if value is ABSENT else {parameter.path: origin}
+        case = Case(self.name, arguments, purpose, "learned", self.kind, origins=origins)
+        return case if self.signature.accepts(arguments) else None
+
+    def _names_in(self, case: Case) -> list[Parameter]:
+        return [one for one in self.signature.having(*NAMING_ROLES) if one.item_in(case.arguments) is not ABSENT]
 
 
 class Skipped(NamedTuple):
@@ -76,9 +127,14 @@ class Planner:
 
     def valid_cases(self, tool: JsonObject) -> tuple[Case, ...]:
         """The user's arguments, or else minimal, full and boundary ones. Empty if none is safe to make up."""
+        return self._planned(tool)[1]
+
+    def _planned(self, tool: JsonObject) -> tuple[Signature, tuple[Case, ...]]:
         name, schema = tool["name"], input_schema(tool)
-        given = self.settings.tools.get(name, ToolSettings()).arguments
-        return _numbered([Case(name, arguments, label="given") for arguments in given] or self._valid(name, schema))
+        signature, cases = self._made_up("tool", name, schema, tool, self._values(schema))
+        if given := self.settings.tools.get(name, ToolSettings()).arguments:
+            cases = [_with_origins(Case(name, one, label="given"), signature, None) for one in given]
+        return signature, _numbered(cases)
 
     def invalid_cases(self, tool: JsonObject) -> tuple[Case, ...]:
         """Calls with one fault each.
@@ -100,13 +156,15 @@ class Planner:
             return Skipped("tool", name, refusal)
         if other and name in other.tools and (refusal := self.settings.leave.refusal(other.tools[name])):
             return Skipped("tool", name, f"{refusal} on the other server")
-        if not (valid := self.valid_cases(tool)):
+        signature, valid = self._planned(tool)
+        if not valid:
             return Skipped("tool", name, "takes no arguments that are safe to make up; give some in probe.tools")
         # Only a tool that says that it reads is let near a folder that is not ours.
         moved = self.folders.elsewhere(valid[0].arguments) if is_read_only(tool) else ()
         spare = tuple(Case(name, other, label=label) for label, other in moved if _fits(input_schema(tool), other))
         maps = self.settings.tools.get(name, ToolSettings()).maps
-        return Subject("tool", name, tool, valid, self.invalid_cases(tool), spare, maps)
+        learns = self.settings.leave.gives_learned_values(tool)
+        return Subject("tool", name, tool, signature, valid, self.invalid_cases(tool), spare, maps, learns)
 
     def prompt(self, name: str, prompt: JsonObject) -> Subject | Skipped:
         if reason := self._is_skipped(name):
@@ -114,11 +172,12 @@ class Planner:
         listed = prompt["arguments"] if isinstance(prompt.get("arguments"), list) else []
         arguments = {one["name"]: one for one in listed if isinstance(one, dict) and isinstance(one.get("name"), str)}
         required = [key for key, argument in arguments.items() if argument.get("required") is True]
-        valid = _numbered(self._texts("prompt", name, sorted(arguments), sorted(required)))
+        signature, cases = self._texts("prompt", name, prompt, dict(sorted(arguments.items())), sorted(required))
+        valid = _numbered(cases)
         if not valid:
             return Skipped("prompt", name, "takes no arguments that are safe to make up; give some in probe.values")
         invalid = Case(name, {}, Purpose.INVALID, "missing-required", "prompt", min(required, default=""))
-        return Subject("prompt", name, prompt, valid, (invalid,) if required else ())
+        return Subject("prompt", name, prompt, signature, valid, (invalid,) if required else ())
 
     def resource(self, uri: str, resource: JsonObject) -> Subject | Skipped:
         if reason := self._why_not_readable(uri):
@@ -127,15 +186,18 @@ class Planner:
             most = count(self.settings.max_resources, "resource")
             return Skipped("resource", uri, f"is past the first {most} (probe.max_resources)")
         self.reads_left -= 1
-        return Subject("resource", uri, resource, (Case(uri, {}, label="minimal", kind="resource"),))
+        return Subject(
+            "resource", uri, resource, Signature({}, (), "", {}), (Case(uri, {}, label="minimal", kind="resource"),)
+        )
 
     def template(self, uri: str, template: JsonObject) -> Subject | Skipped:
         if reason := self._why_not_readable(uri):
             return Skipped("template", uri, reason)
         names = template_variables(uri)
-        if not (cases := self._texts("template", uri, names, names)):
+        signature, cases = self._texts("template", uri, template, {name: {} for name in names}, names)
+        if not cases:
             return Skipped("template", uri, "takes no values that are safe to make up; give some in probe.values")
-        return Subject("template", uri, template, (cases[0],))
+        return Subject("template", uri, template, signature, (cases[0],))
 
     def _is_skipped(self, name: str) -> str:
         return Refusal.SKIPPED if is_named({"name": name}, self.settings.skip) else ""
@@ -145,30 +207,46 @@ class Planner:
             return "could make the server fetch a remote URL"
         return self._is_skipped(uri) or ("has a secret in its URI" if MASK in uri else "")
 
-    def _texts(self, kind: Kind, subject: str, names: list[str], required: list[str]) -> list[Case]:
+    def _texts(
+        self, kind: Kind, subject: str, item: JsonObject, arguments: Mapping[str, JsonObject], required: list[str]
+    ) -> tuple[Signature, list[Case]]:
         """Cases for a prompt or template. These take only text, so a number from the settings is spelled out."""
-        schema = {"type": "object", "properties": {name: {"type": "string"} for name in names}, "required": required}
+        described = {
+            name: {"type": "string", "description": str(one.get("description") or "")}
+            for name, one in arguments.items()
+        }
+        schema = {"type": "object", "properties": described, "required": required}
         values = {name: v if isinstance(v, str) else json.dumps(v) for name, v in self._values(schema).items()}
-        examples = valid_arguments(schema, values=values, folder=self.folder)
-        return [Case(subject, one.value, label=one.label, kind=kind) for one in examples]
+        return self._made_up(kind, subject, schema, item, values)
 
-    def _valid(self, name: str, schema: JsonObject) -> list[Case]:
+    def _made_up(
+        self, kind: Kind, name: str, schema: JsonObject, item: JsonObject, values: Mapping[str, Json]
+    ) -> tuple[Signature, list[Case]]:
+        examples = valid_arguments(schema, values=values, folder=self.folder)
+        sample = next((one.value for one in examples if one.label == "full"), examples[0].value if examples else {})
+        signature = Signature(schema, subject_entity(name), str(item.get("description") or ""), sample)
+        given = self._given(schema)
         cases: list[Case] = []
-        for example in valid_arguments(schema, values=self._values(schema), folder=self.folder):
+        for example in examples:
             arguments = example.value
-            if example.label == "boundary":  # the longest wait that a tool allows would pass for a hang
+            if example.label == "boundary" and cases:  # the longest wait that a tool allows would pass for a hang
                 arguments = arguments | {key: v for key, v in cases[-1].arguments.items() if _is_a_wait(key, v)}
-            if not any(same_json(arguments, case.arguments) for case in cases):
-                cases.append(Case(name, arguments, label=example.label))
-        return cases
+            sent = _without_cursors(arguments, signature, given)
+            if sent is not None and not any(same_json(sent, case.arguments) for case in cases):
+                cases.append(_with_origins(Case(name, sent, label=example.label, kind=kind), signature, given))
+        return signature, cases
+
+    def _given(self, schema: JsonObject) -> Mapping[str, Json]:
+        """The user's values for the parameters of one schema. A name wins over a pattern."""
+        given, names = self.settings.values, {name for table in _tables_in(schema) for name in table}
+        return {
+            **{name: given[glob] for glob in reversed(list(given)) for name in names if fnmatchcase(name, glob)},
+            **given,
+        }
 
     def _values(self, schema: JsonObject) -> Mapping[str, Json]:
-        """The user's values for the parameters of one schema, and harmless ones. A name wins over a pattern."""
-        given = self.settings.values
-        tables = [part["properties"] for _, part in subschemas(schema) if isinstance(part.get("properties"), dict)]
-        names = {name for table in tables for name in table}
-        matched = {name: given[glob] for glob in reversed(list(given)) for name in names if fnmatchcase(name, glob)}
-        return {**dict(self._unnamed_places(schema, tables)), **matched, **given}
+        """The user's values, and harmless ones for the parameters that need them."""
+        return {**dict(self._unnamed_places(schema, _tables_in(schema))), **self._given(schema)}
 
     def _unnamed_places(self, schema: JsonObject, tables: list[JsonObject]) -> Iterator[tuple[str, Json]]:
         """For a host or path that only its description or its neighbour gives away, a plain word is not harmless."""
@@ -178,9 +256,9 @@ class Planner:
         for table in tables:
             for name, member in table.items():
                 variants = variants_of(document, [member])
-                sort = "path" if is_source_path(name, table) else stands_for(name, variants)
-                if sort in ("host", "path") and not string_kind(name, variants):
-                    place = "localhost" if sort == "host" else os.path.join(self.folder, "example.txt")
+                kind = "path" if is_source_path(name, table) else stands_for(name, variants)
+                if kind in ("host", "path") and not string_kind(name, variants):
+                    place = "localhost" if kind == "host" else os.path.join(self.folder, "example.txt")
                     if any(variant.allows("string") for variant in variants):
                         yield name, place
                     elif any(variant.allows("array") for variant in variants):
@@ -194,6 +272,32 @@ def input_schema(tool: JsonObject) -> JsonObject:
     return ordered
 
 
+def _tables_in(schema: JsonObject) -> list[JsonObject]:
+    return [part["properties"] for _, part in subschemas(schema) if isinstance(part.get("properties"), dict)]
+
+
+def _without_cursors(arguments: JsonObject, signature: Signature, given: Mapping[str, Json]) -> JsonObject | None:
+    """A cursor is never made up. One that is required is null or empty, or else there is no call."""
+    for cursor in signature.having(Role.CURSOR):
+        if cursor.value_in(arguments) is not ABSENT and cursor.name not in given:
+            blanks = (signature.changed(arguments, cursor, blank) for blank in (ABSENT, None, ""))
+            if (blank := next(filter(signature.accepts, blanks), None)) is None:
+                return None
+            arguments = blank
+    return arguments
+
+
+def _with_origins(case: Case, signature: Signature, given: Mapping[str, Json] | None) -> Case:
+    """The case, with the values that the user gave marked as such. With None the user gave them all."""
+    origins = {}
+    for parameter in signature.parameters:
+        value = parameter.value_in(case.arguments)
+        wanted = value if given is None else given.get(parameter.name, ABSENT)
+        if value is not ABSENT and wanted is not ABSENT and value in (wanted, parameter.converted(wanted), [wanted]):
+            origins[parameter.path] = Origin(value, Source.GIVEN, 200, rank=200)
+    return replace(case, origins=origins)
+
+
 def _fits(schema: JsonObject, arguments: Json) -> bool:
     try:
         return is_valid(schema, arguments)
@@ -202,7 +306,7 @@ def _fits(schema: JsonObject, arguments: Json) -> bool:
 
 
 def _is_a_wait(name: str, value: Json) -> bool:
-    return type(value) in (int, float) and bool(re.search(_WAITS, re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)))
+    return type(value) in (int, float) and is_a_wait(name)
 
 
 def _numbered(cases: list[Case]) -> tuple[Case, ...]:

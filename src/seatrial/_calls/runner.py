@@ -33,13 +33,18 @@ _EXIT_WAIT = 0.05  # for a server that the last call has doomed to exit
 
 
 class Pace:
-    """Spaces out calls. `rate` is in calls a second; servers that may share a service share one Pace."""
+    """Spaces out and counts calls. `rate` is in calls a second; servers that may share a service share one Pace."""
 
-    def __init__(self, rate: float | None = None) -> None:
+    def __init__(self, rate: float | None = None, most_calls: int | None = None) -> None:
         if rate is not None and not rate > 0:
             raise UsageError("the rate must be above 0", hint="Give it in calls a second, as in 5 or 0.5.")
         self._pause = 1 / rate if rate else 0.0
         self._next_at = 0.0
+        self.most_calls, self.calls = most_calls, 0
+
+    @property
+    def is_spent(self) -> bool:
+        return self.most_calls is not None and self.calls >= self.most_calls
 
     def wait(self) -> None:
         if (early := self._next_at - time.monotonic()) > 0:
@@ -66,12 +71,16 @@ class Dispatcher:
 
     def refusal(self, session: Session, case: Case) -> Refusal | None:
         """Why the case may not be sent now. This lists the tools if the session is new, or says that they changed."""
+        if self.pace.is_spent:
+            return Refusal.NO_CALLS_LEFT
         if case.kind != "tool" or case.purpose in (Purpose.WRITTEN, Purpose.UNKNOWN):
             return None
         # Of several tools with one name, any may be the one that runs.
         namesakes = [tool for tool in self._current_tools(session) if tool.get("name") == case.name]
         refusals = [self.leave.refusal(tool, invalid=case.purpose is Purpose.INVALID) for tool in namesakes]
         refusals += [Refusal.TASK_ONLY for tool in namesakes if runs_only_as_task(tool) and not session.runs_tasks]
+        if case.purpose in (Purpose.FOLLOW_UP, Purpose.BOUNDARY):
+            refusals += [Refusal.MAY_WRITE for tool in namesakes if not self.leave.gives_learned_values(tool)]
         return next(filter(None, refusals), None) if namesakes else Refusal.UNLISTED
 
     def send(
@@ -81,6 +90,7 @@ class Dispatcher:
         if self.refusal(session, case):
             return None
         self.pace.wait()
+        self.pace.calls += 1
         method, params = case.request()
         mark = _stderr_mark(session.connection)
         call = session.connection.send(method, params | ({"_meta": meta} if meta else {}), headers=headers)
@@ -92,6 +102,7 @@ class Dispatcher:
         if refusal := self.refusal(session, case):
             return Result(case, Ending.NOT_ALLOWED, reason=refusal)
         self.pace.wait()
+        self.pace.calls += 1
         mark = _stderr_mark(session.connection)
         tool = session.connection.tools.get(case.name, {}) if case.kind == "tool" else None
         responses = self.leave.responses(tool, case.answers, is_made_up=case.purpose is not Purpose.WRITTEN)
@@ -185,6 +196,23 @@ class Runner:
         if not call.answered:
             self._is_stuck, self._answers_control, self._last_answered = _spoils_session(call), False, None
         return call.seconds if call.answered else None
+
+    def completions(self, case: Case, name: str) -> list[str]:
+        """The values that the server suggests for one argument of a prompt or template."""
+        if not self._has_session() or not self.session.declares("completions") or self.dispatcher.pace.is_spent:
+            return []
+        self.dispatcher.pace.wait()
+        ref = (
+            {"type": "ref/prompt", "name": case.name}
+            if case.kind == "prompt"
+            else {"type": "ref/resource", "uri": case.name}
+        )
+        call = self.session.call("completion/complete", {"ref": ref, "argument": {"name": name, "value": ""}})
+        if not call.answered:
+            self._is_stuck, self._last_answered = _spoils_session(call), None
+        completion = call.result.get("completion") if isinstance(call.result, dict) else None
+        values = completion.get("values") if isinstance(completion, dict) else None
+        return [value for value in values if isinstance(value, str)][:100] if isinstance(values, list) else []
 
     def restart(self, capabilities: JsonObject | None = None) -> None:
         """Start a new process or HTTP session, with other capabilities if given. If that fails, `gone` says why."""

@@ -37,10 +37,16 @@ class _ProbeKeys(NamedTuple):
     tools: Mapping[str, ToolSettings] = {}
     rate: float | None = None
     max_resources: int = 25
+    max_calls: int | None = None
+    min_coverage: float | None = None  # a percentage of the tools that may be called
 
     def validate(self) -> None:
         if self.rate is not None and self.rate <= 0:
             raise UsageError("rate must be above 0", hint="Give it in calls a second, as in 5 or 0.5.")
+        if self.max_calls is not None and self.max_calls < 1:
+            raise UsageError("max_calls must be at least 1", hint="Leave it out for no limit of your own.")
+        if self.min_coverage is not None and not 0 <= self.min_coverage <= 100:
+            raise UsageError("min_coverage must be from 0 to 100", hint="Give it in percent, as in 80.")
         if self.max_resources < 0:
             raise UsageError("max_resources cannot be negative", hint="Write 0 to read none.")
 

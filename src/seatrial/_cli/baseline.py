@@ -30,8 +30,7 @@ def baseline() -> None:
 @baseline.command(cls=ServerCommand, short_help="Capture the server afresh, and write the baseline.")
 @options.baseline_option
 @click.option("--probe/--no-probe", default=None, help="Also record the shapes and latency of read-only tools.")
-@options.call_option
-@options.rate_option
+@options.call_options(gates=False)
 @click.option("-f", "--force", is_flag=True, help="Replace a file that cannot be read as a baseline.")
 @format_option()
 @options.server_options

@@ -10,7 +10,7 @@ import click
 from seatrial._cli import console, options
 from seatrial._cli.options import ServerCommand, ServerSource
 from seatrial._cli.output import Notifier, Output, report_options, webhook_options
-from seatrial._config.flags import CheckFlags, Parallelism
+from seatrial._config.flags import CallFlags, CheckFlags, Parallelism
 
 
 @click.command(cls=ServerCommand)
@@ -22,8 +22,7 @@ from seatrial._config.flags import CheckFlags, Parallelism
 @click.option("--fail-on-drift", is_flag=True, default=None, help="A missing baseline is an error, as it is under CI.")
 @click.option("--strict", is_flag=True, default=None, help="Count every health finding, not only breaking ones.")
 @click.option("--probe/--no-probe", default=None, help="Call read-only tools, and compare their answers and latency.")
-@options.call_option
-@options.rate_option
+@options.call_options()
 @click.option("--fail-on-low-confidence", is_flag=True, default=None, help="Exit 5 if latency could not be judged.")
 @options.judging_options
 @options.server_options
@@ -39,8 +38,7 @@ def check(
     baseline: Path | None,
     against: str | None,
     against_server: str | None,
-    call: tuple[str, ...],
-    rate: float | None,
+    calls: CallFlags,
     **flags: Any,
 ) -> int:
     """Start the server, and compare what it offers with the baseline.
@@ -66,8 +64,7 @@ def check(
             judging._replace(**flags),
             against=against,
             against_server=against_server,
-            call=call,
-            rate=rate,
+            calls=calls,
             parallelism=parallelism,
             progress=progress,
         )

@@ -10,6 +10,7 @@ from seatrial._cli import console, options
 from seatrial._cli.each_server import Done, each_server, own_path, require_one
 from seatrial._cli.options import FILE, ServerCommand, ServerSource
 from seatrial._cli.output import format_option
+from seatrial._config.flags import CallFlags
 from seatrial._config.targets import Target
 from seatrial._core.text import count, shorten
 from seatrial._runs.docs import DocsPage, run_docs
@@ -21,8 +22,7 @@ _MOST_LINES = 20
 @click.option("-o", "--output", type=FILE, help="The page. [default: CONTRACT.md]")
 @click.option("--check", is_flag=True, help="Write nothing, and exit 1 if the page is stale.")
 @click.option("--probe", is_flag=True, help="Call read-only tools, and add real calls, answer shapes and errors.")
-@options.call_option
-@options.rate_option
+@options.call_options(gates=False)
 @click.option("--snapshot", metavar="FILE", help="Read a saved snapshot, and start nothing.")
 @format_option("markdown")
 @options.server_options
@@ -31,8 +31,7 @@ def docs(
     output: Path | None,
     check: bool,
     probe: bool,
-    call: tuple[str, ...],
-    rate: float | None,
+    calls: CallFlags,
     snapshot: str | None,
     format: str,
 ) -> int:
@@ -53,7 +52,7 @@ def docs(
 
     def act(target: Target) -> Done:
         path = own_path(targets, target, output)
-        page = run_docs(target, path, saved=saved, probe=probe or bool(call), call=call, rate=rate)
+        page = run_docs(target, path, saved=saved, probe=probe or calls.asks_for_probe, calls=calls)
         if not check and format != "markdown":
             page.write()
         data = {"path": str(page.path), "stale": page.is_stale, "written": page.is_stale and not check}

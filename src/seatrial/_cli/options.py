@@ -11,7 +11,7 @@ import click
 
 from seatrial._cli import console
 from seatrial._config.file import CONFIG_NAMES, Config, load_config
-from seatrial._config.flags import CheckFlags, Parallelism
+from seatrial._config.flags import CallFlags, CheckFlags, Parallelism
 from seatrial._config.settings import Allowance
 from seatrial._config.targets import ServerFlags, Target, credentials_meant_elsewhere, one_target, targets_for
 from seatrial._core.errors import FileError, UsageError
@@ -287,12 +287,27 @@ parallelism_options = bundle(
 )
 
 baseline_option = click.option("--baseline", type=FILE, help="The baseline file. [default: seatrial-baseline.json]")
-call_option = click.option(
-    "--call", multiple=True, metavar="GLOB", help="Also call these tools, read-only or not. Repeatable."
-)
-rate_option = click.option(
-    "--rate", type=click.FloatRange(min=0, min_open=True), metavar="N", help="At most N calls a second."
-)
+_CALL: dict[str, Any] = {
+    "multiple": True,
+    "metavar": "GLOB",
+    "help": "Also call these tools, read-only or not. Repeatable.",
+}
+_RATE: dict[str, Any] = {
+    "type": click.FloatRange(min=0, min_open=True),
+    "metavar": "N",
+    "help": "At most N calls a second.",
+}
+call_option = click.option("--call", **_CALL)
+rate_option = click.option("--rate", **_RATE)
+
+
+def call_options(*, gates: bool = True) -> Decorator:
+    """The options of a command that probes. With `gates`, it can fail on coverage."""
+    most = click.Option(["--max-calls"], type=click.IntRange(min=1), metavar="N", help="At most N calls in all.")
+    help = "Fail unless this share of the tools that may be called answers."
+    least = click.Option(["--min-coverage"], type=click.FloatRange(0, 100), metavar="PERCENT", help=help)
+    options = [click.Option(["--call"], **_CALL), click.Option(["--rate"], **_RATE), most]
+    return bundle("calls", CallFlags, "Calls", *options, *([least] if gates else []))
 
 
 def _allowances(ctx: click.Context, parameter: click.Parameter, values: Sequence[str]) -> tuple[str, ...]:

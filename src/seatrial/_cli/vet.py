@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from seatrial._cli import console
-from seatrial._cli.options import ServerCommand, ServerSource, call_option, parallelism_options, server_options
+from seatrial._cli.options import ServerCommand, ServerSource, call_options, parallelism_options, server_options
 from seatrial._cli.output import Output, report_options
 from seatrial._config.flags import Parallelism, VetFlags
 from seatrial._runs.vet import run_vet
@@ -17,7 +17,7 @@ from seatrial._runs.vet import run_vet
 @click.option("--strict", is_flag=True, default=None, help="Fail on warnings too.")
 @click.option("--no-calls", is_flag=True, default=None, help="Call no tool, not even with invalid arguments.")
 @click.option("--probe", is_flag=True, default=None, help="Also make valid calls to read-only tools.")
-@call_option
+@call_options()
 @click.option("--client", "clients", multiple=True, metavar="NAME", help="Fail if this client loses tools. Repeatable.")
 @click.option("--idle", type=click.FloatRange(0, 3600), metavar="SECONDS", help="How long the quiet spell lasts.")
 @click.option("--snapshot", metavar="FILE", help="Lint a saved snapshot, and start nothing.")

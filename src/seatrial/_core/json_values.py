@@ -86,8 +86,8 @@ def json_type(value: Json) -> str:
     return names.get(type(value), "object")
 
 
-def one_line(value: Json) -> str:
-    return json.dumps(value, ensure_ascii=False)
+def one_line(value: Json, *, sort_keys: bool = False) -> str:
+    return json.dumps(value, ensure_ascii=False, sort_keys=sort_keys)
 
 
 def pointer(parts: Iterable[str | int]) -> str:

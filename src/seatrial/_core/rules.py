@@ -22,7 +22,7 @@ Subject = TypeVar("Subject")
 
 
 class Evidence(NamedTuple):
-    """What a rule's function saw. Its fields are the arguments of `Rule.finding`."""
+    """What a rule's function saw. Its fields, but for `calls`, are the arguments of `Rule.finding`."""
 
     message: str
     kind: str = "server"
@@ -37,6 +37,7 @@ class Evidence(NamedTuple):
     severity: Severity | None = None
     advisory: bool = False
     causes: tuple[str, ...] = ()
+    calls: tuple[Any, ...] = ()  # the cases that show it, for a run to repeat; the last is the one that goes wrong
 
 
 class Rule(NamedTuple):
@@ -87,6 +88,9 @@ class Rule(NamedTuple):
         )
         return explained_by(found, *causes) if causes else found
 
+    def reporting(self, evidence: Evidence) -> Finding:
+        return self.finding(**{name: value for name, value in evidence._asdict().items() if name != "calls"})
+
 
 class _Logic(NamedTuple):
     module: str
@@ -121,11 +125,16 @@ def rule(
     return decorate
 
 
-def judge(subject: object) -> Iterator[Finding]:
-    """The findings of every rule that reads subjects of exactly this type."""
+def evidence_about(subject: object) -> Iterator[tuple[Rule, Evidence]]:
+    """What each rule that reads subjects of exactly this type sees in this one."""
     for _, registered, find in _logic.get(type(subject), ()):
         for evidence in find(subject):
-            yield registered.finding(**evidence._asdict())
+            yield registered, evidence
+
+
+def judge(subject: object) -> Iterator[Finding]:
+    """The findings of every rule that reads subjects of exactly this type."""
+    return (registered.reporting(evidence) for registered, evidence in evidence_about(subject))
 
 
 def registered_rules() -> Mapping[str, Rule]:

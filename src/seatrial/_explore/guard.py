@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from seatrial._calls.answers import parsed
-from seatrial._calls.parameter_kinds import is_source_path, stands_for
+from seatrial._calls.parameters import is_source_path, stands_for
 from seatrial._core.json_values import Json, JsonObject, is_too_deep, one_line, pointer
 from seatrial._core.text import shorten
 from seatrial._explore.destinations import Destination, decodings_of, destinations_in, host_in

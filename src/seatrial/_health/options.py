@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
+from seatrial._calls.runner import Pace
 from seatrial._calls.settings import ProbeSettings
 from seatrial._core.json_values import Json
 
@@ -17,6 +18,7 @@ class VetOptions(NamedTuple):
     values: Mapping[str, Json] = MappingProxyType({})  # argument values to use
     idle: float = 1.5  # the quiet spell, in seconds
     calls: ProbeSettings = ProbeSettings()  # how tools are called; `call`, `skip` and `values` add to it
+    pace: Pace | None = None  # of a run that goes on calling after the trials
 
     @property
     def probe_settings(self) -> ProbeSettings:

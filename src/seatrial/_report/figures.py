@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from seatrial._core.json_values import JsonObject
 from seatrial._core.report import RunReport
-from seatrial._core.text import listing, shorten
+from seatrial._core.text import count, listing, shorten
 
 _LATENCY_VERDICTS = {"same": "no slower", "undecided": "low confidence", "unjudged": "not compared"}
 _SHORTEST_MS = 0.01  # samples are rounded to this
@@ -31,6 +31,10 @@ def figures_for(report: RunReport, check_id: str) -> Iterator[Figure]:
         yield Figure("Catalog", lines)
     if check_id == "client" and any(row["outcome"] != "loads" for row in details.get("clients", ())):
         yield _clients(details["clients"])
+    if check_id == "response" and (coverage := details.get("coverage")) and coverage["total"]:
+        yield Figure(
+            "Coverage", (f"coverage: reached {len(coverage['reached']):,} of {count(coverage['total'], 'tool')}",)
+        )
     if check_id == "latency" and has_latency(report):
         yield _latency(details["latency"])
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from seatrial._config.flags import CheckFlags, Parallelism
+from seatrial._config.flags import CallFlags, CheckFlags, Parallelism
 from seatrial._config.grading import matches
 from seatrial._config.targets import Target
 from seatrial._core.errors import FileError, SeatrialError, UsageError
@@ -45,8 +45,7 @@ def run_save(
     targets: Sequence[Target],
     *,
     probe: bool | None = None,
-    call: tuple[str, ...] = (),
-    rate: float | None = None,
+    calls: CallFlags,
     force: bool = False,
     parallelism: Parallelism | None = None,
     progress: Progress | None = None,
@@ -55,13 +54,13 @@ def run_save(
 
     def run(target: Target) -> Outcome:
         probes = CheckFlags(probe=probe).settings(target.config).probe
-        return Outcome(_save(target, probe=probes, call=call, rate=rate, force=force), 0)
+        return Outcome(_save(target, probe=probes, calls=calls, force=force), 0)
 
     return with_unlisted_baselines(run_targets(targets, run, parallelism, progress), targets)
 
 
 @masked
-def _save(target: Target, *, probe: bool, call: tuple[str, ...], rate: float | None, force: bool) -> RunReport:
+def _save(target: Target, *, probe: bool, calls: CallFlags, force: bool) -> RunReport:
     previous, notes = _previous(target, force)
     snapshot = capture_twice(target)
     if isinstance(previous, Conflict):
@@ -80,10 +79,10 @@ def _save(target: Target, *, probe: bool, call: tuple[str, ...], rate: float | N
     if previous is not None:
         shapes = {name: shape for name, shape in previous.shapes.items() if name in snapshot.tools}
         snapshot = replace(snapshot, shapes=shapes, accepted=previous.accepted, acceptances=previous.acceptances)
-    if probe or call:
+    if probe or calls.asks_for_probe:
         from seatrial._runs.probing import probe_for_baseline
 
-        snapshot, probe_notes = probe_for_baseline(target, snapshot, call=call, rate=rate)
+        snapshot, probe_notes = probe_for_baseline(target, snapshot, calls)
         notes += probe_notes
     save_snapshot(snapshot, target.baseline_path)
     state.mark_superseded(target)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from seatrial._config.file import in_ci
-from seatrial._config.flags import CheckFlags, CheckOptions, Parallelism
+from seatrial._config.flags import CallFlags, CheckFlags, CheckOptions, Parallelism
 from seatrial._config.targets import Target
 from seatrial._core.errors import ServerError, UsageError
 from seatrial._core.findings import Severity
@@ -37,6 +37,8 @@ from seatrial._snapshot.released_masks import respelled_snapshot
 from seatrial._transport.server import ResolvedServer, as_server, secrets_of
 from seatrial._transport.stdio import StdioTransport
 
+_AS_SET = CallFlags()
+
 
 def run_check(
     targets: Sequence[Target],
@@ -44,8 +46,7 @@ def run_check(
     *,
     against: str | None = None,
     against_server: str | None = None,
-    call: tuple[str, ...] = (),
-    rate: float | None = None,
+    calls: CallFlags = _AS_SET,
     write_docs: bool = True,
     parallelism: Parallelism | None = None,
     progress: Progress | None = None,
@@ -54,8 +55,10 @@ def run_check(
     if against_server is not None and (against or len(targets) > 1):
         hint = "Leave out --against, or pick a server with --server."
         raise UsageError("--against-server compares one server with one other", hint=hint)
-    if flags.probe is False and (against_server is not None or call):
-        raise UsageError("--no-probe rules out --against-server and --call", hint="Leave one of them out.")
+    if flags.probe is False and (against_server is not None or calls.asks_for_probe):
+        raise UsageError(
+            "--no-probe rules out --against-server, --call and --min-coverage", hint="Leave one of them out."
+        )
     for target in shard_of(targets, parallelism.shard if parallelism else None):
         state.forget_run(target)
     if any(flags.settings(target.config).goldens for target in targets) and len(targets) > 1:
@@ -67,7 +70,7 @@ def run_check(
     def run(target: Target) -> Outcome:
         settings, origin = flags.settings(target.config), state.current_origin(target)
         old_server = None if against_server is None else _old_server(target.server, against_server)
-        report = _check(target, CheckOptions(settings, against, old_server, call, rate, write_docs, progress))
+        report = _check(target, CheckOptions(settings, against, old_server, calls, write_docs, progress))
         state.remember_run(target, report, origin)
         return check_outcome(report, settings)
 
@@ -163,8 +166,8 @@ def _behaviour(
     if options.settings.goldens:  # first, since each was recorded on a start that nothing had touched
         from seatrial._runs.golden import goldens_for_check
 
-        parts.append(goldens_for_check(target, connector, session, snapshot, options.rate))
-    if options.settings.probe or options.call or options.old_server:
+        parts.append(goldens_for_check(target, connector, session, snapshot, options.calls.rate))
+    if options.settings.probe or options.calls.asks_for_probe or options.old_server:
         from seatrial._runs.probing import probe_for_check
 
         snapshot, probed = probe_for_check(target, options, connector, session, snapshot, before)
@@ -172,7 +175,7 @@ def _behaviour(
     if target.config.has("scenarios"):
         from seatrial._runs.scenarios import scenarios_for_check
 
-        parts.append(scenarios_for_check(target, connector, session, snapshot, options.rate))
+        parts.append(scenarios_for_check(target, connector, session, snapshot, options.calls.rate))
     return snapshot, parts
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from seatrial._config.file import in_ci
+from seatrial._config.flags import CallFlags
 from seatrial._config.settings import DocsSettings
 from seatrial._config.targets import Target
 from seatrial._core.errors import FileError, UsageError
@@ -71,9 +72,7 @@ def _observed(probe: JsonObject, snapshot: FullSnapshot, baseline: FullSnapshot 
 
 
 @masked
-def run_docs(
-    target: Target, path: Path | None, *, saved: str | None, probe: bool, call: tuple[str, ...], rate: float | None
-) -> DocsPage:
+def run_docs(target: Target, path: Path | None, *, saved: str | None, probe: bool, calls: CallFlags) -> DocsPage:
     """Draft the page from a saved snapshot, or from the server in the revision that `check` would speak."""
     path = path or docs_path(target)
     if saved is not None:
@@ -86,7 +85,7 @@ def run_docs(
     if probe:
         from seatrial._runs.probing import probe_for_docs
 
-        snapshot, report = probe_for_docs(target, snapshot, call=call, rate=rate)
+        snapshot, report = probe_for_docs(target, snapshot, calls)
         observed = target.secrets.mask_json(report.details["probe"])
     return _draft_page(path, snapshot, baseline, observed)
 

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from seatrial._behaviour.latency.settings import LatencySettings
 from seatrial._behaviour.latency.timings import TIMINGS_NAME, Timings, load_timings, save_timings
 from seatrial._behaviour.probe import faults, timing
-from seatrial._behaviour.probe.records import checked
-from seatrial._behaviour.probe.run import Probe, judged, make_calls
+from seatrial._behaviour.probe.prober import Probe
+from seatrial._behaviour.probe.records import checked, fault_key, known_faults
+from seatrial._behaviour.probe.report import judged
+from seatrial._behaviour.probe.run import make_calls, make_fixed_calls
+from seatrial._behaviour.traffic import RecordedCall
 from seatrial._calls.folders import scratch_folder
+from seatrial._calls.model import Result
 from seatrial._calls.runner import Pace, Runner
 from seatrial._calls.settings import ProbeSettings
-from seatrial._config.flags import CheckOptions
+from seatrial._config.flags import CallFlags, CheckOptions
 from seatrial._config.targets import Target
 from seatrial._core.errors import FileError, ServerError
 from seatrial._core.findings import Finding, Severity, explained_by, one_per_cause, verdict_for, worst_of
@@ -23,6 +27,7 @@ from seatrial._core.report import Check, Report, RunReport, joined
 from seatrial._core.text import count
 from seatrial._protocol.connector import Connector
 from seatrial._protocol.session import Session
+from seatrial._runs.traffic import recorded_sample
 from seatrial._snapshot.capture import capture_server, connect_like
 from seatrial._snapshot.model import FullSnapshot
 from seatrial._snapshot.released_masks import respelled_snapshot
@@ -41,9 +46,9 @@ def probe_for_check(
     before: FullSnapshot | None,
 ) -> tuple[FullSnapshot, Report]:
     """The snapshot with its answers' shapes, and the `response` and `latency` part of the report."""
-    settings, latency = _settings(target, options.call, options.rate), target.config.section("latency", LatencySettings)
+    settings, latency = options.calls.settings(target.config), target.config.section("latency", LatencySettings)
     demanded = options.settings.fail_on_low_confidence
-    pace = Pace(settings.rate)
+    pace = Pace(settings.rate, settings.max_calls)
     runner = Runner(connector, session, settings.leave, pace)
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(scratch_folder())
@@ -51,7 +56,8 @@ def probe_for_check(
             for name, record in before.shapes.items() if before else ():
                 checked(name, record)
             saved = _saved_timings(target) if latency.enabled else None
-            probe, old = Probe(runner, snapshot, settings, folder), None
+            probe, old = Probe(runner, snapshot, settings, folder, progress=options.progress), None
+            probe.traffic = _recorded(target, options, snapshot, before)
             make_calls(probe, before)
             before = before and respelled_snapshot(before, probe.recorded(), target.server)  # now its shapes too
             timed = timing.latency_against_saved(probe, saved, latency, demanded=demanded) if latency.enabled else None
@@ -60,7 +66,8 @@ def probe_for_check(
             old_session = connect_like(old_connector, before)
             old_session.list_all("tools")
             old = Probe(Runner(old_connector, old_session, settings.leave, pace), before, settings, folder, snapshot)
-            probe = Probe(runner, snapshot, settings, folder, before)
+            probe = Probe(runner, snapshot, settings, folder, before, options.progress)
+            probe.traffic = old.traffic = _recorded(target, options, snapshot, before)
             make_calls(probe, old=old)
             timed = timing.latency_against_server(probe, old, latency, demanded=demanded) if latency.enabled else None
             if old.runner.gone:
@@ -73,15 +80,13 @@ def probe_for_check(
     return after, joined(report, timed or _UNTIMED)
 
 
-def probe_for_baseline(
-    target: Target, snapshot: FullSnapshot, *, call: tuple[str, ...], rate: float | None
-) -> tuple[FullSnapshot, list[str]]:
+def probe_for_baseline(target: Target, snapshot: FullSnapshot, calls: CallFlags) -> tuple[FullSnapshot, list[str]]:
     """The snapshot with its answers' shapes, and notes. It writes the timings beside the baseline."""
-    settings, latency = _settings(target, call, rate), target.config.section("latency", LatencySettings)
+    settings, latency = calls.settings(target.config), target.config.section("latency", LatencySettings)
     earlier = None
     with contextlib.suppress(FileError):  # saving again is the remedy for a damaged file
         earlier = _saved_timings(target)
-    with _probed_afresh(target, settings, snapshot) as probe:
+    with _probed_afresh(target, settings._replace(min_coverage=None), snapshot, make_calls) as probe:
         timings = timing.timings_to_save(probe, latency, earlier) if latency.enabled else None
         after, report = judged(probe)
     answered = sum("shape" in entry for entry in report.details["probe"]["called"])
@@ -92,34 +97,42 @@ def probe_for_baseline(
     for found in report.findings:
         if found.severity is Severity.BREAKING:
             notes.append(f"`seatrial check --probe` will fail on {found.name} ({found.rule}): {found.message}.")
-        elif found.rule in after.shapes.get(found.name, {}).get("faults", ()):
+        elif fault_key(found) in known_faults(after.shapes.get(found.name, {})):
             notes.append(f"Only `check --strict` will count this in {found.name} ({found.rule}): {found.message}.")
     shapes = {name: record for name, record in {**snapshot.shapes, **after.shapes}.items() if name in snapshot.tools}
     return replace(snapshot, shapes=shapes), [*notes, *report.notes]
 
 
-def probe_for_docs(
-    target: Target, snapshot: FullSnapshot, *, call: tuple[str, ...], rate: float | None
-) -> tuple[FullSnapshot, Report]:
-    """As for a check, with nothing compared or timed."""
-    with _probed_afresh(target, _settings(target, call, rate), snapshot) as probe:
+def probe_for_docs(target: Target, snapshot: FullSnapshot, calls: CallFlags) -> tuple[FullSnapshot, Report]:
+    """Only the fixed calls are made, since the page must hold none of the server's data."""
+    with _probed_afresh(target, calls.settings(target.config), snapshot, make_fixed_calls) as probe:
         after, report = judged(probe)
     return replace(snapshot, shapes=after.shapes), report
 
 
-def probe_for_vet(target: Target, vetted: RunReport, *, call: tuple[str, ...]) -> RunReport:
-    """Vet's report, with the `response` part added. Raises ServerError if the server is lost and no finding says so."""
+def probe_for_vet(
+    target: Target,
+    vetted: RunReport,
+    settings: ProbeSettings,
+    pace: Pace,
+    results: Sequence[Result] = (),
+    progress: Callable[[str], None] | None = None,
+) -> RunReport:
+    """Vet's report, with the `response` part added. `results` are those of its trials.
+
+    Raises ServerError if the server is lost and no finding says so.
+    """
     if vetted.after is None:
         return _unprobed(vetted, "no client can connect")
     with Connector(target.server, target.transcript) as connector, scratch_folder() as folder:
         try:
             like = replace(vetted.after, client_capabilities=connector.capabilities)
-            probe = _start_probe(target, _settings(target, call, None), connector, folder, like)
+            probe = _start_probe(target, settings, pace, connector, folder, like, progress)
         except ServerError as error:
             if vetted.worst is not Severity.BREAKING:
                 raise ServerError(error.message, hint=_RUN_BY_HAND) from None
             return _unprobed(vetted, error.message)
-        probe.leave_out_reported(vetted.findings)
+        probe.follow(vetted.findings, results)
         make_calls(probe)
         _, probed = judged(probe, strict=True)  # in vet, a warning counts only under --strict anyway
     report = joined(vetted, probed)
@@ -150,19 +163,27 @@ def _recounted(check: Check, findings: list[Finding]) -> Check:
 
 
 def _start_probe(
-    target: Target, settings: ProbeSettings, connector: Connector, folder: str, like: FullSnapshot
+    target: Target,
+    settings: ProbeSettings,
+    pace: Pace,
+    connector: Connector,
+    folder: str,
+    like: FullSnapshot,
+    progress: Callable[[str], None] | None = None,
 ) -> Probe:
     # Some servers set themselves up when their tools are listed, as every client does first.
     session, _, live = capture_server(connector, like, resources=target.settings.resources)
-    return Probe(Runner(connector, session, settings.leave, Pace(settings.rate)), live, settings, folder)
+    return Probe(Runner(connector, session, settings.leave, pace), live, settings, folder, progress=progress)
 
 
 @contextlib.contextmanager
-def _probed_afresh(target: Target, settings: ProbeSettings, like: FullSnapshot) -> Iterator[Probe]:
+def _probed_afresh(
+    target: Target, settings: ProbeSettings, like: FullSnapshot, calls: Callable[[Probe], None]
+) -> Iterator[Probe]:
     """A start of the server that has had its calls. Raises ServerError at the end if the server was lost."""
     with Connector(target.server, target.transcript) as connector, scratch_folder() as folder:
-        probe = _start_probe(target, settings, connector, folder, like)
-        make_calls(probe)
+        probe = _start_probe(target, settings, Pace(settings.rate, settings.max_calls), connector, folder, like)
+        calls(probe)
         yield probe
     if probe.runner.gone:
         hint = "Nothing was saved. `seatrial check --probe` names the call at fault."
@@ -175,9 +196,10 @@ def _require_verdict(probe: Probe, report: Report) -> None:
         raise ServerError(probe.runner.gone.message, hint=_RUN_BY_HAND)
 
 
-def _settings(target: Target, call: tuple[str, ...], rate: float | None) -> ProbeSettings:
-    settings = target.config.section("probe", ProbeSettings)
-    return settings._replace(call=(*call, *settings.call), rate=rate or settings.rate)
+def _recorded(
+    target: Target, options: CheckOptions, snapshot: FullSnapshot, before: FullSnapshot | None
+) -> Mapping[str, Sequence[RecordedCall]]:
+    return recorded_sample(target, options, *filter(None, (before, snapshot)))
 
 
 def _timings_path(target: Target) -> Path:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from seatrial._calls.settings import ProbeSettings
+from seatrial._calls.model import Result
+from seatrial._calls.runner import Pace
 from seatrial._config.file import Config
-from seatrial._config.flags import Parallelism, VetFlags
+from seatrial._config.flags import CallFlags, Parallelism, VetFlags
 from seatrial._config.settings import VetSettings
 from seatrial._config.targets import Target
 from seatrial._core.errors import SeatrialError, UnreachableError
@@ -35,7 +36,7 @@ def run_vet(
     """Vet each server, or lint the snapshot `saved`. For a lone server, raises UnreachableError if it cannot be had."""
     # Worked out before any server starts, so that a wrong flag is one error, and not one for each server.
     settings = {target: flags.settings(target.config) for target in targets}
-    options = {target: _options(target.config, settings[target], flags.call) for target in targets}
+    options = {target: _options(target.config, settings[target], flags.calls) for target in targets}
 
     def outcome(target: Target, report: RunReport) -> Outcome:
         report = replace(report, strict=settings[target].strict)
@@ -44,7 +45,7 @@ def run_vet(
         )
 
     def run(target: Target) -> Outcome:
-        return outcome(target, _vet(target, options[target], flags.call, progress if len(targets) == 1 else None))
+        return outcome(target, _vet(target, options[target], progress if len(targets) == 1 else None))
 
     if saved:
         first = targets[0]
@@ -58,13 +59,19 @@ def _code_for(error: SeatrialError) -> int:
 
 
 @masked
-def _vet(target: Target, options: VetOptions, call: tuple[str, ...], progress: Progress | None) -> RunReport:
+def _vet(target: Target, options: VetOptions, progress: Progress | None) -> RunReport:
+    # The trials leave half of a limited number of calls to the probe.
+    most, results = options.calls.max_calls, list[Result]()
+    pace = Pace(options.calls.rate, most // 2 if most and options.probe else most)
     try:
-        report = health.run_vet(target.server, options, transcript=target.transcript, progress=progress)
+        report = health.run_vet(
+            target.server, options._replace(pace=pace), transcript=target.transcript, progress=progress, results=results
+        )
         if options.probe:
             from seatrial._runs.probing import probe_for_vet
 
-            report = probe_for_vet(target, report, call=call)
+            pace.most_calls = most
+            report = probe_for_vet(target, report, options.calls, pace, results, progress)
     except RefusedError as error:
         from seatrial._health.http.refusal import refusal_findings
 
@@ -73,9 +80,9 @@ def _vet(target: Target, options: VetOptions, call: tuple[str, ...], progress: P
     return graded(report, target.config, target.name)
 
 
-def _options(config: Config, settings: VetSettings, call: tuple[str, ...]) -> VetOptions:
-    calls = config.section("probe", ProbeSettings)
+def _options(config: Config, settings: VetSettings, flags: CallFlags) -> VetOptions:
+    calls = flags.settings(config)
     if not settings.probe:
-        calls = calls._replace(call=())  # `probe.call` is leave for a probe; only --call gives it to the trials alone
-    options = VetOptions(settings.no_calls, settings.probe, call=call, clients=settings.clients, calls=calls)
+        calls = calls._replace(call=())  # `probe.call` is leave for a probe, and not for the trials alone
+    options = VetOptions(settings.no_calls, settings.probe, clients=settings.clients, calls=calls)
     return options if settings.idle is None else options._replace(idle=settings.idle)

@@ -1,6 +1,8 @@
 """What probing adds to a report of vet's."""
 
 from behaviour.probe import tool
+from seatrial._calls.runner import Pace
+from seatrial._calls.settings import ProbeSettings
 from seatrial._config.file import Config
 from seatrial._config.targets import Target
 from seatrial._core.report import Check, RunReport
@@ -26,7 +28,7 @@ def test_only_new_faults_are_added_and_no_lost_or_writing_call_is_made_again(ser
     checks = (Check(id="errors", status="fail", summary="2 problems"),)
     vetted = RunReport(findings=told, checks=checks, after=FullSnapshot(protocol="2025-11-25"))
     target = ResolvedServer(command=command, args=args, env={"API_KEY": "correct-horse-7-battery"})
-    report = probe_for_vet(Target(Config(), lambda: target), vetted, call=("wipe",))
+    report = probe_for_vet(Target(Config(), lambda: target), vetted, ProbeSettings(call=("wipe",)), Pace())
 
     assert [(found.id, found.severity) for found in report.findings if found not in told] == [
         ("response.crash:at_limit", "breaking"),

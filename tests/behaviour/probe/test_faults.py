@@ -25,7 +25,7 @@ def test_each_crash_is_pinned_on_its_own_call_and_hides_no_other(check, server):
         tool("b_sound"),
         tool("c_afterwards", "{**text('fine'), '_meta': {'then': 'crash'}}", schema={"type": "object"}),
         tool("d_sound"),
-        tool("e_on_bad_input", "error('no') if arguments.get('query') else crash()", lenient=True),
+        tool("e_on_bad_input", "error('No such row') if 'query' in arguments else crash()", lenient=True),
         tool(
             "f_off_schema",
             "structured({'n': 'one'})",
@@ -83,7 +83,7 @@ def test_lesser_faults_count_only_when_new_or_under_strict(check, save, server):
 
 def test_a_leaked_secret_fails_the_run_and_reaches_no_output(cli, check, save, server, tmp_path):
     command = server.serving(
-        tool("in_error", "error('x' * 500 + ' GET /v1?key=' + os.environ['API_KEY'] + ' failed')"),
+        tool("in_error", "error('x' * 500 + ' GET /v1?key=' + os.environ['API_KEY'] + ' not found')"),
         tool("as_key", "structured({os.environ['API_KEY']: 1})"),
     )
     words = ("--env", f"API_KEY={SECRET}", *command)
@@ -92,7 +92,7 @@ def test_a_leaked_secret_fails_the_run_and_reaches_no_output(cli, check, save, s
     assert behaviour(outcome) == [(f"response.secret:{name}", "breaking", "counts") for name in ("as_key", "in_error")]
     leak = finding(outcome, "response.secret:in_error")
     assert leak["message"] == "its reply to a valid call holds the secret from the variable API_KEY"
-    assert "GET /v1?key=*** failed" in leak["evidence"]
+    assert "GET /v1?key=*** not found" in leak["evidence"]
     written = "".join(path.read_text() for path in tmp_path.rglob("*.json"))
     assert "horse" not in saved.text + outcome.text + written
 

@@ -145,6 +145,7 @@ def test_the_baseline_holds_shapes_and_no_values(save, config, server, tmp_path)
 
     assert (tmp_path / "seatrial-baseline.json").read_text() == first
     assert json.loads(first)["shapes"]["look"] == {
+        "search": {"call": "answer", "characters": 1000, "rows": 1},
         "blocks": ["text"],
         "calls": {"boundary": "answer", "full": "answer", "minimal": "answer"},
         "text": {

@@ -9,11 +9,12 @@ from collections.abc import Iterable, Mapping
 from seatrial._behaviour.probe.observation import Observation
 from seatrial._behaviour.probe.records import shape_in
 from seatrial._behaviour.volatile import mask_volatile
+from seatrial._calls.complaints import listed_values
 from seatrial._calls.folders import Folders
 from seatrial._calls.heuristics import stack_trace_in
 from seatrial._calls.model import Ending, Result
 from seatrial._calls.planner import Skipped
-from seatrial._core.json_values import Json, JsonObject, map_strings
+from seatrial._core.json_values import Json, JsonObject, map_strings, one_line
 from seatrial._core.secrets import Secrets
 from seatrial._core.text import shorten
 
@@ -61,7 +62,7 @@ class CallLog:
         errors: dict[str, JsonObject] = {}
         for result in (*examples, *seen.invalid):
             if not (result.succeeded or result.is_lost):
-                error = self._error(result)
+                error = self._error(result, one_line(seen.subject.item))
                 errors.setdefault(error["message"], error)
         entry: JsonObject = {
             "kind": seen.subject.kind,
@@ -77,9 +78,15 @@ class CallLog:
     def _call(self, result: Result) -> JsonObject:
         return {"label": result.case.label, "arguments": self.arguments(result.case.arguments)}
 
-    def _error(self, result: Result) -> JsonObject:
+    def _error(self, result: Result, catalog: str) -> JsonObject:
+        """An error may list the values that would do. Those that the catalog lacks are the user's data."""
+        message = self.message(result)
+        if data := [re.escape(value) for value in listed_values(message) if value not in catalog]:
+            message = re.sub(
+                rf"(?:(?<!\w)['\"`]?(?:{'|'.join(data)})['\"`]?(?!\w)(?:, |,? or )?)+", "<values>", message
+            )
         code = (result.call.error or {}).get("code")
-        return self._call(result) | {"message": self.message(result)} | ({"code": code} if type(code) is int else {})
+        return self._call(result) | {"message": message} | ({"code": code} if type(code) is int else {})
 
     def message(self, result: Result) -> str:
         """What a failed call said, without the parts that differ from run to run."""

@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from seatrial._behaviour.probe import verdicts  # noqa: F401 (it registers the faults that a record may name)
 from seatrial._behaviour.probe.alignment import Alignment
-from seatrial._behaviour.probe.faults import REMEMBERED, error_as_success, invalid_accepted, stack_trace
-from seatrial._behaviour.probe.records import MIRRORED, checked, shape_in, text_shape
+from seatrial._behaviour.probe.faults import error_as_success, invalid_accepted, stack_trace
+from seatrial._behaviour.probe.records import MIRRORED, SEARCH, checked, known_faults, shape_in, text_shape
 from seatrial._behaviour.probe.shapes import Declared, types_of
+from seatrial._calls.parameters import Signature
 from seatrial._calls.permissions import is_repeatable
+from seatrial._calls.planner import input_schema
 from seatrial._core.errors import UsageError
 from seatrial._core.findings import Finding, Severity, worst_first
 from seatrial._core.json_values import ABSENT, JsonObject, pointer_parts, same_json
-from seatrial._core.rules import register
+from seatrial._core.rules import register, registered_rules
 from seatrial._core.text import listing
 from seatrial._drift.schemas import findings as engine
 from seatrial._snapshot.model import FullSnapshot
 from seatrial._snapshot.order import ordered_schema
 
+_DEEPEST_LEARNED_FIELD = 3  # further down, the fields of a thing are often whatever its user put there
 _RECORD = "If it is intended, run `seatrial baseline accept`."
 
 FIELD_REMOVED = register(
@@ -59,6 +64,13 @@ NOW_FAILS = register(
     "be the cause, so there it is advisory.",
     fix=f"Look at the error, and at whether the data that the call needs is still there. {_RECORD}",
 )
+CUT_SHORT = register(
+    "response.cut-short",
+    Severity.WARNING,
+    why="The same call returns only the start of what it did, so callers that do not ask for more lose the rest.",
+    fix=f"Keep returning everything unless the caller asks for less. {_RECORD}",
+)
+CHANGE_RULES = {one.id for one in (FIELD_REMOVED, RENAMED, RETYPED, FIELD_ADDED, FORMAT, NOW_FAILS, CUT_SHORT)}
 
 _NEW_FAULTS = {
     invalid_accepted.id: "now succeeds on invalid arguments",
@@ -111,13 +123,49 @@ def tool_changes(before: FullSnapshot, tool: JsonObject, now: JsonObject) -> lis
     if name not in before.shapes or name not in before.tools:
         return []
     was, old_tool = checked(name, before.shapes[name]), before.tools[name]
-    failures = list(_failures(old_tool, tool, was, now))
-    new_faults = [
-        REMEMBERED[rule].finding(_NEW_FAULTS[rule], kind="tool", name=name)
-        for rule in now.get("faults", ())
-        if rule in REMEMBERED and rule not in was.get("faults", ())
-    ]
-    return [*failures, *_form_changes(old_tool, tool, was, now), *new_faults]
+    searched, search = was.get(SEARCH, {}), now.get(SEARCH, {})
+    # A fault that only learned values show is new only if the earlier search, too, had data to go on.
+    faults = [*now.get("faults", ()), *(search.get("faults", ()) if searched.get("call") == "answer" else ())]
+    known = known_faults(was)
+    found = [*_failures(old_tool, tool, was, now), *form_changes(old_tool, tool, was, now)]
+    found += _search_changes(old_tool, tool, searched, search)
+    for rule, _, key in (fault.partition(":") for fault in dict.fromkeys(faults) if fault not in known):
+        if registered := registered_rules().get(rule):
+            message = _NEW_FAULTS.get(rule, "has this fault now, and did not before")
+            found.append(registered.finding(message, kind="tool", name=name, key=key))
+    return found
+
+
+def _search_changes(old_tool: JsonObject, tool: JsonObject, was: JsonObject, now: JsonObject) -> Iterator[Finding]:
+    """The changes in the calls with learned values that other data cannot explain."""
+    name = tool["name"]
+    if (was.get("call"), now.get("call")) == ("answer", "error"):
+        severity = Severity.BREAKING if _has_same_input(old_tool, tool) else Severity.WARNING
+        yield NOW_FAILS.finding("used to answer, and now fails every call", kind="tool", name=name, severity=severity)
+    for found in form_changes(old_tool, tool, was, now) if "blocks" in was and "blocks" in now else ():
+        if found.severity is Severity.BREAKING and len(pointer_parts(found.path)) <= _DEEPEST_LEARNED_FIELD:
+            yield found
+    for unit, least in (("rows", 1.0), ("characters", 0.5)):
+        for cause, limit in _new_limits(old_tool, tool):
+            if least * limit <= now.get(unit, 0) <= limit / least and was.get(unit, 0) > max(limit, now.get(unit, 0)):
+                message = f"gives {limit:,} {unit} where it gave more, as {cause}"
+                yield CUT_SHORT.finding(message, kind="tool", name=name)
+                return
+
+
+def _new_limits(old_tool: JsonObject, tool: JsonObject) -> Iterator[tuple[str, int]]:
+    """The numbers that a release has added to a tool, as a default or in a description, and where each stands."""
+    old, new = (Signature(input_schema(one), (), str(one.get("description") or ""), {}) for one in (old_tool, tool))
+    defaults = {one.label: one.default for one in old.parameters}
+    for one in new.parameters:
+        if type(one.default) is int and one.default > 0 and one.default != defaults.get(one.label):
+            yield f"{one.label} now defaults to {one.default:,}", one.default
+    was, now = (set(re.findall(r"\b[1-9]\d{0,6}\b", one.description.replace(",", ""))) for one in (old, new))
+    yield from (("its description now says", int(number)) for number in sorted(now - was))
+
+
+def _has_same_input(old_tool: JsonObject, tool: JsonObject) -> bool:
+    return same_json(*(ordered_schema(one.get("inputSchema")) for one in (old_tool, tool)))
 
 
 def failing_labels(was: JsonObject, now: JsonObject) -> list[str]:
@@ -132,7 +180,7 @@ def _failures(old_tool: JsonObject, tool: JsonObject, was: JsonObject, now: Json
         return
     all_fail = set(now["calls"].values()) == {"error"}
     # Under another input schema the made-up arguments differ, so their failure proves less.
-    same_calls = same_json(*(ordered_schema(one.get("inputSchema")) for one in (old_tool, tool)))
+    same_calls = _has_same_input(old_tool, tool)
     if all_fail or same_calls:
         which = "every valid call" if all_fail else f"the {listing(labels)} call{'s' * (len(labels) > 1)}"
         severity = Severity.BREAKING if same_calls else Severity.WARNING
@@ -140,7 +188,7 @@ def _failures(old_tool: JsonObject, tool: JsonObject, was: JsonObject, now: Json
         yield replace(found, severity=severity, advisory=not is_repeatable(tool))
 
 
-def _form_changes(old_tool: JsonObject, tool: JsonObject, was: JsonObject, now: JsonObject) -> list[Finding]:
+def form_changes(old_tool: JsonObject, tool: JsonObject, was: JsonObject, now: JsonObject) -> list[Finding]:
     name = tool["name"]
     old_blocks, blocks = set(was.get("blocks", ())), set(now.get("blocks", ()))
     found = []

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 
-from seatrial._behaviour.probe.leaks import Leak, leak_in
-from seatrial._behaviour.probe.observation import Observation
-from seatrial._calls.folders import Folders
+from seatrial._behaviour.probe.leaks import leak_in
+from seatrial._behaviour.probe.replies import Replies
 from seatrial._calls.heuristics import stack_trace_in
 from seatrial._calls.model import Case, Ending, Purpose, Result
-from seatrial._core.findings import Finding, Severity, worst_first
+from seatrial._calls.parameters import Role
+from seatrial._core.findings import Finding, Severity
 from seatrial._core.json_values import one_line
-from seatrial._core.rules import Evidence, judge, rule
+from seatrial._core.rules import Evidence, rule
 from seatrial._core.secrets import MASK
 from seatrial._core.text import listing, shorten, visible
 from seatrial._health.results import result_findings
-from seatrial._protocol.failures import evidence_for, what_happened
+from seatrial._protocol.failures import what_happened
 from seatrial._protocol.shapes import result_problems
 
 _ERRORS_SPEC = "2025-11-25/server/tools#error-handling"
@@ -31,48 +30,14 @@ _FAULT_WORDS = {
 _WITH_A_RESULT = (Ending.ANSWER, Ending.UNMARKED_ERROR, Ending.TOOL_ERROR)
 
 
-@dataclass(frozen=True)
-class Replies:
-    """What the rules read: one subject's results, and what is needed to quote them."""
-
-    seen: Observation
-    folders: Folders
-    leaks: list[Leak]
-
-    @cached_property
-    def distinct(self) -> dict[str, Result]:
-        """The first result with each reply, by the reply's JSON."""
-        found: dict[str, Result] = {}
-        for result in self.seen.results:
-            if result.call.answered:
-                found.setdefault(one_line(result.reply), result)
-        return found
-
-    def fault(self, message: str, evidence: str) -> Evidence:
-        return Evidence(message, self.seen.subject.kind, self.seen.subject.name, evidence=evidence)
-
-    def exchange(self, result: Result, received: str = "") -> str:
-        """What was sent, and what came back or was left behind."""
-        call = result.call
-        answer = f"received: {self.line(received or one_line(result.reply))}" if call.answered else evidence_for(call)
-        return "\n".join(filter(None, (self.sent(result.case), answer)))
-
-    def sent(self, case: Case) -> str:
-        return f"sent: {self.line(one_line(case.arguments))}"
-
-    def line(self, text: str, limit: int = 300) -> str:
-        return visible(shorten(self.folders.masked(text), limit))
-
-
-def faults_in(replies: Replies) -> list[Finding]:
-    """Every finding about one subject, worst first."""
-    found, subject = list(judge(replies)), replies.seen.subject
+def result_faults(replies: Replies) -> Iterator[Finding]:
+    """What the rules for any tool's result say about each of this one's."""
+    subject = replies.seen.subject
     for result in replies.distinct.values() if subject.kind == "tool" else ():
         # What a tool makes of arguments that it should have refused is the same fault over again.
         if result.ending in _WITH_A_RESULT and not (result.case.purpose is Purpose.INVALID and result.claims_success):
-            found += result_findings(subject.item, result.reply, result.call.revision or "")
-    # Of two findings with one id, the one that can count comes first.
-    return list(worst_first(sorted(found, key=lambda finding: finding.advisory)))
+            for found in result_findings(subject.item, result.reply, result.call.revision or ""):
+                yield replace(found, evidence="\n".join(filter(None, (replies.sent(result.case), found.evidence))))
 
 
 def describe(case: Case) -> str:
@@ -181,9 +146,16 @@ def invalid_accepted(replies: Replies) -> Iterator[Evidence]:
 )
 def error_as_success(replies: Replies) -> Iterator[Evidence]:
     for result in replies.distinct.values():
-        if result.ending is Ending.UNMARKED_ERROR and not result.is_throttled:
+        if result.ending is Ending.UNMARKED_ERROR and not result.is_throttled and not _may_be_a_file(replies, result):
             message = f"reports a failure without isError, on {describe(result.case)}"
             yield replies.fault(message, replies.exchange(result))
+
+
+def _may_be_a_file(replies: Replies, result: Result) -> bool:
+    """Whether the answer may be the text of one of the user's files, which can start with any words."""
+    paths = (result.case.origins.get(one.path) for one in replies.seen.subject.signature.having(Role.PATH))
+    has_read_others = len([one for one in replies.seen.working if one.case.origins]) > 0
+    return has_read_others and any(origin and origin.is_learned for origin in paths)
 
 
 @rule(
@@ -197,7 +169,8 @@ def error_as_success(replies: Replies) -> Iterator[Evidence]:
 def stack_trace(replies: Replies) -> Iterator[Evidence]:
     for result in replies.distinct.values():
         may_be_data = result.succeeded  # as from a tool that reads a log
-        if (result.case.kind == "tool" or not may_be_data) and (trace := stack_trace_in(result.reply)):
+        is_users_text = may_be_data and (result.case.kind != "tool" or result.case.purpose is not Purpose.VALID)
+        if not is_users_text and (trace := stack_trace_in(result.reply)):
             lines = [replies.sent(result.case), *map(replies.line, trace.splitlines())]
             message = f"its reply to {describe(result.case)} holds a stack trace"
             yield replies.fault(message, "\n".join(lines))._replace(advisory=may_be_data)
@@ -214,7 +187,12 @@ def stack_trace(replies: Replies) -> Iterator[Evidence]:
 def unreadable(replies: Replies) -> Iterator[Evidence]:
     for result in replies.seen.valid:
         # An error over arguments that we made up is no fault.
-        if result.failed and result.case.kind in ("resource", "prompt") and not result.case.arguments:
+        if (
+            result.failed
+            and result.case.kind in ("resource", "prompt")
+            and not result.case.arguments
+            and not replies.seen.is_reached
+        ):
             message = f"is listed, but asking for it fails: {replies.line(result.complaint, 120)}"
             yield replies.fault(message, replies.exchange(result))
 

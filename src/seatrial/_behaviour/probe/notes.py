@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from seatrial._behaviour.probe.call_log import CallLog
 from seatrial._behaviour.probe.observation import Observation
 from seatrial._behaviour.probe.records import shape_in
+from seatrial._behaviour.probe.search import SLOW_SECONDS
 from seatrial._calls.permissions import LIFTED_BY_NAMING, is_named
 from seatrial._calls.planner import Skipped, Subject
+from seatrial._calls.runner import Pace
 from seatrial._calls.settings import ProbeSettings
 from seatrial._core.json_values import Json, one_line
 from seatrial._core.text import count, listing, shorten, suggestion, visible
@@ -24,6 +25,8 @@ def summary_of(
     if not kinds:
         return "nothing may be called" if skipped else "there is nothing to call"
     parts = [f"called {listing(count(number, kind) for kind, number in kinds.items())}"]
+    if not any(seen.is_reached for seen in called):
+        parts.append("no call succeeded")
     if skipped:
         parts.append(f"{len(skipped):,} not called")
     if before and before.shapes:
@@ -33,16 +36,12 @@ def summary_of(
 
 
 def notes_on_answers(
-    tools: dict[str, Observation], log: CallLog, before: FullSnapshot | None, after: FullSnapshot, *, is_live: bool
+    tools: dict[str, Observation], before: FullSnapshot | None, after: FullSnapshot, *, is_live: bool
 ) -> Iterator[str]:
     """The tools whose answers could not be seen or compared. `is_live` means that `before` is an old server's."""
-    # That a tool has stopped answering is a finding.
-    failing = {name: seen for name, seen in tools.items() if _only_refuses(seen) and not _used_to_answer(seen, before)}
-    if failing:
-        yield _only_errors(dict(sorted(failing.items())), log)
-    if empty := [name for name, seen in tools.items() if seen.answers and not _has_shape(after, name)]:
+    if empty := [name for name, seen in tools.items() if seen.is_reached and not any(r.has_data for r in seen.results)]:
         yield (
-            f"No shape was seen from {_names(empty)}: each answer was empty, or said that nothing was found. "
+            f"No data was seen from {_names(empty)}: each answer was empty, or said that nothing was found. "
             "Probe a server that has data, or give real arguments in probe.values or probe.tools."
         )
     if before and (new := [name for name in tools if _has_shape(after, name) and not _has_shape(before, name)]):
@@ -50,15 +49,15 @@ def notes_on_answers(
         yield f"There are no earlier answers of {_names(new)} to compare with.{remedy}"
 
 
-def _only_errors(failing: dict[str, Observation], log: CallLog) -> str:
-    first = next(iter(failing.values())).valid[0]
-    said = visible(shorten(log.message(first), 120))
-    example = f', such as "{said}"' if said else ""
-    note = f"No answer was seen from {_names(failing)}: each valid call got an error{example}."
-    if first.is_throttled:
-        return f"{note} Slow down with --rate or probe.rate."
-    takes_arguments = any(result.case.arguments for seen in failing.values() for result in seen.valid)
-    return f"{note} Give real arguments in probe.values or probe.tools." if takes_arguments else note
+def notes_on_search(observations: Sequence[Observation], pace: Pace) -> Iterator[str]:
+    """What got fewer calls than it might have."""
+    if pace.is_spent:
+        yield f"The calls stopped at the limit of {pace.most_calls:,} (--max-calls), so some were not made."
+    learners = [seen for seen in observations if seen.subject.takes_learned_values and seen.working]
+    if slow := [
+        seen.subject.name for seen in learners if all(one.call.seconds >= SLOW_SECONDS for one in seen.working)
+    ]:
+        yield f"No arguments were varied for {_names(slow)}: each call takes {SLOW_SECONDS:g} s or more."
 
 
 def notes_on_uncalled(skipped: Sequence[Skipped]) -> Iterator[str]:
@@ -104,18 +103,9 @@ def _was_sent(glob: str, value: Json, sent: list[tuple[str, Json]]) -> bool:
     return any(one in spellings for name, one in sent if name == glob or fnmatchcase(name, glob))
 
 
-def _only_refuses(seen: Observation) -> bool:
-    return bool(seen.firsts) and not any(result.succeeded or result.is_lost for result in seen.firsts)
-
-
-def _used_to_answer(seen: Observation, before: FullSnapshot | None) -> bool:
-    calls = before.shapes.get(seen.subject.name, {}).get("calls", {}) if before else {}
-    return any(calls.get(result.case.label) == "answer" for result in seen.firsts)
-
-
 def _has_shape(snapshot: FullSnapshot, name: str) -> bool:
     return bool(shape_in(snapshot.shapes.get(name, {})))
 
 
 def _names(names: Iterable[str]) -> str:
-    return listing((visible(shorten(name, 80)) for name in sorted(names)), most=12)
+    return listing((visible(shorten(name, 80)) for name in sorted(names)), most=40)

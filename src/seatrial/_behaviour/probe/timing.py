@@ -12,9 +12,12 @@ from seatrial._behaviour.latency.judgement import Timed, latency_report, measure
 from seatrial._behaviour.latency.machine import cpu_seconds, machine_name
 from seatrial._behaviour.latency.settings import LatencySettings
 from seatrial._behaviour.latency.timings import Timing, Timings
-from seatrial._behaviour.probe.run import Probe
+from seatrial._behaviour.probe.prober import Probe
 from seatrial._calls.permissions import is_named
 from seatrial._core.report import Report
+from seatrial._snapshot.released_masks import released_spellings
+
+_OTHER_DATA = "needs a learned value, and there is no earlier timing with the same one"
 
 
 class _Watches(NamedTuple):
@@ -41,10 +44,11 @@ def latency_against_saved(probe: Probe, saved: Timings | None, settings: Latency
     tools = []
     for name, watches in by_tool.items():
         timing = saved.tools.get(name) if saved else None
-        if timing and timing.arguments in watches:
-            watch = watches[timing.arguments]
+        if timing and (watch := watches.get(timing.arguments) or _as_released(probe, name, timing, watches)):
             measure = partial(sampling.against_saved, watch, timing.samples, settings, same_machine=is_same)
             tools.append(Timed(name, measure))
+        elif not probe.tools[name].answers:
+            not_timed[name] = _OTHER_DATA
         else:
             reason = "the saved timings are of other arguments" if timing else "no timings are saved"
             tools.append(_unjudged(name, watches, settings, f"{reason} (`seatrial baseline save --probe`)"))
@@ -63,6 +67,8 @@ def latency_against_server(probe: Probe, old: Probe, settings: LatencySettings, 
         theirs = old_by_tool.get(name, {})
         if digest := next((digest for digest in watches if digest in theirs), None):
             tools.append(Timed(name, partial(sampling.against_server, theirs[digest], watches[digest], settings)))
+        elif not probe.tools[name].answers:
+            not_timed[name] = _OTHER_DATA
         else:
             tools.append(_unjudged(name, watches, settings, "the old server does not answer the same call"))
 
@@ -72,6 +78,18 @@ def latency_against_server(probe: Probe, old: Probe, settings: LatencySettings, 
 
     measured = measure_all(tools, start_afresh)
     return latency_report(tools, measured, not_timed, settings, against="server", demanded=demanded)
+
+
+def _as_released(
+    probe: Probe, name: str, timing: Timing, watches: dict[str, sampling.Stopwatch]
+) -> sampling.Stopwatch | None:
+    """The call that version 0.1 timed, if it masked the arguments in another way before it took their digest."""
+    server = probe.runner.session.connection.transport.server
+    for answer in probe.tools[name].answers:
+        arguments = probe.log.arguments(answer.case.arguments)
+        if timing.arguments in map(_digest, released_spellings(arguments, server)):
+            return watches[_digest(arguments)]
+    return None
 
 
 def _unjudged(name: str, watches: dict[str, sampling.Stopwatch], settings: LatencySettings, reason: str) -> Timed:
@@ -87,7 +105,7 @@ def _watches(probe: Probe, settings: LatencySettings) -> _Watches:
     for name, seen in probe.tools.items():
         if seen.late_crashes or any(result.is_lost for result in seen.valid):
             found.not_timed[name] = "crashed or hung"
-        elif not seen.answers:
+        elif not (answers := seen.answers or [one for one in (seen.control,) if one]):
             found.not_timed[name] = "gave only errors"
         elif not (seen.subject.repeatable or is_named(seen.subject.item, settings.repeat)):
             found.not_timed[name] = "may write, and is not in latency.repeat"
@@ -99,7 +117,7 @@ def _watches(probe: Probe, settings: LatencySettings) -> _Watches:
                     cpu,
                     len(answer.call.replies[0].frame.raw),
                 )
-                for answer in seen.answers
+                for answer in answers
             }
     return found
 

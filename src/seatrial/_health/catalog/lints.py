@@ -37,7 +37,7 @@ def _list_findings(section: Section, items: list[Json], revision: str | None) ->
         else:
             message = f"the item {item_problems(section.key, item, NEWEST)[0].message}"
             evidence = evidence_at(item, "", message, None, name=label)._replace(kind=section.kind)
-            yield conformance.item_shape.finding(**evidence._asdict())
+            yield conformance.item_shape.reporting(evidence)
 
 
 def _one_for_each_place(findings: Iterable[Finding]) -> Iterator[Finding]:

@@ -169,7 +169,7 @@ def _finding(faults: list[_Fault], snapshot: Snapshot) -> Finding:
             escaped(message), name=escaped(hit.tool), path=hit.path, severity=worst.severity
         )
     evidence = evidence_at(snapshot.tools[hit.tool], hit.path, message, worst.severity, name=hit.tool)
-    return worst.quirk.rule.finding(**evidence._asdict())
+    return worst.quirk.rule.reporting(evidence)
 
 
 def _consequences(faults: list[_Fault]) -> Iterator[str]:

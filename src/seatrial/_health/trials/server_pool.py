@@ -145,7 +145,7 @@ class ServerPool:
     ) -> None:
         self.connector, self.unjudged = connector, connector.sibling()
         self.server, self.first_era, self.options, self.progress = connector.server, first_era, options, progress
-        self.folders, self.pace = Folders(folder), Pace(options.calls.rate)  # for every call to a tool
+        self.folders, self.pace = Folders(folder), options.pace or Pace(options.calls.rate)  # for every call to a tool
         self.results: list[list[Result]] = []  # of the calls to real tools, for each run of ToolTrials
         self.is_stdio = connector.transport_name == "stdio"
         self.failed_start: Call | None = None  # a start that failed although it was just like the first

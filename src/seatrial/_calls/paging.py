@@ -1,0 +1,215 @@
+"""Following a list from page to page, by cursor, offset or page number."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from seatrial._calls.answers import content_of
+from seatrial._calls.model import Case, Origin, Purpose, Result, Source
+from seatrial._calls.names import words_of
+from seatrial._calls.parameters import Parameter, Role
+from seatrial._calls.planner import Subject
+from seatrial._calls.rows import Row, main_list
+from seatrial._calls.variations import Change
+from seatrial._core.json_values import ABSENT, Json, JsonObject, one_line
+
+MOST_PAGES = 16
+_PAGES_AIMED_AT = 8
+_LARGEST_PAGE = 100
+_MOST_EMPTY_PAGES = 3
+_NEXT_FIELDS = {
+    Role.CURSOR: (r"^(?:next|end) .*(?:cursor|token|key|marker|page)$|^continuation|^next$", r"cursor$|page token$"),
+    Role.OFFSET: (r"^next (?:offset|start|skip|index)",),
+    Role.PAGE: (r"^next page(?: number)?$",),
+}
+_MORE_FIELDS = r"^(?:ha[sv]e? )?(?:more|next)(?: page| result| item| row)?$"
+_IN_PROSE = (
+    r"(?i)\b((?:next|total|has)[ _]?(?:page[ _]?)?(?:cursor|token|offset|page|more)s?)\W{1,4}([\w+/=.~:-]*[\w=])"
+    r"|\b(cursor)[\"']?\s?[:=]\s?[\"'`]?([\w+/=.~:-]*[\w=])"
+)
+_OF_A_PLACE = ("score", "rank", "position", "index", "relevance")
+
+Send = Callable[[Case], Result | None]
+
+
+def position_of(subject: Subject) -> Parameter | None:
+    """The parameter that says which page to give."""
+    signature = subject.signature
+    return next(iter([*signature.having(Role.CURSOR), *signature.having(Role.OFFSET, Role.PAGE)]), None)
+
+
+def size_of(subject: Subject) -> Parameter | None:
+    """The parameter that says how many rows to give, if there is only one."""
+    sizes = subject.signature.having(Role.SIZE)
+    return sizes[0] if len(sizes) == 1 else None
+
+
+class Page:
+    """One answer as a page: its rows, and what it says about the rest."""
+
+    def __init__(self, result: Result) -> None:
+        self.result, self.rows = result, main_list(result.rows)
+        self.fields: JsonObject = {}
+        if isinstance(content := content_of(result.reply), str):
+            for found in re.findall(_IN_PROSE, content[-2_000:] + "\n" + content[:500]):
+                value = {"true": True, "false": False, "null": None, "none": None}.get(
+                    (found[1] or found[3]).lower(), found[1] or found[3]
+                )
+                self.fields.setdefault(" ".join(words_of(found[0] or found[2])), value)
+            if found := re.search(r"\d ?[-\u2013] ?\d+ of (\d+)", content):
+                self.fields["total"] = found[1]
+        for table in (*(row.fields for row in result.rows if not row.table), result.reply):
+            plain = {" ".join(words_of(key)): v for key, v in table.items() if not isinstance(v, dict | list)}
+            self.fields = plain | self.fields
+
+    def next_field(self, role: Role) -> str:
+        matching = (name for pattern in _NEXT_FIELDS[role] for name in self.fields if re.search(pattern, name))
+        return next(
+            (name for name in matching if not name.startswith("prev") and type(self.fields[name]) is not bool), ""
+        )
+
+    @property
+    def has_more(self) -> bool | None:
+        flags = (value for name, value in self.fields.items() if re.search(_MORE_FIELDS, name))
+        return next((flag for flag in flags if type(flag) is bool), None)
+
+    def number(self, pattern: str) -> int | None:
+        found = (str(value) for name, value in self.fields.items() if re.search(pattern, name))
+        return next((int(text) for text in found if re.fullmatch(r"[0-9]{1,9}", text)), None)
+
+    @property
+    def total(self) -> int | None:
+        return self.number(r"^total(?: (?!page)\w+)?$")
+
+
+@dataclass(eq=False)
+class Walk:
+    """The pages of one list, and the same list in one large page where the tool can give that."""
+
+    subject: Subject
+    position: Parameter
+    whole: Page | None = None
+    is_whole_complete: bool = False
+    pages: list[Page] = field(default_factory=list)
+    has_ended: bool = False  # the last page said so, or was short
+    loops: bool = False  # a cursor came again
+
+    @cached_property
+    def _key(self) -> str | None:
+        rows = (self.whole or self.pages[0]).rows
+        names = rows[0].identifiers() if rows and not rows[0].is_bare else []
+        return next(
+            (name for name in names if len({one_line(row.fields.get(name)) for row in rows}) == len(rows)), None
+        )
+
+    def identities(self, page: Page) -> list[str]:
+        """What tells each row from the others. Without one large page, no single field is known to."""
+        return [self._identity(row) for row in page.rows]
+
+    def _identity(self, row: Row) -> str:
+        if self._key in row.fields and (self.whole or self._key == "id"):
+            return one_line(row.fields[str(self._key)])
+        return one_line({key: value for key, value in row.fields.items() if key.lower() not in _OF_A_PLACE})
+
+    @property
+    def walked(self) -> set[str]:
+        return {identity for page in self.pages for identity in self.identities(page)}
+
+    @property
+    def has_seen_all(self) -> bool:
+        if self.whole and self.is_whole_complete:
+            return self.walked >= set(self.identities(self.whole))
+        return (total := self.pages[0].total) is not None and len(self.walked) >= total
+
+    @property
+    def ends_in_empty_pages(self) -> bool:
+        last = self.pages[-_MOST_EMPTY_PAGES:]
+        return len(last) == _MOST_EMPTY_PAGES and not any(page.rows for page in last)
+
+
+def walk_pages(subject: Subject, start: Case, send: Send) -> Walk | None:
+    """Fetch the list that `start` gives in one large page, and then in small ones. None if it has no pages."""
+    position, size = position_of(subject), size_of(subject)
+    if position is None:
+        return None
+
+    def fetch(values: dict[Parameter, Json]) -> Page | None:
+        chosen = {one: Origin(value, Source.PAGING) for one, value in values.items()}
+        case = subject.with_values(start, chosen, Purpose.BOUNDARY)
+        result = case and send(replace(case, label=Change.PAGE, parameter=position.label))
+        return Page(result) if result and result.succeeded else None
+
+    walk, sized = Walk(subject, position), {}
+    at_start = {} if position.is_required else {position: ABSENT}
+    if size:
+        least, greatest = size.bounds
+        largest = int(min(greatest or _LARGEST_PAGE, _LARGEST_PAGE))
+        if (whole := fetch({**at_start, size: largest})) is None or not whole.rows:
+            return None
+        claims_more = whole.has_more or whole.fields.get(whole.next_field(position.role))
+        walk.whole, count = whole, max(whole.total or 0, len(whole.rows))
+        # A server may cut a page shorter than it was asked to, so only a page that is short by far is the whole list.
+        walk.is_whole_complete = count == len(whole.rows) < largest and (not claims_more or count % 5 != 0)
+        sized = {size: int(min(max(least or 1, min(2, count - 1), math.ceil(count / _PAGES_AIMED_AT)), largest))}
+    page = fetch({**at_start, **sized})
+    if page is None or not page.rows:
+        return None
+    walk.pages.append(page)
+    for value in _positions(walk, next(iter(sized.values()), None), lambda value: fetch({**sized, position: value})):
+        if len(walk.pages) >= MOST_PAGES or (page := fetch({**sized, position: value})) is None:
+            break
+        walk.pages.append(page)
+    return walk
+
+
+def _positions(walk: Walk, size: int | None, fetch: Callable[[Json], Page | None]) -> Iterator[Json]:
+    """Where each next page is. Between two, the caller adds the page that it fetched to the walk."""
+    role, first = walk.position.role, walk.pages[0]
+    name, used = first.next_field(role), set()
+    if role is Role.CURSOR and not first.fields.get(name):
+        walk.has_ended = bool(name) or first.has_more is False  # or else we do not see where its cursor is
+        return
+    at = 0 if first.fields.get(name) else _first_position(walk, fetch)
+    while not walk.ends_in_empty_pages:
+        page = walk.pages[-1]
+        if first.fields.get(name):
+            following = page.fields.get(name) if page.has_more is not False else None
+            walk.has_ended, walk.loops = not following, bool(following) and following in used
+            if walk.has_ended or walk.loops:
+                return
+            used.add(following)
+            yield following
+            continue
+        at += 1 if role is Role.PAGE else len(page.rows) or size or 1
+        if _is_last(walk, size):
+            walk.has_ended = True
+            fetch(at)  # agents ask for one page too many
+            return
+        if len(walk.pages) > 1 and page.rows and walk.identities(page) == walk.identities(walk.pages[-2]):
+            return
+        yield at
+
+
+def _first_position(walk: Walk, fetch: Callable[[Json], Page | None]) -> int:
+    """Whether the first page is number 0 or 1, and the first row likewise."""
+    position, first = walk.position, walk.pages[0]
+    for stated in (position.value_in(first.result.case.arguments), position.default):
+        if type(stated) is int:
+            return stated
+    if position.bounds[0] == 1:
+        return 1
+    explicit = fetch(1)
+    return int(explicit is not None and walk.identities(explicit) == walk.identities(first))
+
+
+def _is_last(walk: Walk, size: int | None) -> bool:
+    page = walk.pages[-1]
+    if page.has_more is not None:
+        return not page.has_more
+    if (pages := page.number(r"^(?:total page|page count|page)s$|^total page$|^page count$")) is not None:
+        return len(walk.pages) >= pages
+    return walk.has_seen_all or len(page.rows) < min(size or math.inf, len(walk.pages[0].rows))

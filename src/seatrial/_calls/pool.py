@@ -1,0 +1,216 @@
+"""The values that a run has learned, and which of them fit a parameter."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from urllib.parse import unquote
+
+from seatrial._calls.model import CERTAIN, LIKELY, PROVEN, Case, Origin, Result, Source
+from seatrial._calls.names import IDENTIFIERS, NAMING, Words, subject_entity, word_set, words_of
+from seatrial._calls.parameters import FIXED_ROLES, NAMING_ROLES, Parameter, Role, Signature
+from seatrial._calls.rows import Row
+from seatrial._core.json_values import ABSENT, Json, JsonObject
+from seatrial._core.secret_heuristics import NameKind, kind_of_name
+from seatrial._core.secrets import Secrets
+from seatrial._schema.string_kinds import string_kind
+
+_MOST_COLUMNS = 1_500
+_MOST_VALUES = 200  # of one column
+_LONGEST_VALUE = 300
+_SYNONYMS = tuple(
+    map(
+        word_set,
+        (
+            "revision rev ref commit sha hash target branch base head",
+            "user username assignee author owner member login handle creator reporter person",
+            "file filename path document doc",
+            "repo repository",
+            "dir directory folder",
+            "tag label",
+            "node entity from to",
+            "cell range at",
+            "db database",
+        ),
+    )
+)
+_TITLES = word_set("name title label subject term word")
+_ADDRESS = r"://|\w@[\w-]+\.|\d+\.\d+\.\d+\.\d+|^[A-Za-z][\w.-]*:\d{2,5}(?:/|$)|^\\\\|^//|^\[?[0-9a-f]*::"
+_DOTTED = r"(?:^|\s)[\w-]+(?:\.[\w-]+)*\.([A-Za-z]{2,})(?:[/:\s]|$)"
+_DOMAINS = word_set(
+    "com org net edu gov mil int info biz io ai app dev co me tv cloud local localhost internal lan corp home test "
+    "example invalid uk us de fr nl eu ca au jp cn ru br in ch se no es it xyz"
+)
+_EXTENSIONS = word_set("txt md json jsonl csv tsv yaml yml toml xml html pdf png jpg docx xlsx pptx py js ts log sql")
+
+
+@dataclass(eq=False)
+class _Column:
+    """The values of one field in one list of one subject's answers."""
+
+    name: str
+    key: str
+    entity: Words
+    is_bare: bool
+    values: dict[object, Origin] = field(default_factory=dict)
+
+
+class ValuePool:
+    """Learns from answers. It never keeps a secret, a URL, a host or a mail address."""
+
+    def __init__(self, secrets: Secrets) -> None:
+        self._secrets = secrets
+        self._columns: dict[str, _Column] = {}
+        self._proven: dict[Words, dict[object, Origin]] = {}
+        self._fits: dict[Parameter, list[tuple[int, _Column]]] = {}
+        self._scored: dict[Parameter, int] = {}  # how many columns each has been matched with
+        self.texts: set[str] = set()  # all that is known to be the user's data
+
+    def learn(self, result: Result, signature: Signature) -> None:
+        """Keep the values of an answer, each with the arguments that led to it."""
+        if not result.succeeded:
+            return
+        case = result.case
+        named = [one for one in signature.having(*NAMING_ROLES) if type(one.item_in(case.arguments)) in (str, int)]
+        context = {_qualified(one): one.item_in(case.arguments) for one in named}
+        rows = (replace(row, parents=context | row.parents) for row in result.rows)
+        self.add(case.name, rows, Source.ANSWER, case)
+        for parameter in named if not result.tells_of_absence else ():
+            if (origin := case.origins.get(parameter.path)) and origin.source is not Source.MADE_UP:
+                row = origin.row and replace(origin.row, parents=origin.row.parents | context)
+                proven = self._proven.setdefault(words_of(_qualified(parameter)), {})
+                if len(proven) < _MOST_VALUES:
+                    kept = origin._replace(row=row or Row({}, (), parents=context), fit=PROVEN)
+                    proven.setdefault((origin.value, *context.values()), kept)
+
+    def learn_resources(self, resources: Iterable[JsonObject], templates: Iterable[str]) -> None:
+        """Keep the names of listed resources, and the values that would make a template spell their URIs."""
+        listed = list(resources)[:_MOST_VALUES]
+        self.add("resources", (Row({"name": one.get("name")}, ("resource",), "*") for one in listed), Source.SERVER)
+        for template in templates:
+            names = re.findall(r"\{[+/]?(\w+)\*?\}", template)
+            pattern = "([^/]+)".join(map(re.escape, re.split(r"\{[+/]?\w+\*?\}", template)))
+            matches = filter(None, (re.fullmatch(pattern, str(one.get("uri"))[:_LONGEST_VALUE]) for one in listed))
+            rows = (dict(zip(names, map(unquote, match.groups()), strict=True)) for match in matches)
+            self.add(template, (Row(row, subject_entity(template), "*") for row in rows), Source.SERVER)
+
+    def add(self, subject: str, rows: Iterable[Row], source: Source, producer: Case | None = None) -> None:
+        for row in rows:
+            context = tuple(row.parents.values())
+            for key, value in row.fields.items():
+                if not self.may_keep(key, value):
+                    continue
+                name = f"{subject} {row.table} {'_'.join(row.entity)} {key}"
+                if name not in self._columns and len(self._columns) < _MOST_COLUMNS:
+                    self._columns[name] = _Column(name, key, row.entity, row.is_bare)
+                if (column := self._columns.get(name)) and len(column.values) < _MOST_VALUES:
+                    column.values.setdefault((value, *context), Origin(value, source, 0, name, row, key, producer))
+                    self.texts.add(str(value))
+
+    def candidates(self, parameter: Parameter) -> list[Origin]:
+        """The values that might do, the best fit first."""
+        if parameter.role in (*FIXED_ROLES, Role.CURSOR, Role.CHOICE):
+            return []
+        found = list(self._proven.get(words_of(_qualified(parameter)), {}).values())
+        for fit, column in self._fitting_columns(parameter):
+            found += (origin._replace(fit=fit) for origin in column.values.values())
+        return [origin for origin in found if may_send(parameter, origin.value, origin.fit)]
+
+    def beside(self, origin: Origin, parameter: Parameter) -> Origin | None:
+        """The value for another parameter that belongs with this one: in its row, or in the call that listed it."""
+        if origin.row is None or parameter.role in (*FIXED_ROLES, Role.CURSOR):
+            return None
+        row, found = origin.row, []
+        for table, entity in ((row.fields, row.entity), (row.parents, ())):
+            for key, value in table.items():
+                fit = 0 if table is row.fields and key == origin.field else _fit(parameter, key, entity, False)
+                if fit > LIKELY + 2 and self.may_keep(key, value) and may_send(parameter, value, fit):
+                    found.append(origin._replace(value=value, fit=fit, field=key, column=""))
+        return max(found, key=lambda one: one.fit, default=None)
+
+    def _fitting_columns(self, parameter: Parameter) -> list[tuple[int, _Column]]:
+        fits, done = self._fits.setdefault(parameter, []), self._scored.get(parameter, 0)
+        if done < len(self._columns):
+            for column in list(self._columns.values())[done:]:
+                if fit := _fit(parameter, column.key, column.entity, column.is_bare):
+                    fits.append((fit, column))
+            fits.sort(key=lambda entry: -entry[0])
+            self._scored[parameter] = len(self._columns)
+        return fits[:12]
+
+    def may_keep(self, key: str, value: Json) -> bool:
+        if type(value) not in (str, int) or string_kind(key, ()) in ("url", "host", "ipv4", "email"):
+            return False
+        text = str(value)
+        is_plain = 0 < len(text) <= _LONGEST_VALUE and text.isprintable() and not re.search(_ADDRESS, text)
+        return is_plain and kind_of_name(key) is not NameKind.SECRET and self._secrets.mask(text) == text
+
+
+def may_send(parameter: Parameter, value: Json, fit: int) -> bool:
+    """Whether a value that the server gave is surely no address. A dotted name must be a file's, or a certain id."""
+    text = str(value)
+    if re.search(_ADDRESS, text) or (parameter.may_be_address and fit < CERTAIN and parameter.role is not Role.PATH):
+        return False
+    if not (dotted := re.search(_DOTTED, text)):
+        return True
+    ending = dotted[1].lower()
+    is_file = ending in _EXTENSIONS or (parameter.role in (Role.PATH, Role.FOLDER) and not parameter.may_be_address)
+    return ending not in _DOMAINS and (is_file or (fit >= CERTAIN and not parameter.may_be_address))
+
+
+def mirrored_arguments(origin: Origin, signature: Signature) -> Iterator[tuple[Parameter, Json]]:
+    """The switches and names of the call that listed a value, for those that this subject takes too."""
+    for parameter in signature.having(Role.CHOICE, *NAMING_ROLES) if origin.producer else ():
+        assert origin.producer is not None
+        value = parameter.value_in(origin.producer.arguments)
+        is_context = value is True or (parameter.role is not Role.CHOICE and parameter.entity != parameter.owner)
+        if value is not ABSENT and not parameter.is_required and is_context:
+            yield parameter, value
+
+
+def _qualified(parameter: Parameter) -> str:
+    """Its name, with what it names where the name alone does not say: `issue_id` for the `id` of `get_issue`."""
+    is_generic = NAMING.issuperset(parameter.words) and parameter.role is Role.NAME
+    return "_".join((*parameter.owner[-1:], *parameter.words)) if is_generic else parameter.name
+
+
+def _fit(parameter: Parameter, key: str, entity: Words, is_bare: bool) -> int:
+    """How well the field `key` of a row about `entity` fits a parameter. 0 for not at all."""
+    wanted, words = parameter.words, words_of(key)
+    if not wanted or not words:
+        return 0
+    stem = tuple(word for word in words if word not in NAMING)
+    about = stem or entity
+    is_same_thing = bool(about) and about[-1:] == parameter.entity[-1:]
+    is_naming = words[-1] in NAMING or is_bare or set(words) <= set(entity)
+    if words == wanted and (stem or is_same_thing):
+        return 100
+    if is_naming and is_same_thing:
+        if wanted[-1] == words[-1]:
+            return CERTAIN
+        if parameter.role is Role.PATH and words[-1] in IDENTIFIERS:
+            return 30
+        return 88 - (words[-1] not in IDENTIFIERS) if wanted[-1] not in NAMING or is_bare else 70
+    if parameter.role is Role.PATH and words[-1] in ("path", "file", "filename"):
+        return 80
+    if is_naming and not set(about).isdisjoint(parameter.entity):
+        return 68 + 4 * (wanted[-1] == words[-1])
+    if words == wanted and words[-1] not in ("id", "name", "key", "number", "code"):
+        return 66
+    if stem and wanted[-1] not in NAMING and (words[-len(wanted) :] == wanted or wanted[-len(words) :] == words):
+        return 64
+    if parameter.role is Role.TEXT:
+        return 50 if words[-1] in _TITLES else 0
+    if parameter.role not in NAMING_ROLES:
+        return 0
+    topics = {*about[-1:], *words[-1:]} if is_naming else {words[-1]}
+    if any(
+        not topics.isdisjoint(group) and parameter.entity[-1:] and parameter.entity[-1] in group for group in _SYNONYMS
+    ):
+        return 60
+    if not (topics - {"id", "name"}).isdisjoint(words_of(parameter.description[:80])) and (
+        is_naming or topics & _SYNONYMS[0]
+    ):
+        return LIKELY
+    return 0 if not is_naming else 25 if wanted[-1] == words[-1] else 10
