@@ -91,13 +91,13 @@ def test_goldens_cover_every_server_and_join_the_check(cli, project):
     def answering(text):
         return {"tools/call": {"content": [{"type": "text", "text": text}]}}
 
-    _, b = project(check={"goldens": True})
-    assert [cli(*words).code for words in (("golden", "compare"), ("check",))] == [4, 4]
+    _, b = project()
+    assert [cli(*words).code for words in (("golden", "compare"), ("check", "--goldens"))] == [4, 4]
     b(results=answering("old"))
     cli("golden", "save", "--server", "b", "--tool", "search")
     b(results=answering("new"))
 
-    checked = cli("check", "--format", "json")
+    checked = cli("check", "--goldens", "--format", "json")
 
     assert (codes(checked), ("golden.mismatch", "breaking") in checked.rules) == ((3, [0, 3]), True)
     assert (b.methods.count("initialize"), b.methods.count("tools/call")) == (1, 1)

@@ -22,6 +22,7 @@ from seatrial._config.flags import CallFlags, CheckFlags, Parallelism
 @click.option("--fail-on-drift", is_flag=True, default=None, help="A missing baseline is an error, as it is under CI.")
 @click.option("--strict", is_flag=True, default=None, help="Count every health finding, not only breaking ones.")
 @click.option("--probe/--no-probe", default=None, help="Call read-only tools, and compare their answers and latency.")
+@click.option("--goldens/--no-goldens", default=None, help="Also repeat the goldens' calls, and compare the answers.")
 @options.call_options()
 @click.option("--fail-on-low-confidence", is_flag=True, default=None, help="Exit 5 if latency could not be judged.")
 @options.judging_options

@@ -24,6 +24,7 @@ class CheckFlags(NamedTuple):
     fail_on_low_confidence: bool | None = None
     strict: bool | None = None
     probe: bool | None = None
+    goldens: bool | None = None
     allow: tuple[Allowance, ...] = ()
     traffic: tuple[str, ...] = ()
 
