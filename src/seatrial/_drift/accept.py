@@ -7,6 +7,7 @@ from seatrial._core.errors import UsageError
 from seatrial._core.findings import Finding
 from seatrial._core.json_values import JsonObject, pointer
 from seatrial._core.text import listing
+from seatrial._drift.apps import with_linked_apps
 from seatrial._drift.bump import DRIFT_FAMILIES
 from seatrial._drift.change import Change, Direction
 from seatrial._drift.diff import changes_in, new_poisoning, scope_of
@@ -80,7 +81,7 @@ def _accept_all(baseline: FullSnapshot, current: FullSnapshot, changes: list[Cha
         accepted=baseline.accepted,
         acceptances=baseline.acceptances,
     )
-    return _with_records_moved(taken, changes)
+    return _with_records_moved(with_linked_apps(taken, baseline), changes)
 
 
 def _accept_exactly(
@@ -90,6 +91,7 @@ def _accept_exactly(
     accepted = _with_changes(baseline, [change for change in changes if change.finding.id in named])
     if accepted is None:
         return None
+    accepted = with_linked_apps(accepted, current)
     known = _ids(changes)
     left = changes_in(scope_of(accepted, current))
     # A capability comes and goes with its items, and a revision with its fields: neither had a finding of its own.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from seatrial._core.findings import Severity
 from seatrial._core.json_values import Json, JsonObject, same_json
 from seatrial._core.rules import Rule, register
+from seatrial._drift.apps import listed_policy_changes, without_policy
 from seatrial._drift.change import Change, Pair, Path, as_object, how_changed
 from seatrial._drift.deprecation import announces
 from seatrial._snapshot.order import sorted_values
@@ -78,7 +79,8 @@ def common_changes(pair: Pair, rules: CommonRules, known: Set[str], *, titles: b
     old, new = (sorted_values(icons) if isinstance(icons, list) else icons for icons in pair.values("icons"))
     if not same_json(old or None, new or None):
         yield pair.change(rules.icons, f"icons {how_changed(old, new)}", ("icons",))
-    old, new = map(binding_meta, pair.values("_meta"))
+    yield from listed_policy_changes(pair)
+    old, new = (without_policy(binding_meta(meta)) for meta in pair.values("_meta"))
     yield from field_changes(pair, rules.field, old, new, within=("_meta",))
     yield from field_changes(pair, rules.field, pair.old, pair.new, known=COMMON | known)
 

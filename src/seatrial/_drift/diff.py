@@ -6,6 +6,7 @@ from seatrial._core.errors import UsageError
 from seatrial._core.findings import Finding, Severity, severity_named, worst_first
 from seatrial._core.report import RunReport, showing_from
 from seatrial._drift.advice import for_a_pinned_server
+from seatrial._drift.apps import app_changes
 from seatrial._drift.bump import semver_bump
 from seatrial._drift.change import Change
 from seatrial._drift.deprecation import deprecates
@@ -65,6 +66,8 @@ def scope_of(before: FullSnapshot, after: FullSnapshot) -> Scope:
 def changes_in(scope: Scope) -> list[Change]:
     sections = (section for section in SECTIONS if section.key not in scope.unknown)
     changes = [change for section in sections for change in list_changes(scope, section)]
+    if scope.before.apps or scope.after.apps:
+        changes += app_changes(scope)
     if scope.server_differs:
         changes += server_changes(scope)
     return changes

@@ -49,6 +49,7 @@ class Scope:
         self._not_in_format: set[str] = set()
         self._not_in_revision: set[str] = set()
         self.changed_meta: list[str] = []
+        self.unread_apps: set[str] = set()  # whose policy only one side has
         self.changed_pairs: list[Pair] = []  # added items too
 
     def uncompared_in_item(self, section: Section, old: JsonObject, new: JsonObject) -> frozenset[str]:
@@ -84,6 +85,8 @@ class Scope:
             yield "The two sides were captured with different client capabilities, which may be why their lists differ."
         if marks := {*self.before.unstable, *self.after.unstable}:
             yield f"Left aside as unstable between starts: {count(len(marks), 'value')}."
+        if apps := sorted(self.unread_apps):
+            yield f"Not compared, since only one side read them: the CSP and permissions of {listing(apps, most=3)}."
         if self.changed_meta:
             yield f"_meta changed, which is not counted as drift, in {listing(self.changed_meta, most=3)}."
 

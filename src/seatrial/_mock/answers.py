@@ -15,6 +15,7 @@ from seatrial._mock.recorded import RecordedAnswers
 from seatrial._protocol.revisions import is_modern
 from seatrial._schema.validation import SchemaError, Validator
 from seatrial._schema.variants import MISSING
+from seatrial._snapshot.apps import APP_TYPE
 from seatrial._snapshot.model import FullSnapshot
 
 INVALID_PARAMS, INTERNAL_ERROR = -32602, -32603
@@ -22,6 +23,7 @@ _RESOURCE_NOT_FOUND = -32002  # until 2026-07-28
 _MOST_VIOLATIONS = 5
 _LONGEST_URI = 2_000
 _TEXT_TYPES = r"text/|.*(?:json|xml|yaml|javascript)"
+_EMPTY_PAGE = "<!doctype html><title>Mock app</title>"
 _PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg=="
 
 
@@ -81,6 +83,9 @@ class Answers:
         uri = _name_in(params, "uri")
         if (result := self._replayed("resources/read", {"uri": uri})) is not None:
             return result
+        if (policy := FullSnapshot.of(self._snapshot).apps.get(uri)) is not None and not self._recorded_only:
+            page = {"uri": uri, "mimeType": APP_TYPE, "text": _EMPTY_PAGE, "_meta": {"ui": policy}}
+            return {"contents": [page]}
         templates = self._snapshot.resource_templates.items()
         fitting = (item for template, item in templates if _fills(uri, template))
         listed = self._snapshot.resources.get(uri) or next(fitting, None)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from seatrial._core.json_values import Json, JsonObject
 from seatrial._snapshot.model import only
+from seatrial._snapshot.order import sorted_values
 
 APP_TYPE = "text/html;profile=mcp-app"
 MOST_APPS = 100  # that are read from one server
@@ -41,3 +42,10 @@ def policy_of(page: JsonObject, listed: Iterable[Json], uri: str) -> JsonObject:
     """An app's CSP and permissions: those that come with its contents, or else with its entry in the list."""
     entry = next((item for item in listed if isinstance(item, dict) and item.get("uri") == uri), None)
     return only(ui_of(page) or ui_of(entry), POLICY_FIELDS)
+
+
+def ordered_policy(policy: JsonObject) -> JsonObject:
+    """The policy with its origins sorted, since their order means nothing."""
+    if not isinstance(csp := policy.get("csp"), dict):
+        return policy
+    return policy | {"csp": {name: sorted_values(one) if isinstance(one, list) else one for name, one in csp.items()}}

@@ -11,6 +11,7 @@ from seatrial._protocol.capabilities import names_in
 from seatrial._protocol.connector import Connector
 from seatrial._protocol.failures import CallError
 from seatrial._protocol.session import LISTS, Listing, Session
+from seatrial._snapshot.apps import MOST_APPS, app_uris, page_in, policy_of
 from seatrial._snapshot.model import SECTIONS, FullSnapshot, keyed
 from seatrial._transport.server import secrets_of
 
@@ -52,7 +53,7 @@ def capture_server(
             raise
         session, listings = plain, list_everything(plain, resources=resources, settling=settling)
         require_whole(session, listings)
-    snapshot = snapshot_of(session, listings)
+    snapshot = _with_apps(snapshot_of(session, listings), session)
     if like is not None and like.client_capabilities is None:  # so that accepting a change leaves it unsaid
         snapshot = replace(snapshot, client_capabilities=None)
     return Capture(session, listings, snapshot)
@@ -157,6 +158,23 @@ def snapshot_of(session: Session, listings: Mapping[str, Listing]) -> FullSnapsh
         unknown=frozenset(lost),
         client_capabilities=names_in(session.connection.capabilities),
         origin={"transport": transport.name, "capturedAt": time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime())},
+    )
+
+
+def _with_apps(snapshot: FullSnapshot, session: Session) -> FullSnapshot:
+    """The snapshot with the policy of each app that its tools name. A host learns it only by reading the app."""
+    apps = {}
+    for uri in app_uris(snapshot.tools.values())[:MOST_APPS]:
+        call = session.call("resources/read", {"uri": uri})
+        call.aside = True  # an app that cannot be read is for `vet` to report
+        if not call.answered:
+            break
+        if page := page_in(call.result, uri):
+            apps[uri] = policy_of(page, snapshot.resources.values(), uri)
+    return (
+        replace(snapshot, apps=secrets_of(session.connection.transport.server).mask_contract(apps))
+        if apps
+        else snapshot
     )
 
 

@@ -59,6 +59,8 @@ class FullSnapshot(Snapshot):
 
     # The rest of serverInfo: title, description, icons and websiteUrl.
     server_details: JsonObject = field(default_factory=dict, repr=False)
+    # By URI, the CSP and permissions of each MCP App that a tool names and that could be read.
+    apps: Mapping[str, JsonObject] = field(default_factory=dict, repr=False)
     # What the source does not record, and so is unknown rather than absent: a whole section ("prompts"), a field of
     # its items ("tools.title"), their fields outside the specification ("tools.other"), "instructions", "server" (the
     # details above), "capabilities.flags" (some names alone are known) or "protocol" (the one given is only an offer).
@@ -214,6 +216,7 @@ def document_of(snapshot: FullSnapshot) -> JsonObject:
         "server": {**snapshot.server_details, "name": snapshot.server_name, "version": snapshot.server_version},
         **{key: value for key, value in known.items() if value is not None},
         **{section.key: dict(items_of(snapshot, section)) for section in SECTIONS},
+        **({"apps": dict(snapshot.apps)} if snapshot.apps else {}),
     }
 
 
@@ -227,6 +230,7 @@ def with_document(snapshot: FullSnapshot, document: JsonObject) -> FullSnapshot:
         protocol=document.get("protocol"),
         capabilities=document.get("capabilities"),
         instructions=document.get("instructions"),
+        apps=document.get("apps") or {},
         server_details={key: value for key, value in server.items() if key not in ("name", "version")},
     )
     return with_items(changed, {section: document.get(section.key, {}) for section in SECTIONS})

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Set
 from dataclasses import replace
 
 from seatrial._core.json_values import ABSENT, Json, JsonObject, pointer, pointer_parts, same_json
+from seatrial._snapshot.apps import ordered_policy
 from seatrial._snapshot.model import (
     RESOURCES,
     SECTIONS,
@@ -38,7 +39,7 @@ def normalized(snapshot: FullSnapshot) -> FullSnapshot:
         for section in SECTIONS
     }
     items[RESOURCES] = {uri: _without_live_fields(item) for uri, item in items[RESOURCES].items()}
-    return with_items(snapshot, items)
+    return replace(with_items(snapshot, items), apps={uri: ordered_policy(one) for uri, one in snapshot.apps.items()})
 
 
 def _without_live_fields(resource: JsonObject) -> JsonObject:

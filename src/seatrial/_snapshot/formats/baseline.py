@@ -68,6 +68,8 @@ def read(document: JsonObject) -> FullSnapshot:
         optional(server, key, str, "server")
     for key, kind in (("protocol", str), ("capabilities", dict), ("instructions", str)):
         optional(document, key, kind)
+    if optional(document, "apps", dict):
+        objects(document, "apps")
     accepted = optional(document, "accepted", dict) or {}
     marks = FullSnapshot(
         unknown=frozenset(strings(document, "unknown")),
