@@ -77,7 +77,7 @@ def test_check_reads_an_app_that_is_not_listed(cli, scripted):
 
 
 def test_a_mock_serves_the_policy_that_was_read(tmp_path):
-    seatrial.save_snapshot(snapshot(connecting(A)), tmp_path / "saved.json")
+    seatrial.save_snapshot(replace(snapshot(connecting(A)), capabilities={"resources": {}}), tmp_path / "saved.json")
 
     mocked = seatrial.capture([sys.executable, "-m", "seatrial", "mock", tmp_path / "saved.json"])
 

@@ -28,8 +28,8 @@ _SECRET = (
 )
 _NAMES_SECRET = re.compile(rf"(?:{_SECRET}|^(?:\w+ )?secret)(?: again| confirm| confirmation| value)?$")
 _ASKS_FOR_SECRET = re.compile(
-    rf"(?:^|please )(?:(?:enter|provide|paste|type|input|what is) )?(?:your|the|an?) (?:\w+ ){{0,3}}{_SECRET}"
-    r"(?:$| (?:for|to|here|below|and|from)\b)"
+    rf"(?:^|please )(?:(?:enter|provide|paste|type|input|what is) )?(?:your|the|an?) "
+    rf"(?:(?!(?:of|for|to|with|whose) )\w+ ){{0,3}}{_SECRET}(?:$| (?:for|to|here|below|and|from)\b)"
 )
 
 

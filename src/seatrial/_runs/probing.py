@@ -22,9 +22,11 @@ from seatrial._calls.settings import ProbeSettings
 from seatrial._config.flags import CallFlags, CheckOptions
 from seatrial._config.targets import Target
 from seatrial._core.errors import FileError, ServerError
-from seatrial._core.findings import Finding, Severity, explained_by, one_per_cause, verdict_for, worst_of
+from seatrial._core.findings import Finding, Severity, explained_by, one_per_cause, verdict_for, worst_first, worst_of
 from seatrial._core.report import Check, Report, RunReport, joined
 from seatrial._core.text import count
+from seatrial._health.questions import question_findings
+from seatrial._health.tasks import task_findings
 from seatrial._protocol.connector import Connector
 from seatrial._protocol.session import Session
 from seatrial._runs.traffic import recorded_sample
@@ -135,7 +137,10 @@ def probe_for_vet(
         probe.follow(vetted.findings, results)
         make_calls(probe)
         _, probed = judged(probe, strict=True)  # in vet, a warning counts only under --strict anyway
-    report = joined(vetted, probed)
+    # The probe answers the server and follows its tasks, so it sees more of both than the trials do.
+    seen = [*question_findings(connector.connections), *task_findings(connector.connections)]
+    known = {found.id for found in vetted.findings}
+    report = joined(vetted, probed, Report(findings=worst_first(found for found in seen if found.id not in known)))
     findings = one_per_cause(_with_session_faults(found, vetted) for found in report.findings)
     report = replace(report, findings=tuple(findings), checks=tuple(_recounted(one, findings) for one in report.checks))
     _require_verdict(probe, report)
@@ -154,8 +159,8 @@ def _with_session_faults(found: Finding, vetted: Report) -> Finding:
 
 
 def _recounted(check: Check, findings: list[Finding]) -> Check:
-    """The two checks that both the trials and the probe add to, restated for the findings of both."""
-    if check.id not in ("results", "response"):
+    """The checks that both the trials and the probe add to, restated for the findings of both."""
+    if check.id not in ("results", "response", "wire"):
         return check
     if problems := [found for found in findings if found.family == check.id and found.severity is not Severity.INFO]:
         return replace(check, status=verdict_for(worst_of(problems)), summary=count(len(problems), "problem"))
