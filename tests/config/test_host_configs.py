@@ -362,7 +362,7 @@ def test_the_registrys_server_json_is_run_in_its_first_way(tmp_path, keys):
     assert other.server.url == URL
 
 
-def test_what_is_not_used_is_said_in_the_report_or_else_on_stderr(cli, scripted, tmp_path):
+def test_what_is_not_used_is_said_in_the_report(cli, scripted, tmp_path):
     command, *args = scripted()
     entries = {"a": {"command": command, "args": args, "headersHelper": "x", "nice": 5}, "b": {"disabled": True}}
     (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": entries}))
@@ -374,3 +374,10 @@ def test_what_is_not_used_is_said_in_the_report_or_else_on_stderr(cli, scripted,
 
     checked = cli("check", "--mcp-config", "mcp.json", "--format", "json")
     assert (checked.json["notes"][-3:], checked.err) == (notes, "")
+
+
+def test_a_command_without_a_report_gives_the_notes_on_stderr(cli, scripted, tmp_path):
+    command, *args = scripted()
+    (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"a": {"command": command, "args": args, "nice": 5}}}))
+
+    assert cli("discover", "--mcp-config", "mcp.json").err == "note: Not used from its entry: nice.\n"

@@ -1,6 +1,7 @@
 """What is said of a list of servers as a whole."""
 
 import json
+import shlex
 
 import pytest
 
@@ -86,3 +87,30 @@ def test_an_unpinned_package_changes_no_exit_code_and_can_be_ignored(cli, script
     assert (result.code, result.rules) == (0, [("startup.unpinned-package", "warning")])
     (tmp_path / "seatrial.yaml").write_text("rules: {startup.unpinned-package: 'off'}")
     assert cli(*words).rules == []
+
+
+def test_two_versions_are_compared_without_a_call(cli, listed, tmp_path):
+    reader = {**tool("search"), "annotations": {"readOnlyHint": True}}
+    old, new = listed["a"](tools=[reader]), listed["b"](tools=[reader, tool("count")])
+    (tmp_path / "seatrial.yaml").write_text("check: {probe: true}\nscenarios: [{tool: search}]")
+
+    result = cli("check", "--against-server", shlex.join(old), "--no-probe", "--format", "json", "--", *new)
+
+    assert (result.code, result.rules) == (1, [("tool.added", "info")])
+    assert "tools/call" not in listed["a"].methods + listed["b"].methods
+
+
+def test_missing_saves_only_new_servers_and_a_plain_save_says_what_it_replaced(cli, listed, tmp_path):
+    cli("baseline", "save", "--mcp-config", "mcp.json", "--server", "a")
+    pinned = (tmp_path / "seatrial-baseline.a.json").read_text()
+    listed["a"](tools=[tool("search"), tool("wipe")])
+
+    missing = cli("baseline", "save", "--mcp-config", "mcp.json", "--missing", "--format", "json")
+    assert [check["summary"].split()[0] for check in missing.json["checks"]] == ["kept", "saved"]
+    assert (missing.code, listed["a"].methods, missing.json["totals"]["tools"]) == (0, [], 2)
+    assert (tmp_path / "seatrial-baseline.a.json").read_text() == pinned
+
+    plain = cli("baseline", "save", "--mcp-config", "mcp.json", "--format", "json").json
+    assert [row["replaced"] for row in plain["servers"]] == [["tool.added:wipe"], []]
+    assert plain["notes"][0].startswith("a: Changes from the baseline that it replaces: 1 info. Now approved")
+    assert plain["notes"][0].endswith(": tool.added:wipe.")

@@ -31,6 +31,7 @@ def baseline() -> None:
 @options.baseline_option
 @click.option("--probe/--no-probe", default=None, help="Also record the shapes and latency of read-only tools.")
 @options.call_options(gates=False)
+@click.option("--missing", is_flag=True, help="Save only the servers that have no baseline, and start no other.")
 @click.option("-f", "--force", is_flag=True, help="Replace a file that cannot be read as a baseline.")
 @format_option()
 @options.server_options
@@ -38,7 +39,8 @@ def baseline() -> None:
 def save(source: ServerSource, parallelism: Parallelism, baseline: Path | None, format: str, **flags: Any) -> int:
     """Capture the server afresh, and write the baseline.
 
-    It starts the server twice, and marks values that differ between the two as unstable.
+    It starts the server twice, and marks values that differ between the two as unstable. Replacing a baseline
+    approves every change since.
 
     \b
       seatrial baseline save

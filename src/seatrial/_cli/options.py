@@ -48,20 +48,22 @@ class ServerCommand(click.Command):
         """
         options = [option for option in self.get_params(ctx) if isinstance(option, click.Option)]
         takes_value = {name: not option.is_flag for option in options for name in option.opts + option.secondary_opts}
+        # Many servers have this flag, and command lines from before we had it mean theirs.
+        after_a_word = takes_value.keys() - {"--verbose"}
         ours: list[str] = []
         words: list[str] = []
         remaining = iter(args)
         for arg in remaining:
             name = arg.partition("=")[0]
             is_complete = len(words) == 1 and (" " in words[0] or is_url(words[0]) or words[0].endswith(".json"))
-            if arg.startswith("-") and (not words or is_complete or (arg.startswith("--") and name in takes_value)):
+            if arg.startswith("-") and (not words or is_complete or (arg.startswith("--") and name in after_a_word)):
                 ours.append(arg)
                 ours += [
                     value for value in [next(remaining, None) if takes_value.get(arg) else None] if value is not None
                 ]
             else:
                 if arg.startswith("--"):
-                    _refuse_near_miss(name, takes_value)
+                    _refuse_near_miss(name, after_a_word)
                 words.append(arg)
         return ours, words
 
@@ -215,6 +217,7 @@ def _source(
     )
     source = click.get_current_context().meta[_SOURCE] = ServerSource(flags, config, trace)
     click.get_current_context().call_on_close(source.save_traces)
+    click.get_current_context().call_on_close(_log_remaining_notes)
     return source
 
 
@@ -236,6 +239,13 @@ def server_words(name: str) -> list[str]:
     words += ["--sandbox"] if flags.sandbox else []
     words += [word for folder in flags.writable for word in ("--writable", folder)]
     return [console.masked(word) for word in (*words, *(("--", *flags.words) if flags.words else ()))]
+
+
+def _log_remaining_notes() -> None:
+    """Show the notes about a host's config that no report took: the command has none, or it ended in an error."""
+    notes = (note for target in console.targets for note in (*target.take_notes(), *target.list_notes))
+    for note in dict.fromkeys(notes):
+        console.log(f"note: {note}")
 
 
 def _config_option() -> click.Option:

@@ -12,12 +12,13 @@ from seatrial._core.errors import FileError, SeatrialError, UsageError
 from seatrial._core.files import ConflictError, read_bytes
 from seatrial._core.findings import Finding
 from seatrial._core.report import Check, RunReport, joined
-from seatrial._core.text import suggestion
+from seatrial._core.text import listing, shorten, suggestion
 from seatrial._drift.accept import accept_changes
 from seatrial._drift.acceptances import Reasons, with_reason
 from seatrial._drift.diff import diff_snapshots
 from seatrial._report.catalog import contents_line
-from seatrial._report.outline import tally
+from seatrial._report.outline import tally, versions
+from seatrial._report.review import sections
 from seatrial._runs import state
 from seatrial._runs.baseline import (
     capability_notes,
@@ -47,16 +48,30 @@ def run_save(
     probe: bool | None = None,
     calls: CallFlags,
     force: bool = False,
+    missing: bool = False,
     parallelism: Parallelism | None = None,
     progress: Progress | None = None,
 ) -> Outcome:
-    """Capture each server afresh, and write its baseline."""
+    """Capture each server afresh, and write its baseline. With `missing`, only those that have none."""
 
     def run(target: Target) -> Outcome:
+        if missing and target.baseline_path.exists():
+            return Outcome(_kept(target), 0)
         probes = CheckFlags(probe=probe).settings(target.config).probe
         return Outcome(_save(target, probe=probes, calls=calls, force=force), 0)
 
     return with_unlisted_baselines(run_targets(targets, run, parallelism, progress), targets)
+
+
+def _kept(target: Target) -> RunReport:
+    baseline = load_baseline(target)
+    return RunReport(
+        checks=(Check(id="baseline", status="pass", summary=f"kept {target.baseline_path} as it is"),),
+        server=identity_of(baseline),
+        details={"baseline": str(target.baseline_path), "unstable": list(baseline.unstable)},
+        command="save",
+        after=baseline,
+    )
 
 
 @masked
@@ -87,18 +102,29 @@ def _save(target: Target, *, probe: bool, calls: CallFlags, force: bool) -> RunR
     save_snapshot(snapshot, target.baseline_path)
     state.mark_superseded(target)
     notes += refresh_written_docs(target, snapshot)
-    if previous is None:
-        notes.append("Commit it; `seatrial check` compares the server with it.")
-    elif changes := tally(all_changes(previous, snapshot)):
-        notes.append(f"Changes from the baseline that it replaces: {changes}.")
+    replaced = None if previous is None else all_changes(previous, snapshot)
+    notes += _what_was_replaced(replaced, is_listed=bool(target.other_names))
     summary = f"saved {contents_line(snapshot)} to {target.baseline_path}"
     return RunReport(
         checks=(Check(id="baseline", status="pass", summary=summary),),
         server=identity_of(snapshot),
         notes=tuple(notes),
-        details={"baseline": str(target.baseline_path), "unstable": list(snapshot.unstable)},
+        details={"baseline": str(target.baseline_path), "unstable": list(snapshot.unstable)}
+        | ({} if replaced is None else {"replaced": [found.id for found in replaced.findings]}),
         command="save",
+        after=snapshot,
     )
+
+
+def _what_was_replaced(changes: RunReport | None, *, is_listed: bool) -> list[str]:
+    if changes is None:
+        return ["Commit it; `seatrial check` compares the server with it."]
+    if not changes.findings:
+        return ["It replaces a baseline with the same contract."]
+    ids = listing((shorten(found.id, 100) for section in sections(changes) for found in section.findings), most=8)
+    version = f" for version {versions(changes)}" if versions(changes) else ""
+    approved = f"Changes from the baseline that it replaces: {tally(changes)}. Now approved{version}: {ids}."
+    return [approved, *(["To pin new servers and approve nothing else, use --missing."] if is_listed else [])]
 
 
 def _previous(target: Target, force: bool) -> tuple[FullSnapshot | Conflict | None, list[str]]:
@@ -199,6 +225,8 @@ def run_accept(
     notes = report.notes
     if chosen and not is_taken:
         accepted = _with_changes(accepted, report.after, chosen)
+        if not left:  # it now stands for this version, which the next review names as the old one
+            accepted = replace(accepted, server_version=report.after.server_version or accepted.server_version)
     if chosen and not dry_run:
         if reason.strip():
             accepted = with_reason(report.before, accepted, chosen, reason, left if is_taken else ())

@@ -55,10 +55,11 @@ def run_check(
     if against_server is not None and (against or len(targets) > 1):
         hint = "Leave out --against, or pick a server with --server."
         raise UsageError("--against-server compares one server with one other", hint=hint)
-    if flags.probe is False and (against_server is not None or calls.asks_for_probe):
-        raise UsageError(
-            "--no-probe rules out --against-server, --call and --min-coverage", hint="Leave one of them out."
-        )
+    if flags.probe is False and calls.asks_for_probe:
+        raise UsageError("--no-probe rules out --call and --min-coverage", hint="Leave one of them out.")
+    if against_server is not None and flags.probe is None:
+        flags = flags._replace(probe=True)
+
     for target in shard_of(targets, parallelism.shard if parallelism else None):
         state.forget_run(target)
     if any(flags.settings(target.config).goldens for target in targets) and len(targets) > 1:
@@ -162,12 +163,14 @@ def _behaviour(
     snapshot: FullSnapshot,
     before: FullSnapshot | None,
 ) -> tuple[FullSnapshot, list[Report]]:
+    if options.old_server and not options.settings.probe:
+        return snapshot, [Report(notes=("No tool was called, so only what the two servers list was compared.",))]
     parts = []
     if options.settings.goldens:  # first, since each was recorded on a start that nothing had touched
         from seatrial._runs.golden import goldens_for_check
 
         parts.append(goldens_for_check(target, connector, session, snapshot, options.calls.rate))
-    if options.settings.probe or options.calls.asks_for_probe or options.old_server:
+    if options.settings.probe or options.calls.asks_for_probe:
         from seatrial._runs.probing import probe_for_check
 
         snapshot, probed = probe_for_check(target, options, connector, session, snapshot, before)
