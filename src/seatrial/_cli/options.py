@@ -17,6 +17,7 @@ from seatrial._config.targets import ServerFlags, Target, credentials_meant_else
 from seatrial._core.errors import FileError, UsageError
 from seatrial._core.files import read_bytes, write_atomic
 from seatrial._core.json_values import JsonObject, parse_json
+from seatrial._core.secrets import secrets_in
 from seatrial._protocol.revisions import REVISIONS
 from seatrial._transport.server import TRANSPORTS, is_url, split_command
 
@@ -232,13 +233,19 @@ def server_words(name: str) -> list[str]:
         ("--mcp-config", flags.mcp_config),
         ("--server", name or flags.name),
         *((f"--{option}", getattr(flags, option)) for option in ("url", "transport", "cwd", "protocol")),
+        ("--client-cert", flags.client_cert),
+        ("--client-key", flags.client_key),
         *(("-H", f"{header}: {value}") for header, value in flags.headers.items()),
         *(("--env", f"{variable}={value}") for variable, value in flags.env.items()),
     ]
     words = [word for option, value in given if value for word in (option, str(value))]
     words += ["--sandbox"] if flags.sandbox else []
     words += [word for folder in flags.writable for word in ("--writable", folder)]
-    return [console.masked(word) for word in (*words, *(("--", *flags.words) if flags.words else ()))]
+    # A command that starts no server has not gathered its secrets.
+    own = secrets_in(
+        words=(*flags.words, flags.url or ""), env=flags.env, headers=flags.headers, inherited={}, known=()
+    )
+    return [own.mask(console.masked(word)) for word in (*words, *(("--", *flags.words) if flags.words else ()))]
 
 
 def _log_remaining_notes() -> None:

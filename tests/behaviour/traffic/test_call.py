@@ -116,3 +116,16 @@ def test_the_command_in_a_report_repeats_the_witness_when_pasted(cli, scripted, 
 
     assert scripted.received[-1]["params"] == {"name": "search", "arguments": {"q": value}}
     assert not (tmp_path / "made").exists()
+
+
+def test_the_command_in_a_report_holds_no_secret(cli, scripted):
+    old, new = ([tool("search", q={"enum": values})] for values in ([1, 2], [1]))
+    cli("baseline", "save", "--", *scripted(tools=old))
+    server = ["--env", "API_KEY=tide-7731-x", "--", *scripted(tools=new), "--token", "reef-5512-y"]
+
+    reports = [cli(*command, *server).out for command in (["check"], ["baseline", "compare"])]
+
+    for report in reports:
+        assert re.search(
+            r"repeat: seatrial call search --args .* --env 'API_KEY=\*\*\*' -- .* --token '\*\*\*'", report
+        )
