@@ -117,4 +117,5 @@ def test_the_public_functions_are_annotated_with_public_types():
         if named.__module__.startswith("seatrial") and named.__name__ not in seatrial.__all__
     }
 
-    assert private <= {("create_snapshot", "FullSnapshot")}
+    # Runnable is a protocol, which a server object meets without naming it.
+    assert {one for one in private if one[1] != "Runnable"} <= {("create_snapshot", "FullSnapshot")}

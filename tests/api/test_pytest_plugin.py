@@ -61,3 +61,37 @@ def test_the_server_can_be_named_in_code_and_errors_come_plain(tmp_path):
     assert "1 failed, 2 deselected, 1 error" in output
     assert "cannot start no-such-command: command not found" in output
     assert ".py:" not in output.partition("short test summary")[0]
+
+
+IN_PROCESS = """
+import pytest
+from mcp.server import MCPServer
+
+server, RATE = MCPServer("shop", version="1"), 1
+
+@server.tool()
+def rate() -> int:
+    "Today's exchange rate."
+    return RATE
+
+@pytest.fixture
+def seatrial_server():
+    return server
+
+def test_client(seatrial_client, monkeypatch):
+    monkeypatch.setitem(globals(), "RATE", 7)
+    assert seatrial_client.call_tool("rate")["structuredContent"] == {"result": 7}
+
+def test_contract(seatrial):
+    from seatrial import capture, save_snapshot
+
+    save_snapshot(capture(server), "seatrial-baseline.json")
+    checks = seatrial.assert_matches_baseline().checks
+    assert [check.id for check in checks if "needs a real process" in check.summary] == ["stdout"]
+"""
+
+
+def test_a_server_object_runs_in_the_tests_process(tmp_path):
+    (tmp_path / "test_server.py").write_text(IN_PROCESS)
+
+    assert "2 passed" in (output := run_pytest(tmp_path)), output

@@ -30,7 +30,7 @@ def test_help_shows_the_tiers_and_every_command_has_an_example(cli):
         (["check", "node", "server.js", "--fail-on-drfit"], 4, "Did you mean --fail-on-drift?"),
         (["check"], 4, "no server was given"),
         (["check", "--url", "localhost:8000"], 4, "http://HOST:PORT/PATH"),
-        (["check", "--url", "http://127.0.0.1", "--", "node"], 4, "given twice"),
+        (["check", "--mcp-config", "a.json", "--", "node"], 4, "given twice"),
         (["check", "-H", "token", "--url", "http://127.0.0.1"], 4, "'Name: value'"),
         (["check", "--report", "xml:out", "--", "node"], 4, "The formats are"),
         (["diff", "only-one.json"], 4, "Missing argument"),

@@ -29,7 +29,7 @@ def server_from(tmp_path, text, **flags):
         ("server:\n  command: ${oops\n", ":2: command has a malformed variable"),
         ("server:\n  command: a\n  command: b\n", ":3: 'command' is set twice"),
         ("server:\n\tcommand: node\n", "indented with spaces, not tabs"),
-        ("server:\n  command: a\n  url: http://127.0.0.1\n", ":3: the server has both a command and a url"),
+        ("server:\n  command: a\n  url: ftp://127.0.0.1\n", ":3: the server's URL is not a valid HTTP URL"),
         ("server:\n  command: a\n  protocol: 2025-01-01\n", "unknown protocol revision '2025-01-01'"),
         ("check:\n  fail_on: error\n", ":2: fail_on cannot be 'error'"),
         ("check:\n  strict: yes\n", ":2: strict must be true or false"),

@@ -4,7 +4,7 @@ import pytest
 
 from seatrial import Server
 from seatrial._protocol.connector import Connector
-from seatrial._protocol.failures import stderr_excerpt
+from seatrial._transport.logs import stderr_excerpt
 
 LOGS_EACH_REQUEST = """
 import json, sys

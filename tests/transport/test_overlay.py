@@ -148,9 +148,8 @@ with shell({str(project)!r}) as (run, overlay):
     print(changed(overlay), run("ls").split())
 """
     mounted = ["bwrap", "--unshare-user", "--dev-bind", "/", "/", "--tmpfs", project / "data" / "deep"]
-    env = {**os.environ, "TMPDIR": str(project)}
 
-    seen = subprocess.run([*mounted, sys.executable, "-c", inside], env=env, capture_output=True, text=True)
+    seen = subprocess.run([*mounted, sys.executable, "-c", inside], capture_output=True, text=True)
 
     expected = {"a": "deleted", "data/b": "modified", "data/deep/new": "created", "new": "created"}
     assert seen.stdout.strip() == f"{expected} {['data', 'large', 'new']}", seen.stderr

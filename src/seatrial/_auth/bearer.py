@@ -6,6 +6,7 @@ import contextlib
 import functools
 import threading
 from collections.abc import Generator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import httpx2
@@ -33,6 +34,10 @@ class Bearer(httpx2.Auth):
         self._token = ""
         self._was_accepted = False
         self._failure: SeatrialError | None = None
+
+    def at(self, url: str) -> Bearer:
+        """The same way of signing in, for a server that has been started on a port of its own."""
+        return Bearer(replace(self._server, url=url), self.settings, self._secrets)
 
     @property
     def in_use(self) -> bool:

@@ -21,6 +21,7 @@ from seatrial._protocol.failures import CallError, evidence_for
 from seatrial._protocol.session import failure_of
 from seatrial._snapshot.capture import capture_session
 from seatrial._snapshot.model import Snapshot
+from seatrial._transport.start_values import StartValues
 
 Kind = Literal["tool", "prompt", "resource"]
 Expect = Literal["success", "error", "either"]
@@ -53,6 +54,11 @@ class Replayer:
 
     def __init__(self, runner: Runner, snapshot: Snapshot, timeout: float | None = None) -> None:
         self._runner, self.snapshot, self._timeout = runner, snapshot, timeout
+
+    @property
+    def start_values(self) -> StartValues:
+        """The port and folder of the start that gave the last answer."""
+        return self._runner.session.connection.transport.values
 
     def declare(self, capabilities: Sequence[str]) -> None:
         """Go on as a client with these capabilities, on a new start if they are others. Raises NoAnswerError."""

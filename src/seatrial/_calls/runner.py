@@ -19,13 +19,13 @@ from seatrial._calls.permissions import Leave, Refusal, is_repeatable
 from seatrial._core import limits
 from seatrial._core.errors import ServerError, UsageError
 from seatrial._core.json_values import JsonObject
-from seatrial._protocol.connection import Call, Connection, Headers
+from seatrial._protocol.connection import Call, Headers
 from seatrial._protocol.connector import Connector
 from seatrial._protocol.failures import stderr_tail
 from seatrial._protocol.revisions import is_modern
 from seatrial._protocol.session import Session
 from seatrial._protocol.tasks import runs_only_as_task
-from seatrial._transport.stdio import StdioTransport, describe_exit
+from seatrial._transport.logs import describe_exit
 
 _BACKOFF_SECONDS = (0.5, 1.0, 2.0, 4.0)
 _CONTROL_WAIT = 2.0
@@ -92,7 +92,7 @@ class Dispatcher:
         self.pace.wait()
         self.pace.calls += 1
         method, params = case.request()
-        mark = _stderr_mark(session.connection)
+        mark = session.connection.transport.stderr_mark()
         call = session.connection.send(method, params | ({"_meta": meta} if meta else {}), headers=headers)
         self._stderr_marks[call] = mark
         return call
@@ -103,7 +103,7 @@ class Dispatcher:
             return Result(case, Ending.NOT_ALLOWED, reason=refusal)
         self.pace.wait()
         self.pace.calls += 1
-        mark = _stderr_mark(session.connection)
+        mark = session.connection.transport.stderr_mark()
         tool = session.connection.tools.get(case.name, {}) if case.kind == "tool" else None
         responses = self.leave.responses(tool, case.answers, is_made_up=case.purpose is not Purpose.WRITTEN)
         call = session.call(*case.request(), timeout=timeout, responses=responses)
@@ -113,7 +113,7 @@ class Dispatcher:
     def result(self, case: Case, call: Call) -> Result:
         """How a call that this dispatcher sent has ended."""
         result, transport = Result.of(case, call), call.connection.transport
-        if result.succeeded or not isinstance(transport, StdioTransport):
+        if result.succeeded or not transport.has_process:
             return result
         return Result(case, result.ending, call, transport.stderr_since(self._stderr_marks[call]))
 
@@ -130,10 +130,6 @@ class Dispatcher:
             self._catalogs[connection] = known
         known.messages_read = read
         return known.tools
-
-
-def _stderr_mark(connection: Connection) -> int:
-    return connection.transport.stderr_mark() if isinstance(connection.transport, StdioTransport) else 0
 
 
 class LateCrash(NamedTuple):
@@ -219,6 +215,7 @@ class Runner:
         self.await_late_crash()
         old = self.session
         old.connection.close()
+        self._connector.stop_server()
         if self.gone:
             return
         try:
@@ -263,9 +260,10 @@ class Runner:
 
     def _blame_if_ended(self, last: Result) -> None:
         transport = last.call.connection.transport
-        if isinstance(transport, StdioTransport) and transport.ended and not transport.limit:
-            code = None if transport.stopped_by_us else transport.exit_code(1.0)
-            self.late_crashes.append(LateCrash(last.case, describe_exit(code), stderr_tail(transport)))
+        has_exited = transport.name == "stdio" or transport.exit_code() is not None  # a stream can end by itself
+        if transport.ended and has_exited and not transport.limit:
+            exit = describe_exit(None) if transport.stopped_by_us else transport.describe_end()
+            self.late_crashes.append(LateCrash(last.case, exit, stderr_tail(transport)))
 
 
 def _spoils_session(call: Call) -> bool:

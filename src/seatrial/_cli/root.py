@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import itertools
 import os
+import warnings
 from collections.abc import Sequence
 
 import click
@@ -99,6 +100,7 @@ def seatrial() -> None:
 def run(arguments: Sequence[str]) -> int:
     """Run a command line, and return its exit code. A command returns its own, or None for 0."""
     console.targets.clear()
+    warnings.showwarning = lambda message, *_, **__: console.warn(str(message))
     args = list(arguments) or ["--help"]
     own = args[: args.index("--")] if "--" in args else args
     if args[0].startswith("-") and args[0] not in _OWN_OPTIONS:

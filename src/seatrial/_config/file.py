@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from seatrial._core.errors import FileError
 from seatrial._core.yaml_nodes import Node, read_yaml
+from seatrial._transport import start_values
 
 T = TypeVar("T")
 
@@ -77,7 +78,7 @@ class Config:
         return section
 
     def resolve(self, path: str) -> Path:
-        return self.folder / os.path.expanduser(path)
+        return Path(path) if path.startswith(start_values.FOLDER) else self.folder / os.path.expanduser(path)
 
     def validate(self, *, unset_is_fine: bool = False) -> None:
         """Read every section. A variable need only be set for the commands that use its section."""
@@ -158,6 +159,8 @@ def _expand(node: Node) -> str:
         if name is None:
             hint = "Write ${NAME} or ${NAME:-default}, or $${ for the two characters themselves."
             raise node.error(f"{node.name} has a malformed variable", hint=hint)
+        if name in start_values.NAMES:  # filled in for each start
+            return f"${{{name}}}"
         if default is not None:
             return os.environ.get(name) or default
         if name not in os.environ:

@@ -93,7 +93,7 @@ def _server_lines(server: Server, variables: _Variables) -> list[str]:
     lines = []
     if server.url:
         lines.append(f"url: {variables.hide(server.url, list(secrets_in_words([server.url])), 'MCP_TOKEN')}")
-    else:
+    if server.command:
         import shlex
 
         # A command with spaces is quoted again inside the YAML, or it would be read as a whole command line.

@@ -9,7 +9,7 @@ from seatrial._core.findings import Severity
 from seatrial._core.yaml_nodes import Node
 from seatrial._protocol.capabilities import checked_names
 from seatrial._protocol.revisions import check_revision
-from seatrial._transport.server import ResolvedServer, TransportName, split_command
+from seatrial._transport.server import ResolvedServer, TransportName, commands_in, split_command
 
 BASELINE_NAME = "seatrial-baseline.json"
 
@@ -17,6 +17,20 @@ Settings = TypeVar("Settings", bound=NamedTuple)
 FailOn = Literal["info", "safe", "warning", "breaking", "never"]
 Policy = Literal["default", "strict"]
 Allowance = Literal["accepted", "bumped", "deprecated", "unused"]
+
+
+class CommandList(tuple[tuple[str, ...], ...]):
+    """`setup` or `teardown`: the words of each command."""
+
+    @classmethod
+    def from_node(cls, node: Node) -> Self:
+        def words(one: Node) -> Any:
+            return list(map(words, one.items())) if isinstance(one.content, list) else one.text(lenient=True)
+
+        try:
+            return cls(() if node.is_null else commands_in(words(node), node.name))
+        except UsageError as error:
+            raise node.error(error.message, hint=error.hint) from None
 
 
 class ServerSettings(NamedTuple):
@@ -32,6 +46,8 @@ class ServerSettings(NamedTuple):
     oauth: OAuthSettings | None = None
     sandbox: bool = False
     writable: tuple[str, ...] = ()
+    setup: CommandList = CommandList()
+    teardown: CommandList = CommandList()
     capabilities: tuple[str, ...] | None = None
     roots: tuple[str, ...] = ()
     client_cert: str | None = None
@@ -41,8 +57,6 @@ class ServerSettings(NamedTuple):
         checked_names(self.capabilities or ())
         if self.protocol is not None:
             check_revision(self.protocol)
-        if self.command and self.url:
-            raise UsageError("the server has both a command and a url", hint="Keep one of the two.")
         if self.command or self.url:
             self.as_server()
 

@@ -130,8 +130,8 @@ def _in_file_name(name: str) -> str:
 
 
 def targets_for(config: Config, flags: ServerFlags, baseline: Path | None = None) -> list[Target]:
-    if sum(map(bool, (flags.words, flags.url, flags.mcp_config))) > 1:
-        raise UsageError("the server is given twice", hint="Use one of: a command after --, --url, --mcp-config.")
+    if flags.mcp_config and (flags.words or flags.url):
+        raise UsageError("the server is given twice", hint="Use --mcp-config, or else a command after -- and --url.")
     hosted: dict[str, HostEntry] = {}
     list_notes: tuple[str, ...] = ()
     if flags.mcp_config:
@@ -189,10 +189,16 @@ def _from_config(config: Config, node: Node | None, flags: ServerFlags) -> Resol
     settings = ServerSettings()
     if node is not None:
         settings = expanded(_without_overridden(node, flags)).read(ServerSettings)
-    if flags.words:
-        server = ResolvedServer(command=flags.words[0], args=flags.words[1:], env=settings.env)
-    elif flags.url:
-        server = ResolvedServer(url=flags.url, headers=settings.headers, transport=settings.transport)
+    if flags.words or flags.url:
+        command, *args = flags.words or ("",)
+        server = ResolvedServer(
+            command=command,
+            args=args,
+            env=settings.env,
+            url=flags.url or "",
+            headers=settings.headers,
+            transport=settings.transport,
+        )
     elif settings.command or settings.url:
         server = settings.as_server()
     else:
@@ -206,6 +212,8 @@ def _from_config(config: Config, node: Node | None, flags: ServerFlags) -> Resol
         timeout=server.timeout if settings.timeout is None else settings.timeout,
         protocol=settings.protocol,
         sandbox=settings.sandbox,
+        setup=settings.setup,
+        teardown=settings.teardown,
         writable=tuple(map(config.resolve, settings.writable)),
         capabilities=settings.capabilities,
         roots=tuple(root if root.startswith("file://") else str(config.resolve(root)) for root in settings.roots),
@@ -219,10 +227,12 @@ def _without_overridden(node: Node, flags: ServerFlags) -> Node:
     """A server's settings without those that flags replace, whose variables then need not be set."""
     entries = dict(node.mapping())
     dropped = ["command", "args", "url"] if flags.names_a_server else []
-    dropped += ["transport", "headers", "oauth"] if flags.words else ["env"] if flags.url else []
+    dropped += ["transport", "headers", "oauth"] if flags.words and not flags.url else []
+    if flags.url and not flags.words:  # the server runs already
+        dropped += ["env", *(("setup", "teardown") if "command" in entries else ())]
     dropped += ["transport"] if flags.url and "url" not in entries else []
     dropped += [name for name in ("transport", "cwd", "timeout", "protocol") if getattr(flags, name) is not None]
-    dropped += ["client_cert", "client_key"] if flags.client_cert or flags.words else []
+    dropped += ["client_cert", "client_key"] if flags.client_cert or (flags.words and not flags.url) else []
     for name, given in (("env", set(flags.env)), ("headers", {name.lower() for name in flags.headers})):
         if name in entries and given:
             kept = {

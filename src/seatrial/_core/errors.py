@@ -27,3 +27,7 @@ class ServerError(SeatrialError):
 
 class UnreachableError(ServerError):
     """The server could not be spawned or reached, or would not let us in."""
+
+
+class TeardownWarning(UserWarning):
+    """A `teardown` command failed. The run's own result still stands."""

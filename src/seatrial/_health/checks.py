@@ -9,6 +9,7 @@ from seatrial._core.report import Check
 from seatrial._core.text import count, listing, shorten, visible
 from seatrial._protocol.session import Session
 from seatrial._snapshot.model import SECTIONS, FullSnapshot, Snapshot, items_of
+from seatrial._transport.server import Server, ServerObject
 
 # Stdout is judged last, on every byte that the other checks drew out.
 FAMILIES = (
@@ -24,6 +25,7 @@ FAMILIES = (
     "poisoning",
     "stdout",
 )
+_NEEDS_PROCESS = "it needs a real process, and the server ran in this one"
 
 
 def checks_for(
@@ -57,6 +59,11 @@ def catalog_skips(snapshot: FullSnapshot) -> dict[str, str]:
             ("catalog",) if snapshot.instructions else ("catalog", "poisoning"), "nothing is listed"
         )
     return skipped
+
+
+def process_skips(server: Server) -> dict[str, str]:
+    """The checks that a server object cannot have, by family."""
+    return dict.fromkeys(("startup", "shutdown", "stdout"), _NEEDS_PROCESS) if isinstance(server, ServerObject) else {}
 
 
 def handshake_summary(session: Session, revisions: Iterable[str]) -> str:

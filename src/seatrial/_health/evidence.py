@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from seatrial._core.json_values import pointer_parts
 from seatrial._core.text import quote_bytes
 from seatrial._protocol.connection import Call, Connection
-from seatrial._protocol.failures import evidence_for, stderr_excerpt
-from seatrial._transport.stdio import StdioTransport
+from seatrial._protocol.failures import evidence_for
+from seatrial._transport.logs import stderr_excerpt
 
 _INTERNAL_ERROR = -32603
 _TOKEN = re.compile(rb'("(?:[^"\\]++|\\.)*+")\s*(:)?|[{}\[\],]')
@@ -71,15 +71,15 @@ def is_internal_error(call: Call) -> bool:
 
 
 class OutputSince:
-    """What a stdio server writes from now on, besides messages. Earlier output belongs to other calls."""
+    """What a server that we started writes from now on, besides messages. Earlier output belongs to other calls."""
 
     def __init__(self, connection: Connection) -> None:
         self._transport = transport = connection.transport
         self._frames = len(transport.frames)
-        self._mark = transport.stderr_mark() if isinstance(transport, StdioTransport) else 0
+        self._mark = transport.stderr_mark()
 
     def stderr(self) -> str:
-        return self._transport.stderr_since(self._mark) if isinstance(self._transport, StdioTransport) else ""
+        return self._transport.stderr_since(self._mark)
 
     def evidence(self) -> str:
         frames = self._transport.frames[self._frames :] if self._transport.name == "stdio" else []
@@ -89,7 +89,7 @@ class OutputSince:
 
     def failure_evidence(self, call: Call) -> str:
         """The reply to a failed call, and the output that came with a crash, a hang or an internal error."""
-        if self._transport.name != "stdio" or self._transport.limit:
+        if not self._transport.has_process or self._transport.limit:
             return reply_evidence(call, "/error")
         if not call.answered:
             return self.evidence()

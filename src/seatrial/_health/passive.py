@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from seatrial._core.findings import Finding, worst_first
 from seatrial._core.report import Check
 from seatrial._health.catalog.lints import catalog_findings
-from seatrial._health.checks import catalog_skips, catalog_summary, checks_for, handshake_summary
+from seatrial._health.checks import catalog_skips, catalog_summary, checks_for, handshake_summary, process_skips
 from seatrial._health.deduplication import without_effects
 from seatrial._health.listings import declared_findings, strict_finding
 from seatrial._health.replies import shape_findings
@@ -42,7 +42,8 @@ def passive_health(
     findings += [*poisoning, *http_exchange_findings(connections)]
     findings = [found for found in findings if found.family in _FAMILIES]
     kept = list(worst_first(without_effects(findings)))
-    skipped = {family: why for family, why in catalog_skips(snapshot).items() if family in _FAMILIES}
+    skips = catalog_skips(snapshot) | process_skips(session.connection.transport.server)
+    skipped = {family: why for family, why in skips.items() if family in _FAMILIES}
     seen = {**passive_summaries(connections, session, snapshot), "poisoning": POISONING_SUMMARY}
     return kept, checks_for(kept, seen, skipped, findings)
 

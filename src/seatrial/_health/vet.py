@@ -142,6 +142,6 @@ def _report(
 
 
 def _unconnected(server: Server, findings: list[Finding]) -> RunReport:
-    foreign = ("http",) if server.command else ("shutdown", "stdout")
+    foreign = ("shutdown", "stdout") if server.url else ("http",)
     skipped = {family: "no client can connect" for family in FAMILIES if family not in foreign}
     return RunReport(findings=worst_first(findings), checks=tuple(checks_for(findings, {}, skipped)), command="vet")

@@ -160,7 +160,12 @@ class Connection:
         with self._changed:
             if id is ABSENT:
                 id = next(number for number in self._ids if str(number) not in self._by_id)
-            message = {"jsonrpc": "2.0", "id": id, "method": method, **self._params(params)}
+            message = {
+                "jsonrpc": "2.0",
+                "id": id,
+                "method": method,
+                **self._params(self.transport.values.fill_json(params)),
+            }
             call = self._by_id[_id_key(id)] = Call(self, message)
             self.calls.append(call)
         return call

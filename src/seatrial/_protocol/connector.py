@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Self
 
 from seatrial._core.errors import SeatrialError, ServerError, UnreachableError
@@ -51,7 +52,14 @@ class Connector:
         self.refusal: Call | None = None  # a request that failed with capabilities, where a client without got through
         self.transcript = transcript or Transcript()
         self.connections: list[Connection] = []  # all that were opened, failed attempts included
-        self.transport_name: TransportName = server.transport or ("stdio" if server.command else "streamable-http")
+        self.transport_name: TransportName = server.transport or ("streamable-http" if server.url else "stdio")
+        self._owns_service = (
+            bool(server.url and (server.command or server.setup or server.teardown)) and not self.server.service
+        )
+        if self._owns_service:
+            from seatrial._transport.service import Service
+
+            self.server = replace(self.server, service=Service(self.server, self.transcript))
         self.overdue: list[Exchange] = []
         self._early: Connection | None = None
 
@@ -62,8 +70,17 @@ class Connector:
         self.close()
 
     def close(self) -> None:
-        for connection in list(self.connections):
-            connection.close()
+        try:
+            for connection in list(self.connections):
+                connection.close()
+        finally:
+            if self._owns_service:
+                self.server.service.close()
+
+    def stop_server(self) -> None:
+        """End an HTTP server that we started, so that the next connection meets a fresh one, as it does over stdio."""
+        if self.server.service:
+            self.server.service.stop()
 
     def start_early(self) -> None:
         """Let a stdio server boot while the caller gets ready. The next `open` takes this process, or fails."""
@@ -282,9 +299,10 @@ class Connector:
         ):
             cause, fix = obstacle
             return UnreachableError("\n  ".join((cause, *evidence_for(call).splitlines())), hint=fix)
-        if call.exchange is not None and not versions_offered(call):
+        has_died = call.outcome == "ended" and call.connection.transport.has_process
+        if call.exchange is not None and not (has_died or versions_offered(call)):
             speaks_json_rpc = call.answered and call.exchange.status in (404, 405)
-            if not speaks_json_rpc and (refusal := refusal_of(self.server, call.exchange)):
+            if not speaks_json_rpc and (refusal := refusal_of(call.connection.transport.server, call.exchange)):
                 return refusal
         if offered := versions_offered(call):
             known = any(version in REVISIONS for version in offered)

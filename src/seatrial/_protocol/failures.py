@@ -2,21 +2,14 @@
 
 from __future__ import annotations
 
-import itertools
-import re
-
 from seatrial._core.errors import ServerError
 from seatrial._core.json_values import one_line
 from seatrial._core.text import duration, quote_bytes, shorten, visible
 from seatrial._protocol.connection import Call
 from seatrial._protocol.throttling import is_throttled
+from seatrial._transport.logs import stderr_excerpt
 from seatrial._transport.refusals import lacking_scope, scope_advice
-from seatrial._transport.stdio import StdioTransport, describe_exit
-
-_ERROR_LINE = re.compile(
-    r"[ |]{0,40}(?:[\w.$]{0,200}(?:Error|Exception)(?: \[\w+\])?(?::|$)"
-    r"|panic: |fatal error: |thread '.{0,80}' .{0,20}panicked|Exception in thread |Unhandled exception|Caused by: )"
-)
+from seatrial._transport.transport import Transport
 
 
 class CallError(ServerError):
@@ -42,8 +35,7 @@ def what_happened(call: Call) -> str:
     if transport.limit:
         return f"the server sent {transport.limit}"
     if call.outcome == "ended":
-        gone = describe_exit(transport.exit_code(1.0)) if isinstance(transport, StdioTransport) else "closed the stream"
-        return f"the server {gone} before it answered {method}{_after_our_answer(call)}"
+        return f"the server {transport.describe_end()} before it answered {method}{_after_our_answer(call)}"
     if call.outcome == "http" and exchange is not None:
         if exchange.error is not None:
             return f"the connection failed before the server answered {method}: {exchange.error}"
@@ -73,35 +65,18 @@ def evidence_for(call: Call) -> str:
     transport = call.connection.transport
     if call.answered or transport.limit:  # past a limit, all that it leaves is its complaint that we stopped reading
         return ""
-    if isinstance(transport, StdioTransport):
+    if transport.name == "stdio":
         noise = [frame.raw for frame in transport.frames if frame.message is None and frame.raw.strip()]
         lines = [f"stdout: {quote_bytes(raw.rstrip())}" for raw in noise[-3:]]
-        return "\n".join(lines + [f"stderr: {line}" for line in stderr_tail(transport).splitlines()])
-    return f"body: {quote_bytes(call.exchange.body.strip())}" if call.exchange and call.exchange.body.strip() else ""
+    else:
+        body = call.exchange.body.strip() if call.exchange else b""
+        lines = [f"body: {quote_bytes(body)}"] if body else []
+    return "\n".join(lines + [f"stderr: {line}" for line in stderr_tail(transport).splitlines()])
 
 
-def stderr_tail(transport: StdioTransport, lines: int = 12) -> str:
+def stderr_tail(transport: Transport, lines: int = 12) -> str:
     """An excerpt from the end of a server's stderr."""
     return stderr_excerpt(transport.stderr_text(), lines)
-
-
-def stderr_excerpt(text: str, lines: int = 12) -> str:
-    """At most `lines` lines of a log, without colours or blank lines: those around its last error, or else its end."""
-    plain = re.sub(r"\x1b\[[0-9;]*m", "", text)
-    kept = _without_deep_frames([line.rstrip() for line in plain.split("\n") if line.strip()])
-    end = len(kept)
-    last_first = range(end - 1, -1, -1)
-    if (error := next((index for index in last_first if _ERROR_LINE.match(kept[index])), None)) is not None:
-        # Python prints the stack before the error, and most others after it.
-        ends_stack = any("Traceback (most recent" in line for line in kept[:error])
-        end = min(end, max(lines, error + (1 if ends_stack else lines)))
-    return "\n".join(visible(shorten(line, 300)) for line in kept[:end][-lines:])
-
-
-def _without_deep_frames(lines: list[str]) -> list[str]:
-    """The lines with only the first two frames of each Node, Java or .NET stack, which can be very long."""
-    runs = itertools.groupby(lines, lambda line: bool(re.match(r"\s+at \S.*[:)]", line)))
-    return [line for is_stack, run in runs for line in itertools.islice(run, 2 if is_stack else None)]
 
 
 def _next_step(call: Call) -> str:

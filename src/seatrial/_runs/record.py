@@ -12,6 +12,9 @@ from seatrial._behaviour.traffic.stdio_proxy import STDIN, STDOUT, proxy_stdio
 from seatrial._config.targets import Target
 from seatrial._core.errors import UsageError
 from seatrial._runs.masking import masked
+from seatrial._transport.preparation import prepare
+from seatrial._transport.processes import Cleanup
+from seatrial._transport.start_values import has_placeholder
 
 
 @masked
@@ -25,10 +28,15 @@ def run_record(
     recorder = Recorder(path, server, keep_results=keep_results, warn=warn)
     try:
         if not server.url:
-            return proxy_stdio(server, recorder, signals)
+            with Cleanup() as cleanup:
+                # Unasked, a proxy adds nothing to the server's environment.
+                is_plain = not (server.setup or server.teardown or has_placeholder(server.args, server.env, server.cwd))
+                return proxy_stdio(server if is_plain else prepare(server, cleanup), recorder, signals)
         from seatrial._behaviour.traffic.http_proxy import HttpProxy
+        from seatrial._transport.service import Service
 
-        HttpProxy(server, recorder, warn).run()
+        with contextlib.closing(Service(server, target.transcript)) as service:
+            HttpProxy(service.running()[0], recorder, warn).run()
         return 0
     finally:
         recorder.close()

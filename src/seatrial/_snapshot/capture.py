@@ -136,12 +136,14 @@ def snapshot_of(session: Session, listings: Mapping[str, Listing]) -> FullSnapsh
     lost |= {key for key, (_, capability) in LISTS.items() if session.declares(capability) and key not in listings}
     transport = session.connection.transport
     info, capabilities, instructions, lists = secrets_of(transport.server).mask_contract(
-        [
-            session.server_info,
-            session.capabilities,
-            session.instructions,
-            {key: listing.items for key, listing in listings.items() if key not in lost},
-        ]
+        transport.values.restore(
+            [
+                session.server_info,
+                session.capabilities,
+                session.instructions,
+                {key: listing.items for key, listing in listings.items() if key not in lost},
+            ]
+        )
     )
     tools, prompts, resources, templates = (keyed(section, lists.get(section.key, ())) for section in SECTIONS)
     return FullSnapshot(

@@ -9,7 +9,8 @@ import threading
 import time
 import weakref
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import httpx2
 
@@ -28,6 +29,9 @@ from seatrial._transport.transport import Transport
 from seatrial._transport.web import client_for
 from seatrial._version import __version__
 
+if TYPE_CHECKING:
+    from seatrial._transport.service import ServiceProcess
+
 JSON = "application/json"
 EVENT_STREAM = "text/event-stream"
 SESSION_HEADER = "mcp-session-id"
@@ -35,6 +39,7 @@ SESSION_HEADER = "mcp-session-id"
 _REDIRECTS = 5
 _BODY_KEPT = 65_536
 _ASIDE_FRAMES = 100
+_LOG_WAIT = 0.5  # for the last of the stderr of a process that is gone
 _DELETE_WAIT = 1.0  # for the DELETE that ends a session
 
 
@@ -48,10 +53,16 @@ class HttpTransport(Transport):
         self.post_url = server.url
         self.standing_headers: dict[str, str] = {}  # the protocol version, once it is agreed
         self._standing: list[Exchange] = []
+        self.process: ServiceProcess | None = None  # if we started the server
         self._closed = False
         self._sockets: list[weakref.ref[socket.socket]] = []
 
     def open(self) -> None:
+        if self.server.service is not None:
+            present, self.process = self.server.service.running()
+            self.server = replace(self.server, url=present.url, auth=self.server.auth and present.auth)
+            self.post_url, self.values, self.has_process = present.url, present.prepared, self.process is not None
+            self.opened_at = time.monotonic()
         try:
             # Callers own the deadlines for replies; a stream may rightly stay quiet for long.
             self._client = client_for(self.server.url, httpx2.Timeout(self.server.timeout, read=None), self.server)
@@ -126,11 +137,32 @@ class HttpTransport(Transport):
         threading.Thread(target=self._run, args=(exchange, follow), daemon=True).start()
         return exchange
 
+    def poll(self) -> None:
+        if self.process and not self.ended and self.process.is_down:
+            self._end()
+
+    def exit_code(self, wait: float = 0.0) -> int | None:
+        tree = self.process and self.process.tree
+        return tree.process.returncode if tree and tree.exited.wait(wait) else None
+
+    def describe_end(self) -> str:
+        if self.process is None or not self.process.check_after_lost_request():
+            return super().describe_end()
+        return self.process.describe_end()
+
+    def stderr_mark(self) -> int:
+        return self.process.log.mark() if self.process else 0
+
+    def stderr_since(self, mark: int) -> str:
+        if self.process and self.process.is_down:
+            self.process.log.await_end(_LOG_WAIT)
+        return self.process.log.since(mark) if self.process else ""
+
     def close(self) -> None:
         if self._closed:
             return
         self._closed = True
-        if self.session_id:
+        if self.session_id and not (self.process and self.process.is_down):
             self.request("DELETE").done.wait(min(_DELETE_WAIT, self.server.timeout))
         for exchange in (*self.exchanges, *self._standing):
             exchange.cancel()
@@ -149,6 +181,8 @@ class HttpTransport(Transport):
             if not exchange.cancelled:
                 exchange.error = error
                 self.record("event", f"{type(error).__name__}: {error}".encode(errors="replace"))
+                if self.process and self.process.check_after_lost_request():
+                    self._end()
         finally:
             exchange.done_at = time.monotonic()
             exchange.responded.set()

@@ -7,7 +7,6 @@ import errno
 import glob
 import hashlib
 import os
-import shutil
 import stat
 import sys
 import tempfile
@@ -26,6 +25,7 @@ from seatrial._transport.mounts import (
     roots_of,
     within,
 )
+from seatrial._transport.preparation import remove_tree
 from seatrial._transport.server import Server
 
 assert sys.platform == "linux"
@@ -81,9 +81,10 @@ class Overlay:
 
     def changes(self) -> dict[str, Change]:
         """What differs from the start, by path. Only content counts: times and modes do not."""
-        changes = {}
+        changes: dict[str, Change] = {}
+        folders: dict[str, _Entry | None] = {}
         for path in sorted({*self._touched("/"), *self._planted, *self._layers.copied}):
-            before, after = self._content_at_start(path), self._content(self._find(path))
+            before, after = self._content_at_start(path), self._content(self._find(path, folders))
             if after and after != before:
                 changes[path] = Change("modified" if before else "created", *after)
             elif before and not after:
@@ -142,7 +143,7 @@ class Overlay:
     def reset(self) -> None:
         """Throw away all that was written. What was planted is there again."""
         self._require_unused()
-        _remove(self._layers.upper)
+        remove_tree(self._layers.upper)
         self._layers = Layers(self._folder)
         self._copies.clear()
         self._digests.clear()
@@ -153,13 +154,13 @@ class Overlay:
         """Throw the overlay away. Safe to repeat."""
         lock, self._lock = self._lock, -1
         if lock >= 0:
-            _remove(self._folder)
+            remove_tree(self._folder)
             os.close(lock)
 
     def mount_arguments(self) -> list[str]:
         """bubblewrap's arguments for the next start."""
         self._require_unused()
-        _remove(self._layers.work)
+        remove_tree(self._layers.work)
         for root in self.roots:
             # The overlay could not copy another user's folder on the way to a root, so they are made here.
             if (entry := self._find(root.path)) and entry.shows_real:
@@ -206,15 +207,20 @@ class Overlay:
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
         return entry
 
-    def _find(self, path: str) -> _Entry | None:
-        """What is at an absolute path. No symlink is followed, so none that the server made can mislead us."""
+    def _find(self, path: str, folders: dict[str, _Entry | None] | None = None) -> _Entry | None:
+        """What is at an absolute path. No symlink is followed, so none that the server made can mislead us.
+
+        `folders` keeps what was found on the way, for a caller with many paths.
+        """
         layers = self._layers
         if path == "/":
             return _Entry(layers.upper, os.lstat(layers.upper), True)
         if path in layers.bound or (self.writable and within(path, self.writable)):
             return _real_entry(path)
-        parent = self._find(os.path.dirname(path))
-        if parent is None or not stat.S_ISDIR(parent.status.st_mode):
+        folders = {} if folders is None else folders
+        if (folder := os.path.dirname(path)) not in folders:
+            folders[folder] = self._find(folder, folders)
+        if (parent := folders[folder]) is None or not stat.S_ISDIR(parent.status.st_mode):
             return None
         may_be_real = parent.shows_real and path not in layers.copied
         if (written := _status(layers.upper + path)) is None:
@@ -347,13 +353,4 @@ def _remove_stale(place: str) -> None:
             os.getxattr(lock, "user.seatrial")
             if (status := os.fstat(lock)).st_uid == os.getuid() and time.time() - status.st_ctime > _STALE_SECONDS:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                _remove(folder)
-
-
-def _remove(folder: str) -> None:
-    """Remove a tree with closed folders in it, such as overlayfs's own."""
-    for parent, names, _ in os.walk(folder):
-        for path in filter(_is_folder, (os.path.join(parent, name) for name in names)):
-            with contextlib.suppress(OSError):
-                os.chmod(path, 0o700)
-    shutil.rmtree(folder, ignore_errors=True)
+                remove_tree(folder)

@@ -61,6 +61,26 @@ def spawn(argv: Sequence[str], env: Mapping[str, str], cwd: str | None) -> Proce
     )
 
 
+def guard(tree: ProcessTree, cleanup: Cleanup) -> None:
+    """Have the tree's group ended even if we are killed, for a server that does not end with its stdin."""
+    if sys.platform != "win32":
+        script = 'read line; kill -TERM -"$0" && sleep 2 && kill -KILL -"$0"'
+        quiet = subprocess.DEVNULL
+        with contextlib.suppress(OSError):  # a system without a shell
+            command = ["/bin/sh", "-c", script, str(tree.process.pid)]
+            watcher = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+            )
+            cleanup.callback(watcher.communicate)
+            cleanup.callback(watcher.kill)
+
+
+def open_pipe() -> tuple[IO[bytes], IO[bytes]]:
+    """The reading and the writing end, with no buffers."""
+    reading, writing = os.pipe()
+    return open(reading, "rb", buffering=0), open(writing, "wb", buffering=0)
+
+
 class Cleanup:
     """Steps that run once, last first: on closing, or else when the run is stopped, whichever thread holds them."""
 
@@ -98,9 +118,19 @@ class Cleanup:
 class ProcessTree:
     """A process in a group of its own, and its descendants."""
 
-    def __init__(self, argv: Sequence[str], env: Mapping[str, str], cwd: str | None, start: Spawn = spawn) -> None:
+    def __init__(
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        cwd: str | None,
+        start: Spawn = spawn,
+        *,
+        is_cleanup: bool = False,
+    ) -> None:
+        """With `is_cleanup` it is started, and left to finish, even while the run is being stopped."""
         self.exited = threading.Event()
         self.exited_at = 0.0
+        self.is_cleanup = is_cleanup
         self._marker = os.urandom(8).hex()
         self._unrelated = set(os.listdir("/proc")) if _HAS_PROC else set()  # not looked at again
         self._known: dict[int, object] = {}  # descendants by id, with their start times, since ids are reused
@@ -108,7 +138,7 @@ class ProcessTree:
         # Registered first: an interrupt that lands inside Popen still finds the process by its marker.
         _live.add(self)
         try:
-            if _stopping.is_set():
+            if _stopping.is_set() and not is_cleanup:
                 raise UnreachableError("the run was interrupted")
             self.process = start(argv, {**env, _MARKER: self._marker}, cwd)
         except Exception:
@@ -116,7 +146,7 @@ class ProcessTree:
             raise
         self._pid = self.process.pid
         threading.Thread(target=self._reap, daemon=True).start()
-        if _stopping.is_set():
+        if _stopping.is_set() and not is_cleanup:
             self.kill()
 
     def _reap(self) -> None:
@@ -214,7 +244,7 @@ def _read(path: str) -> bytes:
 def stop_everything() -> None:
     """End every server of this process, and let no thread start another."""
     _stopping.set()
-    trees = list(_live)
+    trees = [tree for tree in list(_live) if not tree.is_cleanup]
     # A moment's notice lets a launcher such as docker pass the signal on.
     for tree in trees:
         tree.terminate()

@@ -23,7 +23,8 @@ from typing import IO, TYPE_CHECKING, cast
 
 from seatrial._core.errors import UnreachableError
 from seatrial._core.text import duration, shorten, visible
-from seatrial._transport.processes import Cleanup
+from seatrial._transport.preparation import prepare
+from seatrial._transport.processes import Cleanup, open_pipe
 from seatrial._transport.server import WITHOUT_SANDBOX, ResolvedServer, Server
 
 if TYPE_CHECKING:
@@ -59,10 +60,10 @@ class SandboxError(UnreachableError):
 def sharing_overlay(server: Server) -> Iterator[tuple[ResolvedServer, Overlay]]:
     """The server in a sandbox whose overlay lasts from one start to the next, and that overlay.
 
-    Only one start may run at a time. Without this, each start has an overlay of its own.
+    Only one start may run at a time. They also share one `${SEATRIAL_TMP}`, and one run of `setup` and `teardown`.
     """
-    sandboxed = replace(ResolvedServer.of(server), sandbox=True)
     with Cleanup() as cleanup:
+        sandboxed = prepare(replace(ResolvedServer.of(server), sandbox=True), cleanup)
         overlay = new_overlay(sandboxed)
         cleanup.callback(overlay.close)
         yield replace(sandboxed, overlay=overlay), overlay
@@ -138,7 +139,7 @@ class SandboxedProcess:
         cleanup.callback(self._close_reports)
         with contextlib.ExitStack() as theirs, contextlib.ExitStack() as on_failure:
             theirs.enter_context(reporter)
-            (stdin, self.stdin), (self.stdout, stdout), (self.stderr, stderr) = _pipe(), _pipe(), _pipe()
+            (stdin, self.stdin), (self.stdout, stdout), (self.stderr, stderr) = (open_pipe() for _ in "012")
             streams = [theirs.enter_context(end).fileno() for end in (stdin, stdout, stderr)]
             for end in (self.stdin, self.stdout, self.stderr):
                 on_failure.enter_context(end)
@@ -223,11 +224,6 @@ def _command(overlay: Overlay) -> list[str]:
     rights = ["--cap-drop", "ALL", *(["--cap-add", "CAP_DAC_OVERRIDE"] if os.getuid() == 0 else [])]
     init = [os.path.realpath(sys.executable), "-I", "-S", str(Path(__file__).with_name("sandbox_init.py"))]
     return [find_bubblewrap(), "--unshare-all", "--unshare-user", *rights, *mounts, "--chdir", "/", "--as-pid-1", *init]
-
-
-def _pipe() -> tuple[IO[bytes], IO[bytes]]:
-    reading, writing = os.pipe()
-    return open(reading, "rb", buffering=0), open(writing, "wb", buffering=0)
 
 
 def _failure(stderr: str) -> SandboxError:

@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 import contextlib
-import select
-import signal
-import sys
 import threading
 import time
 from collections.abc import Mapping
 from queue import SimpleQueue
-from typing import IO
 
-from seatrial._core import limits
 from seatrial._transport.frames import StdoutReader
 from seatrial._transport.launch import Launch
 from seatrial._transport.lines import LimitError, Lines
+from seatrial._transport.logs import ProcessLog, describe_exit, holds_bytes
 from seatrial._transport.server import Server
 from seatrial._transport.transcript import Transcript
 from seatrial._transport.transport import Transport
@@ -25,23 +21,18 @@ _NEWLINE_WAIT = 1.0  # a message and its newline may be two writes, but not this
 _EXIT_WAIT = 1.0  # for a server to exit after its stdin closes, and again after SIGTERM
 _PACE_WAIT = 2.0  # for a server to read one write before it gets the next
 _DRAIN_WAIT = 2.0  # for the last output of a process that is gone
-_STDERR_WAIT = 0.5  # for our own thread to read what already stands in the pipe
 
 
 class StdioTransport(Transport):
     name = "stdio"
+    has_process = True
 
     def __init__(self, server: Server, transcript: Transcript) -> None:
         super().__init__(server, transcript)
-        self.stderr_bytes = 0
         self.stdin_closed_at: float | None = None
         self.left_unread = False  # input still waited in the pipe when stdin was closed
-        self.stopped_by_us = False  # it did not exit by itself, so its exit code means nothing
         self.reads_stdout = True  # turn off to close our end of the pipe at the next output, as a dead client has
         self.paced = False  # each write waits until the one before has been read, so that none arrive together
-        self._stderr = bytearray()
-        self._stderr_lock = threading.Lock()
-        self._is_taking_stderr = False  # a chunk may have left the pipe without being counted yet
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
         self._queued = self._written = 0
         self._lines = Lines()
@@ -52,11 +43,12 @@ class StdioTransport(Transport):
 
     def open(self) -> None:
         self.launch = Launch(self.server)
-        self.tree = self.launch.tree
+        self.tree, self.values = self.launch.tree, self.launch.values
         self.opened_at = time.monotonic()
         self.record("event", b"process started")
-        self._drains = [threading.Thread(target=job, daemon=True) for job in (self._read_stdout, self._read_stderr)]
-        for thread in (*self._drains, threading.Thread(target=self._write_stdin, daemon=True)):
+        self.log = ProcessLog(self.tree.process.stderr, self.record)
+        self._drain = threading.Thread(target=self._read_stdout, daemon=True)
+        for thread in (self._drain, threading.Thread(target=self._write_stdin, daemon=True)):
             thread.start()
 
     def send(self, data: bytes, headers: Mapping[str, str | None]) -> None:
@@ -78,33 +70,22 @@ class StdioTransport(Transport):
 
     def has_unread_input(self) -> bool:
         """Whether bytes still wait in the pipe, as they do while a server boots. Only Linux can tell."""
-        return self._written < self._queued or _holds_bytes(self.tree.process.stdin)
+        return self._written < self._queued or holds_bytes(self.tree.process.stdin)
 
     def exit_code(self, wait: float = 0.0) -> int | None:
-        """The exit code, negative for a signal, or None if it still runs after `wait` seconds."""
         return self.tree.process.returncode if self.tree.exited.wait(wait) else None
 
-    def stderr_text(self) -> str:
-        """The end of stderr; all of it once the process has exited."""
-        return self.stderr_since(0)
+    def describe_end(self) -> str:
+        return describe_exit(self.exit_code(_EXIT_WAIT))
 
     def stderr_mark(self) -> int:
-        """How many bytes the server has written to stderr so far, for `stderr_since`."""
-        # A reply on stdout can overtake the log lines that were written before it.
-        deadline = time.monotonic() + _STDERR_WAIT
-        while (_holds_bytes(self.tree.process.stderr) or self._is_taking_stderr) and time.monotonic() < deadline:
-            time.sleep(0.001)
-        return self.stderr_bytes
+        return self.log.mark()
 
     def stderr_since(self, mark: int) -> str:
-        """What the server has written to stderr since `stderr_mark` gave `mark`, as far as it is still kept."""
         # A dying server's stdout ends a moment before its exit is seen and the last of its stderr is read.
         if self.exit_code(_EXIT_WAIT if self.ended and not self.limit else 0) is not None:
-            self._drains[1].join(_EXIT_WAIT if self.ended else 0.2)
-        self.stderr_mark()
-        with self._stderr_lock:
-            written = self._stderr[max(0, len(self._stderr) - (self.stderr_bytes - mark)) :]
-        return written.decode("utf-8", "replace")
+            self.log.await_end(_EXIT_WAIT if self.ended else 0.2)
+        return self.log.since(mark)
 
     def poll(self) -> None:
         since = self._rest_since
@@ -135,8 +116,8 @@ class StdioTransport(Transport):
                 self.exit_code(_EXIT_WAIT)
         finally:
             self.launch.close()
-        for thread in self._drains:
-            thread.join(_DRAIN_WAIT)
+        self._drain.join(_DRAIN_WAIT)
+        self.log.await_end(_DRAIN_WAIT)
         ending = "was ended by seatrial" if self.stopped_by_us else describe_exit(self.exit_code())
         self.record("event", f"process {ending}".encode())
 
@@ -151,7 +132,7 @@ class StdioTransport(Transport):
         with contextlib.suppress(OSError), self.tree.process.stdin as pipe:
             while (data := self._outbox.get()) is not None:
                 deadline = time.monotonic() + _PACE_WAIT
-                while self.paced and _holds_bytes(pipe) and time.monotonic() < deadline:
+                while self.paced and holds_bytes(pipe) and time.monotonic() < deadline:
                     time.sleep(0.001)
                 view = memoryview(data)
                 while view:
@@ -195,56 +176,3 @@ class StdioTransport(Transport):
         self.record("stdout", line)
         for frame in self._reader.read_line(line):
             self._deliver(frame)
-
-    def _read_stderr(self) -> None:
-        assert self.tree.process.stderr
-        unrecorded = b""
-        with self.tree.process.stderr as pipe:
-            while chunk := self._take_stderr(pipe):
-                if self.stderr_bytes <= limits.STDERR_BYTES:
-                    lines, newline, unrecorded = (unrecorded + chunk).rpartition(b"\n")
-                    if newline:
-                        self.record("stderr", lines + newline)
-        if self.stderr_bytes > limits.STDERR_BYTES:
-            self.record("event", f"stderr held {self.stderr_bytes:,} bytes; only its start is recorded".encode())
-        elif unrecorded:
-            self.record("stderr", unrecorded)
-
-    def _take_stderr(self, pipe: IO[bytes]) -> bytes:
-        if sys.platform == "linux":
-            readable = select.poll()
-            readable.register(pipe, select.POLLIN)
-            readable.poll()
-            self._is_taking_stderr = True
-        chunk = pipe.read(_CHUNK)
-        with self._stderr_lock:
-            self.stderr_bytes += len(chunk)
-            self._stderr += chunk
-            del self._stderr[: -limits.STDERR_BYTES]
-        self._is_taking_stderr = False
-        return chunk
-
-
-def _holds_bytes(pipe: IO[bytes] | None) -> bool:
-    """Whether bytes wait in a pipe. Only Linux can tell."""
-    if sys.platform != "linux" or pipe is None:
-        return False
-    import fcntl
-    import termios
-
-    try:
-        return any(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))
-    except (OSError, ValueError):
-        return False
-
-
-def describe_exit(code: int | None) -> str:
-    """How a process ended, as in "exited with code 1"."""
-    if code is None:
-        return "closed its stdout"
-    if code >= 0:
-        return f"exited with code {code}"
-    try:
-        return f"was killed by {signal.Signals(-code).name}"
-    except ValueError:
-        return f"was killed by signal {-code}"

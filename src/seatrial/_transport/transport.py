@@ -10,6 +10,7 @@ from seatrial._transport.budget import Budget
 from seatrial._transport.frames import Exchange, Frame
 from seatrial._transport.lines import LimitError
 from seatrial._transport.server import ResolvedServer, Server, TransportName
+from seatrial._transport.start_values import StartValues
 from seatrial._transport.transcript import Channel, Transcript
 
 
@@ -17,6 +18,7 @@ class Transport(ABC):
     """Sends without blocking, and reports what arrives from background threads."""
 
     name: TransportName
+    has_process = False  # we started the server, so we see its exit and its stderr
 
     def __init__(self, server: Server, transcript: Transcript) -> None:
         self.server = ResolvedServer.of(server)
@@ -26,6 +28,8 @@ class Transport(ABC):
         self.budget = Budget()
         self.limit = ""  # which limit the server passed, if any; it completes "the server sent ..."
         self.ended = False  # nothing more will arrive
+        self.stopped_by_us = False  # its process did not exit by itself, so its exit code means nothing
+        self.values = StartValues()
         self.on_frame: Callable[[Frame], None] = lambda frame: None
         self.on_change: Callable[[], None] = lambda: None  # the stream or one exchange has ended
         self._transcript = transcript
@@ -45,6 +49,26 @@ class Transport(ABC):
 
     def poll(self) -> None:  # noqa: B027
         """Called now and then during a wait, to notice what no arriving byte announces."""
+
+    def exit_code(self, wait: float = 0.0) -> int | None:
+        """The exit code, negative for a signal. None if it still runs after `wait` seconds, or is not ours to see."""
+        return None
+
+    def describe_end(self) -> str:
+        """How the connection has ended, as in "exited with code 1"."""
+        return "closed the stream"
+
+    def stderr_mark(self) -> int:
+        """How many bytes the server has written to stderr so far, for `stderr_since`."""
+        return 0
+
+    def stderr_since(self, mark: int) -> str:
+        """What the server has written to stderr since `stderr_mark` gave `mark`, as far as it is still kept."""
+        return ""
+
+    def stderr_text(self) -> str:
+        """The end of stderr; all of it once the process has exited."""
+        return self.stderr_since(0)
 
     def record(self, channel: Channel, data: bytes) -> None:
         self._transcript.record(self._number, channel, data)

@@ -34,7 +34,7 @@ def result_for(golden: Golden, replayer: Replayer, secrets: Secrets, *, afresh: 
     if answer.is_error and "error" in answer.response and "content" not in answer.response:
         code = one_line(answer.response["error"].get("code"))
         raise NoAnswerError(f"the server refused the call with error {code}: {shorten(answer.text)}")
-    result = answer.response
+    result = replayer.start_values.restore(answer.response)
     for name, value in sorted(variables_in(golden.args).items(), key=lambda entry: -len(entry[1])):
         if len(value) >= _SHORTEST_VARIABLE:
             result = _replacing(result, value, f"${{env:{name}}}")

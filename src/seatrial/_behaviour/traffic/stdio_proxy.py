@@ -13,7 +13,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from seatrial._behaviour.traffic.recorder import Recorder, Side
-from seatrial._transport.launch import Launch, cannot_start, resolve_command
+from seatrial._transport.launch import Launch
+from seatrial._transport.preparation import cannot_start, resolve_command
 from seatrial._transport.processes import Process
 from seatrial._transport.server import ResolvedServer
 
@@ -64,7 +65,7 @@ def _relay(process: Process, wait: Callable[[], int], recorder: Recorder, signal
 
 def _start(server: ResolvedServer) -> subprocess.Popen[bytes]:
     """Start the server in our own process group, so that a host which ends the group ends it too."""
-    env = _own_environment() | dict(server.env)
+    env = _own_environment() | (server.prepared.variables if server.prepared else {}) | dict(server.env)
     cwd = None if server.cwd is None else os.fspath(server.cwd)
     argv = [resolve_command(server.command, env), *server.args]
     try:
@@ -72,7 +73,7 @@ def _start(server: ResolvedServer) -> subprocess.Popen[bytes]:
             argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=cwd, env=env, preexec_fn=_dying_with_us()
         )
     except (OSError, ValueError) as error:
-        raise cannot_start(server, cwd, error) from None
+        raise cannot_start(server.command, cwd, error) from None
 
 
 def _own_environment() -> dict[str, str]:

@@ -57,11 +57,13 @@ def exchanges_of(connections: Iterable[Connection]) -> list[Exchange]:
 def first_unanswered(connections: Iterable[Connection]) -> tuple[str, str]:
     """The first request that a server left unanswered as it went down, and the evidence for that."""
     exchanges = exchanges_of(connections)
-    answered, unanswered = [pair for pair in pairwise(exchanges) if pair[0].status and not pair[1].status][-1]
+    first = [(None, exchanges[0])]  # if it has answered nothing
+    answered, unanswered = ([pair for pair in pairwise(exchanges) if pair[0].status and not pair[1].status] or first)[
+        -1
+    ]
     method = re.search(rb'"method":"([\w/]+)"', unanswered.request_body or b"")
-    return method[
-        1
-    ].decode() if method else unanswered.method, f"{quote_exchange(answered)}\n{quote_exchange(unanswered)}"
+    evidence = "\n".join(quote_exchange(exchange) for exchange in (answered, unanswered) if exchange)
+    return method[1].decode() if method else unanswered.method, evidence
 
 
 def quote_exchange(exchange: Exchange, *headers: str) -> str:

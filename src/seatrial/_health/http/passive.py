@@ -94,7 +94,10 @@ def _judge(connection: Connection) -> Iterator[Finding]:
         elif posted is not None and _was_left_hanging(posted, connection):
             yield statuses.hanging_notification(message, posted)
     for call in list(connection.calls):
-        if call.exchange is not None and not call.garbled and _is_evidence(call.exchange):
+        has_crashed = (
+            call.outcome == "ended" and transport.exit_code() is not None
+        )  # which the call's own trial reports
+        if call.exchange is not None and not (call.garbled or has_crashed) and _is_evidence(call.exchange):
             yield from _call_findings(call, call.exchange)
 
 

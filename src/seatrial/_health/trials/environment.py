@@ -259,7 +259,7 @@ def _moved(server: ResolvedServer, folder: str) -> Server:
     import shutil
 
     command = os.path.abspath(shutil.which(server.command, path=server.env.get("PATH")) or server.command)
-    return replace(server, command=command, args=args, env=env, cwd=folder)
+    return replace(server, command=command, args=args, env=env, cwd=folder, is_moved=True)
 
 
 def _absolute(word: str, *, bare: bool = False) -> str:

@@ -13,7 +13,6 @@ from seatrial._core.findings import Finding, Severity
 from seatrial._core.rules import Rule, judge, register
 from seatrial._core.text import duration, visible
 from seatrial._health.evidence import OutputSince, failure_evidence
-from seatrial._health.http.evidence import first_unanswered
 from seatrial._health.http.statuses import SHARED_TRANSPORT
 from seatrial._health.http.trials import http_findings
 from seatrial._health.listings import list_failed
@@ -23,16 +22,19 @@ from seatrial._health.trials.apps import app_steps
 from seatrial._health.trials.environment import environment_findings
 from seatrial._health.trials.malformed import malformed_steps
 from seatrial._health.trials.methods import method_steps, notification_steps
+from seatrial._health.trials.outages import died_when_quiet, dies_of_get, outage_findings
 from seatrial._health.trials.request_forms import form_steps, pipe_steps
 from seatrial._health.trials.server_pool import Era, ServerPool, SessionSpec, TrialsStoppedError, cannot_restart, era_of
 from seatrial._health.trials.startup import cause_of
 from seatrial._health.trials.step_runner import REPEATED, StepRunner, crash_after
-from seatrial._health.trials.steps import CRASH, HANG, Failure, Step, failure_findings
+from seatrial._health.trials.steps import Failure, Step, failure_findings
 from seatrial._health.trials.tools import ToolTrials
 from seatrial._health.trials.waiting import in_background, pause, wait_for_exit
 from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import what_happened
 from seatrial._protocol.revisions import NEWEST_LEGACY, is_modern
+from seatrial._transport.server import Server, ServerObject
+from seatrial._transport.start_values import has_placeholder
 
 _SECOND_COPY_DELAY = 0.8  # a second copy may fail a moment after its handshake; this passes within the quiet spell
 _TAKEOVER_DELAY = 0.3  # for the first copy to notice a second, and give way to it
@@ -80,10 +82,10 @@ class Trials:
             probed = era.session.connection.calls[0].method == "server/discover"
             if pool.is_stdio and not probed:
                 jobs.append(lambda log: log.failures.extend(versions.probe_failures(pool)))
-        if pool.is_stdio:
-            jobs.append(lambda log: log.findings.extend(environment_findings(pool, self._working_calls)))
-        else:
+        if not pool.is_stdio:
             jobs.append(self._faulty_client)
+        elif not pool.is_in_process:
+            jobs.append(lambda log: log.findings.extend(environment_findings(pool, self._working_calls)))
         self.logs = [JobLog() for _ in jobs]
         # Over HTTP all clients share one process, so a crash could not be blamed on one of several.
         if self._alone or not pool.is_stdio:
@@ -179,10 +181,15 @@ class Trials:
         self.http_tried |= tried
         if any(found.rule == SHARED_TRANSPORT.id for found in log.findings):
             self.pool.halt_reason = "the server cannot serve two clients"
+        elif dies_of_get(self.pool):  # which clients send unasked, so each later step would be blamed in turn
+            self.pool.halt_reason = "a GET brings the server down"
+        if self.pool.halt_reason:
             raise TrialsStoppedError(self.pool.halt_reason)
         if quiet is not None:
+            connection = quiet.session.connection
             failure = self._idle(quiet, began + self.pool.options.idle - time.monotonic())
-            if self.pool.connector.transport_name == "sse":  # over streamable HTTP, a lost session has its own rule
+            # Over streamable HTTP, a lost session has its own rule.
+            if self.pool.connector.transport_name == "sse" or died_when_quiet(self.pool, connection):
                 self._idle_failure = failure
 
     def _run_requests(self, log: JobLog, runner: StepRunner, tools: ToolTrials) -> str:
@@ -190,7 +197,7 @@ class Trials:
         runner.run_all(method_steps(runner.era), tools.steps())
         if log is self.logs[0]:
             self._first_calls_made.set()
-        if not self.pool.is_stdio:
+        if not self.pool.is_stdio or self.pool.is_in_process:
             return ""
         # A second copy that fails late can be told from a crash only while the first still runs.
         if log is self.logs[0] and not (self._alone or self._second_copy_tested.is_set()):
@@ -216,12 +223,14 @@ class Trials:
         runner.require_answers()
         if runner.spec.full:
             self.host_era = era_of(runner.session)
+            if runner.session.connection.transport.ended:  # of a list, for which no step must be blamed
+                runner.require_answers()
         crash_delay = min(pool.options.idle, _SECOND_COPY_DELAY)
         last = (*pipe_steps(era), *malformed_steps(era, calls=not pool.options.no_calls)) if pool.is_stdio else ()
         apps = app_steps(self.host_era or era)  # a server may name its apps only to a client that can show them
         runner.run_all(apps, notification_steps(era), form_steps(runner), last, crash_delay=crash_delay)
         self._second_copy_tested.set()
-        if pool.is_stdio:
+        if pool.is_stdio and not pool.is_in_process:
             pool.progress("sending SIGTERM")
             log.findings += shutdown.send_sigterm(runner)
 
@@ -264,7 +273,7 @@ class Trials:
 
 def run_trials(pool: ServerPool) -> tuple[Trials, list[Finding]]:
     """Run the trials side by side, and again one at a time if the server cannot run twice at once."""
-    trials = Trials(pool, alone=False)
+    trials = Trials(pool, alone=_shares_state(pool.server))
     unusable = _halt_if_child_reads_stdin(pool) or _halt_if_nothing_works(pool)
     trials.run()
     if pool.halt_reason and pool.is_stdio:
@@ -272,7 +281,8 @@ def run_trials(pool: ServerPool) -> tuple[Trials, list[Finding]]:
     failed_start = pool.failed_start
     ended_by_copy = None if failed_start else trials.ended_by_other_copy()
     if not pool.is_stdio:
-        return trials, [*trials.findings, *_http_outage_findings(trials)]
+        failures = [failure for log in trials.logs for runner in log.runners for failure in runner.failures]
+        return trials, [*trials.findings, *outage_findings(pool, failures)]
     if not (failed_start or ended_by_copy):
         return trials, trials.findings
     pool.reset()
@@ -290,6 +300,12 @@ def run_trials(pool: ServerPool) -> tuple[Trials, list[Finding]]:
     else:
         found = _failed_start_finding(startup.RESTART, "started again", pool.failed_start)
     return alone, [found, *findings]
+
+
+def _shares_state(server: Server) -> bool:
+    """Whether starts side by side would be in each other's way through no fault of the server's."""
+    steps = (server.setup, server.teardown)
+    return isinstance(server, ServerObject) or (any(steps) and not has_placeholder(*steps, *server.env.values()))
 
 
 def _halt_if_child_reads_stdin(pool: ServerPool) -> list[Finding]:
@@ -328,18 +344,6 @@ def _halt_if_nothing_works(pool: ServerPool) -> list[Finding]:
         if pool.halt_reason or not answered:
             runner.discard()
         pool.second_start_tried.clear()
-
-
-def _http_outage_findings(trials: Trials) -> list[Finding]:
-    """The finding for an HTTP server that went down outside any step: in the HTTP trials or a handshake."""
-    failed_start = trials.pool.failed_start
-    blamed = any(runner.failures for log in trials.logs for runner in log.runners)
-    if failed_start is None or blamed or (failed_start.exchange and failed_start.exchange.status):
-        return []
-    request, evidence = first_unanswered([*trials.pool.connector.connections, *trials.pool.unjudged.connections])
-    rule, fate = (HANG, "stopped answering") if failed_start.outcome == "timeout" else (CRASH, "went down")
-    message = f"the server {fate}, and the first request that it left unanswered was {request}"
-    return [rule.finding(message, key="unexplained", evidence=evidence)]
 
 
 def _failed_start_finding(rule: Rule, when: str, call: Call) -> Finding:

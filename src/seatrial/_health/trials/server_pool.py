@@ -23,7 +23,7 @@ from seatrial._protocol.revisions import METHOD_NOT_FOUND, UNSUPPORTED_VERSION, 
 from seatrial._protocol.session import Listing, Session
 from seatrial._snapshot.capture import list_everything
 from seatrial._transport.budget import Budget
-from seatrial._transport.server import Server
+from seatrial._transport.server import Server, ServerObject
 from seatrial._transport.stdio import StdioTransport
 from seatrial._transport.transcript import Transcript
 
@@ -148,6 +148,9 @@ class ServerPool:
         self.folders, self.pace = Folders(folder), options.pace or Pace(options.calls.rate)  # for every call to a tool
         self.results: list[list[Result]] = []  # of the calls to real tools, for each run of ToolTrials
         self.is_stdio = connector.transport_name == "stdio"
+        self.is_in_process = isinstance(self.server, ServerObject)
+        self.can_restart = first_era.session.connection.transport.has_process
+        self.explained_ends: set[object] = set()  # the processes of an HTTP server whose end a step has looked into
         self.failed_start: Call | None = None  # a start that failed although it was just like the first
         self._survives_idle = False
         self.halt_reason = ""  # why no further start would show anything

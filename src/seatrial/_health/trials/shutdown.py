@@ -19,8 +19,7 @@ from seatrial._health.trials.processes import commands_of, observe_roles, silent
 from seatrial._health.trials.step_runner import StepRunner
 from seatrial._health.trials.waiting import await_reply, pause, stdio_of, wait_fairly
 from seatrial._protocol.connection import Connection
-from seatrial._protocol.failures import stderr_excerpt
-from seatrial._transport.stdio import describe_exit
+from seatrial._transport.logs import describe_exit, stderr_excerpt
 
 _SPEC = "2025-11-25/basic/lifecycle#shutdown"
 _GRACE = EXIT_SECONDS[0]

@@ -50,7 +50,7 @@ RESTART = register(
     fix="Give the command's absolute path in a desktop app's configuration.",
 )
 def desktop_path(server: ResolvedServer) -> Iterator[Evidence]:
-    bare = server.command and not os.path.dirname(server.command) and "PATH" not in server.env
+    bare = server.command and not server.url and not os.path.dirname(server.command) and "PATH" not in server.env
     if bare and os.name == "posix" and not shutil.which(server.command, path=_DESKTOP_PATH):
         message = f"{server.command} is on this shell's PATH, but may not be on a desktop app's"
         yield Evidence(message, evidence=shutil.which(server.command) or "")
@@ -65,8 +65,8 @@ def desktop_path(server: ResolvedServer) -> Iterator[Evidence]:
     spec="2025-11-25/basic/transports#stdio",
 )
 def stderr_flood(transport: StdioTransport) -> Iterator[Evidence]:
-    if transport.stderr_bytes > _PIPE_BYTES:
-        message = f"one short session writes {transport.stderr_bytes:,} bytes to stderr, more than a pipe holds"
+    if transport.log.size > _PIPE_BYTES:
+        message = f"one short session writes {transport.log.size:,} bytes to stderr, more than a pipe holds"
         yield Evidence(message, evidence=f"stderr: {stderr_tail(transport, 1)}")
 
 

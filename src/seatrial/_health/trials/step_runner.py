@@ -6,7 +6,7 @@ import itertools
 import time
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from seatrial._core.findings import Finding, Severity, explained_by
 from seatrial._core.text import duration
@@ -18,7 +18,10 @@ from seatrial._health.trials.waiting import await_replies, await_reply, wait_for
 from seatrial._protocol.connection import Call, Connection, Received
 from seatrial._protocol.failures import got_nothing, what_happened
 from seatrial._protocol.session import Session
-from seatrial._transport.stdio import StdioTransport, describe_exit
+from seatrial._transport.logs import describe_exit
+
+if TYPE_CHECKING:
+    from seatrial._transport.http import HttpTransport
 
 _REPLY_WINDOW = 0.25  # for a step's replies, before the next request follows
 _CRASH_DELAY = 0.3  # a crash may come a moment after its cause
@@ -102,7 +105,7 @@ class StepRunner:
             if self.failed.isdisjoint((step.group, *step.needs)) and in_doubt.isdisjoint(step.needs):
                 self.pool.progress(f"sending {step.what}")
                 self._run(step)
-        if crash_delay and self.pool.is_stdio:  # over HTTP, the next client would notice
+        if crash_delay and self.pool.can_restart:  # otherwise the next client would notice
             self._run(_NO_STEP, crash_delay)
         self._judge_unanswered()
 
@@ -114,8 +117,8 @@ class StepRunner:
                 self._confirm_held(step)
             return
         history = self._history
-        self.discard()
-        if self.pool.is_stdio and attempt.failure.kind == "crash":
+        was_down = self._discard_after(attempt.failure)
+        if was_down and attempt.failure.kind == "crash":
             self.pool.check_plain_start(_LONG_CRASH_DELAY + _CRASH_DELAY)  # it may die whatever it is sent
         if not step.repeatable or (step.tool and attempt.failure.kind == "silence"):
             self._blame(attempt.failure)
@@ -123,18 +126,35 @@ class StepRunner:
         try:
             again = self._attempt(step, self._reply_timeout, _CRASH_DELAY) if step.is_allowed(self.session) else attempt
         except TrialsStoppedError:
-            if not self.pool.is_stdio:  # nobody restarts it, so this is all the proof there will be
+            if not self.pool.can_restart:  # nobody restarts it, so this is all the proof there will be
                 self._blame(attempt.failure)
             raise
         if again.failure is not None:
-            self.discard()
             # Over HTTP, a failed exchange or a lost session has rules of its own.
-            if self.pool.is_stdio or again.failure.kind != "crash" or self.pool.connector.transport_name == "sse":
+            if (
+                self._discard_after(again.failure)
+                or again.failure.kind != "crash"
+                or self.pool.connector.transport_name == "sse"
+            ):
                 self._blame(again.failure)
             return
         self._accept(again)
-        if self.pool.is_stdio:
+        if was_down:
             self._bisect([*history, step], attempt.failure)
+
+    def _discard_after(self, failure: Failure) -> bool:
+        """Discard the session in which a step failed. True if the next one gets a new process."""
+        transport = self.session.connection.transport
+        if self.pool.is_stdio or not self.pool.can_restart:
+            self.discard()
+            return self.pool.is_stdio
+        process = cast("HttpTransport", transport).process
+        is_lost = failure.kind != "crash" or bool(process and process.is_down)
+        self.discard()
+        if is_lost:
+            self.pool.explained_ends.add(process)
+            self.pool.connector.stop_server()
+        return is_lost
 
     def _attempt(self, step: Step, reply_timeout: float, crash_delay: float = 0.0) -> _Attempt:
         """Send one step if it is still allowed, and then a liveness request."""
@@ -231,7 +251,7 @@ class StepRunner:
             if connection.transport.ended and not all(call.answered for call in attempt.calls):
                 attempt = self._attempt(attempt.step, self._reply_timeout)
                 if attempt.failure is not None:
-                    self.discard()
+                    self._discard_after(attempt.failure)
                     self._blame(attempt.failure)
                     continue
                 sent_at = attempt.calls[0].sent_at
@@ -267,10 +287,12 @@ class StepRunner:
 
     def _replay(self, steps: list[Step]) -> Failure | None:
         self.discard()
+        self.pool.connector.stop_server()
         try:
             for index, step in enumerate(steps, 1):
                 crash_delay = _LONG_CRASH_DELAY if index == len(steps) else 0.0
                 if failure := self._attempt(step, self._reply_timeout, crash_delay).failure:
+                    self._discard_after(failure)
                     return failure
             return None
         finally:
@@ -324,7 +346,7 @@ def _unpaired(connection: Connection, since: float) -> list[Received]:
 
 def crash_after(step: Step, sent: list[bytes], lost: Call, output: OutputSince) -> Failure:
     transport = lost.connection.transport
-    if not isinstance(transport, StdioTransport):
+    if not (transport.has_process and (transport.name == "stdio" or transport.exit_code(1.0) is not None)):
         posted = lost.exchange
         unreachable = posted is not None and posted.responded.wait(1.0) and not (posted.status or posted.cancelled)
         message = (

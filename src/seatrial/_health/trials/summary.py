@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from seatrial._calls.model import Purpose
 from seatrial._core.text import count, duration, listing, visible
+from seatrial._health.checks import process_skips
 from seatrial._health.trials.environment import why_not_moved
 from seatrial._health.trials.plan import Trials
 
@@ -43,6 +44,7 @@ def summarise(trials: Trials) -> Summary:
         seen["shutdown"] = trials.exit
     else:
         skipped["shutdown"] = first.stop_reason
+    skipped |= process_skips(pool.server)
     notes += [
         f"Some trials did not run: {why}." for why in dict.fromkeys(log.stop_reason for log in trials.logs) if why
     ]
@@ -51,7 +53,11 @@ def summarise(trials: Trials) -> Summary:
         notes.append("No tool was called: --no-calls skipped the unknown-tool and invalid-arguments trials.")
     elif tools.no_invalid_call:
         notes.append(f"The invalid-arguments trial was skipped, since {tools.no_invalid_call}.")
-    if pool.is_stdio and pool.server.cwd is None and (reason := why_not_moved(pool.server)):
+    if pool.is_in_process:
+        notes.append(
+            "The server ran in this process, so it was not tried in another folder or environment, or twice at once."
+        )
+    elif pool.is_stdio and pool.server.cwd is None and (reason := why_not_moved(pool.server)):
         notes.append(f"The server was not tried in another folder, since {visible(reason)}.")
     return summary
 
