@@ -92,11 +92,12 @@ def test_an_unpinned_package_changes_no_exit_code_and_can_be_ignored(cli, script
 def test_two_versions_are_compared_without_a_call(cli, listed, tmp_path):
     reader = {**tool("search"), "annotations": {"readOnlyHint": True}}
     old, new = listed["a"](tools=[reader]), listed["b"](tools=[reader, tool("count")])
-    (tmp_path / "seatrial.yaml").write_text("check: {probe: true}\nscenarios: [{tool: search}]")
+    (tmp_path / "seatrial.yaml").write_text("check: {probe: true}\nscenarios: steps.yaml")
+    (tmp_path / "steps.yaml").write_text("scenarios: [{tool: search}]")
 
     result = cli("check", "--against-server", shlex.join(old), "--no-probe", "--format", "json", "--", *new)
 
-    assert (result.code, result.rules) == (1, [("tool.added", "info")])
+    assert (result.code, result.rules) == (1, [("tool.added", "info")]), result
     assert "tools/call" not in listed["a"].methods + listed["b"].methods
 
 
