@@ -265,7 +265,7 @@ server_options = bundle(
     "source",
     _source,
     "Server (or a command after --, or seatrial.yaml)",
-    click.Option(["--url"], metavar="URL", help="A remote server's endpoint."),
+    click.Option(["--url"], metavar="URL", help="A server's HTTP endpoint. With a command too, seatrial starts it."),
     click.Option(
         ["--transport"],
         type=click.Choice((*TRANSPORTS, "http")),
