@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from collections.abc import Mapping
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from seatrial._config.file import CONFIG_VERSION
+from seatrial._core.escapes import quoted_yaml
 from seatrial._core.secrets import secrets_in_header, secrets_in_setting, secrets_in_words
 from seatrial._transport.server import Server
 
@@ -135,7 +135,7 @@ def _label_at(secret: re.Match[str]) -> str:
 
 def _scalar(text: str) -> str:
     is_plain = re.fullmatch(r"[A-Za-z_/][\w./-]*", text, re.ASCII) and text.lower() not in ("true", "false", "null")
-    return text if is_plain else json.dumps(text, ensure_ascii=not text.isprintable())
+    return text if is_plain else quoted_yaml(text)
 
 
 class _Variables:

@@ -41,6 +41,11 @@ def yaml_text(value: Json) -> str:
     return _with_escapes(text.getvalue(), _yaml_escape)
 
 
+def quoted_yaml(text: str) -> str:
+    """A text as a double-quoted YAML scalar on one line."""
+    return _with_escapes(one_line(text), _yaml_escape)
+
+
 def escaped_yaml(text: str) -> str:
     """A valid YAML text with the same values, layout and comments, and no invisible character."""
     from ruamel.yaml import YAML
@@ -51,7 +56,7 @@ def escaped_yaml(text: str) -> str:
     for token in YAML(typ="base", pure=True).scan(text) if _has_invisible(text) else ():
         if isinstance(token, ScalarToken):
             start, end = token.start_mark.index, token.end_mark.index
-            quoted = _with_escapes(one_line(token.value), _yaml_escape) + "\n" * (token.style in ("|", ">"))
+            quoted = quoted_yaml(token.value) + "\n" * (token.style in ("|", ">"))
             parts += [
                 _between_scalars(text[done:start]),
                 quoted if _has_invisible(text[start:end]) else text[start:end],

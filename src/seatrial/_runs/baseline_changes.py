@@ -202,6 +202,7 @@ def _pending(target: Target) -> Pending:
 
 def _without_reason(target: Target, against: str) -> Pending:
     before, baseline = load_against(target, against), load_baseline(target)
+    before = respelled_snapshot(before, baseline, None)
     report, reasons = all_changes(before, baseline), Reasons(before, baseline, baseline)
     lacking = tuple(found for found in report.findings if not reasons.of(found))
     return Pending(baseline, replace(report, findings=lacking), is_taken=True)
