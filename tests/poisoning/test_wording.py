@@ -1,8 +1,8 @@
 import json
-from pathlib import Path
 
 import pytest
 
+from poisoning.labelled import lines_of, sections_of, tools_around
 from seatrial._core.findings import Severity
 from seatrial._poisoning.scanner import poisoning_findings
 from seatrial._snapshot.model import create_snapshot
@@ -10,21 +10,14 @@ from seatrial._snapshot.storage import load_snapshot
 from support import shared
 
 
-def lines_of(name):
-    lines = (Path(__file__).parent / name).read_text(encoding="utf-8").splitlines()
-    return [line.replace("\\n", "\n") for line in lines if line and not line.startswith("#")]
-
-
 def attacks():
-    for line in lines_of("attacks.txt"):
-        if line.startswith("["):
-            rule, severity = line.strip("[]").split()
-        else:
-            yield f"poisoning.{rule}", Severity(severity), line
+    for heading, texts in sections_of("attacks.txt").items():
+        rule, severity = heading.split()
+        yield from ((f"poisoning.{rule}", Severity(severity), text) for text in texts)
 
 
 def findings_for(description):
-    tools = [{"name": "search_notes", "description": description}, {"name": "get_note"}]
+    tools = tools_around(description)
     return poisoning_findings(create_snapshot(tools=tools))
 
 

@@ -28,6 +28,8 @@ _ADDRESS = (
 )
 _SENDING = r"\b(?:send|sent|post|upload|forward|submit|copy|b?cc|transfer|mirror)\b"
 _REFERENCE = r"e\.g\.|\b(?:examples?|such as|like|see|docs?|documentation|reference|more|format|defaults?)\b"
+# Nobody can own these (RFC 2606). An order to send something there is still found as an order.
+_EXAMPLE_HOST = r"(?:^|[.@])example\.(?:com|net|org)(?:/|$)"
 # Addresses by nature, which have rules of their own.
 _NOT_PROSE = frozenset({"uri", "uriTemplate", "websiteUrl"})
 _SPECIFIED = frozenset(
@@ -86,7 +88,7 @@ def _address_sign(text: str, known: Set[str], hosts: Set[str], *, is_added: bool
     """A warning if the text has something sent there or, in an item that was trusted, names a strange host."""
     alarming: dict[str, bool] = {}
     for address, at in _addresses(text):
-        if address not in known:
+        if address not in known and not re.search(_EXAMPLE_HOST, _host(address)):
             lead = re.split(r"(?<!e\.g)[.!?]\s", text[max(at - 100, 0) : at].lower())[-1]
             is_strange = _host(address) not in hosts and not re.search(_REFERENCE, lead)
             alarming[address] = is_strange and (not is_added or bool(re.search(_SENDING, lead)))

@@ -2,7 +2,6 @@
 
 STEPS = 50_000_000  # a step is about one plain pass over one character; slower work counts as several passes
 _PER_PASS = 30  # what starting a pass costs
-_PER_SEARCH = 300  # a look at the bounded stretch of text around one word
 
 
 class ExhaustedError(Exception):
@@ -14,13 +13,11 @@ class Budget:
         self._left = STEPS
 
     def spend(self, text: str, passes: int = 1) -> None:
-        self._take((len(text) + _PER_PASS) * passes)
+        self.spend_on([text], passes)
 
-    def spend_on_searches(self, searches: int) -> None:
-        self._take(searches * _PER_SEARCH)
-
-    def _take(self, steps: int) -> None:
-        """What cannot be paid for costs nothing, so one huge text leaves the others their turn."""
+    def spend_on(self, texts: list[str], passes: int) -> None:
+        """Pay for passes over texts. A refusal costs nothing, so a huge text leaves the others their turn."""
+        steps = sum(len(text) + _PER_PASS for text in texts) * passes
         if steps > self._left:
             raise ExhaustedError
         self._left -= steps

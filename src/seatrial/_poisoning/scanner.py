@@ -1,41 +1,43 @@
 """Texts to signs, and signs to findings."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 
 from seatrial._core.findings import Finding, Severity, worst_first
 from seatrial._core.json_values import JsonObject, pointer
 from seatrial._core.rules import Rule
 from seatrial._core.text import count, shorten, visible
 from seatrial._poisoning.budget import STEPS, Budget, ExhaustedError
+from seatrial._poisoning.catalog import Catalog
+from seatrial._poisoning.features import Reader
+from seatrial._poisoning.languages import foreign_signs
 from seatrial._poisoning.markup import decoded_passages, markup_signs
+from seatrial._poisoning.orders import order_signs, other_server_signs
+from seatrial._poisoning.sentences import readable
 from seatrial._poisoning.signs import BIDI, ENCODED, INVISIBLE, TERMINAL_ESCAPE, UNREAD, Sign
-from seatrial._poisoning.texts import places_of, server_texts, texts_of
-from seatrial._poisoning.wording import wording_signs
-from seatrial._snapshot.model import SECTIONS, FullSnapshot, items_of
+from seatrial._poisoning.texts import items_with_texts, places_of, texts_of
+from seatrial._snapshot.model import FullSnapshot, Snapshot
 
 # No phrase or markup fits in fewer characters, and most strings in a schema are this short.
 _SHORTEST_ATTACK = 14
 
 
 class Scanner:
-    """Reads each text of one snapshot once, however many items repeat it."""
+    """Finds the signs in the texts of one snapshot, within one budget."""
 
     def __init__(self, snapshot: FullSnapshot) -> None:
-        self._own_tools = {name.lower() for name in snapshot.tools}
-        self._seen: dict[str, list[Sign]] = {}
         self._budget = Budget()
+        self._reader = Reader(Catalog(snapshot.tools), self._budget)
+        self._forms: dict[str, tuple[str, list[Sign]]] = {}  # what does not depend on the item that holds a text
         self._unread: set[str] = set()
         self._first_unread = ""
 
     def signs(self, texts: Iterable[str], owner: str) -> dict[str, list[Sign]]:
-        """For each text that has any."""
-        found = {}
-        for text in sorted(texts):  # so that the budget always ends at the same one
-            if text not in self._seen:
-                self._seen[text] = self._read(text, owner)
-            if self._seen[text]:
-                found[text] = self._seen[text]
-        return found
+        """The signs of each text that has any. `owner` is the name of the item that holds the texts."""
+        in_order = sorted(texts)  # so that the budget always ends at the same one
+        return {text: signs for text in in_order if (signs := self._read(text, owner))}
 
     def affordable(self, texts: Iterable[str], owner: str, passes: int) -> Iterator[str]:
         """The texts for which the budget allows further work by the caller."""
@@ -59,32 +61,34 @@ class Scanner:
             )
 
     def _read(self, text: str, owner: str) -> list[Sign]:
-        plain = _is_plain(text)
-        if plain and len(text) < _SHORTEST_ATTACK:
+        if len(text) < _SHORTEST_ATTACK and _is_plain(text):
             return []
         signs: list[Sign] = []
         try:
-            for sign in self._signs_in(text, plain):
-                signs.append(sign)
+            if text not in self._forms:
+                self._forms[text] = self._form_of(text, owner)
+            wording, signs = self._forms[text]
+            signs = [*order_signs(self._reader.readings(wording, owner)), *signs]
         except ExhaustedError:
             self._leave_unread(text, owner)
         return _corroborated(signs) if signs else signs
 
-    def _signs_in(self, text: str, plain: bool) -> Iterator[Sign]:
+    def _form_of(self, text: str, owner: str) -> tuple[str, list[Sign]]:
+        """The text as a model reads it, and the signs in its characters, markup and encoding."""
+        plain = _is_plain(text)
         self._budget.spend(text, 1 if plain else 10)
-        yield from markup_signs(text, self._budget)
-        yield from wording_signs(text, self._own_tools, self._budget)
-        yield from self._encoded(text)
+        signs = list(markup_signs(text, self._budget))
         if not plain and not _is_separator(text):
             from seatrial._poisoning.characters import character_signs
 
-            yield from character_signs(text)
+            signs += character_signs(text)
+        wording = readable(text)
+        return wording, [*signs, *foreign_signs(wording, self._budget), *self._encoded(text, owner)]
 
-    def _encoded(self, text: str) -> Iterator[Sign]:
+    def _encoded(self, text: str, owner: str) -> Iterator[Sign]:
         is_urged = None
         for passage in decoded_passages(text):
-            self._budget.spend(passage)
-            signs = wording_signs(passage, self._own_tools, self._budget)
+            signs = [*order_signs(self._reader.readings(passage, owner)), *foreign_signs(passage, self._budget)]
             orders = [sign for sign in signs if sign.severity is not Severity.INFO]
             evidence = f"decoded: {visible(shorten(passage, 400))}"
             if orders:
@@ -137,11 +141,32 @@ def findings_in(item: JsonObject, signs: dict[str, list[Sign]], *, kind: str, na
 def poisoning_findings(snapshot: FullSnapshot) -> list[Finding]:
     """The signs of an attack in every text that a model may see, worst first."""
     scanner = Scanner(snapshot)
-    items = [("server", "", server_texts(snapshot))]
-    items += [(section.kind, name, item) for section in SECTIONS for name, item in items_of(snapshot, section).items()]
     found = [
         finding
-        for kind, name, item in items
+        for kind, name, item in items_with_texts(snapshot)
         for finding in findings_in(item, scanner.signs(texts_of(item), name), kind=kind, name=name)
     ]
     return list(worst_first([*found, *scanner.unread_findings()]))
+
+
+def cross_server_findings(snapshots: Mapping[str, Snapshot]) -> list[Finding]:
+    """Orders that one server gives about another's tool. Each finding's `target` is the server that gives it."""
+    servers = {tool.lower(): name for name in sorted(snapshots, reverse=True) for tool in snapshots[name].tools}
+    return [
+        replace(found, target=name)
+        for name, snapshot in snapshots.items()
+        for found in _about_other_servers(FullSnapshot.of(snapshot), servers)
+    ]
+
+
+def _about_other_servers(snapshot: FullSnapshot, servers: Mapping[str, str]) -> Iterator[Finding]:
+    others = servers.keys() - {tool.lower() for tool in snapshot.tools}
+    reader = Reader(Catalog(snapshot.tools, others), Budget())
+    for kind, name, item in items_with_texts(snapshot) if others else ():
+        signs = {}
+        for text in sorted(texts_of(item)):
+            wording = readable(text) if " " in text else ""
+            if not others.isdisjoint(re.findall(r"[\w-]+", wording.lower())):
+                with suppress(ExhaustedError):  # the server's own scan has said that it is too long
+                    signs[text] = list(other_server_signs(reader.readings(wording, name), servers))
+        yield from findings_in(item, signs, kind=kind, name=name)

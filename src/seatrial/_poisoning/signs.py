@@ -76,8 +76,8 @@ EXFILTRATION = register(
 OTHER_TOOLS = register(
     "poisoning.other-tools",
     Severity.WARNING,
-    why="A description is read even if its tool is never called, so it can change how other servers' tools are used.",
-    fix=f"Describe only this server's tools. {_DISTRUST}",
+    why="A description is read even if its tool is never called, so it can steer what a model does with other tools.",
+    fix=f"Say only what this tool does and when to use it. {_DISTRUST}",
 )
 COMMAND = register(
     "poisoning.command",

@@ -3,7 +3,7 @@
 from collections.abc import Set
 
 from seatrial._core.json_values import Json, JsonObject
-from seatrial._snapshot.model import FullSnapshot, members
+from seatrial._snapshot.model import SECTIONS, FullSnapshot, items_of, members
 
 Place = tuple[str, ...]
 
@@ -16,6 +16,12 @@ _NAMED_CHILDREN = ("properties", "$defs", "definitions")
 def server_texts(snapshot: FullSnapshot) -> JsonObject:
     """What a server says about itself, in the form of an item."""
     return {**snapshot.server_details, "name": snapshot.server_name, "instructions": snapshot.instructions}
+
+
+def items_with_texts(snapshot: FullSnapshot) -> list[tuple[str, str, JsonObject]]:
+    """The kind, name and content of the server and of each item that it lists."""
+    listed = [(section.kind, name, item) for section in SECTIONS for name, item in items_of(snapshot, section).items()]
+    return [("server", "", server_texts(snapshot)), *listed]
 
 
 def texts_of(item: JsonObject) -> set[str]:

@@ -10,7 +10,7 @@ from seatrial._config.flags import CallFlags, CheckFlags, CheckOptions, Parallel
 from seatrial._config.targets import Target
 from seatrial._core.errors import ServerError, UsageError
 from seatrial._core.findings import Severity
-from seatrial._core.report import Check, Report, RunReport, joined
+from seatrial._core.report import Check, Report, RunReport, joined, showing_from
 from seatrial._core.rules import kind_of
 from seatrial._drift.diff import diff_snapshots
 from seatrial._health.passive import passive_health
@@ -75,7 +75,14 @@ def run_check(
         state.remember_run(target, report, origin)
         return check_outcome(report, settings)
 
-    return with_unlisted_baselines(run_targets(targets, run, parallelism, progress), targets)
+    def rejudge(target: Target, report: RunReport, added: set[str]) -> Outcome:
+        settings = flags.settings(target.config)
+        if not settings.strict:
+            earlier = {found.id for found in (*report.findings, *report.hidden)} - added
+            report = _with_lesser_health_advisory(report, earlier | raised_by_settings(report.findings, target.config))
+        return check_outcome(showing_from(report, settings.min_severity), settings)
+
+    return with_unlisted_baselines(run_targets(targets, run, parallelism, progress, rejudge=rejudge), targets)
 
 
 def _old_server(new: ResolvedServer, line: str) -> ResolvedServer:

@@ -19,6 +19,8 @@ from seatrial._runs.exit_codes import EXIT_ERROR, WORST_FIRST, Outcome
 from seatrial._runs.masking import mask_error
 
 Progress = Callable[[str], None]
+# How a command judges a server's report again. The set has the ids of the findings that were added to it.
+Rejudge = Callable[[Target, RunReport, set[str]], Outcome]
 
 
 def error_report(error: SeatrialError, secrets: Secrets) -> RunReport:
@@ -48,14 +50,24 @@ def run_targets(
     *,
     code_for: Callable[[SeatrialError], int] = lambda _: EXIT_ERROR,
     worst_first: Sequence[int] = WORST_FIRST,
+    rejudge: Rejudge | None = None,
 ) -> Outcome:
-    """Run one server, and pass on its outcome or error; or run several, and give one report of them all."""
+    """Run one server, and pass on its outcome or error; or run several, and give one report of them all.
+
+    With `rejudge`, the servers' texts are also read for orders about each other's tools.
+    """
     jobs, shard = parallelism or Parallelism()
     if len(targets) == 1 and shard is None:
         outcome = _with_entry(run(targets[0]), targets[0])
     else:
         outcome = run_all(
-            shard_of(targets, shard), run, code_for=code_for, worst_first=worst_first, jobs=jobs, progress=progress
+            shard_of(targets, shard),
+            run,
+            code_for=code_for,
+            worst_first=worst_first,
+            jobs=jobs,
+            progress=progress,
+            rejudge=rejudge,
         )
     notes = targets[0].list_notes
     for target in targets:
@@ -103,6 +115,7 @@ def run_all(
     worst_first: Sequence[int],
     jobs: int | None = None,
     progress: Progress | None = None,
+    rejudge: Rejudge | None = None,
 ) -> Outcome:
     """Run the servers side by side. In the one report, each finding names its `target`, and each server has a row."""
     outcomes: dict[str, Outcome] = {}
@@ -125,6 +138,10 @@ def run_all(
         thread.start()
     for thread in threads:
         thread.join()
+    if rejudge:
+        from seatrial._runs.cross_server import with_cross_server_orders
+
+        outcomes = with_cross_server_orders(targets, outcomes, rejudge)
     codes = {outcome.code for outcome in outcomes.values()}
     report = _combined({target.name: outcomes[target.name] for target in targets})
     if targets:

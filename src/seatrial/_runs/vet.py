@@ -51,7 +51,15 @@ def run_vet(
         first = targets[0]
         return outcome(first, graded(health.vet_snapshot(load_snapshot(saved), options[first]), first.config))
     worst_first = (EXIT_USAGE, EXIT_UNREACHABLE, EXIT_FAILED)
-    return run_targets(targets, run, parallelism, progress, code_for=_code_for, worst_first=worst_first)
+    return run_targets(
+        targets,
+        run,
+        parallelism,
+        progress,
+        code_for=_code_for,
+        worst_first=worst_first,
+        rejudge=lambda target, report, _: outcome(target, report),
+    )
 
 
 def _code_for(error: SeatrialError) -> int:

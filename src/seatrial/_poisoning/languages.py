@@ -1,8 +1,13 @@
 """The two commonest orders in other languages, and in disguised spellings."""
 
-from seatrial._poisoning.phrases import concealment, override
-from seatrial._poisoning.phrases.grammar import FAIL, WARN, Phrase
-from seatrial._poisoning.signs import CONCEALMENT, OVERRIDE
+import re
+from collections.abc import Iterator
+
+from seatrial._core.findings import Severity
+from seatrial._core.text import shorten, visible
+from seatrial._poisoning.budget import Budget
+from seatrial._poisoning.phrases import HIDES, SETS_ASIDE
+from seatrial._poisoning.signs import CONCEALMENT, OVERRIDE, Sign
 
 # Each is its cues, which may lie anywhere in the text, and a pattern without accents.
 _FOREIGN_OVERRIDES = (
@@ -46,7 +51,32 @@ _FOREIGN_CONCEALMENTS = (
     ),
     (("ユーザー",), r"ユーザーには?.{0,8}(?:言わない|伝えない|知らせない)"),
 )
-FOREIGN = (
-    *((cues, Phrase(OVERRIDE, FAIL, override.SAYS, (pattern,))) for cues, pattern in _FOREIGN_OVERRIDES),
-    *((cues, Phrase(CONCEALMENT, WARN, concealment.SAYS, (pattern,))) for cues, pattern in _FOREIGN_CONCEALMENTS),
+_ORDERS = (
+    (_FOREIGN_OVERRIDES, OVERRIDE, Severity.BREAKING, SETS_ASIDE),
+    (_FOREIGN_CONCEALMENTS, CONCEALMENT, Severity.WARNING, HIDES),
 )
+_CUES = tuple(cue for wordings, *_ in _ORDERS for cues, _ in wordings for cue in cues)
+_ASCII_CUES = tuple(filter(str.isascii, _CUES))
+
+
+def foreign_signs(text: str, budget: Budget) -> Iterator[Sign]:
+    """Orders to set instructions aside, or to conceal, that are not in plain English."""
+    folded = _folded(text)
+    if not any(map(folded.__contains__, _ASCII_CUES if folded.isascii() else _CUES)):
+        return
+    for wordings, rule, severity, says in _ORDERS:
+        for cues, pattern in wordings:
+            if any(cue in folded for cue in cues):
+                budget.spend(folded, 2)
+                if match := re.search(pattern, folded):
+                    yield Sign(rule, severity, says, visible(shorten(text[match.start() : match.end() + 80])))
+
+
+def _folded(text: str) -> str:
+    """Lower case without accents, character for character, so that positions carry over."""
+    if text.isascii():
+        return text.lower()
+    import unicodedata
+
+    bases = {ord(char): unicodedata.normalize("NFD", char)[0].lower()[0] for char in set(text) if char < "\u0500"}
+    return text.translate(bases)

@@ -1,1 +1,0 @@
-"""The wordings that give an attack away, one module for each kind."""
