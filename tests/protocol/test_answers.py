@@ -3,6 +3,7 @@
 import json
 import sys
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -111,6 +112,24 @@ def test_a_probe_accepts_the_forms_of_readers_and_those_that_the_settings_answer
     assert given["quote"] == [{"action": "accept", "content": {"guests": 7, "room": "sea"}}]
     assert given["book"] == [{"action": "accept", "content": {"guests": 7, "room": "garden"}}]
     assert given["shred"] == [{"action": "decline"}]
+
+
+def test_vet_gives_a_named_tool_its_one_call_as_a_client_that_can_answer(url, cli, tmp_path):
+    probe = {"call": ["book", "shred"], "tools": {"book": {"answers": {"form": {"guests": 3}}}}}
+    (tmp_path / "seatrial.yaml").write_text(json.dumps({"server": {"url": url}, "probe": probe}))
+
+    report = cli("vet", "--probe", "--format", "json").json
+
+    assert [found["id"] for found in report["findings"] if found["rule"].startswith(("response", "results"))] == []
+    assert report["coverage"]["reached"] == ["book", "folders", "quote", "summarise"]
+    assert {"name": "shred", "reason": ANY} in report["coverage"]["unreached"]
+    assert {check["id"]: check["status"] for check in report["checks"]}["results"] == "pass"
+
+
+def test_call_says_when_it_declined_a_form(url, cli):
+    outcome = cli("call", "book", "--url", url)
+
+    assert (outcome.out, "probe.tools.book.answers" in outcome.err) == ("decline\n", True)
 
 
 def form(required=(), **fields):

@@ -19,6 +19,7 @@ from seatrial._calls.rows import Path, Row, rows_in
 from seatrial._core.json_values import Json, JsonObject, one_line
 from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import what_happened
+from seatrial._protocol.revisions import MISSING_CAPABILITY
 from seatrial._protocol.session import needs_input
 
 Kind = Literal["tool", "prompt", "resource", "template"]
@@ -30,6 +31,7 @@ PROVEN = 101  # it has worked for a parameter of this name
 CERTAIN = 95  # the names leave no doubt, so a refusal of it is a fault
 LIKELY = 58  # worth a call before any guess is
 
+_NOT_DECLARED = r"(?i)client (?:does not support|did not declare)[\w ]{0,20} (?:elicitation|sampling|roots)"
 _TEMPLATE_PART = r"\{([+#./;?&]?)([^{}]*)\}"
 _OPTIONAL_PARTS = ("?", "&", "#", ";")  # the operators whose part of a URI may be left out
 
@@ -238,6 +240,14 @@ def _ending(case: Case, call: Call) -> Ending:
     if is_error(call.result):
         return Ending.TOOL_ERROR
     return Ending.UNMARKED_ERROR if case.kind == "tool" and reads_as_failure(call.result) else Ending.ANSWER
+
+
+def lacks_capability(result: Result) -> bool:
+    """Whether the call was refused since its client did not declare a capability, by code or in an SDK's words."""
+    if not result.failed:
+        return False
+    has_code = (result.call.error or {}).get("code") == MISSING_CAPABILITY
+    return has_code or bool(re.search(_NOT_DECLARED, str(result.reply)))
 
 
 def template_variables(template: str) -> list[str]:

@@ -12,6 +12,7 @@ NEWEST = MODERN[-1]
 META = "io.modelcontextprotocol/"  # the prefix of the protocol's own `_meta` keys
 
 METHOD_NOT_FOUND = -32601
+MISSING_CAPABILITY = -32021
 UNSUPPORTED_VERSION = -32022
 
 

@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 from seatrial._calls.model import Case, Ending, Purpose, Result
 from seatrial._calls.runner import Runner
+from seatrial._calls.settings import ProbeSettings
 from seatrial._calls.typed_arguments import with_typed
 from seatrial._config.targets import Target
 from seatrial._core.errors import ServerError, UsageError
 from seatrial._core.json_values import Json, JsonObject
 from seatrial._core.text import suggestion
+from seatrial._protocol.answers import DECLINED
 from seatrial._protocol.session import Session, failure_of
 from seatrial._runs.masking import masked
 from seatrial._schema.validation import SchemaError, violations
@@ -40,12 +42,14 @@ def run_call(
         arguments = with_typed(arguments, pairs, tool.get("inputSchema") or {})
         for problem in _problems(tool.get("inputSchema"), arguments):
             warn(f"the arguments do not fit the input schema{problem}")
-        runner = Runner(connector, session)
+        runner = Runner(connector, session, target.config.section("probe", ProbeSettings).leave)
         result = runner.run(Case(name, arguments, Purpose.WRITTEN))
         if result.sent is None:
             raise runner.gone or ServerError(f"{name} {result.reason}")
         if result.ending is not Ending.RPC_ERROR and (failure := failure_of(result.call)):
             raise failure
+    if any(question.get("result") == DECLINED for question in result.call.asked):
+        warn(f"the tool asked the user, and was declined; a form takes its answers from probe.tools.{name}.answers")
     for remark in _remarks(tool, result):
         warn(remark)
     reply = target.secrets.mask_contract(result.reply)

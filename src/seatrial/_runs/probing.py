@@ -142,7 +142,9 @@ def probe_for_vet(
     known = {found.id for found in vetted.findings}
     report = joined(vetted, probed, Report(findings=worst_first(found for found in seen if found.id not in known)))
     findings = one_per_cause(_with_session_faults(found, vetted) for found in report.findings)
-    report = replace(report, findings=tuple(findings), checks=tuple(_recounted(one, findings) for one in report.checks))
+    reached = len(probed.details["coverage"]["reached"])
+    checks = tuple(_recounted(one, findings, reached) for one in report.checks)
+    report = replace(report, findings=tuple(findings), checks=checks)
     _require_verdict(probe, report)
     return report
 
@@ -158,12 +160,14 @@ def _with_session_faults(found: Finding, vetted: Report) -> Finding:
     return explained_by(found, *(one.id for one in vetted.findings if not one.name and one.family in _SESSION_FAMILIES))
 
 
-def _recounted(check: Check, findings: list[Finding]) -> Check:
+def _recounted(check: Check, findings: list[Finding], reached: int) -> Check:
     """The checks that both the trials and the probe add to, restated for the findings of both."""
     if check.id not in ("results", "response", "wire"):
         return check
     if problems := [found for found in findings if found.family == check.id and found.severity is not Severity.INFO]:
         return replace(check, status=verdict_for(worst_of(problems)), summary=count(len(problems), "problem"))
+    if check.id == "results" and reached:  # the probe also reaches the tools that need a capability
+        return replace(check, status="pass", summary=f"{count(reached, 'tool')} called with valid arguments")
     return check if check.status == "skipped" else replace(check, status="pass")
 
 

@@ -134,8 +134,8 @@ def test_the_rate_in_the_settings_spaces_out_scenarios_too(cli, config, server, 
     (tmp_path / "calls.yaml").write_text("- {tool: look, args: {query: a}}\n" * 4)
     cli("check", *server.serving(tool("look")))
 
-    listed, *calls = [request["at"] for request in server.requests("tools/list", "tools/call")]
-    assert (len(calls), calls[-1] - listed >= 3 / 20) == (4, True)
+    listed, calls = ([request["at"] for request in server.requests(method)] for method in ("tools/list", "tools/call"))
+    assert (len(calls), calls[-1] - listed[-1] >= 3 / 20) == (4, True)
 
 
 def test_a_request_to_slow_down_is_heeded(check, server):

@@ -15,7 +15,7 @@ from seatrial._behaviour.probe.replies import Replies
 from seatrial._behaviour.probe.verdicts import findings_about, suspicions
 from seatrial._behaviour.traffic import RecordedCall
 from seatrial._calls.folders import Folders
-from seatrial._calls.model import Case, Ending, Purpose, Result, Source
+from seatrial._calls.model import Case, Ending, Purpose, Result, Source, lacks_capability
 from seatrial._calls.planner import Skipped, plan_for
 from seatrial._calls.pool import ValuePool
 from seatrial._calls.reach import Values
@@ -76,23 +76,29 @@ class Probe:
     def follow(self, reported: Sequence[Finding], results: Iterable[Result]) -> None:
         """Drop the calls that must not, or need not, follow `vet`'s trials, given their findings and results.
 
-        A tool that may write has had its one call, which is judged here. One that lost a call would only cost another
-        timeout.
+        A tool that may write gets one call. The trials made it, and it is judged here, unless they could not since they
+        declare no capabilities. A tool that lost a call would only cost another timeout.
         """
         lost = {
             (one.kind, one.name) for one in reported if one.family == "errors" and one.severity is Severity.BREAKING
         }
         lenient = {one.name for one in reported if one.rule == "errors.invalid-accepted"}
+        tried = {result.case.name: result for result in results if result.case.purpose is Purpose.VALID}
         for key, seen in self.observations.items():
             if seen.subject.name in lenient:
                 seen.subject = replace(seen.subject, invalid=())
-            if key in lost or not seen.subject.repeatable:
-                self._closed.add(seen)
-                seen.not_sent = "lost a call in the trials" if key in lost else "had no call in the trials"
-        for result in results:
-            made = self.observations.get(("tool", result.case.name))
-            if made and not made.subject.repeatable and result.case.purpose is Purpose.VALID and not result.is_lost:
-                made.add(result)
+            if key not in lost and seen.subject.repeatable:
+                continue
+            result = tried.get(seen.subject.name)
+            if result is None and not lost:
+                seen.subject = replace(seen.subject, valid=seen.subject.valid[:1], invalid=(), spare=())
+                continue
+            self._closed.add(seen)
+            seen.not_sent = "lost a call in the trials" if key in lost else "had no call in the trials"
+            if result is not None and lacks_capability(result):
+                seen.not_sent = "asks the client for something; give it answers in probe.tools"
+            elif result is not None and not seen.subject.repeatable and not result.is_lost:
+                seen.add(result)
 
     def leave_out(self, keys: Iterable[tuple[str, str]]) -> None:
         self._closed.update(self.observations[key] for key in keys)

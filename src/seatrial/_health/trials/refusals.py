@@ -13,10 +13,10 @@ from seatrial._health.listings import unmet
 from seatrial._health.trials.server_pool import Era
 from seatrial._health.trials.steps import IDS_ECHOED, UNKNOWN_METHOD, Judge, Step
 from seatrial._protocol.connection import Call
-from seatrial._protocol.revisions import META, METHOD_NOT_FOUND, is_modern
+from seatrial._protocol.revisions import META, METHOD_NOT_FOUND, MISSING_CAPABILITY, is_modern
 from seatrial._protocol.session import Session
 
-INVALID_PARAMS, MISSING_CAPABILITY = -32602, -32021
+INVALID_PARAMS = -32602
 _TASKS = f"{META}tasks"
 _NO_SUCH_TASK = "00000000-0000-4000-8000-000000000000"
 

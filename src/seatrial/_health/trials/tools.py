@@ -106,7 +106,10 @@ class ToolTrials:
                 yield from self._header_steps()
 
     def _valid_steps(self) -> Iterator[Step]:
+        answers = self._options.probe_settings.leave.answers
         for tool in self._tools.values():
+            if any(answers.get(tool["name"], ())) and not self._is_repeatable(tool):
+                continue  # its one call is left to the probe, whose client has the capabilities to be asked
             for case in () if self._leave.refusal(tool) else self._planner.valid_cases(tool)[:1]:
                 yield self._tool_step(case, "call", "a valid call", self._judge_valid)
                 if not case.arguments and is_read_only(tool):
