@@ -16,11 +16,9 @@ pytestmark = pytest.mark.long
 PAGE = (ROOT / "docs" / "workflows.md").read_text()
 
 
-def blocks_under(heading):
-    section = re.split(r"\n## (?!tasks)", PAGE.partition(heading)[2])[0]
-    return re.findall(
-        r"^```(console|diff)\n(.*?)^```", section.partition("\n### The same")[0], re.DOTALL | re.MULTILINE
-    )
+def blocks_between(heading, next_heading):
+    section = PAGE.partition(heading)[2].partition(next_heading)[0]
+    return re.findall(r"^```(console|diff|yaml)\n(.*?)^```", section, re.DOTALL | re.MULTILINE)
 
 
 def edit(folder, diff):
@@ -42,10 +40,16 @@ def run(folder, transcript):
             assert any(one == line or (line and one.startswith(line)) for one in printed), (command, line, done.stdout)
 
 
-def test_the_release_cycle_runs_as_written(tmp_path):
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+def test_the_release_cycle_runs_as_written(tmp_path, transport):
     shutil.copytree(ROOT / "examples" / "tasks", tmp_path, dirs_exist_ok=True)
-    blocks = blocks_under("## Take a server through a release")
-
+    blocks = blocks_between("## Take a server through a release", "### The same over HTTP")
     assert "seatrial changelog" in blocks[-1][1]
+    if transport == "http":
+        (_, settings), gate = blocks_between("### The same over HTTP", "### What --allow covers")
+        (tmp_path / "seatrial.yaml").write_text(settings)
+        (tmp_path / "stdio.js").unlink()
+        blocks = [(language, re.sub(r"\$ seatrial init .*\n", "", text)) for language, text in (*blocks, gate)]
+
     for language, text in blocks:
         (edit if language == "diff" else run)(tmp_path, text)
