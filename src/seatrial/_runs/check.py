@@ -62,7 +62,7 @@ def run_check(
 
     for target in shard_of(targets, parallelism.shard if parallelism else None):
         state.forget_run(target)
-    if any(flags.settings(target.config).goldens for target in targets) and len(targets) > 1:
+    if flags.goldens or (len(targets) > 1 and any(flags.settings(target.config).goldens for target in targets)):
         from seatrial._runs.golden import chosen_goldens, goldens_folder, has_goldens
 
         if not any(map(has_goldens, folders := [goldens_folder(target) for target in targets])):
