@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -23,13 +24,14 @@ from seatrial._health.trials.environment import environment_findings
 from seatrial._health.trials.malformed import malformed_steps
 from seatrial._health.trials.methods import method_steps, notification_steps
 from seatrial._health.trials.outages import died_when_quiet, dies_of_get, outage_findings
+from seatrial._health.trials.processes import processor_seconds
 from seatrial._health.trials.request_forms import form_steps, pipe_steps
 from seatrial._health.trials.server_pool import Era, ServerPool, SessionSpec, TrialsStoppedError, cannot_restart, era_of
 from seatrial._health.trials.startup import cause_of
 from seatrial._health.trials.step_runner import REPEATED, StepRunner, crash_after
 from seatrial._health.trials.steps import Failure, Step, failure_findings
 from seatrial._health.trials.tools import ToolTrials
-from seatrial._health.trials.waiting import in_background, pause, wait_for_exit
+from seatrial._health.trials.waiting import in_background, pause, stdio_of, wait_for_exit
 from seatrial._protocol.connection import Call
 from seatrial._protocol.failures import what_happened
 from seatrial._protocol.revisions import NEWEST_LEGACY, is_modern
@@ -85,7 +87,7 @@ class Trials:
         if not pool.is_stdio:
             jobs.append(self._faulty_client)
         elif not pool.is_in_process:
-            jobs.append(lambda log: log.findings.extend(environment_findings(pool, self._working_calls)))
+            jobs.append(self._host_environment)
         self.logs = [JobLog() for _ in jobs]
         # Over HTTP all clients share one process, so a crash could not be blamed on one of several.
         if self._alone or not pool.is_stdio:
@@ -152,7 +154,15 @@ class Trials:
             self._idle_failure = self._idle(runner, pool.options.idle, await_second_start=not self._alone)
         else:
             self._http_trials(log, era, runner)
-        self.exit = self._run_requests(log, runner, self.tools)
+        runner.require_answers()
+        runner.run_all(method_steps(era), self.tools.steps())
+        self._first_calls_made.set()
+        if pool.is_stdio and not pool.is_in_process:
+            # A second copy that fails late can be told from a crash only while the first still runs.
+            if not (self._alone or self._second_copy_tested.is_set()):
+                self._second_copy_tested.wait()
+                runner.require_answers()
+            self.exit = self._close_stdin(log, runner)
         log.findings += judge(era.session.connection.transport)
 
     def _idle(self, runner: StepRunner, seconds: float, *, await_second_start: bool = False) -> Failure | None:
@@ -192,17 +202,7 @@ class Trials:
             if self.pool.connector.transport_name == "sse" or died_when_quiet(self.pool, connection):
                 self._idle_failure = failure
 
-    def _run_requests(self, log: JobLog, runner: StepRunner, tools: ToolTrials) -> str:
-        runner.require_answers()
-        runner.run_all(method_steps(runner.era), tools.steps())
-        if log is self.logs[0]:
-            self._first_calls_made.set()
-        if not self.pool.is_stdio or self.pool.is_in_process:
-            return ""
-        # A second copy that fails late can be told from a crash only while the first still runs.
-        if log is self.logs[0] and not (self._alone or self._second_copy_tested.is_set()):
-            self._second_copy_tested.wait()
-            runner.require_answers()
+    def _close_stdin(self, log: JobLog, runner: StepRunner) -> str:
         self.pool.progress("closing its stdin")
         findings, seen = shutdown.close_stdin(runner)
         log.findings += findings
@@ -233,6 +233,13 @@ class Trials:
         if pool.is_stdio and not pool.is_in_process:
             pool.progress("sending SIGTERM")
             log.findings += shutdown.send_sigterm(runner)
+
+    def _host_environment(self, log: JobLog) -> None:
+        pool, starts = self.pool, len(self.logs) - 1
+        if not self._alone and starts > (os.cpu_count() or 1):
+            # This job is the shortest, so its start leaves the processors to the others for as long as they need them.
+            pool.second_start_tried.wait(processor_seconds(stdio_of(pool.first_era.session.connection)))
+        log.findings.extend(environment_findings(pool, self._working_calls))
 
     def _working_calls(self) -> list[Case]:
         """The valid calls that worked in the first process, once it has had them all."""
@@ -266,8 +273,15 @@ class Trials:
             runner.run_all(notification_steps(era), form_steps(runner), crash_delay=0)
             tools = ToolTrials(pool, era)
             pool.results.append(tools.results)
-            self._run_requests(log, runner, tools)
+            runner.require_answers()
+            runner.run_all(method_steps(era), tools.steps())
+            is_process = pool.is_stdio and not pool.is_in_process
+            negotiates = is_process and versions.negotiates_again(runner)
+            if is_process:
+                self._close_stdin(log, runner)
             runner.discard()
+            if negotiates:
+                return
         log.findings += versions.negotiation_findings(pool, era)
 
 

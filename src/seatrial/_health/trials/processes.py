@@ -57,6 +57,15 @@ def commands_of(pids: Iterable[int]) -> list[str]:
     return commands
 
 
+def processor_seconds(transport: StdioTransport) -> float:
+    """How long the living processes of the tree have run."""
+    seconds = 0.0
+    for pid in (transport.tree.process.pid, *transport.tree.descendants()):
+        with contextlib.suppress(psutil.Error):
+            seconds += sum(psutil.Process(pid).cpu_times()[:2])
+    return seconds
+
+
 def _traffic(pid: int) -> list[int]:
     try:
         with open(f"/proc/{pid}/io", "rb") as file:

@@ -30,7 +30,7 @@ from seatrial._transport.transcript import Transcript
 FUTURE = "2099-01-01"  # a revision that no server speaks
 # All that a current client may declare, and something that only a future one will.
 FULL_CAPABILITIES: JsonObject = {**declaration(HOST), "experimental": {}, "seatrialFuture": {}}
-_FULL_INFO = {**CLIENT_INFO, "title": "seatrial", "description": "Tests MCP servers", "icons": []}
+FULL_INFO = {**CLIENT_INFO, "title": "seatrial", "description": "Tests MCP servers", "icons": []}
 _DELIBERATE_REFUSALS = (METHOD_NOT_FOUND, UNSUPPORTED_VERSION, -32602)
 _LIGHT_SECONDS, _LIGHT_BYTES = 0.5, 200_000
 _REPLY_TIMEOUT = 6.0  # before a request that needs no work is called lost; slow replies add to it
@@ -222,7 +222,7 @@ class ServerPool:
         except UnreachableError as error:
             raise TrialsStoppedError(error.message) from None
         if spec.full:
-            connection.client_info = _FULL_INFO
+            connection.client_info = FULL_INFO
         return connection
 
     def wait_for_first_reply(self, call: Call) -> None:

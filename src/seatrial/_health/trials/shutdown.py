@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import time
 from collections.abc import Iterator
-
-import psutil
 
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.rules import register
@@ -15,7 +12,7 @@ from seatrial._core.text import count, duration, quote_bytes
 from seatrial._health.clients.limits import EXIT_SECONDS
 from seatrial._health.evidence import OutputSince
 from seatrial._health.language import Fixes, fix_for
-from seatrial._health.trials.processes import commands_of, observe_roles, silent_readers
+from seatrial._health.trials.processes import commands_of, observe_roles, processor_seconds, silent_readers
 from seatrial._health.trials.step_runner import StepRunner
 from seatrial._health.trials.waiting import await_reply, pause, stdio_of, wait_fairly
 from seatrial._protocol.connection import Connection
@@ -191,14 +188,10 @@ def _sleep(seconds: float) -> bool:
 
 
 def _cpu_note(connection: Connection) -> str:
-    tree = stdio_of(connection).tree
+    transport = stdio_of(connection)
 
     def busy() -> float:
-        seconds = tree.seconds_starved()
-        for pid in (tree.process.pid, *tree.descendants()):
-            with contextlib.suppress(psutil.Error):
-                seconds += sum(psutil.Process(pid).cpu_times()[:2])
-        return seconds
+        return transport.tree.seconds_starved() + processor_seconds(transport)
 
     before = busy()
     time.sleep(_SAMPLE)

@@ -11,7 +11,7 @@ from seatrial._health.clients.limits import PROBE_SECONDS
 from seatrial._health.deduplication import causes_of
 from seatrial._health.evidence import OutputSince, exchange_evidence, failure_evidence, reply_evidence
 from seatrial._health.listings import STRICT, UNKNOWN_VERSION, strict_finding, version_findings
-from seatrial._health.trials.server_pool import FUTURE, Era, ServerPool, SessionSpec
+from seatrial._health.trials.server_pool import FULL_CAPABILITIES, FULL_INFO, FUTURE, Era, ServerPool, SessionSpec
 from seatrial._health.trials.step_runner import StepRunner, crash_after
 from seatrial._health.trials.steps import UNKNOWN_METHOD, Failure, Step
 from seatrial._health.trials.waiting import await_reply, pause, wait_for
@@ -134,6 +134,32 @@ def negotiation_findings(pool: ServerPool, era: Era) -> Iterator[Finding]:
         offers[revision] = outcome.handshake if isinstance(outcome, Session) else outcome
         offers[revision].connection.close()
     yield from _judge_offers(offers)
+
+
+def negotiates_again(runner: StepRunner) -> bool:
+    """Whether a running process answers every offer soundly, which spares `negotiation_findings` its starts.
+
+    Only a server that agrees to each older revision in turn shows that it weighs an offer anew. Any other answer may
+    come from its being asked twice, so it proves nothing and is reported nowhere.
+    """
+    connection, agreed = runner.session.connection, runner.session.revision
+    plain = connection.capabilities, connection.client_info
+    for revision in (*(older for older in LEGACY if older != agreed), NEWEST, FUTURE, agreed):
+        connection.capabilities, connection.client_info = (
+            (FULL_CAPABILITIES, FULL_INFO) if revision == FUTURE else plain
+        )
+        call = send_initialize(connection, revision)
+        call.aside = True
+        result = await_reply(call, runner.pool.short_timeout).result
+        connection.revision, (connection.capabilities, connection.client_info) = agreed, plain
+        if not call.answered:
+            runner.discard()
+        if not isinstance(result, dict) or result.get("protocolVersion") not in (
+            [revision] if revision in LEGACY else LEGACY
+        ):
+            return False
+    connection.notify("notifications/initialized")
+    return True
 
 
 def no_legacy_finding(pool: ServerPool, refused: Call) -> Finding:
