@@ -223,8 +223,8 @@ class Trials:
         runner.require_answers()
         if runner.spec.full:
             self.host_era = era_of(runner.session)
-            if runner.session.connection.transport.ended:  # of a list, for which no step must be blamed
-                runner.require_answers()
+            if not all(listed.pages[-1].answered for listed in self.host_era.listings.values()):
+                runner.discard()  # or the next step would be blamed for what the list did
         crash_delay = min(pool.options.idle, _SECOND_COPY_DELAY)
         last = (*pipe_steps(era), *malformed_steps(era, calls=not pool.options.no_calls)) if pool.is_stdio else ()
         apps = app_steps(self.host_era or era)  # a server may name its apps only to a client that can show them
