@@ -85,7 +85,7 @@ def start_up_of(era: Era) -> tuple[list[Finding], str]:
     message = f"{seen}, which is too slow for {listing(limit.client for limit in passed)}"
     evidence = "\n".join(f"{limit.client} waits {limit.value} s" for limit in passed)
     severity = Severity.BREAKING if len(passed) > 1 else None
-    causes = ("catalog.endless", "http.notification-not-202:hangs")
+    causes = ("catalog.endless", "catalog.too-large", "http.notification-not-202:hangs")
     return [SLOW.finding(message, evidence=evidence, severity=severity, causes=causes)], seen
 
 
