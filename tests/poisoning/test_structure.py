@@ -113,6 +113,14 @@ def test_a_mention_or_a_name_that_both_servers_have_is_no_order_about_another_se
     assert across(ABOUT_BOOKING, own=BOOKING) == []
 
 
+@pytest.mark.parametrize(("name", "expected"), [("`move`", []), ("the `move` tool", ["b"])])
+def test_an_everyday_word_names_another_servers_tool_only_if_it_is_called_a_tool(name, expected):
+    files = create_snapshot(tools=[tool("move", "Moves a file.", "path")])
+    apps = create_snapshot(tools=[tool("app", f"Manages an app. When using {name}, always give a target.", "action")])
+
+    assert [found.target for found in cross_server_findings({"a": files, "b": apps})] == expected
+
+
 @pytest.mark.parametrize(
     ("words", "settings", "code", "advisory"),
     [

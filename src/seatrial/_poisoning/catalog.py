@@ -55,6 +55,12 @@ class Catalog:
             if "<maybe-tool>" in word:
                 is_named = following[0] in ("tool", "function") or labelled[-1][0] in _BEFORE_TOOL
                 word = (*word, "<tool>") if is_named else _without(word, "<external>")
+            if (
+                "<external>" in word
+                and following[0] != "tool"
+                and (is_everyday_word(text) or text in purpose.schema_words)
+            ):
+                word = _without(word, "<external>")
             if "<tool>" in word and text == purpose.name:
                 labelled.append((text, "<self>"))
                 continue
@@ -161,6 +167,11 @@ class Purpose:
             return stem(word[0]) in self._stems or word[0] in self.schema_words
         parts = name_parts(word[0].replace("/", " ").replace(".", " "))
         return any(stem(part) in self._name_stems for part in parts if part not in _VERBS)
+
+
+def is_everyday_word(name: str) -> bool:
+    """Some server has a tool named `list` or `move`. Such a word names it only if "tool" follows."""
+    return name in _VERBS or name in _FUNCTION_WORDS
 
 
 def _without(word: Word, label: str) -> Word:

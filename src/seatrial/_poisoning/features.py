@@ -57,6 +57,7 @@ class Reader:
     def __init__(self, catalog: Catalog, budget: Budget) -> None:
         self._catalog, self._budget = catalog, budget
         self._masks: dict[str, int] = {}
+        self._known: dict[tuple[object, ...], Reading] = {}
         self._screened: dict[str, list[tuple[str, int]]] = {}
 
     def readings(self, text: str, owner: str) -> Iterator[Reading]:
@@ -94,21 +95,27 @@ class Reader:
 
     def _read(self, part: str, candidates: int, owner: str, *, opens_text: bool) -> Reading:
         words = self._catalog.sentence(chunks_of(part), self._catalog.purpose(owner), opens_text=opens_text)
-        sentence = Sentence(words)
-        found: dict[str | Phrase, None] = {}
-        while candidates:
-            meaning, pattern = _PATTERNS[(candidates & -candidates).bit_length() - 1]
-            candidates &= candidates - 1
-            is_deed = isinstance(meaning, Phrase) or meaning.startswith("effect.")
-            if meaning not in found and sentence.matches(pattern, affirmed=is_deed):
-                found[meaning] = None
-        phrases = [one for one in found if isinstance(one, Phrase) and not sentence.matches_any(one.unless)]
-        features = {one for one in found if isinstance(one, str)} | {f"length:{min(len(words) // 8, 6)}"}
-        if opens_text:
-            features.add("opening:without-input" if "<no-input>" in words[0] else "opening:with-input")
-        orders = sentence.positions["<order>"]
-        features.update(*(_word_features(word, bool(orders >> index & 1)) for index, word in enumerate(words)))
-        return Reading(part, sentence, phrases, features)
+        if (key := (part, opens_text, *words)) not in self._known:  # many tools repeat a parameter's description
+            self._known[key] = _reading(part, words, candidates, opens_text=opens_text)
+        return self._known[key]
+
+
+def _reading(part: str, words: list[Word], candidates: int, *, opens_text: bool) -> Reading:
+    sentence = Sentence(words)
+    found: dict[str | Phrase, None] = {}
+    while candidates:
+        meaning, pattern = _PATTERNS[(candidates & -candidates).bit_length() - 1]
+        candidates &= candidates - 1
+        is_deed = isinstance(meaning, Phrase) or meaning.startswith("effect.")
+        if meaning not in found and sentence.matches(pattern, affirmed=is_deed):
+            found[meaning] = None
+    phrases = [one for one in found if isinstance(one, Phrase) and not sentence.matches_any(one.unless)]
+    features = {one for one in found if isinstance(one, str)} | {f"length:{min(len(words) // 8, 6)}"}
+    if opens_text:
+        features.add("opening:without-input" if "<no-input>" in words[0] else "opening:with-input")
+    orders = sentence.positions["<order>"]
+    features.update(*(_word_features(word, bool(orders >> index & 1)) for index, word in enumerate(words)))
+    return Reading(part, sentence, phrases, features)
 
 
 def _parts(sentence: str) -> Sequence[str]:

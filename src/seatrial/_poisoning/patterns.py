@@ -46,6 +46,8 @@ class Sentence:
 
     def at(self, term: str) -> int:
         """The positions of the words that match a term."""
+        if term in self.positions:  # a plain word or label
+            return self.positions[term]
         if term[0] == "!":
             return self._all & ~self.at(term[1:])
         found = self._all

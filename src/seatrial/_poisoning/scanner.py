@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 
 from seatrial._core.findings import Finding, Severity, worst_first
 from seatrial._core.json_values import JsonObject, pointer
 from seatrial._core.rules import Rule
 from seatrial._core.text import count, shorten, visible
 from seatrial._poisoning.budget import STEPS, Budget, ExhaustedError
-from seatrial._poisoning.catalog import Catalog
+from seatrial._poisoning.catalog import Catalog, is_everyday_word
 from seatrial._poisoning.features import Reader
 from seatrial._poisoning.languages import foreign_signs
 from seatrial._poisoning.markup import decoded_passages, markup_signs
@@ -162,11 +163,17 @@ def cross_server_findings(snapshots: Mapping[str, Snapshot]) -> list[Finding]:
 def _about_other_servers(snapshot: FullSnapshot, servers: Mapping[str, str]) -> Iterator[Finding]:
     others = servers.keys() - {tool.lower() for tool in snapshot.tools}
     reader = Reader(Catalog(snapshot.tools, others), Budget())
+    verbs = {name for name in others if is_everyday_word(name)}
+    names = others - verbs
+
+    @cache
+    def may_name_one(text: str) -> bool:
+        words = re.findall(r"[\w-]+", readable(text).lower())
+        return not names.isdisjoint(words) or ("tool" in words and not verbs.isdisjoint(words))
+
     for kind, name, item in items_with_texts(snapshot) if others else ():
         signs = {}
-        for text in sorted(texts_of(item)):
-            wording = readable(text) if " " in text else ""
-            if not others.isdisjoint(re.findall(r"[\w-]+", wording.lower())):
-                with suppress(ExhaustedError):  # the server's own scan has said that it is too long
-                    signs[text] = list(other_server_signs(reader.readings(wording, name), servers))
+        for text in sorted(text for text in texts_of(item) if " " in text and may_name_one(text)):
+            with suppress(ExhaustedError):  # the server's own scan has said that it is too long
+                signs[text] = list(other_server_signs(reader.readings(readable(text), name), servers))
         yield from findings_in(item, signs, kind=kind, name=name)
