@@ -85,8 +85,12 @@ class Target:
         return self._load()
 
     @property
+    def is_loaded(self) -> bool:
+        return "server" in self.__dict__
+
+    @property
     def secrets(self) -> Secrets:
-        return secrets_of(self.server) if "server" in self.__dict__ else Secrets()
+        return secrets_of(self.server) if self.is_loaded else Secrets()
 
     def take_notes(self) -> tuple[str, ...]:
         """The notes about its entry that have not been shown yet."""

@@ -63,7 +63,7 @@ def limit_findings(snapshots: Mapping[str, Snapshot]) -> Iterator[Finding]:
 
 
 def package_findings(target: Target) -> Iterator[Finding]:
-    if target.name and "server" in vars(target) and (found := unpinned_package(target.server)):
+    if target.name and target.is_loaded and (found := unpinned_package(target.server)):
         package, pinned = (shorten(target.secrets.mask(text)) for text in found)
         yield UNPINNED.finding(f"it is started from {package}, with no exact version", fix=f"Start it from {pinned}.")
 
