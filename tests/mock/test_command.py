@@ -148,7 +148,7 @@ def test_a_recorded_answer_is_given_where_one_matches(ask, traffic):
         text("masked"),
         text('{"port": "BREST"}', structuredContent={"port": "BREST"}),
         {"contents": []},
-        text('A made-up answer to note with {"text": "c"}.'),
+        text("A made-up answer to note."),
     ]
 
 
@@ -178,6 +178,15 @@ def test_a_format_that_stores_no_resource_names_is_no_fault(cli, tmp_path):
 
     assert listed == {"resources": [{"name": "tides://ports", "uri": "tides://ports"}]}
     assert cli("vet", "tides.mcpc.json").code == 0
+
+
+def test_a_call_gets_the_same_answer_with_a_default_as_without(ask, saved):
+    at_brest = {**tool("get_tide", port={"type": "string", "default": "Brest"}), "outputSchema": TIDE}
+    seatrial.save_snapshot(seatrial.create_snapshot(tools=[at_brest]), saved)
+
+    without, given = ask(calling("get_tide"), calling("get_tide", port="Brest"))
+
+    assert (without, without["structuredContent"]["port"]) == (given, "Brest")
 
 
 def test_a_task_is_finished_at_once(ask):

@@ -81,8 +81,9 @@ class ValuePool:
                 row = origin.row and replace(origin.row, parents=origin.row.parents | context)
                 proven = self._proven.setdefault(words_of(_qualified(parameter)), {})
                 if len(proven) < _MOST_VALUES:
-                    kept = origin._replace(row=row or Row({}, (), parents=context), fit=PROVEN)
-                    proven.setdefault((origin.value, *context.values()), kept)
+                    value = parameter.item_in(case.arguments)  # the origin's own may be a whole list
+                    kept = origin._replace(value=value, row=row or Row({}, (), parents=context), fit=PROVEN)
+                    proven.setdefault((value, *context.values()), kept)
 
     def learn_resources(self, resources: Iterable[JsonObject], templates: Iterable[str]) -> None:
         """Keep the names of listed resources, and the values that would make a template spell their URIs."""

@@ -55,11 +55,15 @@ class Answers:
         if self._recorded_only:
             return _text_result(self._unrecorded(name, arguments), isError=True)
         generator, is_structured = self._generator(name)
-        value = generator.answer(arguments, _first_page(self._snapshot.tools[name])) if generator else MISSING
+        parameters = _parameters_of(self._snapshot.tools[name])
+        defaults = {key: schema["default"] for key, schema in parameters.items() if "default" in schema}
+        page = parameters.get("page", {})
+        first_page = 0 if page.get("default", page.get("minimum")) == 0 else 1
+        value = generator.answer(defaults | arguments, first_page) if generator else MISSING
         if value is not MISSING:
             return _text_result(one_line(value), **({"structuredContent": value} if is_structured else {}))
         if self._snapshot.tools[name].get("outputSchema") is None:
-            return _text_result(_sentence(name, arguments))
+            return _text_result(_sentence(name, {}))  # the same for all calls, since many that differ mean the same
         self._log(message := f"The mock finds no value that meets the outputSchema of {name}. Record a call to it.")
         return _text_result(message, isError=True)
 
@@ -162,11 +166,10 @@ def _unknown(kind: str, name: str, known: Json) -> str:
     return f"Unknown {kind} {shorten(name)!r}. {suggestion(shorten(name), known, f'{kind}s')}"
 
 
-def _first_page(tool: JsonObject) -> int:
+def _parameters_of(tool: JsonObject) -> dict[str, JsonObject]:
     with contextlib.suppress(KeyError, TypeError, AttributeError):
-        page = tool["inputSchema"]["properties"]["page"]
-        return 0 if page.get("default", page.get("minimum")) == 0 else 1
-    return 1
+        return {key: schema for key, schema in tool["inputSchema"]["properties"].items() if isinstance(schema, dict)}
+    return {}
 
 
 def _fills(uri: str, template: str) -> bool:

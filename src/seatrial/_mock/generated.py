@@ -97,7 +97,7 @@ class _Call:
         self._given = {
             name: value
             for name, value in arguments.items()
-            if value is not None and len(one_line(value)) <= _LONGEST_ECHO
+            if value not in (None, "") and len(one_line(value)) <= _LONGEST_ECHO
         }
         self.wants_no_rows = any(_skips_rows(_plain(name), value, first_page) for name, value in arguments.items())
 
