@@ -126,6 +126,15 @@ def test_vet_gives_a_named_tool_its_one_call_as_a_client_that_can_answer(url, cl
     assert {check["id"]: check["status"] for check in report["checks"]}["results"] == "pass"
 
 
+def test_a_tool_that_needs_a_capability_is_not_blamed_when_none_is_declared(url, cli, tmp_path):
+    (tmp_path / "seatrial.yaml").write_text(json.dumps({"server": {"url": url, "capabilities": []}}))
+
+    outcome = cli("check", "--probe", "--format", "json")
+
+    assert outcome.json["coverage"]["reached"] == []
+    assert [rule for rule, _ in outcome.rules if rule.startswith("response")] == []
+
+
 def test_call_says_when_it_declined_a_form(url, cli):
     outcome = cli("call", "book", "--url", url)
 
@@ -158,7 +167,7 @@ def test_leave_can_extend_to_the_forms_of_every_tool():
     writer = {"name": "write"}
 
     actions = [
-        leave.responses(writer, is_made_up=True).form(form())["action"] for leave in (Leave(), Leave(all_forms=True))
+        leave.responses(writer, is_made_up=True).form(form())["action"] for leave in (Leave(), Leave(every_tool=True))
     ]
 
     assert actions == ["decline", "accept"]

@@ -44,8 +44,9 @@ def possible_leaks(server: Server) -> list[Leak]:
 
 
 def secrets_given(settings: ProbeSettings) -> list[str]:
-    """Those among the user's arguments. A short `issue_key` is none."""
+    """Those among the user's arguments and answers. A short `issue_key` is none."""
     given = [dict(settings.values), *(one for tool in settings.tools.values() for one in tool.arguments)]
+    given += [tool.answers.form for tool in settings.tools.values() if isinstance(tool.answers.form, dict)]
     named = ((str(at[-1]), text) for at, text in strings_in(given))
     return [
         text for name, text in named if is_secret_name(name) and (len(text) > _LONGEST_WORD or "pass" in name.lower())

@@ -15,7 +15,7 @@ from seatrial._behaviour.volatile import mask_volatile
 from seatrial._calls.answers import content_of
 from seatrial._calls.complaints import listed_values
 from seatrial._calls.heuristics import stack_trace_in
-from seatrial._calls.model import CERTAIN, Ending, Origin, Result, Source
+from seatrial._calls.model import CERTAIN, Ending, Origin, Result, Source, lacks_capability
 from seatrial._calls.names import words_of
 from seatrial._calls.parameters import FIXED_ROLES, NAMING_ROLES, Parameter, Role
 from seatrial._calls.rows import main_list
@@ -330,6 +330,8 @@ def always_fails(replies: Replies) -> Iterator[Evidence]:
     seen, subject = replies.seen, replies.seen.subject
     failures = seen.failures
     if subject.kind != "tool" or seen.is_reached or any(result.said.is_outage for result in failures):
+        return
+    if any(map(lacks_capability, failures)):  # we declared fewer than a host does, as for a baseline that records none
         return
     is_same = len({result.said.without(result.case.arguments) for result in failures}) == 1
     for result in failures:
