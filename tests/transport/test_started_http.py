@@ -1,6 +1,7 @@
 """`--url URL -- COMMAND`: an HTTP server that seatrial starts, waits for, starts again and stops."""
 
 import json
+import shlex
 import shutil
 import signal
 import socket
@@ -165,6 +166,12 @@ def test_init_keeps_both_and_the_placeholder(cli, tmp_path):
 
     assert (tmp_path / "seatrial.yaml").read_text().count("${SEATRIAL_PORT}") == 2
     assert cli("check").code == 0
+
+
+def test_an_old_release_is_started_beside_it(cli):
+    outcome = cli("check", "--against-server", shlex.join(served()), "--format", "json", "--url", URL, "--", *served())
+
+    assert (outcome.code, [rule for rule in outcome.rules if not rule[0].startswith("latency")]) == (0, []), outcome
 
 
 def test_record_starts_it_too(cli):

@@ -101,7 +101,9 @@ def _old_server(new: ResolvedServer, line: str) -> ResolvedServer:
             "known_secrets",
         )
         return replace(given, **{name: getattr(new, name) for name in shared})
-    return replace(new, command=given.command, args=given.args, url="", transport=None, auth=None)
+    old = replace(new, command=given.command, args=given.args)
+    # If we start the new one for a URL, the old one serves that too, on a port of its own.
+    return old if new.command else replace(old, url="", transport=None, auth=None)
 
 
 @masked

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from seatrial._transport.server import ServerObject
 from seatrial._transport.stdio import StdioTransport
 from seatrial._transport.transport import Transport
 
@@ -39,6 +40,8 @@ def pace_ms(clock: Callable[[], float] = time.perf_counter) -> float:
 def cpu_seconds(transport: Transport) -> float | None:
     """How long the server and its children have computed so far, or None if that cannot be seen from here."""
     if not isinstance(transport, StdioTransport) or Path(transport.server.command).stem in _RUNS_ELSEWHERE:
+        return None
+    if isinstance(transport.server, ServerObject):  # its time cannot be told from ours
         return None
     import psutil
 
