@@ -22,7 +22,9 @@ LIST = ("list_items", {})
 @pytest.fixture
 def pauses(monkeypatch):
     taken = []
-    monkeypatch.setattr(endpoint, "time", SimpleNamespace(sleep=taken.append, time=time.time, monotonic=time.monotonic))
+    monkeypatch.setattr(
+        endpoint, "time", SimpleNamespace(sleep=taken.append, time=time.time, perf_counter=time.perf_counter)
+    )
     return taken
 
 

@@ -76,12 +76,12 @@ class Endpoint:
         while True:
             tries += 1
             pause = _FIRST_PAUSE * 2 ** (tries - 1) * random.uniform(0.75, 1)
-            deadline = time.monotonic() + self._timeout
+            deadline = time.perf_counter() + self._timeout
             try:
                 response = self._send("POST", self._adapter.url, content)
             except WebError as error:
                 # A request that timed out may still be billed, and a provider that never answered is not there.
-                if time.monotonic() >= deadline:
+                if time.perf_counter() >= deadline:
                     message = f"{self._label} did not answer within {duration(self._timeout)}"
                     raise ProviderError(message, hint="Raise --model-timeout, or use a faster model.") from None
                 if tries == _TRIES or not self._has_answered:

@@ -139,11 +139,11 @@ class _Changes:
 
     def _settled(self) -> set[str]:
         paths: set[str] = set()
-        last_change = time.monotonic()
-        while not paths or (time.monotonic() - last_change) * 1000 < self._config.debounce_ms:
+        last_change = time.perf_counter()
+        while not paths or (time.perf_counter() - last_change) * 1000 < self._config.debounce_ms:
             if batch := self._next_batch():
                 paths |= batch
-                last_change = time.monotonic()
+                last_change = time.perf_counter()
         return paths
 
     def _next_batch(self) -> set[str]:

@@ -95,7 +95,7 @@ def _send(payload: WebhookPayload, settings: WebhookSettings, failures: list[str
     headers = {"Content-Type": "application/json", "User-Agent": f"seatrial/{__version__}"}
     if settings.secret:
         headers[SIGNATURE_HEADER] = f"sha256={hmac.new(settings.secret.encode(), body, 'sha256').hexdigest()}"
-    deadline = time.monotonic() + settings.timeout
+    deadline = time.perf_counter() + settings.timeout
     for attempt in range(settings.retries + 1):
         pause = _FIRST_PAUSE * 2**attempt
         try:
@@ -112,6 +112,6 @@ def _send(payload: WebhookPayload, settings: WebhookSettings, failures: list[str
             if (asked := answer.headers.get("retry-after", "")).isdecimal():
                 pause = float(asked)
         pause = min(pause, _LONGEST_PAUSE)
-        if attempt == settings.retries or time.monotonic() + pause >= deadline:
+        if attempt == settings.retries or time.perf_counter() + pause >= deadline:
             return
         time.sleep(pause)

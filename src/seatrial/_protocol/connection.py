@@ -60,7 +60,7 @@ class Call:
         self.method: str = message["method"]
         self.revision = connection.revision
         self.raw = encode(message)
-        self.sent_at = time.monotonic()
+        self.sent_at = time.perf_counter()
         self.waited = 0.0  # the deadline that it was given, in seconds
         self.outcome: CallState = "pending"
         self.replies: list[Received] = []  # a sound server sends exactly one, with the same id
@@ -150,7 +150,7 @@ class Connection:
         call = self.prepare(method, params, id=id)
         # Held until the exchange is known, which a quick reply may need in order to find its call.
         with self._changed:
-            call.sent_at = time.monotonic()
+            call.sent_at = time.perf_counter()
             self.sent.append(Sent(call.sent_at, call.raw))
             call.exchange = self.transport.send(call.raw, {**self._headers_for(call.message), **(headers or {})})
         return call
@@ -174,7 +174,7 @@ class Connection:
         message = {"jsonrpc": "2.0", "method": method, **({} if params is None else {"params": params})}
         headers = {"mcp-protocol-version": self.revision} if is_modern(self.revision) else {}
         with self._changed:
-            self.sent.append(Sent(time.monotonic(), encode(message)))
+            self.sent.append(Sent(time.perf_counter(), encode(message)))
             exchange = self.transport.send(encode(message), {**headers, **self._headers_for(message)})
             self.notified.append((message, exchange))
         # Without a wait, the next request could overtake it.
@@ -206,21 +206,21 @@ class Connection:
     def write(self, data: bytes) -> None:
         """Send raw bytes in one write to a stdio server."""
         with self._changed:
-            self.sent.append(Sent(time.monotonic(), data))
+            self.sent.append(Sent(time.perf_counter(), data))
             cast("StdioTransport", self.transport).write(data)
             self._is_mid_line = not data.endswith(b"\n")
             self._send_answers()
 
     def send_garbled(self, data: bytes) -> None:
         """Send bytes in the place of a message."""
-        self.garbled_at = self.garbled_at or time.monotonic()
-        self.sent.append(Sent(time.monotonic(), data))
+        self.garbled_at = self.garbled_at or time.perf_counter()
+        self.sent.append(Sent(time.perf_counter(), data))
         if exchange := self.transport.send(data, {}):
             exchange.responded.wait(min(_GARBLED_WAIT, self.timeout))
 
     def send_garbled_request(self, method: str, params: Json) -> None:
         """Send a request whose params make no sense, and which needs no reply."""
-        self.garbled_at = self.garbled_at or time.monotonic()
+        self.garbled_at = self.garbled_at or time.perf_counter()
         call = self.send(method, params)
         call.aside = call.garbled = True
         if call.exchange:
@@ -249,14 +249,14 @@ class Connection:
 
     def wait_until(self, condition: Callable[[], object], timeout: float) -> bool:
         """Wait until the condition holds (True), or the time is up or the connection over (False)."""
-        deadline = time.monotonic() + timeout
+        deadline = time.perf_counter() + timeout
         while True:
             self.transport.poll()
             with self._changed:
                 self._keep_listening()
                 if condition():
                     return True
-                left = deadline - time.monotonic()
+                left = deadline - time.perf_counter()
                 if left <= 0 or self.transport.ended:
                     return False
                 self._changed.wait(min(left, _POLL_SECONDS))
@@ -297,7 +297,7 @@ class Connection:
         last_id = exchange.events.last_id
         if not last_id or exchange.cancelled or is_modern(self.revision) or call.resumptions >= _MOST_RESUMPTIONS:
             return False
-        if time.monotonic() >= exchange.done_at + (exchange.events.retry_seconds or 0):
+        if time.perf_counter() >= exchange.done_at + (exchange.events.retry_seconds or 0):
             call.resumptions += 1
             call.exchange = cast("HttpTransport", self.transport).reconnect(exchange)
         return True
@@ -308,7 +308,7 @@ class Connection:
         if stream is None or not stream.done.is_set() or stream.cancelled or not stream.holds_events:
             return
         pause = _RELISTEN_SECONDS if stream.events.retry_seconds is None else stream.events.retry_seconds
-        if self._streams_opened < _MOST_RESUMPTIONS and time.monotonic() >= stream.done_at + pause:
+        if self._streams_opened < _MOST_RESUMPTIONS and time.perf_counter() >= stream.done_at + pause:
             self._streams_opened += 1
             self._stream = cast("HttpTransport", self.transport).reconnect(stream)
 
@@ -358,7 +358,7 @@ class Connection:
         """Answer the server's own requests, but not between the pieces of one of ours, which would garble both."""
         may_send = not (self._is_mid_line or self.transport.ended)
         while may_send and self._unsent_answers and len(self._answering) < _ANSWERS_AT_ONCE:
-            self.answers.append(Sent(time.monotonic(), self._unsent_answers.pop(0)))
+            self.answers.append(Sent(time.perf_counter(), self._unsent_answers.pop(0)))
             if exchange := self.transport.send(self.answers[-1].raw, {}):
                 self._answering.append(exchange)
 

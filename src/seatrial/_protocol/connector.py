@@ -201,12 +201,12 @@ class Connector:
                 return session
             if call.outcome == "limit" or self.transport_name != "stdio":
                 raise self._failure_of_both(probe, call)
-        allowed = time.monotonic() - connection.transport.opened_at
+        allowed = time.perf_counter() - connection.transport.opened_at
         probe_was_cut_short = probe.outcome == "timeout"
         connection.close()
         fallback = self.open(capabilities=capabilities)
         call = self._initialize(fallback, NEWEST_LEGACY)
-        start_up = time.monotonic() - fallback.transport.opened_at
+        start_up = time.perf_counter() - fallback.transport.opened_at
         # A slow server is not a legacy one: if the probe had no fair chance, the era must not hang on timing.
         if call.answered and probe_was_cut_short and (call.error or probe.answered or allowed < 1.5 * start_up):
             call.connection.close()
@@ -220,7 +220,7 @@ class Connector:
         call = self._initialize(self.open(capabilities=capabilities), NEWEST_LEGACY)
         if call.answered:
             allowed = probe.connection.timeout if call.error else min(_HTTP_PROBE_WAIT, probe.connection.timeout)
-            probe.connection.wait(probe, max(_PROBE_WAIT, probe.sent_at + allowed - time.monotonic()))
+            probe.connection.wait(probe, max(_PROBE_WAIT, probe.sent_at + allowed - time.perf_counter()))
         if session := modern_session(probe):
             call.connection.close()
             return session

@@ -41,12 +41,12 @@ def finished(call: Call, task: JsonObject, responses: Responses) -> Call:
 
     def ask(method: str, **params: Json) -> Call:
         return connection.request(
-            method, {"taskId": id, **params}, timeout=max(_LAST_WAIT, deadline - time.monotonic())
+            method, {"taskId": id, **params}, timeout=max(_LAST_WAIT, deadline - time.perf_counter())
         )
 
     # Up to 2025-11-25, what a task asks arrives while tasks/result is open. Later, only tasks/get has the details.
     while (status := task.get("status")) == "working" or (modern and (status == "input_required" or last is call)):
-        if time.monotonic() >= deadline:
+        if time.perf_counter() >= deadline:
             return _given_up(call, id)
         requests = task.get("inputRequests") if status == "input_required" else None
         if isinstance(requests, dict) and (new := {key: requests[key] for key in requests if key not in answered}):
@@ -55,7 +55,7 @@ def finished(call: Call, task: JsonObject, responses: Responses) -> Call:
             if (last := ask("tasks/update", inputResponses=given)).outcome != "result":
                 break
         elif status == "working" or last is not call:
-            connection.wait_until(lambda: False, min(_interval(task), deadline - time.monotonic()))
+            connection.wait_until(lambda: False, min(_interval(task), deadline - time.perf_counter()))
         if (last := ask("tasks/get")).outcome != "result" or not isinstance(last.result, dict):
             break
         task = last.result

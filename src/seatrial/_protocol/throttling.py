@@ -37,13 +37,13 @@ def retry_after(exchange: Exchange) -> float | None:
 
 def retried(attempt: Callable[[], T], exchange_of: Callable[[T], Exchange | None], timeout: float) -> T:
     """Repeat an attempt while it is throttled. A wait that would pass the timeout or the limit is not begun."""
-    deadline = time.monotonic() + min(timeout, limits.RETRY_SECONDS)
+    deadline = time.perf_counter() + min(timeout, limits.RETRY_SECONDS)
     result = attempt()
     for number in range(limits.RETRIES):
         if (exchange := exchange_of(result)) is None or not is_throttled(exchange):
             break
         pause = asked if (asked := retry_after(exchange)) is not None else _FIRST_PAUSE * 2**number
-        if time.monotonic() + pause > deadline:
+        if time.perf_counter() + pause > deadline:
             break
         time.sleep(pause)
         result = attempt()

@@ -65,9 +65,9 @@ def list_everything(
     """Each list that the server's capabilities promise, listed again for as long as it may still be filling."""
     settling = settling or Settling()
     connection, listings = session.connection, _list_once(session, resources)
-    deadline = time.monotonic() + min(settling.seconds, connection.timeout)
+    deadline = time.perf_counter() + min(settling.seconds, connection.timeout)
     has_grown = False
-    while _are_whole(session, listings) and (left := deadline - time.monotonic()) > 0:
+    while _are_whole(session, listings) and (left := deadline - time.perf_counter()) > 0:
         if has_grown or _seems_unfilled(session, listings, settling):
             pause = min(left, _POLL_SECONDS)
         elif settling.always and connection.transport.name == "stdio" and _may_change(session, "tools"):
@@ -80,7 +80,7 @@ def list_everything(
         has_grown, listings = _size(again) > _size(listings), again
         if has_grown:  # a list that fills item by item gets more time, within the timeout
             latest = session.handshake.sent_at + settling.seconds + connection.timeout
-            deadline = min(max(deadline, time.monotonic() + _POLL_SECONDS), latest)
+            deadline = min(max(deadline, time.perf_counter() + _POLL_SECONDS), latest)
     return listings
 
 

@@ -51,7 +51,7 @@ class Frame:
         self.raw = raw
         self.message = message  # an object, a batch of them, or None
         self.flaws = flaws
-        self.at = time.monotonic()
+        self.at = time.perf_counter()
         self.exchange: Exchange | None = None
 
     def __repr__(self) -> str:
@@ -66,7 +66,7 @@ class Exchange:
         self.aside = False  # a trial reads the response itself, and no connection gets its frames
         self.standing = False  # the GET on which a server may send its own messages, and which answers no request
         self.anonymous = False  # sent without the user's credentials
-        self.sent_at = time.monotonic()
+        self.sent_at = time.perf_counter()
         self.status = 0  # until the headers arrive
         self.headers: dict[str, str] = {}
         self.headers_at = self.done_at = 0.0

@@ -62,7 +62,7 @@ class HttpTransport(Transport):
             present, self.process = self.server.service.running()
             self.server = replace(self.server, url=present.url, auth=self.server.auth and present.auth)
             self.post_url, self.values, self.has_process = present.url, present.prepared, self.process is not None
-            self.opened_at = time.monotonic()
+            self.opened_at = time.perf_counter()
         try:
             # Callers own the deadlines for replies; a stream may rightly stay quiet for long.
             self._client = client_for(self.server.url, httpx2.Timeout(self.server.timeout, read=None), self.server)
@@ -184,7 +184,7 @@ class HttpTransport(Transport):
                 if self.process and self.process.check_after_lost_request():
                     self._end()
         finally:
-            exchange.done_at = time.monotonic()
+            exchange.done_at = time.perf_counter()
             exchange.responded.set()
             exchange.done.set()
             self._finished(exchange)
@@ -229,7 +229,7 @@ class HttpTransport(Transport):
             if follow and keeps_request and within_origin(url, target) and len(exchange.redirects) < _REDIRECTS:
                 exchange.redirects.append(target)
                 return True
-            exchange.status, exchange.headers, exchange.headers_at = response.status_code, headers, time.monotonic()
+            exchange.status, exchange.headers, exchange.headers_at = response.status_code, headers, time.perf_counter()
             if response.is_success and not self.session_id and _opens_session(exchange):
                 self.session_id = headers.get(SESSION_HEADER, "")
             if stream := response.extensions.get("network_stream"):

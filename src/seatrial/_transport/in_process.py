@@ -104,7 +104,7 @@ class ServerTask:
 
     def _exit(self, code: int) -> None:
         if not self.exited.is_set():
-            self.returncode, self.exited_at = code, time.monotonic()
+            self.returncode, self.exited_at = code, time.perf_counter()
             for pipe in (self._input, self._log, self._output):
                 pipe.close()
             self.exited.set()

@@ -40,8 +40,8 @@ class ProcessLog:
     def mark(self) -> int:
         """How many bytes have been written so far, for `since`."""
         # A reply on another pipe can overtake the log lines that were written before it.
-        deadline = time.monotonic() + _READ_WAIT
-        while (holds_bytes(self._pipe) or self._is_taking) and time.monotonic() < deadline:
+        deadline = time.perf_counter() + _READ_WAIT
+        while (holds_bytes(self._pipe) or self._is_taking) and time.perf_counter() < deadline:
             time.sleep(0.001)
         return self.size
 

@@ -151,7 +151,7 @@ class ProcessTree:
 
     def _reap(self) -> None:
         self.process.wait()
-        self.exited_at = time.monotonic()
+        self.exited_at = time.perf_counter()
         self.exited.set()
 
     def wait(self) -> int:
@@ -214,8 +214,8 @@ class ProcessTree:
         """End the whole tree, and wait until it is gone."""
         if self not in _live:
             return
-        deadline = time.monotonic() + _KILL_WAIT
-        while self._signal(getattr(signal, "SIGKILL", signal.SIGTERM)) and time.monotonic() < deadline:
+        deadline = time.perf_counter() + _KILL_WAIT
+        while self._signal(getattr(signal, "SIGKILL", signal.SIGTERM)) and time.perf_counter() < deadline:
             time.sleep(0.002)
         if self._pid:
             self.exited.wait(_KILL_WAIT)
@@ -248,9 +248,9 @@ def stop_everything() -> None:
     # A moment's notice lets a launcher such as docker pass the signal on.
     for tree in trees:
         tree.terminate()
-    deadline = time.monotonic() + 0.5
+    deadline = time.perf_counter() + 0.5
     for tree in trees:
-        tree.exited.wait(max(0.0, deadline - time.monotonic()))
+        tree.exited.wait(max(0.0, deadline - time.perf_counter()))
         tree.kill()
     for cleanup in _cleanups[::-1]:
         with contextlib.suppress(SeatrialError):

@@ -122,14 +122,14 @@ class ServiceProcess:
         return "stopped listening" if self._outlived_its_port else describe_exit(self.tree.process.returncode)
 
     def await_listening(self, *, is_port_ours: bool) -> None:
-        server, deadline = self._server, time.monotonic() + self._server.timeout
+        server, deadline = self._server, time.perf_counter() + self._server.timeout
         where = label_of(server)
         while not _listens(server.url):
             if self.is_down:
                 code = self.tree.process.returncode
                 message = f"the server {describe_exit(code)} before it listened at {where}"
                 raise UnreachableError(self._with_output(message), hint="Run its command by hand to see why it stops.")
-            if time.monotonic() > deadline:
+            if time.perf_counter() > deadline:
                 message = f"the server did not listen at {where} within {duration(server.timeout)}"
                 raise UnreachableError(self._with_output(message), hint=self._advice(is_port_ours))
             time.sleep(_POLL_SECONDS)

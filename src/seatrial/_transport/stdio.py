@@ -44,7 +44,7 @@ class StdioTransport(Transport):
     def open(self) -> None:
         self.launch = Launch(self.server)
         self.tree, self.values = self.launch.tree, self.launch.values
-        self.opened_at = time.monotonic()
+        self.opened_at = time.perf_counter()
         self.record("event", b"process started")
         self.log = ProcessLog(self.tree.process.stderr, self.record)
         self._drain = threading.Thread(target=self._read_stdout, daemon=True)
@@ -64,7 +64,7 @@ class StdioTransport(Transport):
         if self.stdin_closed_at is None:
             self.tree.descendants()  # while they are still its children
             self.left_unread = self.has_unread_input()
-            self.stdin_closed_at = time.monotonic()
+            self.stdin_closed_at = time.perf_counter()
             self.record("event", b"stdin closed")
             self._outbox.put(None)
 
@@ -89,14 +89,14 @@ class StdioTransport(Transport):
 
     def poll(self) -> None:
         since = self._rest_since
-        if since is not None and time.monotonic() - since > min(_NEWLINE_WAIT, self.server.timeout / 2):
+        if since is not None and time.perf_counter() - since > min(_NEWLINE_WAIT, self.server.timeout / 2):
             with self._reading:
                 if self._rest_since == since:
                     self._rest_since = None
                     with contextlib.suppress(LimitError):  # the reading thread meets it again, and reports it
                         self._take_unfinished_message()
         # A child may hold the pipe open after the server has crashed. A launcher that exits 0 may have meant to.
-        if not self.ended and self.exit_code() and time.monotonic() - self.tree.exited_at > _EXIT_WAIT:
+        if not self.ended and self.exit_code() and time.perf_counter() - self.tree.exited_at > _EXIT_WAIT:
             self._end()
 
     def close(self) -> None:
@@ -107,7 +107,7 @@ class StdioTransport(Transport):
             self.close_stdin()
             assert self.stdin_closed_at is not None
             deadline = self.stdin_closed_at + _EXIT_WAIT
-            while not (self.limit or self._awaits_reply()) and (left := deadline - time.monotonic()) > 0:
+            while not (self.limit or self._awaits_reply()) and (left := deadline - time.perf_counter()) > 0:
                 if self.exit_code(min(left, 0.05)) is not None:
                     break
             if self.exit_code() is None:
@@ -131,8 +131,8 @@ class StdioTransport(Transport):
         assert self.tree.process.stdin
         with contextlib.suppress(OSError), self.tree.process.stdin as pipe:
             while (data := self._outbox.get()) is not None:
-                deadline = time.monotonic() + _PACE_WAIT
-                while self.paced and holds_bytes(pipe) and time.monotonic() < deadline:
+                deadline = time.perf_counter() + _PACE_WAIT
+                while self.paced and holds_bytes(pipe) and time.perf_counter() < deadline:
                     time.sleep(0.001)
                 view = memoryview(data)
                 while view:
@@ -165,7 +165,7 @@ class StdioTransport(Transport):
             self._take_line(line)
         if self._reader.omits_newlines:
             self._take_unfinished_message()
-        self._rest_since = time.monotonic() if self._lines.rest else None
+        self._rest_since = time.perf_counter() if self._lines.rest else None
 
     def _take_unfinished_message(self) -> None:
         rest = self._lines.rest

@@ -24,7 +24,7 @@ class Entry(NamedTuple):
 class Transcript:
     def __init__(self) -> None:
         self.entries: list[Entry] = []
-        self._began = time.monotonic()
+        self._began = time.perf_counter()
         self._connections = itertools.count(1)
         self._room = limits.TRANSCRIPT_BYTES
 
@@ -37,7 +37,7 @@ class Transcript:
         self._room -= len(data) + 200  # an entry's own weight, which adds up in a flood of short lines
         if self._room < 0:
             channel, data = "event", b"the transcript is full, and the rest of the run is left out"
-        self.entries.append(Entry(time.monotonic() - self._began, connection, channel, data))
+        self.entries.append(Entry(time.perf_counter() - self._began, connection, channel, data))
 
     def records(self, secrets: Secrets) -> list[JsonObject]:
         """The entries with secrets masked. A byte that is not UTF-8 becomes a surrogate from U+DC80 up."""

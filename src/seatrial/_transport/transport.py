@@ -22,7 +22,7 @@ class Transport(ABC):
 
     def __init__(self, server: Server, transcript: Transcript) -> None:
         self.server = ResolvedServer.of(server)
-        self.opened_at = time.monotonic()
+        self.opened_at = time.perf_counter()
         self.frames: list[Frame] = []  # all that arrived, messages or not
         self.bytes_received = 0
         self.budget = Budget()

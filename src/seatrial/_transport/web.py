@@ -68,7 +68,7 @@ def add_client_certificate(context: ssl.SSLContext, server: Server) -> None:
 def fetch(
     method: str, url: str, *, headers: Mapping[str, str], content: bytes | None = None, timeout: float
 ) -> WebResponse:
-    deadline, connect_wait = time.monotonic() + timeout, min(timeout, _CONNECT_WAIT)
+    deadline, connect_wait = time.perf_counter() + timeout, min(timeout, _CONNECT_WAIT)
     try:
         with (
             client_for(url, httpx2.Timeout(timeout, connect=connect_wait)) as client,
@@ -78,7 +78,7 @@ def fetch(
             for chunk in response.iter_bytes():
                 body += chunk
                 check_message_size(len(body))
-                if time.monotonic() > deadline:
+                if time.perf_counter() > deadline:
                     raise httpx2.ReadTimeout("")
             return WebResponse(response.status_code, dict(response.headers.items()), bytes(body))
     except httpx2.TimeoutException as error:

@@ -102,11 +102,11 @@ def _batches(watch: Stopwatch, settings: LatencySettings) -> Iterator[Samples]:
 def _alternating_calls(watches: list[Stopwatch], settings: LatencySettings) -> Iterator[list[float]]:
     """One call's milliseconds from each watch, round after round. The order alternates, as going first can help."""
     _warm_up(watches, settings)
-    started, quickest = time.monotonic(), math.inf
+    started, quickest = time.perf_counter(), math.inf
     affordable = max(FEWEST_SAMPLES, _MOST_BYTES // max(1, *(watch.answer_bytes for watch in watches)))
     for turn in range(min(settings.max_samples, affordable)):
         # The fewest samples are given up as soon as they cannot fit, but never for a rate limit's sake.
-        needed = quickest * FEWEST_SAMPLES if turn < FEWEST_SAMPLES else time.monotonic() - started
+        needed = quickest * FEWEST_SAMPLES if turn < FEWEST_SAMPLES else time.perf_counter() - started
         if turn >= FEWEST_WHEN_SLOW and needed > settings.budget_seconds * len(watches):
             return
         times = []

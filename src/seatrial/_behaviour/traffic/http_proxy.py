@@ -93,12 +93,12 @@ class HttpProxy:
                     rest += last
             self._from_host(bytes(rest))
             # A stdio server answers what it has read before it exits.
-            deadline = time.monotonic() + self._server.timeout
+            deadline = time.perf_counter() + self._server.timeout
             with self._writing:
                 waiting = list(self._waiting.values())
             for request in waiting:
                 if request.message["method"] != "subscriptions/listen":
-                    request.over.wait(max(0.0, deadline - time.monotonic()))
+                    request.over.wait(max(0.0, deadline - time.perf_counter()))
         finally:
             self._done.set()
 

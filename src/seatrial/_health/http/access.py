@@ -208,9 +208,9 @@ def takes_api_key(transport: HttpTransport) -> bool:
 def _fetch(transport: HttpTransport, urls: list[str], wait: float) -> list[Exchange]:
     headers = {"accept": "application/json", "mcp-session-id": None}
     exchanges = [transport.request("GET", url=url, headers=headers, aside=True, anonymous=True) for url in urls]
-    deadline = time.monotonic() + wait
+    deadline = time.perf_counter() + wait
     for exchange in exchanges:
-        exchange.done.wait(deadline - time.monotonic())
+        exchange.done.wait(deadline - time.perf_counter())
     return exchanges
 
 

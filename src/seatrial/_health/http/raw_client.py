@@ -86,10 +86,10 @@ class RawHttpClient:
     def wait_for_reply(self, exchange: Exchange) -> Exchange:
         """Wait for the reply or the end of the response; of a standing stream, only for the headers."""
         deadline = exchange.sent_at + self.wait
-        exchange.responded.wait(deadline - time.monotonic())
+        exchange.responded.wait(deadline - time.perf_counter())
         if exchange.method == "GET" and exchange.media_type == "text/event-stream":
             return exchange
-        while not reply_in(exchange) and time.monotonic() < deadline and not exchange.done.wait(_POLL_SECONDS):
+        while not reply_in(exchange) and time.perf_counter() < deadline and not exchange.done.wait(_POLL_SECONDS):
             pass
         return exchange
 

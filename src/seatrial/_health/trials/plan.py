@@ -184,7 +184,7 @@ class Trials:
         return Failure(step, "hang", f"after {step.what}, {what_happened(liveness)}", [], evidence)
 
     def _http_trials(self, log: JobLog, era: Era, quiet: StepRunner | None = None) -> None:
-        began = time.monotonic()
+        began = time.perf_counter()
         self.pool.progress("trying its HTTP")
         findings, tried = http_findings(self.pool.unjudged, era.session, era.liveness_method)
         log.findings += findings
@@ -197,7 +197,7 @@ class Trials:
             raise TrialsStoppedError(self.pool.halt_reason)
         if quiet is not None:
             connection = quiet.session.connection
-            failure = self._idle(quiet, began + self.pool.options.idle - time.monotonic())
+            failure = self._idle(quiet, began + self.pool.options.idle - time.perf_counter())
             # Over streamable HTTP, a lost session has its own rule.
             if self.pool.connector.transport_name == "sse" or died_when_quiet(self.pool, connection):
                 self._idle_failure = failure

@@ -105,14 +105,14 @@ def close_stdin(runner: StepRunner) -> tuple[list[Finding], str]:
 
     output = OutputSince(connection)
     transport.close_stdin()
-    closed_at, lingering = time.monotonic(), max(min(_LINGERING, server.timeout), _GRACE.value)
+    closed_at, lingering = time.perf_counter(), max(min(_LINGERING, server.timeout), _GRACE.value)
     prompt = wait_fairly(connection, is_gone, _GRACE.value)
     if not prompt and not wait_fairly(connection, is_gone, lingering - _GRACE.value):
         message = f"the server is still running {duration(lingering)} after its stdin closed{_cpu_note(connection)}"
         evidence = "\n".join(commands_of([transport.tree.process.pid, *transport.tree.descendants()])[:3])
         findings.append(LINGERS.finding(message, evidence=evidence, fix=fix_for(LINGERS, server, _EXIT_FIXES)))
         return findings, ""
-    seconds = duration(time.monotonic() - closed_at)
+    seconds = duration(time.perf_counter() - closed_at)
     if not prompt:
         findings.append(SLOW.finding(f"the server exits only {seconds} after its stdin closes"))
     if code := transport.exit_code():
@@ -149,7 +149,7 @@ def send_sigterm(runner: StepRunner) -> Iterator[Finding]:
     connection = runner.session.connection
     transport = stdio_of(connection)
     transport.stopped_by_us = True
-    runner.pool.sigterm_sent_at[connection] = time.monotonic()
+    runner.pool.sigterm_sent_at[connection] = time.perf_counter()
     transport.record("event", b"SIGTERM sent")
     transport.tree.process.terminate()
     seconds = _GRACE.value + 1

@@ -166,7 +166,7 @@ class StepRunner:
 
     def _send(self, step: Step, reply_timeout: float, crash_delay: float) -> _Attempt:
         connection = self.session.connection
-        sent, notified, began = len(connection.sent), len(connection.notified), time.monotonic()
+        sent, notified, began = len(connection.sent), len(connection.notified), time.perf_counter()
         output = OutputSince(connection)
         calls = step.send(self.session)
         attempt = _Attempt(step, calls, [message.raw for message in connection.sent[sent:]], output)
@@ -255,7 +255,7 @@ class StepRunner:
                     self._blame(attempt.failure)
                     continue
                 sent_at = attempt.calls[0].sent_at
-            for call in await_replies(attempt.calls, max(0.1, sent_at + self._reply_timeout - time.monotonic())):
+            for call in await_replies(attempt.calls, max(0.1, sent_at + self._reply_timeout - time.perf_counter())):
                 call.waited = self._reply_timeout
             silent = [call for call in attempt.calls if call.outcome == "timeout" or got_nothing(call)]
             if silent:

@@ -19,14 +19,14 @@ def wait_fairly(connection: Connection, wait: Callable[[float], object], seconds
     """Repeat `wait` until it succeeds, counting only the time in which both the server and we could run."""
     if wait(min(_TICK, max(seconds, 0))):
         return True
-    deadline = time.monotonic() + max(connection.timeout, 3 * seconds)
+    deadline = time.perf_counter() + max(connection.timeout, 3 * seconds)
     spent, starved = _TICK, seconds_starved(connection)
-    while spent < seconds and time.monotonic() < deadline:
-        began = time.monotonic()
+    while spent < seconds and time.perf_counter() < deadline:
+        began = time.perf_counter()
         if wait(_TICK):
             return True
         now_starved = seconds_starved(connection)
-        spent += min(time.monotonic() - began, 2 * _TICK) - max(0.0, now_starved - starved)
+        spent += min(time.perf_counter() - began, 2 * _TICK) - max(0.0, now_starved - starved)
         starved = now_starved
     return False
 
