@@ -123,7 +123,6 @@ def test_a_missing_baseline_is_an_error_when_one_is_expected(cli, scripted, flag
     [
         (lambda text: text[: len(text) // 2], "is cut off"),
         (lambda text: text.replace("baseline/1", "baseline/3"), "newer"),
-        (lambda text: f"<<<<<<< HEAD\n{text}=======\n{text}>>>>>>> other\n", "git conflict markers"),
     ],
 )
 def test_a_baseline_that_cannot_be_read_is_named_and_left_alone(cli, saved, damage, cause):
@@ -135,6 +134,18 @@ def test_a_baseline_that_cannot_be_read_is_named_and_left_alone(cli, saved, dama
         assert (result.code, cause in result.err, len(result.err.splitlines())) == (4, True, 2), result
     assert saved.read_text() == damaged
     assert [cli("baseline", "save", "--force").code, cli("check").code] == [0, 0]
+
+
+def test_a_baseline_in_conflict_is_left_alone_until_it_is_saved_again(cli, saved):
+    cli("check")
+    whole = saved.read_text()
+    saved.write_text(conflicted := f"<<<<<<< HEAD\n{whole}=======\n{whole}>>>>>>> other\n")
+
+    for command in (["check"], ["baseline", "accept"]):
+        result = cli(*command)
+        assert (result.code, "git conflict markers" in result.err, len(result.err.splitlines())) == (4, True, 2), result
+    assert saved.read_text() == conflicted
+    assert (cli("baseline", "save").code, saved.read_text()) == (0, whole)
 
 
 def test_a_server_that_cannot_be_had_is_named_and_leaves_the_baseline_alone(cli, scripted, saved):

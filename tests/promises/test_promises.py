@@ -1,13 +1,18 @@
 """What docs/stability.md promises. Lines and files are added here; none is ever changed or taken away."""
 
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import click
 import pytest
 
 from promises.interface import ADDED, RELEASED, interface, promised
+from seatrial._cli.options import ServerCommand
+from seatrial._cli.root import seatrial as root
+from seatrial._core.errors import UsageError
 from support import ROOT, SEATRIAL, clean_env
 
 RELEASES = sorted(Path(__file__).parent.glob("release-*"))
@@ -34,6 +39,15 @@ def test_a_releases_stored_files_still_open_whole(cli, tmp_path, release):
     assert cli("baseline", "show", "--format", "json").out == (release / "seatrial-baseline.json").read_text()
     for command in (["validate-config"], ["golden", "compare"], ["contract", "validate"]):
         assert cli(*command, env=env).code == 0
+
+
+@pytest.mark.parametrize("flags", [[], ["--probe"]])
+def test_the_page_that_the_first_release_wrote_is_still_current(cli, tmp_path, flags):
+    for folder in ("release-0.1", "pages-0.1"):
+        shutil.copytree(Path(__file__).with_name(folder), tmp_path, dirs_exist_ok=True)
+    env = {"PYTHON": sys.executable, "SCRIPTED": str(ROOT / "tests" / "scripted_server.py")}
+
+    assert cli("docs", "--check", *flags, env=env).out == "CONTRACT.md is current.\n"
 
 
 def test_a_stdio_check_loads_no_package_but_click_and_the_yaml_parser(cli, scripted, tmp_path):
@@ -63,3 +77,46 @@ def test_the_wheel_holds_every_source_file(tmp_path):
     files = (path for path in (ROOT / "src").rglob("*") if path.is_file() and "__pycache__" not in path.parts)
 
     assert {path.relative_to(ROOT / "src").as_posix() for path in files} <= set(zipfile.ZipFile(wheel).namelist())
+
+
+def test_among_a_servers_words_each_command_takes_just_the_options_that_it_was_released_with():
+    released, taken = promised(RELEASED[0]), set()
+    commands = dict(server_commands(root))
+    for name, command in commands.items():
+        if f"seatrial {name}" in released:
+            for option in (
+                option for parameter in command.params for option in parameter.opts + parameter.secondary_opts
+            ):
+                if option.startswith("--") and option not in words_of(name, command, ["server", "a", option, "b"]):
+                    taken.add((name, option))
+
+    flags = (re.match(r"seatrial (.+?) (--\S+)", line) for line in released)
+    assert taken == {flag.groups() for flag in flags if flag and flag[1] in commands}
+
+
+def server_commands(group, path=""):
+    """Each command that takes a server's command as bare words."""
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        command = group.get_command(context, name)
+        if isinstance(command, click.Group):
+            yield from server_commands(command, f"{path}{name} ")
+        elif isinstance(command, ServerCommand) and all(isinstance(one, click.Option) for one in command.params):
+            yield path + name, command
+
+
+def words_of(name, command, args):
+    try:
+        return command._split_bare(click.Context(command, info_name=f"seatrial {name}"), args)[1]
+    except UsageError:  # as near to one of its released options, which version 0.1 refused too
+        return args
+
+
+def test_a_newer_option_after_a_bare_command_goes_to_the_server_with_a_warning(cli, tmp_path):
+    (tmp_path / "server.py").write_text("import sys; sys.exit(f'given {sys.argv[1:]}')")
+    theirs = ["--verbose", "--allow", "all", "--sandbox", "--no-sandbox"]
+
+    result = cli("check", sys.executable, "server.py", *theirs, "--timeout", "60")
+
+    assert f"given {theirs}" in result.err
+    assert re.findall(r"warning: (\S+) goes to the server", result.err) == ["--verbose", "--allow", "--sandbox"]

@@ -1,6 +1,5 @@
 """What a report leaves out, and how it ends."""
 
-import sys
 from dataclasses import replace
 
 import pytest
@@ -108,9 +107,3 @@ def test_a_long_table_under_a_check_that_passed_needs_verbose(context, is_shown)
     report = with_latency(*(timed(f"tool{number}", [1.0, 2.0]) for number in range(9)))
 
     assert ("tool8" in shown("terminal", report, **context)) is is_shown
-
-
-def test_verbose_after_a_bare_command_is_the_servers(cli, tmp_path):
-    (tmp_path / "server.py").write_text("import sys; sys.exit(f'given {sys.argv[1:]}')")
-
-    assert "given ['--verbose']" in cli("check", sys.executable, "server.py", "--verbose").err

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from seatrial import Server, create_snapshot, diff_snapshots, load_snapshot
+from seatrial import Server, create_snapshot, load_snapshot
 from seatrial._behaviour.golden.differences import mismatch
 from seatrial._behaviour.golden.file import load_golden
+from seatrial._drift.diff import diff_snapshots
 from seatrial._snapshot.released_masks import released_spellings, respelled_json, respelled_snapshot
 from seatrial._transport.server import secrets_of
 
@@ -35,6 +36,7 @@ def script_with(old="", new=""):
 
 
 def drift(script, stored=STORED, server=SERVER):
+    """As `check` compares. The public `diff_snapshots` knows no settings, so it would take a mask for any word."""
     listed = create_snapshot(tools=script["tools"])
     fresh = replace(stored, tools=listed.tools, instructions=script["instructions"], shapes={})
     return sorted(found.id for found in diff_snapshots(respelled_snapshot(stored, fresh, server), fresh).findings)

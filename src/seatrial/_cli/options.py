@@ -3,13 +3,14 @@
 import functools
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 import click
 
 from seatrial._cli import console
+from seatrial._cli.bare_words import split_bare
 from seatrial._config.file import CONFIG_NAMES, Config, load_config
 from seatrial._config.flags import CallFlags, CheckFlags, Parallelism
 from seatrial._config.settings import Allowance
@@ -43,30 +44,9 @@ class ServerCommand(click.Command):
         return super().parse_args(ctx, args)
 
     def _split_bare(self, ctx: click.Context, args: list[str]) -> tuple[list[str], list[str]]:
-        """Split the arguments into ours and the server's.
-
-        From the first bare word on, only our long options are ours, as in `python -m server --timeout 5`.
-        """
         options = [option for option in self.get_params(ctx) if isinstance(option, click.Option)]
         takes_value = {name: not option.is_flag for option in options for name in option.opts + option.secondary_opts}
-        # Many servers have this flag, and command lines from before we had it mean theirs.
-        after_a_word = takes_value.keys() - {"--verbose"}
-        ours: list[str] = []
-        words: list[str] = []
-        remaining = iter(args)
-        for arg in remaining:
-            name = arg.partition("=")[0]
-            is_complete = len(words) == 1 and (" " in words[0] or is_url(words[0]) or words[0].endswith(".json"))
-            if arg.startswith("-") and (not words or is_complete or (arg.startswith("--") and name in after_a_word)):
-                ours.append(arg)
-                ours += [
-                    value for value in [next(remaining, None) if takes_value.get(arg) else None] if value is not None
-                ]
-            else:
-                if arg.startswith("--"):
-                    _refuse_near_miss(name, after_a_word)
-                words.append(arg)
-        return ours, words
+        return split_bare(ctx.command_path.partition(" ")[2], takes_value, args)
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return [*super().collect_usage_pieces(ctx), "[-- COMMAND [ARGS]...]"]
@@ -79,16 +59,6 @@ class ServerCommand(click.Command):
         for title, records in sections.items():
             with formatter.section(title):
                 formatter.write_dl(records)
-
-
-def _refuse_near_miss(name: str, known: Iterable[str]) -> None:
-    """Refuse a mistyped option of ours, which would otherwise be handed to the server in silence."""
-    import difflib
-
-    # Servers that drive a browser take --no-sandbox.
-    if name != "--no-sandbox" and (close := difflib.get_close_matches(name, list(known), n=1, cutoff=0.85)):
-        hint = f"Did you mean {close[0]}? If it is meant for the server, put the server's command after --."
-        raise UsageError(f"there is no option {name}", hint=hint)
 
 
 def bundle(argument: str, build: Callable[..., Any], section: str, *options: click.Option) -> Decorator:

@@ -86,7 +86,7 @@ def _seen_from(folder: Path, server: Server) -> Server:
     elif server.cwd and Path(server.cwd).resolve().is_relative_to(folder.resolve()):
         server = replace(server, cwd=os.path.relpath(server.cwd, folder).removesuffix(os.curdir))
     writable = [path if os.path.isabs(path) else os.path.relpath(path, folder) for path in server.writable]
-    return replace(server, writable=writable)
+    return replace(server, writable=writable) if writable else server
 
 
 def _server_lines(server: Server, variables: _Variables) -> list[str]:
