@@ -7,7 +7,7 @@ from seatrial._version import __version__ as __version__
 
 TYPE_CHECKING = False  # as typing's, without the cost of importing it
 if TYPE_CHECKING:
-    from seatrial._api import Client, capture, connect, diff_snapshots, load_snapshot, vet
+    from seatrial._api import Client, capture, connect, diff_snapshots, fuzz, load_snapshot, vet
     from seatrial._core.errors import SeatrialError
     from seatrial._core.findings import Finding, Severity
     from seatrial._core.report import Check, Report
@@ -51,6 +51,7 @@ __all__ = [
     "format_json",
     "format_markdown",
     "format_terminal",
+    "fuzz",
     "load_snapshot",
     "save_snapshot",
     "vet",
@@ -60,7 +61,7 @@ _NAMES_BY_MODULE = {
     "_core.errors": "SeatrialError",
     "_core.findings": "Finding Severity",
     "_core.report": "Check Report",
-    "_api": "Client capture connect diff_snapshots load_snapshot vet",
+    "_api": "Client capture connect diff_snapshots fuzz load_snapshot vet",
     "_integrations.watch_config": "DEFAULT_WATCH_IGNORE_PATTERNS WatchConfig WatchDiffEvent create_watch_config",
     "_integrations.webhook": "WebhookPayload WebhookSource WebhookTrigger create_webhook_payload",
     "_report.formats": "format_json",

@@ -10,7 +10,7 @@ from seatrial._auth.settings import with_credentials
 from seatrial._calls.forms import Answers, Unanswered, responses_for
 from seatrial._calls.permissions import Leave, Refusal, is_read_only
 from seatrial._config.file import Config
-from seatrial._config.flags import CallFlags, VetFlags, as_names
+from seatrial._config.flags import CallFlags, FuzzFlags, VetFlags, as_names
 from seatrial._config.targets import Target
 from seatrial._core.errors import ServerError, UsageError
 from seatrial._core.findings import severity_named
@@ -75,6 +75,23 @@ def vet(
     if not no_calls:
         flags = flags._replace(probe=probe, calls=CallFlags(as_names(call)))
     return run_vet([_target(server)], flags).report
+
+
+def fuzz(
+    server: ServerLike,
+    *,
+    sandbox: bool = False,
+    disposable: bool = False,
+    seed: int = 0,
+    max_calls: int | None = None,
+    strict: bool = False,
+    call: Iterable[str] = (),
+) -> Report:
+    """What `seatrial fuzz` finds. Raises SeatrialError if the server or the sandbox cannot be started."""
+    from seatrial._runs.fuzz import fuzz_in_process
+
+    flags = FuzzFlags(disposable, strict, seed, CallFlags(as_names(call), max_calls=max_calls))
+    return fuzz_in_process(_target(server), flags, sandbox=sandbox).report
 
 
 def _target(server: ServerLike) -> Target:

@@ -48,6 +48,25 @@ class Trials:
             outcome = run_vet([self._new_target()], VetFlags(strict=strict, clients=as_names(clients)))
         return _passing(outcome)
 
+    def assert_survives_fuzzing(
+        self,
+        *,
+        sandbox: bool = False,
+        disposable: bool = False,
+        seed: int = 0,
+        max_calls: int | None = None,
+        strict: bool = True,
+    ) -> Report:
+        """Fail if `seatrial fuzz --strict` would. Most faults in what a tool does are warnings."""
+        __tracebackhide__ = True
+        from seatrial._config.flags import CallFlags, FuzzFlags
+        from seatrial._runs.fuzz import fuzz_in_process
+
+        with _FailingOnErrors():
+            flags = FuzzFlags(disposable, strict, seed, CallFlags(max_calls=max_calls))
+            outcome = fuzz_in_process(self._new_target(), flags, sandbox=sandbox)
+        return _passing(outcome)
+
     def assert_matches_baseline(self, *, fail_on: str | None = None, probe: bool | None = None) -> Report:
         """Fail if `seatrial check --fail-on-drift` would."""
         __tracebackhide__ = True

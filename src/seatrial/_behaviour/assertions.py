@@ -7,7 +7,10 @@ from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, Self
 
 from seatrial._behaviour.paths import AnswerPath, Match, path_text
+from seatrial._behaviour.volatile import lasting_data
 from seatrial._calls.answers import parsed, text_of, texts_of
+from seatrial._calls.names import Words
+from seatrial._calls.rows import rows_in
 from seatrial._core.excerpts import common_prefix_length, excerpt
 from seatrial._core.json_values import Json, JsonObject, json_type, one_line, same_json
 from seatrial._core.text import listing, shorten
@@ -23,6 +26,7 @@ class Answer(NamedTuple):
     response: JsonObject
     is_error: bool
     asked: Sequence[JsonObject] = ()  # what the server asked during the call
+    entity: Words = ()  # what the tool is about, which names the values of a plain list
 
     @property
     def text(self) -> str:
@@ -45,6 +49,8 @@ class Answer(NamedTuple):
         """The path's matches in the first form of the answer that has any."""
         if path.root == "asked":
             return path.matches_in(list(self.asked))
+        if path.root == "rows":
+            return path.matches_in([row.fields for row in rows_in(self.response, self.entity)])
         if path.root != "payload":
             return path.matches_in(self.text if path.root == "text" else self.response)
         # Not so for `content`, a common name in data: a field that is gone must not be found in the result instead.
@@ -90,9 +96,10 @@ _CONDITIONS = {
     "type": _Condition(_has_type, "be of type {}"),
     "at_least": _Condition(lambda value, least: _has_type(value, "number") and value >= least, "be at least {}"),
     "at_most": _Condition(lambda value, most: _has_type(value, "number") and value <= most, "be at most {}"),
+    "same_data": _Condition(lambda value, other: lasting_data(value) == lasting_data(other), "hold the data of {}"),
     "is_json": _Condition(lambda value, _: _is_json(value), "be JSON"),
 }
-_NEGATED = {f"not_{name}": name for name in ("exists", "equals", "contains", "matches", "type")}
+_NEGATED = {f"not_{name}": name for name in ("exists", "equals", "contains", "matches", "type", "same_data")}
 _NEGATED["not_json"] = "is_json"
 _NAMES = (*_CONDITIONS, *_NEGATED, "not_error")
 _ON_TEXT = ("contains", "matches", "is_json")  # with no path, these look at the text

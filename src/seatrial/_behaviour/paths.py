@@ -12,8 +12,8 @@ from seatrial._core.text import shorten
 from seatrial._core.yaml_nodes import Node
 
 Steps = tuple[str | int, ...]
-# What a path starts from: the data that a result carries, the whole result, all of its text, or the server's questions.
-Root = Literal["payload", "response", "text", "asked"]
+# What a path starts from: a result's data, the whole result, its text, its rows, or the server's questions.
+Root = Literal["payload", "response", "text", "rows", "asked"]
 
 _PLAIN_STEP = r"\.([^.\[\]|]+)|\[(-?\d+|\*)\]"
 
@@ -32,7 +32,7 @@ class AnswerPath:
         self.text = text
         self.root: Root = "payload"
         rest = text.strip()
-        if named := re.match(r"\$(response|text|asked)(?=$|[.\[])", rest):
+        if named := re.match(r"\$(response|text|rows|asked)(?=$|[.\[])", rest):
             self.root, rest = cast("Root", named[1]), rest[named.end() :]
         elif re.match(r"\$(?=$|[.\[])", rest):
             rest = rest[1:]

@@ -9,7 +9,8 @@ from typing import Literal, NamedTuple
 
 from seatrial._behaviour.assertions import Answer, Assertion
 from seatrial._calls.forms import Answers
-from seatrial._calls.model import Case, Ending, Purpose
+from seatrial._calls.model import Case, Ending, Purpose, Result
+from seatrial._calls.names import subject_entity
 from seatrial._calls.runner import Runner
 from seatrial._core.errors import SeatrialError, UsageError
 from seatrial._core.json_values import Json, JsonObject, map_strings, one_line, strings_in
@@ -53,21 +54,22 @@ class Replayer:
     """Sends requests for what the server lists, as the user wrote them."""
 
     def __init__(self, runner: Runner, snapshot: Snapshot, timeout: float | None = None) -> None:
-        self._runner, self.snapshot, self._timeout = runner, snapshot, timeout
+        self.runner, self.snapshot, self._timeout = runner, snapshot, timeout
+        self.last: Result | None = None  # of the last request that was sent
 
     @property
     def start_values(self) -> StartValues:
         """The port and folder of the start that gave the last answer."""
-        return self._runner.session.connection.transport.values
+        return self.runner.session.connection.transport.values
 
     def declare(self, capabilities: Sequence[str]) -> None:
         """Go on as a client with these capabilities, on a new start if they are others. Raises NoAnswerError."""
-        if (declared := declaration(capabilities)) == self._runner.session.connection.capabilities:
+        if (declared := declaration(capabilities)) == self.runner.session.connection.capabilities:
             return
-        self._runner.restart(declared)
+        self.runner.restart(declared)
         self._require_server()
         try:
-            self.snapshot = capture_session(self._runner.session, resources=False)
+            self.snapshot = capture_session(self.runner.session, resources=False)
         except CallError as error:
             raise NoAnswerError(error.summary, hint=error.hint, lost_server=True) from None
 
@@ -75,19 +77,21 @@ class Replayer:
         """The answer, or NoAnswerError. `afresh` starts the server again first."""
         case = self._case(request)
         if afresh:
-            self._runner.restart()
-        result = self._runner.run(case, self._timeout)
+            self.runner.restart()
+        result = self.runner.run(case, self._timeout)
         self._require_server()
-        call = result.call
+        if result.sent is None:
+            raise NoAnswerError(f"{request.name} {result.reason}")
+        self.last, call = result, result.call
         if result.ending is Ending.RPC_ERROR:
             return Answer(call.method, {"error": result.reply}, is_error=True, asked=call.asked)
         if failure := failure_of(call):
             evidence = evidence_for(call)
             raise NoAnswerError(failure.summary, hint=failure.hint, evidence=evidence, lost_server=not call.answered)
-        return Answer(call.method, result.reply, is_error=not result.claims_success, asked=call.asked)
+        return Answer(call.method, result.reply, not result.claims_success, call.asked, subject_entity(request.name))
 
     def _require_server(self) -> None:
-        if (gone := self._runner.gone) is not None:
+        if (gone := self.runner.gone) is not None:
             reason, _, evidence = gone.message.partition("\n")
             raise NoAnswerError(reason, hint=gone.hint, evidence=evidence, lost_server=True)
 
@@ -98,7 +102,7 @@ class Replayer:
             name = match[1]
             if name not in os.environ:
                 raise NoAnswerError(f"the environment variable {name} is not set", hint="Set it.")
-            self._runner.session.connection.transport.server.known_secrets.extend(
+            self.runner.session.connection.transport.server.known_secrets.extend(
                 secrets_in_setting(name, os.environ[name])
             )
             return os.environ[name]

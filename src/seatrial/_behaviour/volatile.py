@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
+from seatrial._calls.answers import content_of
+from seatrial._calls.names import words_of
 from seatrial._core.json_values import Json, JsonObject
 
 TIMESTAMP = "<timestamp>"
@@ -29,6 +32,12 @@ _TIME_WORDS = frozenset(
     {"at", "atime", "created", "ctime", "date", "datetime", "epoch", "expires", "expiry", "modified", "mtime", "now"}
     | {"time", "timestamp", "ts", "unix", "updated"}
 )
+_has_digit = re.compile(r"\d").search
+_BOOKKEEPING = (
+    r"\b(?:access(?:ed)?|atime|viewed|view|hit|visit|uptime|elapsed|took|latency|etag|cursor|cached?|audit|log|trace"
+    r"|metric|usage|telemetry)\b|^last (?:read|seen|used|opened)|^(?:read|request|call) (?:count|id)$"
+    r"|^(?:version|revision)$"
+)
 
 
 def mask_volatile(value: Json, *, timestamps: bool = True, uuids: bool = True) -> Json:
@@ -39,6 +48,8 @@ def mask_volatile(value: Json, *, timestamps: bool = True, uuids: bool = True) -
             return _with_distinct_keys([(masked(key, ""), masked(child, key)) for key, child in item.items()])
         if isinstance(item, list):
             return [masked(child, name) for child in item]
+        if not _has_digit(str(item)):  # most values, and no pattern below could match
+            return item
         if timestamps and re.fullmatch(_EPOCH, str(item)) and _names_a_time(name):
             return TIMESTAMP if isinstance(item, str) else EPOCH
         if not isinstance(item, str):
@@ -47,6 +58,32 @@ def mask_volatile(value: Json, *, timestamps: bool = True, uuids: bool = True) -
         return _without_timestamps(text) if timestamps else text
 
     return masked(value, "")
+
+
+def lasting_data(value: Json) -> Json:
+    """An answer or any JSON without what only records that it was used: times, counters of reads, and cursors."""
+    if isinstance(value, dict) and isinstance(value.get("content"), list):
+        value = [value.get("isError") is True, content_of(value)]
+    return mask_volatile(_without_bookkeeping(value), uuids=False)
+
+
+@lru_cache(maxsize=4_096)
+def is_bookkeeping(name: str) -> bool:
+    """Whether a field, column or table of this name records use, and holds none of the user's data."""
+    return bool(re.search(_BOOKKEEPING, " ".join(words_of(name))))
+
+
+def _without_bookkeeping(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: _without_bookkeeping(inner) for key, inner in value.items() if not is_bookkeeping(key)}
+    if isinstance(value, list):
+        return [_without_bookkeeping(item) for item in value]
+    if not isinstance(value, str):
+        return value
+    text = re.sub(
+        r"(?m)^[\s*-]*([A-Za-z][\w *]{0,30}): .*", lambda line: "" if is_bookkeeping(line[1]) else line[0], value
+    )
+    return re.sub(r"\b\d+(?:\.\d+)? ?(?:ms|s|secs?|seconds?|minutes?)\b|\b\d\d:\d\d:\d\d\b", "<time>", text)
 
 
 def _without_timestamps(text: str) -> str:

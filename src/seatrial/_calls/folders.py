@@ -45,7 +45,7 @@ class Folders(NamedTuple):
                 yield label, moved
 
     def masked(self, text: str) -> str:
-        text = text.replace(self.scratch, "<tmp>")
+        text = text.replace(self.scratch, "<tmp>") if self.scratch else text
         return text.replace(self.served, "<served>") if self.served else text
 
     def _moved(self, arguments: Json, place: str) -> Json:

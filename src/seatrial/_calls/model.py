@@ -42,6 +42,7 @@ class Purpose(Enum):
     VALID = auto()  # arguments that the schema allows
     FOLLOW_UP = auto()  # the same, with values that were learned
     BOUNDARY = auto()  # a call that worked, with one thing changed that the schema allows
+    CANARY = auto()  # one with a value that shows if it reaches outside its bounds
     INVALID = auto()  # arguments that the schema refuses
     UNKNOWN = auto()  # a tool that does not exist
     PROPOSED = auto()  # by a language model
@@ -52,6 +53,7 @@ class Source(Enum):
     """Where an argument's value came from."""
 
     MADE_UP = auto()
+    FRESH = auto()  # made up, and new in each call, so that it names nothing yet and can be looked for afterwards
     CATALOG = auto()  # a default, an enum's member, or an example in a description
     GIVEN = auto()  # the user's settings
     PAGING = auto()
@@ -79,13 +81,13 @@ class Origin(NamedTuple):
     @property
     def is_learned(self) -> bool:
         """Whether it is the user's data, which must not be stored, and which only some tools may get."""
-        return self.source not in (Source.MADE_UP, Source.CATALOG, Source.GIVEN)
+        return self.source not in (Source.MADE_UP, Source.FRESH, Source.CATALOG, Source.GIVEN)
 
     @property
     def is_guess(self) -> bool:
         """Whether we invented it, or have little reason to think that it belongs where it was put."""
         is_from_data = self.source in (Source.ANSWER, Source.SERVER, Source.FILES)
-        return self.source is Source.MADE_UP or (is_from_data and self.fit < LIKELY)
+        return self.source in (Source.MADE_UP, Source.FRESH) or (is_from_data and self.fit < LIKELY)
 
 
 @dataclass(frozen=True)
@@ -141,6 +143,7 @@ class Result:
     sent: Call | None = None
     stderr: str = ""  # what a stdio server wrote during a call that did not succeed
     reason: str = ""  # why it was not sent
+    stand_in: tuple[str, str] = ("", "")  # a text that was sent, and what the case has in its place
 
     @classmethod
     def of(cls, case: Case, call: Call, stderr: str = "") -> Result:
@@ -195,7 +198,9 @@ class Result:
     @cached_property
     def said(self) -> Complaint:
         """What the server's words mean, for a call that failed or found nothing."""
-        return Complaint(self.complaint, self.case.arguments, (self.call.error or {}).get("code"))
+        return Complaint(
+            self.complaint.replace(*self.stand_in), self.case.arguments, (self.call.error or {}).get("code")
+        )
 
     @cached_property
     def rows(self) -> list[Row]:

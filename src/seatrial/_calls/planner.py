@@ -272,6 +272,11 @@ def input_schema(tool: JsonObject) -> JsonObject:
     return ordered
 
 
+def signature_of(tool: JsonObject) -> Signature:
+    """A tool's parameters, for judging calls that we did not make up."""
+    return Signature(input_schema(tool), subject_entity(str(tool.get("name"))), str(tool.get("description") or ""), {})
+
+
 def _tables_in(schema: JsonObject) -> list[JsonObject]:
     return [part["properties"] for _, part in subschemas(schema) if isinstance(part.get("properties"), dict)]
 

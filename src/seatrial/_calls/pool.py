@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from urllib.parse import unquote
 
 from seatrial._calls.model import CERTAIN, LIKELY, PROVEN, Case, Origin, Result, Source
@@ -72,12 +73,12 @@ class ValuePool:
         if not result.succeeded:
             return
         case = result.case
-        named = [one for one in signature.having(*NAMING_ROLES) if type(one.item_in(case.arguments)) in (str, int)]
-        context = {_qualified(one): one.item_in(case.arguments) for one in named}
+        named, context = signature.having(*NAMING_ROLES), names_in(case, signature)
         rows = (replace(row, parents=context | row.parents) for row in result.rows)
         self.add(case.name, rows, Source.ANSWER, case)
         for parameter in named if not result.tells_of_absence else ():
-            if (origin := case.origins.get(parameter.path)) and origin.source is not Source.MADE_UP:
+            origin = case.origins.get(parameter.path)
+            if origin and origin.source is not Source.MADE_UP and type(origin.value) in (str, int):
                 row = origin.row and replace(origin.row, parents=origin.row.parents | context)
                 proven = self._proven.setdefault(words_of(_qualified(parameter)), {})
                 if len(proven) < _MOST_VALUES:
@@ -99,13 +100,17 @@ class ValuePool:
     def add(self, subject: str, rows: Iterable[Row], source: Source, producer: Case | None = None) -> None:
         for row in rows:
             context = tuple(row.parents.values())
+            table = f"{subject} {row.table} {'_'.join(row.entity)}"
             for key, value in row.fields.items():
+                name = f"{table} {key}"
+                known = self._columns[name].values if name in self._columns else {}
+                if type(value) not in (str, int) or (value, *context) in known or len(known) >= _MOST_VALUES:
+                    continue
                 if not self.may_keep(key, value):
                     continue
-                name = f"{subject} {row.table} {'_'.join(row.entity)} {key}"
                 if name not in self._columns and len(self._columns) < _MOST_COLUMNS:
                     self._columns[name] = _Column(name, key, row.entity, row.is_bare)
-                if (column := self._columns.get(name)) and len(column.values) < _MOST_VALUES:
+                if column := self._columns.get(name):
                     column.values.setdefault((value, *context), Origin(value, source, 0, name, row, key, producer))
                     self.texts.add(str(value))
 
@@ -125,7 +130,7 @@ class ValuePool:
         row, found = origin.row, []
         for table, entity in ((row.fields, row.entity), (row.parents, ())):
             for key, value in table.items():
-                fit = 0 if table is row.fields and key == origin.field else _fit(parameter, key, entity, False)
+                fit = 0 if table is row.fields and key == origin.field else fit_of(parameter, key, entity, False)
                 if fit > LIKELY + 2 and self.may_keep(key, value) and may_send(parameter, value, fit):
                     found.append(origin._replace(value=value, fit=fit, field=key, column=""))
         return max(found, key=lambda one: one.fit, default=None)
@@ -134,18 +139,24 @@ class ValuePool:
         fits, done = self._fits.setdefault(parameter, []), self._scored.get(parameter, 0)
         if done < len(self._columns):
             for column in list(self._columns.values())[done:]:
-                if fit := _fit(parameter, column.key, column.entity, column.is_bare):
+                if fit := fit_of(parameter, column.key, column.entity, column.is_bare):
                     fits.append((fit, column))
             fits.sort(key=lambda entry: -entry[0])
             self._scored[parameter] = len(self._columns)
         return fits[:12]
 
     def may_keep(self, key: str, value: Json) -> bool:
-        if type(value) not in (str, int) or string_kind(key, ()) in ("url", "host", "ipv4", "email"):
+        if type(value) not in (str, int) or not _may_keep_field(key):
             return False
-        text = str(value)
+        if (text := str(value)) in self.texts:
+            return True
         is_plain = 0 < len(text) <= _LONGEST_VALUE and text.isprintable() and not re.search(_ADDRESS, text)
-        return is_plain and kind_of_name(key) is not NameKind.SECRET and self._secrets.mask(text) == text
+        return is_plain and self._secrets.mask(text) == text
+
+
+@lru_cache(maxsize=4_096)
+def _may_keep_field(key: str) -> bool:
+    return string_kind(key, ()) not in ("url", "host", "ipv4", "email") and kind_of_name(key) is not NameKind.SECRET
 
 
 def may_send(parameter: Parameter, value: Json, fit: int) -> bool:
@@ -158,6 +169,12 @@ def may_send(parameter: Parameter, value: Json, fit: int) -> bool:
     ending = dotted[1].lower()
     is_file = ending in _EXTENSIONS or (parameter.role in (Role.PATH, Role.FOLDER) and not parameter.may_be_address)
     return ending not in _DOMAINS and (is_file or (fit >= CERTAIN and not parameter.may_be_address))
+
+
+def names_in(case: Case, signature: Signature) -> JsonObject:
+    """The arguments that name something, each under a key that says what."""
+    values = {_qualified(one): one.item_in(case.arguments) for one in signature.having(*NAMING_ROLES)}
+    return {key: value for key, value in values.items() if type(value) in (str, int)}
 
 
 def mirrored_arguments(origin: Origin, signature: Signature) -> Iterator[tuple[Parameter, Json]]:
@@ -176,7 +193,7 @@ def _qualified(parameter: Parameter) -> str:
     return "_".join((*parameter.owner[-1:], *parameter.words)) if is_generic else parameter.name
 
 
-def _fit(parameter: Parameter, key: str, entity: Words, is_bare: bool) -> int:
+def fit_of(parameter: Parameter, key: str, entity: Words, is_bare: bool) -> int:
     """How well the field `key` of a row about `entity` fits a parameter. 0 for not at all."""
     wanted, words = parameter.words, words_of(key)
     if not wanted or not words:

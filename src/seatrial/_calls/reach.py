@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from seatrial._calls.complaints import example_values, listed_values, values_in_form
-from seatrial._calls.model import CERTAIN, LIKELY, Case, Origin, Purpose, Result, Source
+from seatrial._calls.model import CERTAIN, LIKELY, PROVEN, Case, Origin, Purpose, Result, Source
 from seatrial._calls.parameters import FIXED_ROLES, NAMING_ROLES, Parameter, Role
 from seatrial._calls.planner import Subject
 from seatrial._calls.pool import ValuePool, may_send, mirrored_arguments
@@ -42,7 +42,8 @@ class Values:
         if given := subject.given(parameter):
             return [given]
         penalties: Counter[object] = Counter()
-        offered = [*self._offered(subject, parameter), *self._asked_for(subject, parameter, results)]
+        offered = [*self.offered(subject, parameter), *self._asked_for(subject, parameter, results)]
+        offered = [origin for origin in offered if self.permits(subject, parameter, origin)]
         for result in results:
             if (value := parameter.item_in(result.case.arguments)) is not ABSENT and not result.has_data:
                 origin = result.case.origins.get(parameter.path)
@@ -58,7 +59,12 @@ class Values:
                 best[str(origin.value)] = origin._replace(rank=worth(origin))
         return list(best.values())
 
-    def _offered(self, subject: Subject, parameter: Parameter) -> Iterator[Origin]:
+    def permits(self, subject: Subject, parameter: Parameter, origin: Origin) -> bool:
+        """Whether a subject that takes learned values may get this one."""
+        return True
+
+    def offered(self, subject: Subject, parameter: Parameter) -> Iterator[Origin]:
+        """Every value that the catalog, the pool and the server's files have for a parameter."""
         if (sample := parameter.item_in(subject.signature.sample)) is not ABSENT:
             is_declared = sample in parameter.members or sample == parameter.default
             source = Source.CATALOG if is_declared else Source.MADE_UP
@@ -67,6 +73,8 @@ class Values:
             return
         if subject.kind != "tool":  # its arguments are all strings, though some must spell a number
             yield Origin("1", Source.MADE_UP, 4)
+        elif not parameter.allows("string") and not parameter.members:  # a place in a list may count from 0
+            yield Origin(0, Source.MADE_UP, 4)
         yield from (Origin(member, Source.CATALOG, 40) for member in parameter.members)
         for value in self.completions.get(parameter, ()):
             if may_send(parameter, value, CERTAIN):
@@ -93,7 +101,7 @@ class Values:
         has_answered = any(result.succeeded for result in results)
         needed = [one for one in parameters if one.is_always_required]
         asked = [] if has_answered else [one for one in parameters if one not in needed and _is_missed(one, results)]
-        leading = needed if has_answered else [one for one in parameters if one in needed or len(one.path) == 1]
+        leading = needed if has_answered else [one for one in parameters if one in needed or _is_near(subject, one)]
         options = {one: self.options(subject, one, results) for one in dict.fromkeys((*leading, *asked))}
         tried = {result.case.key for result in results}
         choices = []
@@ -102,25 +110,33 @@ class Values:
                 # An optional parameter that an error asks for is tried alone first, as another may do in its place.
                 for others in (needed, needed + asked) if asked else (needed,):
                     chosen = {one: options[one][0] for one in others if options[one]}
-                    chosen |= {**self._row_of(origin, others), lead: origin}
+                    beside = self._row_of(subject, origin, others)
+                    # A name that is to be new must not give way to one that the row has already.
+                    chosen |= {
+                        one: value for one, value in beside.items() if one not in chosen or chosen[one].rank <= PROVEN
+                    }
+                    chosen[lead] = origin
                     worth = sum(chosen[one].rank for one in needed if one in chosen)
                     worth += 0 if lead in needed else origin.rank - 100 + 80 * (lead in asked)
                     choices.append((worth - (len(chosen) - len(needed)), chosen))
         for _, chosen in sorted(choices, key=lambda choice: -choice[0]):
-            if (case := subject.with_values(subject.valid[0], chosen, Purpose.FOLLOW_UP)) and case.key not in tried:
+            if (case := subject.with_values(_with_items(subject), chosen, Purpose.FOLLOW_UP)) and case.key not in tried:
                 return case
         return None
 
-    def _row_of(self, origin: Origin, parameters: Iterable[Parameter]) -> dict[Parameter, Origin]:
+    def _row_of(self, subject: Subject, origin: Origin, parameters: Iterable[Parameter]) -> dict[Parameter, Origin]:
         found = {one: self.pool.beside(origin, one) for one in parameters if one.role in NAMING_ROLES}
-        return {one: value._replace(rank=value.fit + _SAME_ROW) for one, value in found.items() if value}
+        kept = {one: value for one, value in found.items() if value and self.permits(subject, one, value)}
+        return {
+            one: value._replace(rank=value.fit + _SAME_ROW) for one, value in kept.items() if not subject.given(one)
+        }
 
     def with_value(self, subject: Subject, base: Case, parameter: Parameter, origin: Origin) -> Case | None:
         """`base` with one value changed, and with it the names that belong to the same row."""
         signature = subject.signature
         present = [one for one in signature.parameters if one.value_in(base.arguments) is not ABSENT]
         chosen = {one: Origin(value, origin.source, CERTAIN) for one, value in mirrored_arguments(origin, signature)}
-        chosen |= self._row_of(origin, present) if parameter.role in NAMING_ROLES else {}
+        chosen |= self._row_of(subject, origin, present) if parameter.role in NAMING_ROLES else {}
         chosen = {one: value for one, value in chosen.items() if not subject.given(one)} | {parameter: origin}
         case = subject.with_values(base, chosen, Purpose.FOLLOW_UP)
         return case and replace(case, parameter=parameter.label)
@@ -130,7 +146,7 @@ class Values:
         used = [(result, result.case.origins.get(parameter.path)) for result in results]
         working = {origin.column for result, origin in used if origin and result.succeeded}
         rank = {column: 0 for column in working if column}
-        offered = [one for one in self._offered(subject, parameter) if one.source is not Source.MADE_UP]
+        offered = [one for one in self.offered(subject, parameter) if one.source is not Source.MADE_UP]
         fields = {one.column: one.field for one in offered}
         worked = {(fields.get(column), one.fit) for column in rank for one in offered if one.column == column}
         pending = [one for one in offered if one.column in rank or one.fit >= CERTAIN or (one.field, one.fit) in worked]
@@ -154,6 +170,22 @@ def is_blamed(subject: Subject, parameter: Parameter, result: Result) -> bool:
         return False
     said = result.said
     return said.names(parameter.words) or said.echoes(value) or subject.made_up(result.case) == [parameter]
+
+
+def _is_near(subject: Subject, parameter: Parameter) -> bool:
+    """Whether it can be given without adding an optional object around it."""
+    holders = (one for one in subject.signature.parameters if one.path == parameter.path[:1])
+    return len(parameter.path) == 1 or any(one.is_required for one in holders)
+
+
+def _with_items(subject: Subject) -> Case:
+    """The plainest call, with an item in each required list whose items have no parameters to fill."""
+    case, signature = subject.valid[0], subject.signature
+    for one in signature.having(Role.STRUCTURE):
+        has_members = any(other.path[:-2] == one.path for other in signature.parameters)
+        if one.value_in(case.arguments) == [] and not has_members and one.value_in(signature.sample) is not ABSENT:
+            case = replace(case, arguments=signature.changed(case.arguments, one, one.value_in(signature.sample)))
+    return case
 
 
 def _is_missed(parameter: Parameter, results: Sequence[Result]) -> bool:

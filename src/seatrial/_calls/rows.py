@@ -167,6 +167,8 @@ def _fields_of_line(text: str) -> JsonObject:
     names = [re.sub(rf"^#?{re.escape(fields.get('id', ''))}\b", "", part).strip() for part in parts]
     if name := next(filter(None, names), ""):
         fields.setdefault("path" if re.fullmatch(_FILE_NAME, name) else "name", name)
+    if path := re.search(r"(?<=\s)[\w.-]*(?:/[\w.-]+)+\.[A-Za-z]\w{0,4}\b", text):
+        fields["path"] = path[0] if " " not in str(fields.get("path", "")).partition("/")[2] else fields["path"]
     if aside := re.search(r"\(([\w.-]+)\)", text):
         fields.setdefault("code", aside[1])
     return fields

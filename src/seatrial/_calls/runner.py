@@ -81,6 +81,7 @@ class Dispatcher:
         refusals += [Refusal.TASK_ONLY for tool in namesakes if runs_only_as_task(tool) and not session.runs_tasks]
         if case.purpose in (Purpose.FOLLOW_UP, Purpose.BOUNDARY):
             refusals += [Refusal.MAY_WRITE for tool in namesakes if not self.leave.gives_learned_values(tool)]
+        refusals += [Refusal.MAY_WRITE] if case.purpose is Purpose.CANARY and not self.leave.every_tool else []
         return next(filter(None, refusals), None) if namesakes else Refusal.UNLISTED
 
     def send(
@@ -149,7 +150,7 @@ class Runner:
         self.restarts = 0
         self.late_crashes: list[LateCrash] = []
         self.gone: ServerError | None = None  # why the server takes no more calls
-        self._connector = connector
+        self.connector = connector
         self._is_stuck = False
         self._backs_off = self._answers_control = True
         self._last_answered: Result | None = None
@@ -215,12 +216,12 @@ class Runner:
         self.await_late_crash()
         old = self.session
         old.connection.close()
-        self._connector.stop_server()
+        self.connector.stop_server()
         if self.gone:
             return
         try:
             declared = old.connection.capabilities if capabilities is None else capabilities
-            self.session = self._connector.connect_as(old.revision, capabilities=declared)
+            self.session = self.connector.connect_as(old.revision, capabilities=declared)
         except ServerError as error:
             self.gone = ServerError(f"the server could not be started again: {error.message}", hint=error.hint)
             return

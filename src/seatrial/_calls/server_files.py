@@ -7,6 +7,7 @@ import itertools
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 from seatrial._calls.model import Origin, Source
@@ -14,6 +15,7 @@ from seatrial._calls.names import word_set, words_of
 from seatrial._calls.parameters import Parameter, Role
 from seatrial._calls.rows import Row
 from seatrial._transport.server import Server
+from seatrial._transport.transport import Transport
 
 _MOST_ENTRIES = 300  # looked at in one folder and those below it
 _MOST_FILES = 8
@@ -26,6 +28,9 @@ _NOT_DATA = (
     r"|^id_(?:rsa|dsa|ecdsa|ed25519)|secret|credential|passw|token"
 )
 _PROGRAMS = (".py", ".js", ".mjs", ".cjs", ".ts", ".jar", ".sh", ".exe")
+_NO_DATA_VARIABLES = ("PATH", "HOME", "PYTHONPATH", "NODE_PATH", "VIRTUAL_ENV", "TMPDIR")
+_LAUNCHERS = ("uv", "uvx", "npm", "npx", "pnpm", "poetry", "dotnet", "java", "go", "cargo", "make")
+_PROGRAM_FLAGS = ("--project", "--prefix", "--from", "--with", "--with-editable", "-C", "-cp", "--directory")
 _PACKED = (".xlsx", ".xlsm", ".docx", ".pptx", ".pdf", ".db", ".sqlite", ".sqlite3", ".png", ".jpg", ".jpeg", ".zip")
 _FOLDER_WORDS = word_set("dir directory folder tree repo repository project workspace")
 
@@ -39,7 +44,8 @@ class ServerFiles:
         words = (word.partition("=")[2] if word.startswith("-") else word for word in server.args)
         values = [
             part
-            for value in server.env.values()
+            for name, value in server.env.items()
+            if name not in _NO_DATA_VARIABLES
             for part in value.split(os.pathsep)[:1]
             if "/" in value or "\\" in value
         ]
@@ -50,6 +56,32 @@ class ServerFiles:
         )
         self._named = [path for path in dict.fromkeys(paths) if self.working and os.path.exists(path)]
         self.given = [path for path in self._named if os.path.isdir(path)]
+
+    @classmethod
+    def of(cls, transport: Transport) -> ServerFiles:
+        """For one start, with the folder that `${SEATRIAL_TMP}` stands for in it."""
+        server, fill = transport.server, transport.values.fill
+        return cls(
+            replace(server, args=[*map(fill, server.args)], env={name: fill(one) for name, one in server.env.items()})
+        )
+
+    @property
+    def holding_folders(self) -> list[str]:
+        """The given folders, and those that hold a given file other than a program."""
+        files = (path for path in self._named if path not in self.given and not path.endswith(_PROGRAMS))
+        return [*self.given, *map(os.path.dirname, files)]
+
+    @property
+    def data_folders(self) -> list[str]:
+        """The given folders that are not the program's own, each before any that holds it."""
+        words, is_launched = self._server.args, os.path.basename(self._server.command) in _LAUNCHERS
+        own = {
+            os.path.realpath(os.path.join(self.working, word))
+            for flag, word in itertools.pairwise(words)
+            if flag in _PROGRAM_FLAGS and is_launched
+        }
+        folders = [folder for folder in self.given if folder not in own and folder != os.path.dirname(folder)]
+        return sorted(folders, key=lambda folder: any(other.startswith(folder + os.sep) for other in folders))
 
     def settings_row(self) -> Row:
         """The values of the server's flags and variables, by their names."""

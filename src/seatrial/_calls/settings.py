@@ -64,3 +64,11 @@ class ProbeSettings(_ProbeKeys):
             hint = f"Write `probe: {str(switch.value).lower()}` under `check:`."
             raise switch.error("the `probe` section says how to probe, and does not switch it on or off", hint=hint)
         return cls(*node.read(_ProbeKeys))
+
+
+class ThrowawaySettings(ProbeSettings):
+    """The same, for a server whose state may be destroyed."""
+
+    @property
+    def leave(self) -> Leave:
+        return super().leave._replace(every_tool=True)

@@ -31,6 +31,7 @@ TIERS = {
         "docs": "Write CONTRACT.md.",
     },
     "Behaviour": {
+        "fuzz": "Test the tools that write, in a sandbox.",
         "golden": "Record a tool's answer, and compare later answers with it.",
         "contract": "Say what a consumer relies on, and validate a server against it.",
         "explore": "Let a language model use the server, and write AGENTS.md.",
@@ -109,7 +110,7 @@ def run(arguments: Sequence[str]) -> int:
         else:
             args.insert(0, "vet")
     wants_json = "--format=json" in own or ("--format", "json") in itertools.pairwise(own)
-    is_vet = args[0] == "vet"
+    is_vet = args[0] in ("vet", "fuzz")
     try:
         code = seatrial.main(args, prog_name="seatrial", standalone_mode=False, windows_expand_args=False) or 0
         if console.targets:

@@ -91,6 +91,15 @@ class VetFlags(NamedTuple):
         return settings._replace(probe=probe, no_calls=settings.no_calls and not probe)
 
 
+class FuzzFlags(NamedTuple):
+    disposable: bool = False  # the user's word that the server's state is throwaway
+    strict: bool | None = None
+    seed: int = 0
+    calls: CallFlags = CallFlags()
+    traffic: tuple[str, ...] = ()
+    keeps_transcript: bool = False  # of the whole run, and not only of its first calls
+
+
 class Parallelism(NamedTuple):
     """How a run over several servers is divided."""
 

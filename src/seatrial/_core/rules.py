@@ -15,7 +15,7 @@ from seatrial._core.json_values import ABSENT, Json
 FAMILIES = {
     "health": "stdout handshake catalog errors wire results startup shutdown http client poisoning",
     "drift": "server tool input output prompt resource",
-    "behaviour": "response latency golden contract scenario",
+    "behaviour": "response state effects latency golden contract scenario",
 }
 
 Subject = TypeVar("Subject")

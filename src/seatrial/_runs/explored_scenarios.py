@@ -48,11 +48,11 @@ def add_scenarios(target: Target, path: Path, scenarios: Sequence[JsonObject]) -
         return [f"No scenarios were added: {why}."]
     text = scenarios_text(new, description="Calls that a model made in `seatrial explore`.")
     text += yaml_text({"server": target.name}) if target.name else ""
-    _append(path, text, separator="---\n", check=scenarios_from)
+    append_yaml(path, text, separator="---\n", check=scenarios_from)
     return [f"Added {count(len(new), 'scenario')} to {path}. {_name_in_settings(target.config, path)}"]
 
 
-def _append(path: Path, text: str, *, separator: str, check: Callable[[str, str], object]) -> None:
+def append_yaml(path: Path, text: str, *, separator: str, check: Callable[[str, str], object]) -> None:
     """Append text in the file's own encoding and line ends, and only if `check` still reads the whole."""
     data = read_bytes(path) if path.exists() else b""
     encoding = json.detect_encoding(data)
@@ -69,7 +69,7 @@ def _name_in_settings(config: Config, path: Path) -> str:
     line = yaml_text({"scenarios": Path(os.path.relpath(path, config.folder)).as_posix()})
     with contextlib.suppress(FileError):
         if not config.has("scenarios"):
-            _append(settings, line, separator="\n", check=_require_one_mapping)
+            append_yaml(settings, line, separator="\n", check=_require_one_mapping)
             return f"{settings} now names the file, so `seatrial check` replays them."
         if any(os.path.samefile(one.source, path) for one in validate_scenarios(config)):
             return "`seatrial check` replays them."

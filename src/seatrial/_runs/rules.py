@@ -22,6 +22,7 @@ _JUDGING_MODULES = (
     "_health.http.refusal",
     "_health.http.trials",
     "_runs.contract",
+    "_runs.fuzz",
     "_runs.golden",
     "_runs.probing",
     "_runs.scenarios",

@@ -23,6 +23,7 @@ from seatrial._snapshot.storage import load_snapshot
 from seatrial._transport.refusals import RefusedError
 
 EXIT_USAGE, EXIT_FAILED, EXIT_UNREACHABLE = 1, 2, 3
+WORST_FIRST = (EXIT_USAGE, EXIT_UNREACHABLE, EXIT_FAILED)
 
 
 def run_vet(
@@ -39,10 +40,7 @@ def run_vet(
     options = {target: _options(target.config, settings[target], flags.calls) for target in targets}
 
     def outcome(target: Target, report: RunReport) -> Outcome:
-        report = replace(report, strict=settings[target].strict)
-        return Outcome(
-            report, EXIT_FAILED if report.verdict == "fail" else 0, "warning" if report.strict else "breaking"
-        )
+        return vet_outcome(report, settings[target].strict)
 
     def run(target: Target) -> Outcome:
         return outcome(target, _vet(target, options[target], progress if len(targets) == 1 else None))
@@ -50,19 +48,23 @@ def run_vet(
     if saved:
         first = targets[0]
         return outcome(first, graded(health.vet_snapshot(load_snapshot(saved), options[first]), first.config))
-    worst_first = (EXIT_USAGE, EXIT_UNREACHABLE, EXIT_FAILED)
     return run_targets(
         targets,
         run,
         parallelism,
         progress,
-        code_for=_code_for,
-        worst_first=worst_first,
+        code_for=code_for_error,
+        worst_first=WORST_FIRST,
         rejudge=lambda target, report, _: outcome(target, report),
     )
 
 
-def _code_for(error: SeatrialError) -> int:
+def vet_outcome(report: RunReport, strict: bool) -> Outcome:
+    report = replace(report, strict=strict)
+    return Outcome(report, EXIT_FAILED if report.verdict == "fail" else 0, "warning" if strict else "breaking")
+
+
+def code_for_error(error: SeatrialError) -> int:
     return EXIT_UNREACHABLE if isinstance(error, UnreachableError) else EXIT_USAGE
 
 

@@ -91,6 +91,13 @@ class Overlay:
                 changes[path] = Change("deleted", before.form, "")
         return changes
 
+    def stamps(self, folder: str) -> Iterator[tuple[str, int, int]]:
+        """Each path written below a folder, with its time and size. Far cheaper than `changes`, to see when to ask."""
+        for parent, _, names in os.walk(self._layers.upper + folder):
+            for place in (os.path.join(parent, name) for name in names):
+                if status := _status(place):
+                    yield place.removeprefix(self._layers.upper), status.st_mtime_ns, status.st_size
+
     def exists(self, path: str) -> bool:
         try:
             return self._find(self.resolve(path)) is not None

@@ -11,9 +11,8 @@ from seatrial._behaviour.probe.alignment import Alignment
 from seatrial._behaviour.probe.faults import error_as_success, invalid_accepted, stack_trace
 from seatrial._behaviour.probe.records import MIRRORED, SEARCH, checked, known_faults, shape_in, text_shape
 from seatrial._behaviour.probe.shapes import Declared, types_of
-from seatrial._calls.parameters import Signature
 from seatrial._calls.permissions import is_repeatable
-from seatrial._calls.planner import input_schema
+from seatrial._calls.planner import signature_of
 from seatrial._core.errors import UsageError
 from seatrial._core.findings import Finding, Severity, worst_first
 from seatrial._core.json_values import ABSENT, JsonObject, pointer_parts, same_json
@@ -155,7 +154,7 @@ def _search_changes(old_tool: JsonObject, tool: JsonObject, was: JsonObject, now
 
 def _new_limits(old_tool: JsonObject, tool: JsonObject) -> Iterator[tuple[str, int]]:
     """The numbers that a release has added to a tool, as a default or in a description, and where each stands."""
-    old, new = (Signature(input_schema(one), (), str(one.get("description") or ""), {}) for one in (old_tool, tool))
+    old, new = signature_of(old_tool), signature_of(tool)
     defaults = {one.label: one.default for one in old.parameters}
     for one in new.parameters:
         if type(one.default) is int and one.default > 0 and one.default != defaults.get(one.label):

@@ -26,14 +26,11 @@ class Reach:
     """What a run reached."""
 
     names: Sequence[str]  # of the listed tools
+    reached: list[str]
     observations: Mapping[str, Observation]
     skipped: Sequence[Skipped]
     words: Mapping[str, str]  # by tool, what its most telling failure said
     least_percent: float | None = None
-
-    @cached_property
-    def reached(self) -> list[str]:
-        return sorted(name for name, seen in self.observations.items() if seen.is_reached)
 
     @cached_property
     def allowed(self) -> list[str]:
@@ -44,7 +41,7 @@ class Reach:
     @cached_property
     def outages(self) -> dict[str, Result]:
         """By tool, a call that met missing credentials or a service that is down."""
-        unreached = {name: seen for name, seen in sorted(self.observations.items()) if not seen.is_reached}
+        unreached = {name: seen for name, seen in sorted(self.observations.items()) if name not in self.reached}
         return {
             name: result
             for name, seen in unreached.items()
@@ -63,6 +60,8 @@ class Reach:
         if skipped := next((one.reason for one in self.skipped if (one.kind, one.name) == ("tool", name)), ""):
             return "it may write" if skipped in LIFTED_BY_NAMING else f"it {skipped}"
         seen = self.observations[name]
+        if not seen.results:
+            return f"it {Refusal.NO_CALLS_LEFT}"
         if name not in self.words:
             return "it crashed or gave no reply"
         if not seen.subject.takes_learned_values and is_read_only(seen.subject.item):

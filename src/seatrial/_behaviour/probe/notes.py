@@ -17,6 +17,8 @@ from seatrial._core.json_values import Json, one_line
 from seatrial._core.text import count, listing, shorten, suggestion, visible
 from seatrial._snapshot.model import FullSnapshot
 
+_NAME_IT = "To call a tool that is not marked read-only, name it with --call or in probe.call."
+
 
 def summary_of(
     called: Sequence[Observation], skipped: Sequence[Skipped], before: FullSnapshot | None, after: FullSnapshot
@@ -60,14 +62,14 @@ def notes_on_search(observations: Sequence[Observation], pace: Pace) -> Iterator
         yield f"No arguments were varied for {_names(slow)}: each call takes {SLOW_SECONDS:g} s or more."
 
 
-def notes_on_uncalled(skipped: Sequence[Skipped]) -> Iterator[str]:
+def notes_on_uncalled(skipped: Sequence[Skipped], remedy: str = _NAME_IT) -> Iterator[str]:
     by_reason: dict[str, list[str]] = {}
     for entry in skipped:
         by_reason.setdefault(entry.reason, []).append(entry.name)
     for reason, names in by_reason.items():
         yield f"Not called: {_names(names)} ({'each' if names[1:] else 'it'} {reason})."
     if any(entry.reason in LIFTED_BY_NAMING for entry in skipped):
-        yield "To call a tool that is not marked read-only, name it with --call or in probe.call."
+        yield remedy
 
 
 def notes_on_settings(settings: ProbeSettings, snapshot: FullSnapshot, subjects: Iterable[Subject]) -> Iterator[str]:

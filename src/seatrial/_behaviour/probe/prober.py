@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import copy
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from seatrial._behaviour.probe.call_log import CallLog
@@ -56,12 +57,23 @@ class Probe:
         server.known_secrets.extend(secrets_given(settings))
         self._secrets = secrets_of(server)
         self.log = CallLog(self._secrets, self.folders)
-        self.values = Values(ValuePool(self._secrets), ServerFiles(server))
-        self.values.pool.learn_resources(snapshot.resources.values(), snapshot.resource_templates)
+        self.values = self._first_values()
         self._closed: set[Observation] = set()  # these get no more calls
         self._faults: dict[tuple[Observation, int, int], list[Finding]] = {}
         self._progress = progress
         self.traffic: Mapping[str, Sequence[RecordedCall]] = {}  # by tool, the recorded calls to replay
+
+    def _first_values(self) -> Values:
+        values = Values(ValuePool(self._secrets), ServerFiles.of(self.runner.session.connection.transport))
+        values.pool.learn_resources(self.snapshot.resources.values(), self.snapshot.resource_templates)
+        return values
+
+    def renewed(self) -> Probe:
+        """A probe with the same plan that has made no call, for a server that has started again."""
+        probe = copy.copy(self)
+        probe.observations = {key: Observation(seen.subject) for key, seen in self.observations.items()}
+        probe.values, probe._closed, probe._faults = self._first_values(), set(), {}
+        return probe
 
     @property
     def tools(self) -> dict[str, Observation]:
@@ -103,9 +115,9 @@ class Probe:
     def leave_out(self, keys: Iterable[tuple[str, str]]) -> None:
         self._closed.update(self.observations[key] for key in keys)
 
-    def begin(self) -> None:
+    def begin(self, observations: Iterable[Observation]) -> None:
         """Make the plainest call to each subject that reads, ask what its arguments may be, and replay real calls."""
-        for seen in self.open:
+        for seen in observations:
             subject = seen.subject
             if subject.repeatable:
                 self.send(seen, subject.valid[0])
@@ -184,11 +196,16 @@ class Probe:
                 shapes[name][SEARCH] = search
         return replace(self.snapshot, shapes=shapes)
 
-    def reach(self) -> Reach:
-        tools = {name: seen for (kind, name), seen in self.observations.items() if kind == "tool"}
-        failures = {name: telling_failure(seen) for name, seen in tools.items() if not seen.is_reached}
+    def reach(self, tools: Mapping[str, Observation] | None = None, reached: Collection[str] = ()) -> Reach:
+        """What was reached. A run of several probes gives the tools' last calls, and those that it has `reached`."""
+        tools = tools or {name: seen for (kind, name), seen in self.observations.items() if kind == "tool"}
+        reached = sorted({*reached, *(name for name, seen in tools.items() if seen.is_reached)})
+        failures = {name: telling_failure(seen) for name, seen in tools.items() if name not in reached}
+        uncalled = [Skipped("tool", name, tools[name].not_sent) for name in failures if not tools[name].results]
         words = {name: shorten(self.log.message(result), 160) for name, result in failures.items() if result}
-        return Reach(list(self.snapshot.tools), tools, self.uncalled(), words, self.settings.min_coverage)
+        return Reach(
+            list(self.snapshot.tools), reached, tools, self.skipped + uncalled, words, self.settings.min_coverage
+        )
 
     def uncalled(self) -> list[Skipped]:
         held_back = (seen for seen in self.observations.values() if not seen.results)

@@ -41,7 +41,7 @@ def judged(
     faults = (found for seen in observations for found in probe.faults(seen))
     findings = [
         _weighed(found, {one.id for one in drift}, old)
-        for found in _once_for_the_server(faults)
+        for found in once_for_the_server(faults)
         if found.name not in stopped or found.rule not in (refusals.always_fails.id, refusals.internal_error.id)
     ]
     findings += (_weighed(found, set(), None) for found in judge(reach))
@@ -74,7 +74,7 @@ def judged(
     return after, Report(findings=worst_first(findings), checks=(check,), notes=notes, details=details)
 
 
-def _once_for_the_server(findings: Iterable[Finding]) -> Iterator[Finding]:
+def once_for_the_server(findings: Iterable[Finding]) -> Iterator[Finding]:
     """The findings, with only the first of a fault that lies in the code that all tools share."""
     is_reported = False
     for found in findings:

@@ -29,7 +29,7 @@ def make_calls(probe: Probe, before: FullSnapshot | None = None, old: Probe | No
         old.leave_out(old.observations.keys() - probe.observations.keys())
     searches = {one: Search(one.open, one.values, one.send) for one in (old, probe) if one}
     for one, search in searches.items():
-        one.begin()
+        one.begin(one.open)
         search.reach()
     for seen in probe.open:
         if seen.subject.repeatable:

@@ -52,7 +52,7 @@ class Search:
             for seen in pending:
                 self._varied.add(seen)
                 self._other_names(seen, _IDS)
-                self._vary(seen)
+                self.vary_arguments(seen)
                 self._walk(seen)
             self.reach()
         for seen in filter(self._varied.__contains__, self._observations):
@@ -91,7 +91,8 @@ class Search:
                 for origin in itertools.islice(origins, most if parameter.role is Role.NAME else min(most, _FILES)):
                     self._call(seen, self._values.with_value(seen.subject, control.case, parameter, origin))
 
-    def _vary(self, seen: Observation) -> None:
+    def vary_arguments(self, seen: Observation) -> None:
+        """Change one thing at a time in a call that works."""
         if (control := seen.control) is None:
             return
         base, subject = control.case, seen.subject

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -21,11 +22,12 @@ from seatrial._protocol.capabilities import HOST
 SCENARIOS_VERSION = 1
 
 _Category = Literal["happy_path", "edge_case", "error_handling", "boundary", "security"]
+Promise = Literal["inputSchema", "readOnlyHint", "idempotentHint", "destructiveHint"]
 _KINDS: tuple[Kind, ...] = ("tool", "prompt", "resource")
 _CALL_KEYS = (*_KINDS, "id", "description", "args", "answers", "expect", "assertions")
 _SCENARIO_KEYS = (*_CALL_KEYS, "name", "category", "skip", "tags")
-_STEP_KEYS = (*_CALL_KEYS, "argMapping", "optional")
-_WORKFLOW_KEYS = ("id", "name", "description", "expectedOutcome", "steps", "skip", "tags")
+_STEP_KEYS = (*_CALL_KEYS, "argMapping", "optional", "free_of", "untouched", "promised_by")
+_WORKFLOW_KEYS = ("id", "name", "description", "expectedOutcome", "steps", "skip", "tags", "unique", "plant")
 _LISTS = ("scenarios", "prompts", "workflows")
 
 
@@ -36,6 +38,13 @@ class Step(NamedTuple):
     id: str
     optional: bool
     line: int
+    free_of: str = ""  # a rule that must find nothing in the calls so far
+    untouched: tuple[str, ...] = ()  # files that the call must not make, change or remove
+    promised_by: Promise | None = None  # once the tool no longer promises this, the workflow passes
+
+
+class Link(NamedTuple):
+    link: str  # a symlink's target
 
 
 class Scenario(NamedTuple):
@@ -50,6 +59,8 @@ class Scenario(NamedTuple):
     source: str
     server: str = ""  # of several in the config, the one that it is for
     capabilities: tuple[str, ...] | None = None  # that the client declares, if the file says
+    unique: str = ""  # a text that each run replaces with a new one
+    plant: Mapping[str, str | Link] = {}  # files that exist while it runs
 
 
 def load_scenarios(path: Path) -> list[Scenario]:
@@ -125,7 +136,17 @@ def _workflow(node: Node) -> Scenario:
         steps.append(step)
     if not steps:
         raise node.error("this workflow has no steps", hint="List its calls under `steps:`.")
-    return Scenario(tuple(steps), True, id or name, name, _tags(entries), entries.switch("skip"), node.source)
+    workflow = Scenario(tuple(steps), True, id or name, name, _tags(entries), entries.switch("skip"), node.source)
+    plant = {path: _planted(path, what) for path, what in entries.mapping("plant").items()}
+    return workflow._replace(unique=entries.text("unique"), plant=plant)
+
+
+def _planted(path: str, node: Node) -> str | Link:
+    if "seatrial" not in os.path.basename(path):
+        raise node.error(
+            f"{path} cannot be planted", hint="Put `seatrial` in its name, so that it is no file of yours."
+        )
+    return node.read(Link) if isinstance(node.content, dict) else node.text(lenient=True)
 
 
 def _step(node: Node, entries: Entries, earlier: list[str]) -> Step:
@@ -148,7 +169,10 @@ def _step(node: Node, entries: Entries, earlier: list[str]) -> Step:
         check_references(value, earlier)
     request = Request(kinds[0], entries.text(kinds[0]), {name: value.value for name, value in args.items()}, answers)
     expect = _expectation(entries, assertions)
-    return Step(request, expect, assertions, entries.text("id"), entries.switch("optional"), node.line)
+    untouched = tuple(path.text() for path in entries.items_of("untouched"))
+    promise = entries["promised_by"].read(Promise) if "promised_by" in entries else None
+    step = Step(request, expect, assertions, entries.text("id"), entries.switch("optional"), node.line)
+    return step._replace(free_of=entries.text("free_of"), untouched=untouched, promised_by=promise)
 
 
 def _expectation(entries: Entries, assertions: Sequence[Assertion]) -> Expect:

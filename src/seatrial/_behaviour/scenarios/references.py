@@ -17,8 +17,8 @@ from seatrial._core.yaml_nodes import Node
 
 _FORM = 'Write it as in "$steps[0].result.id", with the number or the id of an earlier step.'
 # Inside a longer text, a bare reference ends with its last word or bracket. Braces end one anywhere.
-_INSIDE = r"\$\{(steps\[[^\]]+\]\.[^{}]+)\}|\$(steps\[[^\]]+\]\.(?:result|response|text)\b(?:\.\w+|\[[^\]]+\])*)"
-_NEAR_MISS = r"(?:\$\{?|\{\{ ?\$?)steps?(?:\[[^\]]+\]|\.[\w-]+)\.(?:result|response|text)\b"
+_INSIDE = r"\$\{(steps\[[^\]]+\]\.[^{}]+)\}|\$(steps\[[^\]]+\]\.(?:result|response|text|rows)\b(?:\.\w+|\[[^\]]+\])*)"
+_NEAR_MISS = r"(?:\$\{?|\{\{ ?\$?)steps?(?:\[[^\]]+\]|\.[\w-]+)\.(?:result|response|text|rows)\b"
 
 
 class Reference(NamedTuple):
@@ -32,7 +32,7 @@ def is_reference(text: str) -> bool:
 
 def _parsed(text: str, ids: Sequence[str]) -> Reference:
     """The reference that a text holds. `ids` are those of the earlier steps, in order."""
-    match = re.fullmatch(r"\$steps\[([^\]]+)\]\.(result|response|text)((?:[.\[].*)?)", text)
+    match = re.fullmatch(r"\$steps\[([^\]]+)\]\.(result|response|text|rows)((?:[.\[].*)?)", text)
     if match is None:
         raise UsageError(f"{shorten(text, 80)!r} is not a reference to a step", hint=_FORM)
     steps = {id: index for index, id in enumerate(ids)} | {str(index): index for index in range(len(ids))}

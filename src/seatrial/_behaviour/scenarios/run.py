@@ -7,12 +7,16 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from seatrial._behaviour.assertions import Answer
-from seatrial._behaviour.requests import NoAnswerError, Replayer, failure_evidence, failures
+from seatrial._behaviour.requests import NoAnswerError, Replayer, Request, failure_evidence, failures
 from seatrial._behaviour.scenarios.file import Scenario, Step
 from seatrial._behaviour.scenarios.references import resolved
+from seatrial._behaviour.scenarios.workspace import Workspace
+from seatrial._calls.model import Result
 from seatrial._core.findings import Finding, Severity
+from seatrial._core.json_values import Json
 from seatrial._core.report import Check, Report
 from seatrial._core.rules import Rule, register
 from seatrial._core.text import count
@@ -35,13 +39,15 @@ NOT_RUN = register(
 
 
 @dataclass
-class _StepError(Exception):
+class StepError(Exception):
     rule: Rule
     message: str
     evidence: str
     line: int = 0  # of the assertion, where one is to blame
     fix: str = ""
     lost_server: bool = False
+    finding: Finding | None = None  # of the step's `free_of`
+    index: int = 0
 
 
 def run_scenarios(scenarios: Sequence[Scenario], replayer: Replayer, wanted: Sequence[str] = HOST) -> Report:
@@ -112,45 +118,109 @@ def _keys(scenarios: Sequence[Scenario]) -> list[str]:
 
 
 def _run(scenario: Scenario, key: str, replayer: Replayer, notes: list[str]) -> Finding | None:
-    answers: list[Answer | None] = []
+    with Workspace(replayer.runner, scenario.unique) as workspace:
+        error = first_failure(scenario, replayer, workspace, notes)
+    if error is None:
+        return None
+    step, label = scenario.steps[error.index], _label(scenario, error.index)
+    return error.rule.finding(
+        f"{label}: {error.message}" if label else error.message,
+        kind="workflow" if scenario.is_workflow else step.request.kind,
+        name=_name(scenario),
+        key=key,
+        evidence=f"{scenario.source}:{error.line or step.line}\n{error.evidence}".rstrip(),
+        fix=error.fix,
+    )
+
+
+def _label(scenario: Scenario, index: int) -> str:
+    return f"step {index + 1} ({scenario.steps[index].request.name})" if scenario.is_workflow else scenario.title
+
+
+def first_failure(
+    scenario: Scenario, replayer: Replayer, workspace: Workspace, notes: list[str], results: list[Result] | None = None
+) -> StepError | None:
+    """Take the steps until one fails. `results` gets the result of each that was sent."""
+    run = _Run(scenario, replayer, workspace, [], [] if results is None else results)
     for index, step in enumerate(scenario.steps):
         try:
-            answers.append(_take(scenario, index, answers, replayer))
-        except _StepError as error:
-            label = f"step {index + 1} ({step.request.name})" if scenario.is_workflow else scenario.title
-            if step.optional and not error.lost_server:
-                notes.append(f"In the workflow {scenario.id}, the optional {label} failed: {error.message}.")
-                answers.append(None)
-                continue
-            return error.rule.finding(
-                f"{label}: {error.message}" if label else error.message,
-                kind="workflow" if scenario.is_workflow else step.request.kind,
-                name=_name(scenario),
-                key=key,
-                evidence=f"{scenario.source}:{error.line or step.line}\n{error.evidence}".rstrip(),
-                fix=error.fix,
+            if (answer := run.take(index)) is None:
+                notes.append(
+                    f"The workflow {scenario.id} passes, as {step.promised_by} no longer promises what it tests."
+                )
+                break
+            run.answers.append(answer)
+        except StepError as error:
+            if not step.optional or error.lost_server:
+                error.index = index
+                return error
+            notes.append(
+                f"In the workflow {scenario.id}, the optional {_label(scenario, index)} failed: {error.message}."
             )
+            run.answers.append(None)
     return None
 
 
-def _take(scenario: Scenario, index: int, answers: list[Answer | None], replayer: Replayer) -> Answer:
-    step, ids = scenario.steps[index], [earlier.id for earlier in scenario.steps[:index]]
-    try:
-        replayer.declare(scenario.capabilities or ())
-        name, args = resolved([step.request.name, step.request.args], ids, answers)
+class _Run(NamedTuple):
+    scenario: Scenario
+    replayer: Replayer
+    workspace: Workspace
+    answers: list[Answer | None]
+    results: list[Result]
+
+    def take(self, index: int) -> Answer | None:
+        """One step's answer, or None if what it tests is no longer promised. Raises StepError."""
+        step, replayer = self.scenario.steps[index], self.replayer
+        replayer.last = None
+        try:
+            replayer.declare(self.scenario.capabilities or ())
+            self.workspace.plant(self.scenario.plant if index == 0 else {})
+            if (request := self._request(step)) is None:
+                return None
+            assertions = [
+                one._replace(value=self._value(replayer.with_variables(one.value))) for one in step.assertions
+            ]
+            with self.workspace.watching(step.untouched) as touched:
+                answer = replayer.ask(request)
+        except NoAnswerError as error:
+            raise _not_run(error) from None
+        finally:
+            self.results.extend(filter(None, [replayer.last]))
+        failed = [(f"the call made, changed or removed {path}", 0) for path in touched]
+        if failed := failed + failures(answer, step.expect, assertions):
+            (reason, line), *others = failed
+            raise StepError(FAILED, reason, failure_evidence(request, answer, others), line)
+        if step.free_of:
+            self._require_no_finding(step.free_of)
+        return answer
+
+    def _value(self, written: Json) -> Json:
+        ids = [earlier.id for earlier in self.scenario.steps[: len(self.answers)]]
+        return resolved(self.workspace.filled(written), ids, self.answers)
+
+    def _request(self, step: Step) -> Request | None:
+        name, args = self._value([step.request.name, step.request.args])
+        tool = self.replayer.snapshot.tools.get(name) if step.request.kind == "tool" else None
+        if tool and (step.promised_by or "].rows[" in str(step.request.args)):
+            from seatrial._behaviour.scenarios.judging import is_promised, with_schema_types
+
+            args = with_schema_types(args, step.request.args, tool)
+            if step.promised_by and not is_promised(step.promised_by, tool, args):
+                return None
         request = step.request._replace(name=str(name), args=args)
-        if (given := request.answers) is not None:
-            request = request._replace(answers=given._replace(form=resolved(given.form, ids, answers)))
-        assertions = [
-            assertion._replace(value=resolved(replayer.with_variables(assertion.value), ids, answers))
-            for assertion in step.assertions
-        ]
-        answer = replayer.ask(request)
-    except NoAnswerError as error:
-        raise _StepError(
-            NOT_RUN, error.message, error.evidence, fix=error.hint, lost_server=error.lost_server
-        ) from None
-    if failed := failures(answer, step.expect, assertions):
-        (reason, line), *others = failed
-        raise _StepError(FAILED, reason, failure_evidence(request, answer, others), line)
-    return answer
+        given = request.answers
+        return request if given is None else request._replace(answers=given._replace(form=self._value(given.form)))
+
+    def _require_no_finding(self, rule: str) -> None:
+        from seatrial._behaviour.scenarios.judging import finding_in
+
+        try:
+            found = finding_in(rule, self.results, self.replayer)
+        except NoAnswerError as error:
+            raise _not_run(error) from None
+        if found:
+            raise StepError(FAILED, f"{found.message} ({rule})", found.evidence, fix=found.fix, finding=found)
+
+
+def _not_run(error: NoAnswerError) -> StepError:
+    return StepError(NOT_RUN, error.message, error.evidence, fix=error.hint, lost_server=error.lost_server)

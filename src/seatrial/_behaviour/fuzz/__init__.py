@@ -1,0 +1,1 @@
+"""`seatrial fuzz`: a seeded search through every tool, those that write included."""

@@ -1,0 +1,63 @@
+"""Which tools create, read, list, update and delete the same thing, as far as their names and hints tell."""
+
+from __future__ import annotations
+
+from enum import IntEnum, auto
+
+from seatrial._calls.names import CREATING_VERBS, DELETING_VERBS, UPDATING_VERBS, verb_of, word_set
+from seatrial._calls.parameters import NAMING_ROLES, Parameter, Role
+from seatrial._calls.permissions import is_read_only, surely_reads
+from seatrial._calls.planner import Subject
+
+_LISTING_VERBS = word_set("list search find browse query")
+
+
+class Action(IntEnum):
+    """In the order in which to call them, so that there is something to work on until the end."""
+
+    READ = auto()
+    CREATE = auto()
+    OTHER = auto()
+    UPDATE = auto()
+    DELETE = auto()
+
+
+def action_of(subject: Subject) -> Action:
+    if subject.kind != "tool" or is_read_only(subject.item) or surely_reads(subject.item):
+        return Action.READ
+    verb = verb_of(subject.name)
+    verbs = {Action.CREATE: CREATING_VERBS, Action.UPDATE: UPDATING_VERBS, Action.DELETE: DELETING_VERBS}
+    return next((action for action, own in verbs.items() if verb in own), Action.OTHER)
+
+
+def calling_order(subject: Subject) -> tuple[int, int]:
+    """Make a holder before what it holds, and delete it after."""
+    action, depth = action_of(subject), len(names_needed(subject))
+    is_late = action is Action.DELETE or verb_of(subject.name) in ("move", "rename")
+    return (Action.DELETE, -depth) if is_late else (action, depth)
+
+
+def names_needed(subject: Subject) -> list[Parameter]:
+    return [one for one in subject.signature.having(*NAMING_ROLES) if one.is_always_required]
+
+
+def thing_of(subject: Subject) -> str:
+    """What a tool is about, in one word."""
+    return "".join(subject.signature.entity[-1:])
+
+
+def target_of(subject: Subject) -> Parameter | None:
+    """The parameter that names the very thing that the tool is about, and not its holder."""
+    thing, names = thing_of(subject), names_needed(subject)
+    own = [one for one in names if "".join(one.entity[-1:]) == thing and "new" not in one.words]
+    files = [one for one in names if one.role is Role.PATH and (len(names) == 1 or "filename" in one.words)]
+    is_about_files = thing in word_set("file attachment document note page")
+    return next(
+        iter([*(one for one in own if one.role is Role.NAME or len(names) == 1), *files * is_about_files]), None
+    )
+
+
+def gets_one(subject: Subject) -> bool:
+    """Whether it reads one thing by its name."""
+    is_reader = action_of(subject) is Action.READ and verb_of(subject.name) not in _LISTING_VERBS
+    return is_reader and target_of(subject) is not None

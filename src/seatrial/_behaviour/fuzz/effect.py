@@ -1,0 +1,76 @@
+"""One call, with what the reading tools showed before and after it. The `state` and `effects` rules read this."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from seatrial._behaviour.fuzz.proofs import Step
+from seatrial._behaviour.fuzz.values import Tokens
+from seatrial._behaviour.scenarios.file import Promise
+from seatrial._behaviour.volatile import lasting_data
+from seatrial._calls.model import Result
+from seatrial._calls.names import word_set, words_of
+from seatrial._calls.parameters import Parameter
+from seatrial._calls.planner import Subject
+from seatrial._core.rules import Evidence
+
+_RECORDS_OF_USE = word_set("history activity audit event log trash recent stat statistic usage metric health")
+
+
+@dataclass(frozen=True)
+class View:
+    """A reading call that was made after the call in question, and before it where that was possible."""
+
+    subject: Subject
+    before: Result | None
+    after: Result
+    is_of_the_thing: bool  # it asks for the very thing that the call made or named
+
+    @cached_property
+    def has_changed(self) -> bool:
+        return (
+            self.before is not None
+            and self.before.reply != self.after.reply
+            and lasting_data(self.before.reply) != lasting_data(self.after.reply)
+        )
+
+    @property
+    def records_use(self) -> bool:
+        """Whether it tells of what was done, which every call may add to."""
+        return not _RECORDS_OF_USE.isdisjoint(words_of(self.subject.name))
+
+
+@dataclass(frozen=True)
+class Effect:
+    subject: Subject
+    result: Result
+    views: Sequence[View]
+    tokens: Tokens
+    thing: str  # what the call made, changed or deleted, in one word
+    is_creation: bool = False
+    changed: Parameter | None = None  # the field that an update was to change
+    earlier: Sequence[Result] = ()  # the calls that set it up, such as the one that made the thing
+    repeats: Result | None = None  # the same call, just before
+    follows_delete: Result | None = None
+    other_calls: Sequence[Result] = ()  # to the same reading tool, between the same two looks
+    files: Mapping[str, str] = field(default_factory=dict)  # what it did to each of the user's files
+
+    def fault(self, message: str, *steps: Step, key: str = "") -> Evidence:
+        """`steps` come after those that set the call up."""
+        own = {step.result for step in steps}
+        earlier = (Step(result, is_needed=False) for result in self.earlier if result not in own)
+        return Evidence(message, "tool", self.subject.name, key=key, calls=(*earlier, *steps))
+
+    def changed_views(self) -> Iterator[View]:
+        return (view for view in self.views if view.has_changed and not view.records_use)
+
+    def shown_by(self, view: View, *calls: Step) -> tuple[Step, ...]:
+        """Steps that fail if `calls` change the view. It is read twice first, to show that it holds still."""
+        assert view.before is not None
+        same = {"path": "$response", "condition": "same_data", "value": view.before}
+        return Step(view.before), Step(view.before, None, (same,)), *calls, Step(view.after, "either", (same,))
+
+    def promising(self, promise: Promise) -> Step:
+        return Step(self.result, promised_by=promise)

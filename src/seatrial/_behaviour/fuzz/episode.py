@@ -1,0 +1,247 @@
+"""The calls on one state of the server: finding arguments that work, and looking at what a call did."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from seatrial._behaviour.fuzz.actions import Action, action_of, names_needed, target_of, thing_of
+from seatrial._behaviour.fuzz.effect import Effect, View
+from seatrial._behaviour.fuzz.runner import ResettingRunner
+from seatrial._behaviour.fuzz.values import FreshValues, Tokens, with_text
+from seatrial._behaviour.probe.observation import Observation
+from seatrial._behaviour.probe.prober import Probe
+from seatrial._behaviour.probe.search import Search
+from seatrial._calls.model import LIKELY, Case, Origin, Purpose, Result, Source
+from seatrial._calls.paging import size_of
+from seatrial._calls.parameters import NAMING_ROLES, Parameter, Role
+from seatrial._calls.permissions import surely_reads
+from seatrial._calls.planner import Subject
+from seatrial._calls.pool import names_in
+from seatrial._calls.rows import Row
+
+Chosen = Mapping[Parameter, Origin]
+
+_LEARNED = Origin(None, Source.ANSWER)
+_MOST_VIEWS = 10
+_LARGEST_PAGE = 100
+_RELATED = 68  # the least fit at which a value is taken to name the same thing
+
+
+class NotSentError(Exception):
+    """A call was held back, so the experiment that needs it ends."""
+
+
+class Episode:
+    """`recipes` outlast it: by tool, a case that has worked, with the stand-in for its tokens."""
+
+    def __init__(
+        self, probe: Probe, runner: ResettingRunner, values: FreshValues, tokens: Tokens, recipes: dict[str, Case]
+    ) -> None:
+        self.probe, self.values, self.tokens, self.recipes = probe, values, tokens, recipes
+        probe.values = values
+        self.readers = [seen for seen in probe.observations.values() if action_of(seen.subject) is Action.READ]
+        # A writer's cases are kept as they were planned, so that two which differ only in their tokens are the same.
+        self.planned = {
+            seen.subject.name: Observation(seen.subject)
+            for seen in probe.observations.values()
+            if seen not in self.readers
+        }
+        self.is_outdated = False  # the server has started again since, or may have been spoiled
+        self.sent_as: dict[Result, Result] = {}
+        self._current = runner.views
+
+    def reach_readers(self) -> None:
+        Search(self.readers, self.values, self.probe.send).reach()
+
+    def send(self, seen: Observation, case: Case, again: bool = True) -> Result | None:
+        """As `Probe.send`, for a planned case of a tool that writes. It gets new tokens."""
+        if not again and case.key in seen.by_call:
+            return seen.by_call[case.key][0]
+        token = self.tokens.next()
+        try:
+            sent = self.call(with_text(case, self.tokens.stand_in, token))
+        except NotSentError:
+            seen.not_sent = self.probe.observations["tool", case.name].not_sent
+            return None
+        planned = replace(sent, case=case, stand_in=(token, self.tokens.stand_in))
+        self.sent_as[planned] = sent
+        seen.add(planned)
+        return planned
+
+    def call(self, case: Case) -> Result:
+        """Send a case as it is. Raises NotSentError."""
+        seen = self.probe.observations[case.kind, case.name]
+        earlier = seen.by_call.get(case.key, [])[-1:]
+        if (result := self.probe.send(seen, case)) is None:
+            raise NotSentError
+        if earlier and earlier[0].reply != result.reply:  # the probe learns only from the first answer
+            self.values.pool.learn(result, seen.subject.signature)
+        return result
+
+    def reach(self, subject: Subject) -> Result | None:
+        """A call to a tool that writes, which succeeds: by its recipe, or else with other values."""
+        seen = self.planned[subject.name]
+        tried: list[Result] = []
+        case = self.recipes.get(subject.name)
+        for _ in range(4 + 2 * len(subject.signature.parameters[:6])):
+            fits = (LIKELY, 0)
+            case = case or next(filter(None, (self.values.next_try(subject, tried, fit) for fit in fits)), None)
+            case = case or (subject.valid[0] if not tried else None)
+            if case is None or (result := self.send(seen, case)) is None:
+                return None
+            if subject.is_reached_by(result) and not result.tells_of_absence:
+                self.recipes[subject.name] = case
+                return self.sent_as[result]
+            tried.append(result)
+            case = None
+        return None
+
+    def case_for(self, subject: Subject, chosen: Chosen, *, whole: bool = False) -> Case | None:
+        """The tool's recipe with some values changed, and with new tokens."""
+        case = subject.with_values(self.recipes[subject.name], chosen, Purpose.FOLLOW_UP, whole=whole)
+        return case and with_text(case, self.tokens.stand_in, self.tokens.next())
+
+    def subject(self, case: Case) -> Subject:
+        return self.probe.observations[case.kind, case.name].subject
+
+    def facts(self, case: Case, result: Result | None = None) -> list[Row]:
+        """What a call names, and what its answer tells of, as rows to take values from."""
+        signature = self.subject(case).signature
+        names = names_in(case, signature)
+        rows = [row for row in (result.rows[:3] if result else ()) if row.identifiers() or "path" in row.fields]
+        told = [replace(row, entity=self._entity_of(row), parents=names | row.parents) for row in rows]
+        return [*told, Row({}, signature.entity, parents=names)]
+
+    def _entity_of(self, row: Row) -> tuple[str, ...]:
+        """What a row is, by the listed rows that have the same fields, since `lend_book` answers with a loan."""
+        listed = (
+            other for seen in self.readers if (control := seen.control) for other in control.rows[:3] if other.table
+        )
+        alike = (other for other in listed if len(other.fields) > 2 and other.fields.keys() == row.fields.keys())
+        return next(alike, row).entity
+
+    def bound(self, subject: Subject, parameters: Iterable[Parameter], facts: Sequence[Row]) -> dict[Parameter, Origin]:
+        """The values that the facts have for some parameters. Of two that fit equally, the earlier row's wins."""
+        chosen = {}
+        for parameter in parameters:
+            found = (self.values.pool.beside(Origin(None, Source.ANSWER, row=row), parameter) for row in facts)
+            fitting = (
+                one for one in found if one and one.fit >= _RELATED and self.values.permits(subject, parameter, one)
+            )
+            if best := max(fitting, key=lambda one: one.fit // 10, default=None):
+                chosen[parameter] = best
+        return chosen
+
+    def views(self, facts: Sequence[Row], thing: str) -> list[tuple[Case, bool]]:
+        """The reading calls that may show what the facts tell of, each with whether it asks for that very thing."""
+        tokens = sorted(self.tokens.found_in(str([[row.fields, row.parents] for row in facts])))
+        found = []
+        for seen in (one for one in self.readers if one.subject.kind == "tool" and surely_reads(one.subject.item)):
+            subject, control = seen.subject, seen.control
+            needed = names_needed(subject)
+            chosen = self.bound(subject, needed, facts)
+            target = target_of(subject)
+            is_of_thing = target in chosen and thing_of(subject) == thing
+            if len(chosen) < len(needed) and (control is None or (target in needed and target not in chosen)):
+                continue
+            is_related = bool(chosen) or not needed
+            if size := size_of(subject):
+                chosen[size] = Origin(int(min(size.bounds[1] or _LARGEST_PAGE, _LARGEST_PAGE)), Source.PAGING)
+            for text in (one for one in subject.signature.having(Role.TEXT) if one.is_required and tokens):
+                chosen[text] = Origin(tokens[0], Source.FRESH)
+            if case := subject.with_values(control.case if control else subject.valid[0], chosen, Purpose.FOLLOW_UP):
+                found.append((not is_of_thing, thing_of(subject) != thing, not is_related, case, is_of_thing))
+        found.sort(key=lambda entry: entry[:3])
+        return [(case, is_of_thing) for *_, case, is_of_thing in found[:_MOST_VIEWS]]
+
+    def all_views(self) -> list[Case]:
+        """A few working calls to each tool that reads."""
+        cases = []
+        for seen in (one for one in self.readers if one.subject.kind == "tool" and (one.control)):
+            plain = [one.case for one in seen.working if one.has_data and one.case.purpose is not Purpose.BOUNDARY]
+            cases.append([seen.control.case, *plain[-1:]] if seen.control else [])
+        ranked = (case for rank in itertools.zip_longest(*cases) for case in rank if case)
+        return list({(case.name, case.key): case for case in ranked}.values())[: 2 * _MOST_VIEWS]
+
+    def look(self, case: Case) -> Result | None:
+        """A view's answer, from a new call only if something may have been written since the last."""
+        key = (case.name, case.key)
+        if key not in self._current:
+            seen = self.probe.observations[case.kind, case.name]
+            if any(result.is_lost for result in seen.results):
+                return None
+            self._current[key] = self.call(case)
+        return self._current[key]
+
+    def forget_views(self) -> None:
+        self._current.clear()
+
+    def observe(self, case: Case, earlier: Sequence[Result] = ()) -> Effect:
+        """Make a call between two looks at all that it may change. `earlier` are the calls that set it up."""
+        subject = self.subject(case)
+        thing = thing_of(subject)
+        known = [*self.facts(case), *(row for one in earlier for row in self.facts(one.case, one))]
+        planned = self.views(known, thing)
+        before = {(view.name, view.key): self.look(view) for view, _ in planned}
+        seen_before = set(self.values.pool.texts) if action_of(subject) is not Action.DELETE else set()
+        result = self.call(case)
+        facts = self.facts(case, result)
+        made = next((row for row in facts[:-1] if self._is_new(row, case, seen_before)), None)
+        is_named = (
+            action_of(subject) is Action.CREATE
+            and (target := target_of(subject))
+            and self.tokens.found_in(str(target.item_in(case.arguments)))
+        )
+        is_creation = result.succeeded and not result.tells_of_absence and bool(made or is_named)
+        thing = "".join(made.entity[-1:]) if made else thing
+        views = {}
+        for view, is_of_thing in (*planned, *(self.views([*facts, *known], thing) if result.succeeded else ())):
+            if after := self.look(view):
+                is_of_thing = is_of_thing and (not is_creation or (view.name, view.key) not in before or bool(is_named))
+                views[view.name, view.key] = View(
+                    self.subject(view), before.get((view.name, view.key)), after, is_of_thing
+                )
+        return Effect(subject, result, list(views.values()), self.tokens, thing, is_creation, earlier=earlier)
+
+    def _is_new(self, row: Row, case: Case, known: set[str]) -> bool:
+        """Whether a row of an answer tells of a thing that the call has made."""
+        subject = self.subject(case)
+        ids = [row.fields[key] for key in row.identifiers()[:1]]
+        sent = names_in(case, subject.signature)
+        is_about_given = any(
+            one.entity[-1:] == row.entity[-1:] and one.item_in(case.arguments) in ids
+            for one in subject.signature.having(*NAMING_ROLES)
+        )
+        if not ids or is_about_given or (ids[0] in sent.values() and action_of(subject) is not Action.CREATE):
+            return False
+        if action_of(subject) is Action.CREATE:
+            return (
+                row.entity[-1:] == subject.signature.entity[-1:]
+                and row.table not in ("line*",)
+                and (row.at is not None or "id" in map(str.lower, row.fields))
+            )
+        return (
+            action_of(subject) is Action.OTHER and row.entity != subject.signature.entity and str(ids[0]) not in known
+        )
+
+    def users_of(self, facts: Sequence[Row], thing: str) -> Iterator[Case]:
+        """A call to each tool that takes the name of this thing."""
+        for seen in self.probe.observations.values():
+            subject = seen.subject
+            base = seen.control.case if seen in self.readers and seen.control else self.recipes.get(subject.name)
+            own = [one for one in subject.signature.having(*NAMING_ROLES) if "".join(one.entity[-1:]) == thing]
+            named = self.bound(subject, own, facts) if base and subject.kind == "tool" else {}
+            is_made_anew = any(base and base.origins.get(one.path, named[one]).source is Source.FRESH for one in named)
+            if base and named and not is_made_anew:
+                chosen = (
+                    self.bound(
+                        subject,
+                        (one for one in names_needed(subject) if base.origins.get(one.path, _LEARNED).is_learned),
+                        facts,
+                    )
+                    | named
+                )
+                if case := subject.with_values(base, chosen, Purpose.FOLLOW_UP):
+                    yield with_text(case, self.tokens.stand_in, self.tokens.next())

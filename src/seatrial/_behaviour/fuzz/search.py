@@ -1,0 +1,384 @@
+"""The order of a fuzz run: reach what has not been reached, then test each tool, then wander."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Callable, Iterable, Iterator
+from random import Random
+
+from seatrial._behaviour.fuzz import suspicions
+from seatrial._behaviour.fuzz.actions import Action, action_of, calling_order, thing_of
+from seatrial._behaviour.fuzz.canaries import Canary, Places, canaries_for
+from seatrial._behaviour.fuzz.effect import Effect, View
+from seatrial._behaviour.fuzz.episode import Episode, NotSentError
+from seatrial._behaviour.fuzz.experiments import Experiments, random_case
+from seatrial._behaviour.fuzz.proofs import Proof, Prover, Suspicion
+from seatrial._behaviour.fuzz.runner import ResettingRunner
+from seatrial._behaviour.fuzz.values import FreshValues, Tokens, with_text
+from seatrial._behaviour.probe.coverage import Reach
+from seatrial._behaviour.probe.observation import Observation
+from seatrial._behaviour.probe.prober import Probe
+from seatrial._behaviour.probe.search import Search
+from seatrial._behaviour.requests import NoAnswerError
+from seatrial._behaviour.scenarios.file import Link
+from seatrial._behaviour.scenarios.workspace import FOLDER, SCRATCH, Workspace
+from seatrial._calls.model import Case, Origin, Purpose, Result, Source
+from seatrial._calls.parameters import Parameter
+from seatrial._calls.permissions import is_read_only
+from seatrial._calls.planner import Subject
+from seatrial._core.json_values import one_line
+
+_EPISODE_CALLS = 1_000  # then all that was kept of them is let go
+_PASSES = 5  # over the tools that write and have not been reached
+_KEPT_FOR_PROOFS = 0.1  # of the calls
+_TRIES_AT_ONE_PROOF = 2
+_RANDOM_STEPS = 40
+
+
+class Fuzzer:
+    """`probe` has made no call yet. Its leave says which tools may be called."""
+
+    def __init__(self, probe: Probe, runner: ResettingRunner, seed: int) -> None:
+        self._first_probe, self._runner, self._random = probe, runner, Random(seed)
+        self._pace = runner.dispatcher.pace
+        self._most_calls = self._pace.most_calls or 0
+        self._may_write = runner.dispatcher.leave.every_tool
+        self._tokens = Tokens(self._random)
+        self._subjects = {key: seen.subject for key, seen in probe.observations.items()}
+        self._recipes: dict[str, Case] = {}
+        self._pending: list[Suspicion] = []
+        self._tries: dict[str, int] = {}
+        self._varied: set[tuple[str, str]] = set()
+        self._explained: set[tuple[str, str]] = set()  # by a finding: a tool, and the words of its failure
+        files, scratch = probe.values.files, probe.folders.scratch
+        folder = "".join(files.data_folders[:1])
+        self._places = Places(
+            scratch, folder, tuple(files.data_folders), runner.overlay is not None, f"{self._tokens.stem}mark"
+        )
+        places = {SCRATCH: scratch} | ({FOLDER: folder} if folder else {})
+        self._prover = Prover(runner, probe.snapshot, self._subjects, self._tokens, places)
+        self._episode = self._episode_on(probe)
+        self.proofs: dict[str, Proof] = {}
+        self.reached: set[str] = set()
+        self.in_vain: dict[str, Observation] = {}  # by tool that was not reached, its last tries
+        self.chained: set[str] = set()  # the tools whose effects were looked at
+        self.unproved = 0  # suspicions for which no call was left
+        self.unfinished: list[str] = []  # the phases that ran out of calls
+
+    def run(self) -> None:
+        """Stops early only for Ctrl-C. What was proved by then is in `proofs`."""
+        phases: list[tuple[str, float, Callable[[], None]]] = [
+            ("the tools that read", 0.4 if self._may_write else 1.0, self._test_readers),
+            ("reaching the tools that write", 1.0, self._reach_writers),
+            ("the canaries", 0.35, self._send_canaries),
+            ("the chains of calls", 0.75, self._chain),
+            ("the variations", 1.0, self._vary),
+            ("", 1.0, self._wander),
+        ]
+        try:
+            for name, share, phase in phases:
+                left = int(self._most_calls * (1 - _KEPT_FOR_PROOFS)) - self._pace.calls
+                self._pace.most_calls = self._pace.calls + max(int(left * share), 1 if left >= 0 else 0)
+                with contextlib.suppress(NotSentError):
+                    phase()
+                self.unfinished += [name] if name and self._pace.is_spent else []
+                self._collect(is_unwritten=phase == self._test_readers)
+                self._prove()
+        finally:
+            self._count_reached()
+            for one in self._pending:
+                if one.is_certain:
+                    self.proofs.setdefault(one.finding.id, Proof(one.finding, None))
+
+    def reach(self) -> Reach:
+        probe = self._episode.probe
+        tools = {name: Observation(subject) for (kind, name), subject in self._subjects.items() if kind == "tool"}
+        return probe.reach({name: self.in_vain.get(name, seen) for name, seen in tools.items()}, self.reached)
+
+    @property
+    def _is_over(self) -> bool:
+        return self._pace.is_spent or self._runner.gone is not None
+
+    def _episode_on(self, probe: Probe) -> Episode:
+        pool, files = probe.values.pool, probe.values.files
+        for folder in files.data_folders[:1]:
+            self._prover.note_folder(folder)
+        values = FreshValues(
+            pool, files, self._tokens, probe.folders.scratch, guards_working_folder=not self._runner.overlay
+        )
+        return Episode(probe, self._runner, values, self._tokens, self._recipes)
+
+    def _fresh_episode(self) -> Episode:
+        """Judge the calls so far, and start again on a fresh state, with the tools that read reached."""
+        self._collect()
+        self._prove()
+        if not self._runner.is_fresh or len(self._runner.log) > _EPISODE_CALLS:
+            self._runner.reset()
+        self._episode = self._episode_on(self._first_probe.renewed())
+        self._begin()
+        return self._episode
+
+    def _begin(self) -> None:
+        episode = self._episode
+        episode.probe.begin(episode.readers)
+        episode.reach_readers()
+
+    def _sound_episode(self) -> Episode:
+        """The current episode, unless it has grown long or has something to prove."""
+        is_spent = self._pending or len(self._runner.log) > _EPISODE_CALLS or self._episode.is_outdated
+        return self._fresh_episode() if is_spent else self._episode
+
+    def _suspect(self, found: Iterable[Suspicion]) -> None:
+        for one in found:
+            id = one.finding.id
+            if id not in self.proofs and self._tries.get(id, 0) < _TRIES_AT_ONE_PROOF + one.is_certain:
+                self._tries[id] = self._tries.get(id, 0) + 1
+                self._pending.append(one)
+
+    def _collect(self, *, is_unwritten: bool = False) -> None:
+        episode, log = self._episode, self._runner.log
+        episode.probe.finish()
+        self._count_reached()
+        if not episode.is_outdated:
+            for seen in dict.fromkeys((*episode.readers, *episode.planned.values(), *episode.probe.tools.values())):
+                self._suspect(suspicions.of_answers(episode, seen, log, is_unwritten=is_unwritten))
+
+    def _count_reached(self) -> None:
+        episode = self._episode
+        for seen in (*episode.probe.tools.values(), *episode.planned.values()):
+            name = seen.subject.name
+            if seen.is_reached:
+                self.reached.add(name)
+                self.in_vain.pop(name, None)
+            elif name not in self.reached and (seen.results or name not in self.in_vain):
+                self.in_vain[name] = seen
+
+    def _prove(self) -> None:
+        limit, self._pace.most_calls, calls = self._pace.most_calls, self._most_calls, self._pace.calls
+        restarts, self._runner.watches_readers = self._runner.restarts, False
+        while self._pending:
+            one = self._pending[0]
+            last = one.steps[-1].result if one.steps else None
+            cause = (
+                (last.case.name, "lost" if last.is_lost else last.said.without(last.case.arguments))
+                if last and not last.succeeded
+                else None
+            )
+            if one.finding.id not in self.proofs and not (
+                cause in self._explained and one.finding.rule in suspicions.OF_A_FAILURE
+            ):
+                proof = self._prover.prove(one) if last else Proof(one.finding, None)
+                self.unproved += proof is None and self._pace.is_spent
+                if proof:
+                    self.proofs[one.finding.id] = proof
+                    self._explained |= {cause} if cause else set()
+            self._pending.pop(0)
+        self._episode.is_outdated |= self._runner.restarts > restarts
+        self._pace.most_calls = limit and min(limit + self._pace.calls - calls, self._most_calls)
+
+    def _test_readers(self) -> None:
+        """The probe, with an eye on the files and on the other tools' answers."""
+        episode, runner = self._episode, self._runner
+        if runner.watch:
+            runner.watch.changes()  # what the server wrote as it started
+        runner.watches_readers = True
+        try:
+            self._begin()
+            self._vary_readers(episode)
+            for seen in episode.probe.open:
+                if seen in episode.readers or not self._may_write:
+                    episode.probe.make_fixed_calls(seen)
+                    episode.probe.confirm_faults(seen)
+        finally:
+            runner.watches_readers = False
+            for result, files in runner.touched.items():
+                self._suspect(suspicions.of_files(episode, result, files, runner))
+
+    def _vary_readers(self, episode: Episode) -> None:
+        while pending := [seen for seen in episode.readers if self._is_to_vary(seen)]:
+            for seen in sorted(pending, key=lambda seen: calling_order(seen.subject)):
+                subject = seen.subject
+                self._varied.add((subject.kind, subject.name))
+                watched = subject.kind == "tool" and is_read_only(subject.item)
+                others = [case for case in episode.all_views() if case.name != subject.name] if watched else []
+                before, made = [episode.look(case) for case in others], len(self._runner.log)
+                Search([seen], episode.values, episode.probe.send).vary()
+                episode.probe.send(seen, (seen.control or seen.results[0]).case)
+                calls = [one for one in self._runner.log[made:] if one.succeeded]
+                episode.forget_views()
+                pairs = [(was, episode.look(case)) for case, was in zip(others, before, strict=True)]
+                views = [View(episode.subject(now.case), was, now, False) for was, now in pairs if was and now]
+                if calls:
+                    effect = Effect(subject, calls[-1], views, self._tokens, thing_of(subject), other_calls=calls)
+                    self._suspect(suspicions.of_effect(effect, self._runner.log))
+                    self._runner.is_fresh &= not any(effect.changed_views())
+            episode.reach_readers()
+
+    def _is_to_vary(self, seen: Observation) -> bool:
+        return (
+            (seen.subject.kind, seen.subject.name) not in self._varied
+            and seen.subject.takes_learned_values
+            and bool(seen.working)
+        )
+
+    def _writers(self) -> list[Subject]:
+        writers = (subject for subject in self._subjects.values() if action_of(subject) is not Action.READ)
+        return sorted(writers, key=calling_order) if self._may_write else []
+
+    def _reach_writers(self) -> None:
+        """Pass over the tools not yet reached. Each pass has a fresh state, as one call may spoil it for the rest."""
+        # What had no data to show may have some once the other tools have written.
+        self._varied -= {
+            (one.subject.kind, one.subject.name)
+            for one in self._episode.readers
+            if not any(r.has_data for r in one.results)
+        }
+        for _ in range(_PASSES):
+            known = len(self._recipes)
+            if len(self._writers()) == known or self._is_over:
+                return
+            episode = self._fresh_episode()
+            for subject in self._writers():
+                is_wanted = subject.name not in self._recipes or action_of(subject) is Action.CREATE
+                if is_wanted and (result := episode.reach(subject)):
+                    for view, _ in episode.views(episode.facts(result.case, result), thing_of(subject))[:4]:
+                        episode.look(view)
+                    episode.reach_readers() if action_of(subject) is Action.CREATE else None
+            if len(self._recipes) == known:
+                return
+
+    def _filled_episode(self) -> Episode:
+        """A fresh state, and one of each thing that can be made on it."""
+        episode = self._fresh_episode()
+        for subject in self._writers():
+            is_maker = action_of(subject) is Action.CREATE and subject.name in self._recipes
+            if is_maker and (result := episode.reach(subject)):
+                for view, _ in episode.views(episode.facts(result.case, result), thing_of(subject))[:2]:
+                    episode.look(view)
+        episode.reach_readers()
+        return episode
+
+    def _send_canaries(self) -> None:
+        if not self._may_write:
+            return
+        episode = self._filled_episode()
+        bases = {
+            seen.subject: seen.control.case for seen in episode.readers if seen.control and seen.subject.kind == "tool"
+        }
+        bases |= {subject: self._recipes[subject.name] for subject in self._writers() if subject.name in self._recipes}
+        places = [(subject, one) for subject in bases for one in subject.signature.parameters if len(one.path) < 4]
+        # One parameter of each name comes first, since the tools that share a name tend to share its code.
+        rank = {place: sum(other.name == place[1].name for _, other in places[:at]) for at, place in enumerate(places)}
+        for subject, parameter in sorted(places, key=lambda place: (rank[place] // 2, not place[1].is_required)):
+            usual, found = parameter.item_in(bases[subject].arguments), set()
+            reads = action_of(subject) is Action.READ
+            for canary in canaries_for(subject, parameter, usual, self._places, reads=reads):
+                if canary.rule not in found and (
+                    result := self._canary_result(subject, bases[subject], parameter, canary)
+                ):
+                    found.add(canary.rule)
+                    self._suspect([suspicions.of_canary(canary, parameter, result, self._runner.log)])
+
+    def _canary_result(self, subject: Subject, base: Case, parameter: Parameter, canary: Canary) -> Result | None:
+        """The call with the canary, if it had its effect and the control did not."""
+
+        def has_effect(value: str, workspace: Workspace) -> Result | None:
+            if (case := subject.with_values(base, {parameter: Origin(value, Source.MADE_UP)}, Purpose.CANARY)) is None:
+                return None
+            with workspace.watching(canary.touches) as touched:
+                result = self._runner.run(with_text(case, self._tokens.stand_in, self._tokens.next()))
+            if self._is_over:
+                raise NotSentError
+            is_shown = (
+                canary.shows
+                and result.sent
+                and result.call.answered
+                and re.search(canary.shows, one_line(result.reply))
+            )
+            return result if result.sent and (touched or is_shown) else None
+
+        with Workspace(self._runner) as workspace, contextlib.suppress(NoAnswerError):
+            workspace.plant(
+                {path: Link(**what) if isinstance(what, dict) else what for path, what in canary.plant.items()}
+            )
+            result = has_effect(canary.value, workspace)
+            return result if result and not (canary.control and has_effect(canary.control, workspace)) else None
+        return None
+
+    def _chain(self) -> None:
+        self._episode.is_outdated = True
+        for subject in (one for one in self._writers() if one.name in self._recipes):
+            for is_last_try in (False, True):
+                episode = self._sound_episode()
+                with self._unless_held_back():
+                    if self._is_ready(episode, subject) and self._judge(Experiments(episode, subject).all()):
+                        self.chained.add(subject.name)
+                        break
+                if self._runner.overlay is None or is_last_try:
+                    break
+                self._filled_episode()  # an earlier experiment may have spoiled the state
+
+    def _is_ready(self, episode: Episode, subject: Subject) -> bool:
+        """Whether the tool works on this state. A delete is not tried, as its experiment makes its own thing."""
+        return action_of(subject) is Action.DELETE or episode.reach(subject) is not None
+
+    def _judge(self, effects: Iterable[Effect]) -> bool:
+        """Whether any of the calls succeeded."""
+        has_worked = False
+        for effect in effects:
+            has_worked |= effect.result.succeeded
+            self._suspect(suspicions.of_effect(effect, self._runner.log))
+        return has_worked
+
+    @contextlib.contextmanager
+    def _unless_held_back(self) -> Iterator[None]:
+        """A tool that has crashed gets no more calls, and that must not end the phase."""
+        try:
+            yield
+        except NotSentError:
+            if self._is_over:
+                raise
+
+    def _vary(self) -> None:
+        if not self._writers():
+            return
+        self._vary_readers(self._filled_episode())
+        for subject in (one for one in self._writers() if one.name in self._recipes):
+            episode = self._sound_episode()
+            if self._is_over:
+                return
+            if episode.reach(subject) or (self._runner.overlay and (episode := self._filled_episode()).reach(subject)):
+                seen = episode.planned[subject.name]
+                Search([seen], episode.values, episode.send).vary_arguments(seen)
+                for case in subject.invalid:
+                    episode.send(seen, case)
+
+    def _wander(self) -> None:
+        """Random calls with a few values changed, until no call is left."""
+        while not self._is_over:
+            episode, calls = self._fresh_episode(), self._pace.calls
+            bases = [
+                (seen.subject, seen.control.case)
+                for seen in episode.readers
+                if seen.control and seen.subject.takes_learned_values
+            ]
+            bases += ((one, self._recipes[one.name]) for one in self._writers() if one.name in self._recipes)
+            idle = 0
+            while bases and idle < _RANDOM_STEPS and len(self._runner.log) <= _EPISODE_CALLS and not self._pending:
+                subject, base = self._random.choice(bases)
+                case, before = random_case(episode, subject, base, self._random), self._pace.calls
+                with self._unless_held_back():
+                    if action_of(subject) is Action.READ:
+                        episode.probe.send(
+                            episode.probe.observations[case.kind, case.name], case, again=not self._runner.is_fresh
+                        )
+                    elif self._random.random() < 0.3:
+                        self._judge([episode.observe(with_text(case, self._tokens.stand_in, self._tokens.next()))])
+                    else:
+                        episode.send(episode.planned[subject.name], case)
+                idle = 0 if self._pace.calls > before else idle + 1
+                if self._is_over:
+                    return
+            if not self._writers() or self._pace.calls == calls:
+                return
