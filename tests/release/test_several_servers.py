@@ -1,6 +1,9 @@
 """Several servers in one repository, each with settings of its own."""
 
 import json
+import shlex
+import subprocess
+import sys
 
 import pytest
 
@@ -103,6 +106,44 @@ def test_goldens_cover_every_server_and_join_the_check(cli, project):
     assert (b.methods.count("initialize"), b.methods.count("tools/call")) == (1, 1)
     assert codes(cli("golden", "compare", "--format", "json")) == (3, [0, 3])
     assert [row["tool"] for row in cli("golden", "list", "--format", "json").json["goldens"]] == ["search"]
+
+
+def test_a_server_that_joined_the_list_since_a_ref_is_new(cli, project, tmp_path):
+    def commit():
+        git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+        for words in (["init"], ["add", "-A"], ["commit", "-m", "Save"]):
+            subprocess.run([*git, *words], cwd=tmp_path, check=True, capture_output=True)
+
+    commit()
+    cli("baseline", "save", "--server", "a")
+    commit()
+    checked = cli("check", "--against", "HEAD", "--format", "json")
+
+    assert (codes(checked), checked.rules) == ((1, [0, 1]), [("tool.added", "info")])
+    assert cli("check", "--against", "HEAD", "--server", "b", "--policy", "strict").code == 3
+    assert codes(cli("check", "--against", "HEAD~", "--format", "json")) == (4, [4, 4])
+
+
+def test_the_baselines_are_shown_together_and_say_whose_a_tool_is(cli, project):
+    _, b = project()
+    b(tools=[tool("search"), tool("count")], results={"tools/call": {"content": [{"type": "text", "text": "1"}]}})
+    cli("baseline", "save")
+
+    rows = cli("baseline", "show", "--format", "json").json["servers"]
+    assert [(row["target"], len(row["tools"])) for row in rows] == [("a", 1), ("b", 2)]
+    assert cli("baseline", "show", "--tool", "count").out.startswith("b:\ncount")
+    assert (cli("golden", "save", "--tool", "count").code, b.methods.count("tools/call")) == (0, 1)
+    assert "Pick one with --server: a or b." in cli("golden", "save", "--tool", "search").err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="its npx is a shell script")
+def test_saving_one_server_of_a_list_says_that_its_package_is_unpinned(cli, scripted, tmp_path):
+    npx = tmp_path / "npx"
+    npx.write_text(f"#!/bin/sh\nexec {shlex.join(scripted())}\n")
+    npx.chmod(0o755)
+    (tmp_path / ".mcp.json").write_text(json.dumps({"mcpServers": {"a": {"command": str(npx), "args": ["notes"]}}}))
+
+    assert "it is started from notes, with no exact version" in cli("baseline", "save", "--mcp-config", ".mcp.json").out
 
 
 def test_init_takes_every_server_of_a_host(cli, scripted, tmp_path):

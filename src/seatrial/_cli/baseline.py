@@ -15,11 +15,14 @@ from seatrial._cli.output import Output, format_option, report_options
 from seatrial._cli.snapshots import show_snapshot, tool_option
 from seatrial._config.flags import CheckFlags, Parallelism
 from seatrial._config.targets import Target
+from seatrial._core.errors import UsageError
+from seatrial._core.json_values import parse_json
 from seatrial._core.report import RunReport
-from seatrial._core.text import count
+from seatrial._core.text import count, suggestion
 from seatrial._report.terminal import add_findings
-from seatrial._runs.baseline import load_baseline
+from seatrial._runs.baseline import load_baseline, targets_with_tool
 from seatrial._runs.baseline_changes import pending_changes, run_accept, run_compare, run_save
+from seatrial._snapshot.storage import snapshot_text
 
 
 @click.group()
@@ -53,6 +56,10 @@ def save(source: ServerSource, parallelism: Parallelism, baseline: Path | None, 
     if format == "terminal" and outcome.report.command == "save":
         summary = outcome.report.checks[0].summary
         console.say(f"{summary[0].upper()}{summary[1:]}.", *outcome.report.notes)
+        if outcome.report.findings:
+            page = console.page_for()
+            add_findings(page, outcome.report.findings)
+            console.write(console.masked(page.text()) + "\n")
     else:
         output.emit(outcome)
     return outcome.code
@@ -139,7 +146,7 @@ def _show_accepted(target: Target, report: RunReport, dry_run: bool) -> None:
 @tool_option
 @format_option()
 @options.server_options
-def show(source: ServerSource, baseline: Path | None, tool: str | None, format: str) -> None:
+def show(source: ServerSource, baseline: Path | None, tool: str | None, format: str) -> int:
     """Print the baseline as a catalog, or as JSON.
 
     \b
@@ -147,9 +154,27 @@ def show(source: ServerSource, baseline: Path | None, tool: str | None, format: 
       seatrial baseline show --tool search
     """
     source, baseline = _with_file_word(source, baseline)
-    stored = load_baseline(source.target(baseline))
-    # Programs read the reasons under `accepted`, and take each entry of `tools` for a tool.
-    show_snapshot(replace(stored, accepted=stored.reasons, acceptances=()), tool, format)
+    listed = source.targets(baseline)
+    targets = (tool and len(listed) > 1 and targets_with_tool(listed, tool)) or listed
+
+    def act(target: Target) -> Done:
+        stored = load_baseline(target)
+        # Programs read the reasons under `accepted`, and take each entry of `tools` for a tool.
+        stored = replace(stored, accepted=stored.reasons, acceptances=())
+        if tool is not None and tool not in stored.tools:
+            raise UsageError(f"there is no tool {tool!r}", hint=suggestion(tool, stored.tools, "tools"))
+
+        def show() -> None:
+            if len(listed) > 1:
+                console.say(*[""] * (target is not targets[0]), f"{target.name}:")
+            show_snapshot(stored, tool, format)
+
+        return Done(show, parse_json(snapshot_text(stored)) if tool is None else stored.tools[tool])
+
+    if len(listed) == 1:
+        act(listed[0]).show()  # whose JSON is the file's, byte for byte
+        return 0
+    return each_server(targets, format, act, as_list=True)
 
 
 def _with_file_word(source: ServerSource, baseline: Path | None) -> tuple[ServerSource, Path | None]:

@@ -14,7 +14,7 @@ from seatrial._behaviour.golden.model import Golden
 from seatrial._behaviour.golden.modes import Mode
 from seatrial._behaviour.paths import AnswerPath, split_paths
 from seatrial._cli import console, options
-from seatrial._cli.each_server import own_path
+from seatrial._cli.each_server import own_path, require_one
 from seatrial._cli.options import ServerCommand, ServerSource
 from seatrial._cli.output import Output, format_option, report_options
 from seatrial._config.behaviour import GOLDENS_FOLDER
@@ -25,6 +25,7 @@ from seatrial._core.escapes import indented
 from seatrial._core.json_values import one_line
 from seatrial._core.text import count, listing, shorten
 from seatrial._runs import golden as store
+from seatrial._runs.baseline import targets_with_tool
 from seatrial._runs.expectations import run_golden_compare, run_golden_save
 
 _folder_option = click.option(
@@ -78,7 +79,10 @@ def save(
     flags |= {"mask_timestamps": False} if no_normalize_timestamps else {}
     flags |= {"mask_uuids": False} if no_normalize_uuids else {}
     choices = {name: value for name, value in flags.items() if value is not None}
-    target = source.target()
+    listed = source.targets()
+    targets = (len(listed) > 1 and targets_with_tool(listed, tool)) or listed
+    require_one(targets, f"the baselines do not show which server's {tool} is meant")
+    target = targets[0]
     saved = run_golden_save(target, store.goldens_folder(target, folder), tool, options.tool_arguments(args), choices)
     for warning in saved.warnings:
         console.warn(warning)

@@ -108,6 +108,11 @@ class Target:
         early, self._early = self._early, None
         return early or Connector(self.server, self.transcript)
 
+    def other_baselines(self) -> list[Path]:
+        """Those of the rest of its list."""
+        named = self._unnamed_baseline if self.baseline_is_named else None
+        return [Target(self.config.shared, self._load, name, named).baseline_path for name in self.other_names]
+
     def unlisted_baselines(self) -> dict[str, Path]:
         """The baselines beside this server's whose servers are not in its list, by the name of the server."""
         stem, dot, suffixes = self._unnamed_baseline.name.partition(".")

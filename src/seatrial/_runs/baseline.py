@@ -15,7 +15,7 @@ from seatrial._runs.exit_codes import Outcome
 from seatrial._runs.masking import masked
 from seatrial._snapshot.capture import Settling, capture_server
 from seatrial._snapshot.model import SECTIONS, FullSnapshot, items_of
-from seatrial._snapshot.storage import load_at_ref, load_snapshot, save_snapshot
+from seatrial._snapshot.storage import NotAtRefError, load_at_ref, load_snapshot, save_snapshot
 from seatrial._transport.server import Server
 
 
@@ -35,6 +35,26 @@ def load_against(target: Target, reference: str) -> FullSnapshot:
     if is_folder or os.path.isfile(reference) or ":" in reference or reference.endswith(".json"):
         return load_snapshot(reference)
     return load_at_ref(reference, target.baseline_path)
+
+
+def load_unless_new(target: Target, reference: str) -> FullSnapshot | None:
+    """As `load_against`, but None for a server that has joined its list since that ref.
+
+    If no server of the list has a baseline there, the ref or the path is more likely wrong, and the error stands.
+    """
+    try:
+        return load_against(target, reference)
+    except NotAtRefError:
+        for path in target.other_baselines():
+            with contextlib.suppress(FileError):
+                load_at_ref(reference, path)
+                return None
+        raise
+
+
+def targets_with_tool(targets: Sequence[Target], tool: str) -> list[Target]:
+    """The servers that may have a tool: all but those whose baseline lacks it."""
+    return [one for one in targets if not one.baseline_path.exists() or tool in load_baseline(one).tools]
 
 
 def settling_for(target: Target, like: FullSnapshot | None = None, *, always: bool = False) -> Settling:

@@ -20,8 +20,8 @@ from seatrial._runs import state
 from seatrial._runs.baseline import (
     capability_notes,
     capture_target,
-    load_against,
     load_baseline,
+    load_unless_new,
     settling_for,
     with_unlisted_baselines,
 )
@@ -121,13 +121,17 @@ def _check_connected(target: Target, options: CheckOptions, connector: Connector
     if before and options.old_server is None:
         before = respelled_snapshot(before, snapshot, target.server)
     snapshot, behaviour = _behaviour(target, options, connector, session, snapshot, before)
+    is_new = before is None and options.against is not None
+    if is_new:
+        before = replace(snapshot, tools={}, prompts={}, resources={}, resource_templates={}, instructions="", apps={})
     if isinstance(transport := session.connection.transport, StdioTransport):
         transport.close_stdin()
     policy = options.settings.policy
     drift = with_new_faults(diff_snapshots(before, snapshot, policy=policy)) if before else _no_baseline(target)
-    refusal = connector.refusal if before else None  # the reference shows that the server used to take them
+    refusal = connector.refusal if before and not is_new else None  # the reference shows that it used to take them
     findings, checks = passive_health(connector.connections, session, listings, snapshot, refusal)
     notes = capability_notes(target, snapshot, is_baseline=not (connector.refusal or options.old_server))
+    notes += (f"It had no baseline at {options.against}, so all that it offers is new.",) * is_new
     health = RunReport(findings=tuple(findings), checks=tuple(checks), notes=notes)
     report = replace(joined(drift, health, *behaviour), server=identity_of(snapshot), after=snapshot, command="check")
     counted = {found.id for found in drift.findings} | raised_by_settings(report.findings, target.config)
@@ -148,7 +152,7 @@ def _reference(target: Target, options: CheckOptions) -> FullSnapshot | None:
         except ServerError as error:
             raise ServerError(f"with --against-server, {error.message}", hint=error.hint) from None
     if options.against is not None:
-        return load_against(target, options.against)
+        return load_unless_new(target, options.against)
     # Under the strict policy an added tool fails, so a whole server that nobody has pinned must not pass.
     is_demanded = options.settings.fail_on_drift or options.settings.policy == "strict" or target.baseline_is_named
     if is_demanded or in_ci() or target.baseline_path.exists():
