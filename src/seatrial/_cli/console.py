@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -47,10 +48,10 @@ def write(text: str, *, exact: bool = False, stream: TextIO | None = None) -> No
             os.system("")  # switches on escape sequences in the older Windows console
         stream.buffer.write(text.encode("utf-8" if exact else stream.encoding, "backslashreplace"))
         stream.buffer.flush()
-    except BrokenPipeError:
-        pass  # the reader has seen enough, and the exit code should still be the verdict
     except OSError as error:
-        if stream is not sys.stderr:
+        # A reader that has closed the pipe has seen enough, and the exit code should still be the verdict.
+        is_closed = isinstance(error, BrokenPipeError) or (os.name == "nt" and error.errno == errno.EINVAL)
+        if not is_closed and stream is not sys.stderr:
             raise FileError(f"cannot write the output: {error.strerror}", hint="Check the free space.") from None
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from seatrial._core.files import relative_path
 from seatrial._core.json_values import Json, same_json
 from seatrial._core.yaml_nodes import Node, read_yaml
 
@@ -142,7 +143,7 @@ class BellwetherConfig:
         """One of Bellwether's paths, for the new settings."""
         if os.path.isabs(path) or str(path).startswith("${"):
             return str(path)
-        return Path(os.path.relpath(self.folder / path, self.destination)).as_posix()
+        return Path(relative_path(self.folder / path, self.destination)).as_posix()
 
     def not_carried_over(self) -> list[str]:
         """A line for each reason why settings were dropped. No value is shown, since any may be a secret."""

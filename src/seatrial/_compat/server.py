@@ -13,6 +13,7 @@ from seatrial._behaviour.requests import secret_in_argument
 from seatrial._compat.bellwether import BellwetherConfig
 from seatrial._config.initial import draft_config
 from seatrial._core.errors import UsageError
+from seatrial._core.files import relative_path
 from seatrial._core.json_values import Json, JsonObject, parse_json
 from seatrial._core.secrets import Secrets, secrets_in_setting
 from seatrial._core.yaml_nodes import yaml_documents
@@ -120,7 +121,7 @@ def _server(old: BellwetherConfig, given: Server | None) -> Server | None:
         command=words[0],
         args=tuple(_without_secret_default("", word) for word in words[1:]),
         env=env,
-        cwd=None if is_here else os.path.relpath(old.folder),
+        cwd=None if is_here else relative_path(old.folder),
         timeout=timeout,
     )
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from seatrial._config.file import CONFIG_VERSION
 from seatrial._core.escapes import quoted_yaml
+from seatrial._core.files import relative_path
 from seatrial._core.secrets import secrets_in_header, secrets_in_setting, secrets_in_words
 from seatrial._transport.server import Server
 
@@ -82,10 +83,10 @@ def draft_config(server: Server | Mapping[str, Server] | None, preset: str, fold
 def _seen_from(folder: Path, server: Server) -> Server:
     """The server with such paths that it starts from a file in `folder` where it would from here."""
     if server.command and folder.resolve() != Path.cwd() and not os.path.isabs(server.cwd or "."):
-        server = replace(server, cwd=os.path.relpath(server.cwd or ".", folder))
+        server = replace(server, cwd=relative_path(server.cwd or ".", folder))
     elif server.cwd and Path(server.cwd).resolve().is_relative_to(folder.resolve()):
-        server = replace(server, cwd=os.path.relpath(server.cwd, folder).removesuffix(os.curdir))
-    writable = [path if os.path.isabs(path) else os.path.relpath(path, folder) for path in server.writable]
+        server = replace(server, cwd=relative_path(server.cwd, folder).removesuffix(os.curdir))
+    writable = [path if os.path.isabs(path) else relative_path(path, folder) for path in server.writable]
     return replace(server, writable=writable) if writable else server
 
 

@@ -19,6 +19,14 @@ class ConflictError(FileError):
         self.text = text
 
 
+def relative_path(path: str | os.PathLike[str], start: str | os.PathLike[str] = os.curdir) -> str:
+    """The way from `start` to the path, or the absolute path if Windows has them on different drives."""
+    try:
+        return os.path.relpath(path, start)
+    except ValueError:
+        return os.path.abspath(path)
+
+
 def read_text(path: Path, *, hint: str = "") -> str:
     """The file's text with LF line ends. `hint` is the next step if the file is missing."""
     return decode_text(read_bytes(path, hint=hint), str(path))

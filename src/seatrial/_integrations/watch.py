@@ -15,9 +15,11 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from seatrial._core.errors import FileError, SeatrialError
+from seatrial._core.files import relative_path
 from seatrial._core.report import Report
 from seatrial._integrations.watch_config import WatchConfig, WatchDiffEvent
 from seatrial._report.mcpdiff import timestamp
+from seatrial._transport.processes import Popen
 from seatrial._transport.server import split_command
 
 _STEP_MS = 50
@@ -85,12 +87,15 @@ class DriftHook:
     def _start(self, code: int) -> None:
         env = {**os.environ, "SEATRIAL_EXIT_CODE": str(code)}
         try:
-            ran = subprocess.run(split_command(self._command), env=env, stdin=subprocess.DEVNULL, stdout=sys.stderr)
-        except (OSError, IndexError, SeatrialError) as error:
+            hook = Popen(split_command(self._command), env=env, stdin=subprocess.DEVNULL, stdout=sys.stderr)
+        except (OSError, ValueError, IndexError, SeatrialError) as error:
             self._warn(f"cannot run the --on-drift command: {getattr(error, 'strerror', error)}")
-        else:
-            if ran.returncode:
-                self._warn(f"the --on-drift command exited with code {ran.returncode}")
+            return
+        try:
+            if hook.wait():
+                self._warn(f"the --on-drift command exited with code {hook.returncode}")
+        finally:
+            hook.kill()
 
 
 class _Changes:
@@ -132,10 +137,10 @@ class _Changes:
                 continue
             self._self_triggered = self._self_triggered + 1 if paths <= in_run else 0
             if self._self_triggered < _MOST_SELF_TRIGGERED:
-                return sorted(map(os.path.relpath, paths))
+                return sorted(map(relative_path, paths))
             self._self_triggered = 0
             self._self_written.update(map(_without_numbers, paths))
-            self._on_self_written(sorted(map(os.path.relpath, paths)))
+            self._on_self_written(sorted(map(relative_path, paths)))
 
     def _settled(self) -> set[str]:
         paths: set[str] = set()

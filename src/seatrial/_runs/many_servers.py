@@ -9,7 +9,7 @@ from dataclasses import replace
 from seatrial._config.file import Config
 from seatrial._config.flags import Parallelism
 from seatrial._config.targets import Target
-from seatrial._core.errors import SeatrialError, UsageError
+from seatrial._core.errors import SeatrialError, UsageError, unexpected_error
 from seatrial._core.findings import Finding, Severity
 from seatrial._core.report import Check, RunReport, Status
 from seatrial._core.secrets import Secrets
@@ -128,7 +128,11 @@ def run_all(
             try:
                 outcome = run(target)
             except Exception as error:
-                failure = error if isinstance(error, SeatrialError) else _internal_error(error)
+                failure = (
+                    error
+                    if isinstance(error, SeatrialError)
+                    else unexpected_error(error, debug_with="--server and SEATRIAL_DEBUG=1")
+                )
                 outcome = Outcome(error_report(failure, target.secrets), code_for(failure))
             outcomes[target.name] = _with_entry(outcome, target)
 
@@ -148,11 +152,6 @@ def run_all(
         report = _with_totals(report, outcomes, targets[0].config.shared)
     finished = (outcome.fail_on for outcome in outcomes.values() if "error" not in outcome.report.details)
     return Outcome(report, next((code for code in worst_first if code in codes), 0), next(finished, "breaking"))
-
-
-def _internal_error(error: Exception) -> SeatrialError:
-    hint = "This is a bug in seatrial. Run with --server and SEATRIAL_DEBUG=1 for a traceback, and please report it."
-    return SeatrialError(f"internal error: {type(error).__name__}: {error}", hint=hint)
 
 
 def _default_jobs() -> int:

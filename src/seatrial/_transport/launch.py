@@ -6,7 +6,7 @@ import os
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
-from seatrial._transport.preparation import cannot_start, environment_of, prepare, resolve_command
+from seatrial._transport.preparation import cannot_start, environment_of, prepare
 from seatrial._transport.processes import Cleanup, ProcessTree, guard, spawn
 from seatrial._transport.server import ResolvedServer, ServerObject
 from seatrial._transport.start_values import StartValues
@@ -52,7 +52,7 @@ class Launch:
         cwd = None if server.cwd is None else os.fspath(server.cwd)
         start = self._in_sandbox() if server.sandbox else spawn
         try:
-            return ProcessTree([resolve_command(server.command, env), *server.args], env, cwd, start)
+            return ProcessTree([server.command, *server.args], env, cwd, start)
         except (OSError, ValueError) as error:
             raise cannot_start(server.command, cwd, error) from None
 

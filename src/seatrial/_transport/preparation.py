@@ -10,7 +10,7 @@ import shutil
 import socket
 import tempfile
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -109,7 +109,7 @@ def _run(step: str, command: Sequence[str], server: ResolvedServer, left_running
     cwd = None if server.cwd is None or server.is_moved else os.fspath(server.cwd)
     name = f"the {step} command `{' '.join(command)}`"
     try:
-        tree = ProcessTree([resolve_command(program, env), *args], env, cwd, is_cleanup=step == "teardown")
+        tree = ProcessTree([program, *args], env, cwd, is_cleanup=step == "teardown")
     except (OSError, ValueError) as error:
         failure = cannot_start(program, cwd, error)
         raise UnreachableError(f"{name} failed: {failure.message}", hint=failure.hint) from None
@@ -133,15 +133,6 @@ def environment_of(server: ResolvedServer) -> dict[str, str]:
     withheld = server.withheld.union(PROVIDER_KEYS)
     inherited = {name: value for name, value in os.environ.items() if name not in withheld}
     return inherited | (server.prepared.variables if server.prepared else {}) | dict(server.env)
-
-
-def resolve_command(command: str, env: Mapping[str, str]) -> str:
-    """The program to start. Windows finds only .exe files by itself, and npx is npx.cmd."""
-    if os.name != "nt":
-        return command
-    import shutil
-
-    return shutil.which(command, path=env.get("PATH")) or command
 
 
 def cannot_start(command: str, cwd: str | None, error: OSError | ValueError) -> UnreachableError:

@@ -15,6 +15,13 @@ from typing import IO, Protocol, Self
 
 from seatrial._core.errors import SeatrialError, UnreachableError
 
+if sys.platform == "win32":
+    from seatrial._transport.windows import JobProcess
+
+    Popen = JobProcess
+else:
+    Popen = subprocess.Popen
+
 # Inherited by every descendant, so that even a daemon that has left the tree can be recognised.
 _MARKER = "SEATRIAL_PROCESS"
 _HAS_PROC = sys.platform == "linux" and os.path.isdir("/proc/self")
@@ -48,7 +55,7 @@ Spawn = Callable[[Sequence[str], Mapping[str, str], str | None], Process]
 
 def spawn(argv: Sequence[str], env: Mapping[str, str], cwd: str | None) -> Process:
     """Start a process in a group of its own, with a pipe for each stream."""
-    return subprocess.Popen(
+    return Popen(
         argv,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
@@ -57,13 +64,12 @@ def spawn(argv: Sequence[str], env: Mapping[str, str], cwd: str | None) -> Proce
         cwd=cwd,
         env=env,
         start_new_session=True,
-        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
 
 
 def guard(tree: ProcessTree, cleanup: Cleanup) -> None:
     """Have the tree's group ended even if we are killed, for a server that does not end with its stdin."""
-    if sys.platform != "win32":
+    if sys.platform != "win32":  # where its job object sees to that
         script = 'read line; kill -TERM -"$0" && sleep 2 && kill -KILL -"$0"'
         quiet = subprocess.DEVNULL
         with contextlib.suppress(OSError):  # a system without a shell
@@ -160,7 +166,9 @@ class ProcessTree:
         return self.process.returncode or 0
 
     def descendants(self) -> list[int]:
-        """The living processes that the server started. Off Linux, ask once before it exits, or they are lost."""
+        """The living processes that the server started. On macOS, ask once before it exits, or they are lost."""
+        if sys.platform == "win32":
+            return sorted(self.process.descendants()) if self._pid and isinstance(self.process, Popen) else []
         found = self._descendants_in_proc() if _HAS_PROC else self._descendants_by_psutil()
         self._known.update(found)
         return sorted(found)

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import os
+import sys
 import threading
 import time
 from collections.abc import Mapping
 from queue import SimpleQueue
+from typing import IO
 
 from seatrial._transport.frames import StdoutReader
 from seatrial._transport.launch import Launch
@@ -20,6 +23,7 @@ _CHUNK = 65_536
 _NEWLINE_WAIT = 1.0  # a message and its newline may be two writes, but not this far apart
 _EXIT_WAIT = 1.0  # for a server to exit after its stdin closes, and again after SIGTERM
 _PACE_WAIT = 2.0  # for a server to read one write before it gets the next
+_PACE_PAUSE = 0.02  # in its place, where the system does not say what has been read
 _DRAIN_WAIT = 2.0  # for the last output of a process that is gone
 
 
@@ -69,7 +73,7 @@ class StdioTransport(Transport):
             self._outbox.put(None)
 
     def has_unread_input(self) -> bool:
-        """Whether bytes still wait in the pipe, as they do while a server boots. Only Linux can tell."""
+        """Whether bytes still wait in the pipe, as they do while a server boots. macOS cannot tell."""
         return self._written < self._queued or holds_bytes(self.tree.process.stdin)
 
     def exit_code(self, wait: float = 0.0) -> int | None:
@@ -131,12 +135,14 @@ class StdioTransport(Transport):
         assert self.tree.process.stdin
         with contextlib.suppress(OSError), self.tree.process.stdin as pipe:
             while (data := self._outbox.get()) is not None:
-                deadline = time.perf_counter() + _PACE_WAIT
-                while self.paced and holds_bytes(pipe) and time.perf_counter() < deadline:
-                    time.sleep(0.001)
+                if self.paced:
+                    _await_reading(pipe)
                 view = memoryview(data)
                 while view:
                     written = pipe.write(view)  # type: ignore[arg-type, unused-ignore]
+                    if sys.platform == "win32":
+                        with contextlib.suppress(OSError):
+                            os.fsync(pipe.fileno())  # which there returns once the server has read it all
                     self._written += written
                     view = view[written:]
 
@@ -176,3 +182,12 @@ class StdioTransport(Transport):
         self.record("stdout", line)
         for frame in self._reader.read_line(line):
             self._deliver(frame)
+
+
+def _await_reading(pipe: IO[bytes]) -> None:
+    """Give the server time to read what is in the pipe."""
+    if sys.platform not in ("linux", "win32"):
+        time.sleep(_PACE_PAUSE)
+    deadline = time.perf_counter() + _PACE_WAIT
+    while holds_bytes(pipe) and time.perf_counter() < deadline:
+        time.sleep(0.001)

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from seatrial._behaviour.traffic.recorder import Recorder, Side
 from seatrial._transport.launch import Launch
-from seatrial._transport.preparation import cannot_start, resolve_command
-from seatrial._transport.processes import Process
+from seatrial._transport.preparation import cannot_start
+from seatrial._transport.processes import Popen, Process
 from seatrial._transport.server import ResolvedServer
 
 STDIN, STDOUT, STDERR = 0, 1, 2
@@ -67,11 +67,9 @@ def _start(server: ResolvedServer) -> subprocess.Popen[bytes]:
     """Start the server in our own process group, so that a host which ends the group ends it too."""
     env = _own_environment() | (server.prepared.variables if server.prepared else {}) | dict(server.env)
     cwd = None if server.cwd is None else os.fspath(server.cwd)
-    argv = [resolve_command(server.command, env), *server.args]
+    argv = [server.command, *server.args]
     try:
-        return subprocess.Popen(
-            argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=cwd, env=env, preexec_fn=_dying_with_us()
-        )
+        return Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=cwd, env=env, preexec_fn=_dying_with_us())
     except (OSError, ValueError) as error:
         raise cannot_start(server.command, cwd, error) from None
 
@@ -86,7 +84,7 @@ def _own_environment() -> dict[str, str]:
 
 
 def _dying_with_us() -> Callable[[], object] | None:
-    """What makes a child get the one signal that we cannot pass on. Only Linux has it."""
+    """What makes a child get the one signal that we cannot pass on. On Windows, `Popen` sees to it."""
     if sys.platform == "linux":
         with contextlib.suppress(ImportError, AttributeError):  # a Python without ctypes
             import ctypes
