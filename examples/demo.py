@@ -1,4 +1,4 @@
-"""Vet the example server, save its baseline, and catch the breaking changes in its next release."""
+"""Vet an example server, catch the breaking changes in its next release, and find the bug in what another does."""
 
 import shutil
 import subprocess
@@ -10,12 +10,13 @@ STEPS = (
     ("vet -- python notes_v1.py", 0),
     ("baseline save -- python notes_v1.py", 0),
     ("check -- python notes_v2.py", 3),
+    ("fuzz --disposable --strict --max-calls 300 -- python todo.py", 2),
 )
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        for server in Path(__file__).parent.glob("notes_v*.py"):
+        for server in Path(__file__).parent.glob("*.py"):
             shutil.copy(server, folder)
         for line, expected in STEPS:
             print(f"\n$ seatrial {line}", flush=True)
