@@ -232,14 +232,14 @@ def test_bad_options_are_refused(options):
         diff_snapshots(**{"before": create_snapshot(), "after": create_snapshot(), **options})
 
 
-def test_unchanged_snapshots_load_nothing_that_compares_schemas_or_reads_texts():
+def test_unchanged_snapshots_load_nothing_that_compares_items_or_reads_texts():
     script = """
 import sys, seatrial
 tools = ([{"name": "t", "inputSchema": {"required": list(names)}}] for names in ("ab", "ba"))
 seatrial.diff_snapshots(*(seatrial.create_snapshot(tools=side, instructions="Hello") for side in tools))
-print(*sorted(name for name in sys.modules if "._drift.schemas" in name or "poisoning" in name))
+print(*sorted(name.removeprefix("seatrial.") for name in sys.modules if "._drift." in name or "poisoning" in name))
 """
 
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
 
-    assert loaded.split() == []
+    assert loaded.split() == [f"_drift.{name}" for name in ("advice", "bump", "change", "diff", "lists", "scope")]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 from seatrial._behaviour.assertions import Answer, Assertion
@@ -73,9 +73,12 @@ class Replayer:
         except CallError as error:
             raise NoAnswerError(error.summary, hint=error.hint, lost_server=True) from None
 
-    def ask(self, request: Request, *, afresh: bool = False) -> Answer:
-        """The answer, or NoAnswerError. `afresh` starts the server again first."""
-        case = self._case(request)
+    def ask(self, request: Request, *, afresh: bool = False, is_filled: bool = False) -> Answer:
+        """The answer, or NoAnswerError. `afresh` starts the server again first.
+
+        A request that `is_filled` has its variables already, so text that looks like one is sent as it is.
+        """
+        case = self._case(request, (lambda value: value) if is_filled else self.with_variables)
         if afresh:
             self.runner.restart()
         result = self.runner.run(case, self._timeout)
@@ -109,16 +112,16 @@ class Replayer:
 
         return map_strings(value, lambda text: re.sub(_VARIABLE, value_of, text))
 
-    def _case(self, request: Request) -> Case:
-        answers = request.answers and request.answers._replace(form=self.with_variables(request.answers.form))
+    def _case(self, request: Request, fill: Callable[[Json], Json]) -> Case:
+        answers = request.answers and request.answers._replace(form=fill(request.answers.form))
         if request.kind == "resource":
-            return Case(self.with_variables(request.name), {}, Purpose.WRITTEN, kind="resource", answers=answers)
+            return Case(fill(request.name), {}, Purpose.WRITTEN, kind="resource", answers=answers)
         # An unknown name gets an error too, which would pass for an expected one.
         listed = self.snapshot.tools if request.kind == "tool" else self.snapshot.prompts
         if request.name not in listed:
             hint = suggestion(request.name, listed, f"{request.kind}s")
             raise NoAnswerError(f"the server has no {request.kind} {request.name!r}", hint=hint)
-        args = self.with_variables(request.args)
+        args = fill(request.args)
         if request.kind == "prompt":  # whose arguments are all text
             args = {name: value if isinstance(value, str) else one_line(value) for name, value in args.items()}
         return Case(request.name, args, Purpose.WRITTEN, kind=request.kind, answers=answers)

@@ -6,13 +6,10 @@ from seatrial._core.errors import UsageError
 from seatrial._core.findings import Finding, Severity, severity_named, worst_first
 from seatrial._core.report import RunReport, showing_from
 from seatrial._drift.advice import for_a_pinned_server
-from seatrial._drift.apps import app_changes
 from seatrial._drift.bump import semver_bump
 from seatrial._drift.change import Change
-from seatrial._drift.deprecation import deprecates
 from seatrial._drift.lists import PROMPT_ADDED, TOOL_ADDED, list_changes
 from seatrial._drift.scope import Scope
-from seatrial._drift.server import server_changes
 from seatrial._snapshot.model import SECTIONS, FullSnapshot, Snapshot, as_shown_to, identity_of
 from seatrial._snapshot.unstable import with_placeholders
 
@@ -40,10 +37,11 @@ def diff_snapshots(
     before, after = as_shown_to(before, after), as_shown_to(after, before)
     scope = scope_of(before, after)
     drift = [_under_policy(change.finding, policy) for change in changes_in(scope)]
-    drift = [replace(found, _deprecates=True) if deprecates(before, after, found) else found for found in drift]
     if drift:
+        from seatrial._drift.deprecation import deprecates
         from seatrial._drift.risks import with_risks
 
+        drift = [replace(found, _deprecates=True) if deprecates(before, after, found) else found for found in drift]
         drift = list(with_risks(drift, scope.before, scope.after))
     findings = worst_first([*drift, *new_poisoning(scope)])
     report = RunReport(
@@ -67,8 +65,12 @@ def changes_in(scope: Scope) -> list[Change]:
     sections = (section for section in SECTIONS if section.key not in scope.unknown)
     changes = [change for section in sections for change in list_changes(scope, section)]
     if scope.before.apps or scope.after.apps:
+        from seatrial._drift.apps import app_changes
+
         changes += app_changes(scope)
     if scope.server_differs:
+        from seatrial._drift.server import server_changes
+
         changes += server_changes(scope)
     return changes
 

@@ -7,12 +7,7 @@ from seatrial._core.findings import Severity
 from seatrial._core.json_values import JsonObject, same_json
 from seatrial._core.rules import Rule, register
 from seatrial._drift.change import Change, Pair
-from seatrial._drift.common_fields import free_meta_differs
-from seatrial._drift.prompts import prompt_changes
-from seatrial._drift.renames import moved_resources, renamed_items
-from seatrial._drift.resources import resource_changes
 from seatrial._drift.scope import Scope
-from seatrial._drift.tools import tool_changes
 from seatrial._snapshot.model import PROMPTS, RESOURCES, TEMPLATES, TOOLS, Section, items_of
 from seatrial._snapshot.order import ordered_item
 from seatrial._snapshot.unstable import mark_tree, with_marked_values
@@ -116,6 +111,12 @@ def _is_same(old: JsonObject, new: JsonObject) -> bool:
 
 
 def _item_changes(scope: Scope, section: Section, pair: Pair) -> Iterator[Change]:
+    # Most checks find no item changed, and so never load what compares two.
+    from seatrial._drift.common_fields import free_meta_differs
+    from seatrial._drift.prompts import prompt_changes
+    from seatrial._drift.resources import resource_changes
+    from seatrial._drift.tools import tool_changes
+
     pair = pair._replace(uncompared=scope.uncompared_in_item(section, pair.old, pair.new))
     scope.changed_pairs.append(pair)
     if free_meta_differs(pair):
@@ -126,6 +127,8 @@ def _item_changes(scope: Scope, section: Section, pair: Pair) -> Iterator[Change
 def _renamed(section: Section, old: Mapping[str, JsonObject], new: Mapping[str, JsonObject]) -> dict[str, str]:
     if old.keys() <= new.keys() or new.keys() <= old.keys():
         return {}
+    from seatrial._drift.renames import moved_resources, renamed_items
+
     return renamed_items(old, new) if section.identity == "name" else moved_resources(old, new)
 
 

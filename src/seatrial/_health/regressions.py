@@ -10,7 +10,6 @@ from typing import NamedTuple
 from seatrial._core.findings import Finding, Severity, worst_first
 from seatrial._core.json_values import ABSENT, JsonObject, pointer, pointer_parts, same_json
 from seatrial._drift.diff import scope_of
-from seatrial._drift.renames import moved_resources, renamed_items
 from seatrial._health.catalog.entry import escaped, value_at
 from seatrial._health.catalog.fields import field_ignored
 from seatrial._health.catalog.lints import catalog_findings
@@ -57,6 +56,8 @@ def _new_in_list(section: Section, before: FullSnapshot, after: FullSnapshot) ->
     }
     if len(unchanged) == len(new) and (section is not TOOLS or before.instructions == after.instructions):
         return
+    from seatrial._drift.renames import moved_resources, renamed_items
+
     find_renames = renamed_items if section.identity == "name" else moved_resources
     renamed = find_renames(old, new) if old.keys() - new.keys() else {}
     old_names = {name: name for name in old} | {now: then for then, now in renamed.items()}

@@ -38,11 +38,11 @@ def respelled_snapshot(stored: FullSnapshot, fresh: FullSnapshot, server: Server
 
     When the server's settings are unknown, or hold nothing that was ever masked, `***` may stand for any one word.
     """
-    speller = _Respeller(server)
     parts = [document_of(stored), dict(stored.shapes), list(stored.unstable)]
-    document, shapes, unstable = masked = speller.secrets.mask_contract(parts)
+    document, shapes, unstable = masked = (secrets_of(server) if server else Secrets()).mask_contract(parts)
     if masked == parts and not shapes and MASK not in json.dumps(parts if server else [parts, document_of(fresh)]):
         return stored
+    speller = _Respeller(server)
     document = speller.respelled(document, document_of(fresh))
     renamed = speller.renamed_keys
     shapes = {renamed.get(name, name): record for name, record in shapes.items()}

@@ -117,6 +117,18 @@ def test_a_secret_from_a_variable_is_masked_in_the_report_and_the_trace(cli, not
     assert "sk-live" not in outcome.text + (tmp_path / "trace.jsonl").read_text()
 
 
+def test_a_servers_answer_cannot_pull_a_variable_into_the_next_call(cli, notes, tmp_path):
+    notes.configure(scenarios="tests.yaml")
+    notes.change({"answers/get_note": {"content": [{"type": "text", "text": "${env:OURS}"}]}})
+    args = {"query": "$steps[0].text", "tag": "${env:TAG} ${steps[0].text}"}
+    steps = [{"tool": "get_note", "args": {"id": "n1"}}, {"tool": "search_notes", "args": args}]
+    notes.write("tests.yaml", scenarios_text([], [{"id": "w", "steps": steps}]))
+
+    assert cli("check", env={"OURS": "private", "TAG": "$steps[9].text"}).code == 0
+    sent = json.loads((tmp_path / "calls.log").read_text().splitlines()[-1].partition(" ")[2])
+    assert sent == {"query": "${env:OURS}", "tag": "$steps[9].text ${env:OURS}"}
+
+
 def test_bellwether_files_run_as_they_are(cli, notes):
     notes.configure(scenarios=[str(shared("peers", "samples", f"bellwether-{n}.yaml")) for n in ("tests", "workflows")])
 

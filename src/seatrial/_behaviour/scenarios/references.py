@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from seatrial._behaviour.assertions import Answer
@@ -68,12 +68,17 @@ def check_references(node: Node, ids: Sequence[str]) -> None:
     node.map_scalars(check)
 
 
-def resolved(value: Json, ids: Sequence[str], answers: Sequence[Answer | None]) -> Json:
-    """A copy with each reference replaced by what it finds. Raises NoAnswerError if one finds nothing."""
+def resolved(
+    value: Json, ids: Sequence[str], answers: Sequence[Answer | None], fill: Callable[[str], str] = str
+) -> Json:
+    """A copy with each reference replaced by what it finds. Raises NoAnswerError if one finds nothing.
+
+    `fill` changes the text that was written around the references, and never what they find, which is the server's.
+    """
     if isinstance(value, dict):
-        return {key: resolved(child, ids, answers) for key, child in value.items()}
+        return {fill(key): resolved(child, ids, answers, fill) for key, child in value.items()}
     if isinstance(value, list):
-        return [resolved(child, ids, answers) for child in value]
+        return [resolved(child, ids, answers, fill) for child in value]
     if not isinstance(value, str):
         return value
     if _is_one_reference(value):
@@ -85,11 +90,12 @@ def resolved(value: Json, ids: Sequence[str], answers: Sequence[Answer | None]) 
     if whole := re.fullmatch(_INSIDE, value):
         return _found(_reference_in(whole), ids, answers)
 
-    def text_for(match: re.Match[str]) -> str:
+    text, end = "", 0
+    for match in re.finditer(_INSIDE, value):
         found = _found(_reference_in(match), ids, answers)
-        return found if isinstance(found, str) else one_line(found)
-
-    return re.sub(_INSIDE, text_for, value)
+        text += fill(value[end : match.start()]) + (found if isinstance(found, str) else one_line(found))
+        end = match.end()
+    return text + fill(value[end:])
 
 
 def _found(value: str, ids: Sequence[str], answers: Sequence[Answer | None]) -> Json:

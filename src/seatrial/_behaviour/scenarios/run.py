@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -175,13 +175,14 @@ class _Run(NamedTuple):
         try:
             replayer.declare(self.scenario.capabilities or ())
             self.workspace.plant(self.scenario.plant if index == 0 else {})
-            if (request := self._request(step)) is None:
+            if (request := self._request(step, replayer.with_variables)) is None:
                 return None
+            shown = self._request(step, str) or request  # with the names of the variables, and not their values
             assertions = [
-                one._replace(value=self._value(replayer.with_variables(one.value))) for one in step.assertions
+                one._replace(value=self._value(one.value, replayer.with_variables)) for one in step.assertions
             ]
             with self.workspace.watching(step.untouched) as touched:
-                answer = replayer.ask(request)
+                answer = replayer.ask(request, is_filled=True)
         except NoAnswerError as error:
             raise _not_run(error) from None
         finally:
@@ -189,17 +190,17 @@ class _Run(NamedTuple):
         failed = [(f"the call made, changed or removed {path}", 0) for path in touched]
         if failed := failed + failures(answer, step.expect, assertions):
             (reason, line), *others = failed
-            raise StepError(FAILED, reason, failure_evidence(request, answer, others), line)
+            raise StepError(FAILED, reason, failure_evidence(shown, answer, others), line)
         if step.free_of:
             self._require_no_finding(step.free_of)
         return answer
 
-    def _value(self, written: Json) -> Json:
+    def _value(self, written: Json, fill: Callable[[str], str]) -> Json:
         ids = [earlier.id for earlier in self.scenario.steps[: len(self.answers)]]
-        return resolved(self.workspace.filled(written), ids, self.answers)
+        return resolved(self.workspace.filled(written), ids, self.answers, fill)
 
-    def _request(self, step: Step) -> Request | None:
-        name, args = self._value([step.request.name, step.request.args])
+    def _request(self, step: Step, fill: Callable[[str], str]) -> Request | None:
+        name, args = self._value([step.request.name, step.request.args], fill)
         tool = self.replayer.snapshot.tools.get(name) if step.request.kind == "tool" else None
         if tool and (step.promised_by or "].rows[" in str(step.request.args)):
             from seatrial._behaviour.scenarios.judging import is_promised, with_schema_types
@@ -208,8 +209,9 @@ class _Run(NamedTuple):
             if step.promised_by and not is_promised(step.promised_by, tool, args):
                 return None
         request = step.request._replace(name=str(name), args=args)
-        given = request.answers
-        return request if given is None else request._replace(answers=given._replace(form=self._value(given.form)))
+        if (given := request.answers) is None:
+            return request
+        return request._replace(answers=given._replace(form=self._value(given.form, fill)))
 
     def _require_no_finding(self, rule: str) -> None:
         from seatrial._behaviour.scenarios.judging import finding_in
