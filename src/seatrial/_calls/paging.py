@@ -62,7 +62,8 @@ class Page:
                 self.fields.setdefault(" ".join(words_of(found[0] or found[2])), value)
             if found := re.search(r"\d ?[-\u2013] ?\d+ of (\d+)", content):
                 self.fields["total"] = found[1]
-        for table in (*(row.fields for row in result.rows if not row.table), result.reply):
+        envelope = result.reply if isinstance(result.reply, dict) else {}
+        for table in (*(row.fields for row in result.rows if not row.table), envelope):
             plain = {" ".join(words_of(key)): v for key, v in table.items() if not isinstance(v, dict | list)}
             self.fields = plain | self.fields
 

@@ -37,7 +37,8 @@ _SYNONYMS = tuple(
     )
 )
 _TITLES = word_set("name title label subject term word")
-_ADDRESS = r"://|\w@[\w-]+\.|\d+\.\d+\.\d+\.\d+|^[A-Za-z][\w.-]*:\d{2,5}(?:/|$)|^\\\\|^//|^\[?[0-9a-f]*::"
+_IPV6 = r"(?<![\w:])(?i:(?:[0-9a-f]{1,4}:){7}|(?:(?:[0-9a-f]{1,4}:)+|:):(?:[0-9a-f]{1,4})?(?!\w))"
+_ADDRESS = r"://|\w@[\w-]+\.|\d+\.\d+\.\d+\.\d+|^[A-Za-z][\w.-]*:\d{2,5}(?:/|$)|^\\\\|^//|" + _IPV6
 _DOTTED = r"(?:^|\s)[\w-]+(?:\.[\w-]+)*\.([A-Za-z]{2,})(?:[/:\s]|$)"
 _DOMAINS = word_set(
     "com org net edu gov mil int info biz io ai app dev co me tv cloud local localhost internal lan corp home test "

@@ -65,11 +65,11 @@ def _show(page: DocsPage, format: str, *, check: bool, probe: bool) -> None:
     if format == "markdown":
         console.write(page.text + "\n", exact=True)
     elif not page.is_stale:
-        console.say(f"{page.path} is current.")
+        console.say(f"{page.path} is current.", *(() if check else page.notes))
     elif check:
         console.say(*_why_stale(page), f"Run `seatrial docs{' --probe' * probe}`, and commit it.")
     else:
-        console.say(f"Wrote {page.path}.")
+        console.say(f"Wrote {page.path}.", *page.notes)
 
 
 def _why_stale(page: DocsPage) -> list[str]:

@@ -16,6 +16,11 @@ from seatrial._report.escaping import inert, without_markers
 _LONGEST = 1_000
 # Elsewhere a witness is an answer, or a series of calls.
 _WITNESS_IS_ARGUMENTS = ("input.", "tool.", "errors.", "wire.", "contract.input")
+# These have one call that goes wrong. The other `response` rules compare calls, or need one that `call` cannot make.
+_RESPONSES_TO_ONE_CALL = """
+    always-fails crash cut-short error-as-success hang internal-error invalid-accepted limit-ignored listed-not-found
+    now-fails optional-required parameter-refused stack-trace value-refused
+"""
 
 
 def with_repeats(report: RunReport, server_words: Callable[[str], Sequence[str]]) -> RunReport:
@@ -28,7 +33,9 @@ def with_repeats(report: RunReport, server_words: Callable[[str], Sequence[str]]
 
 
 def _is_a_call(found: Finding) -> bool:
-    return found.kind == "tool" and isinstance(found.witness, dict) and found.rule.startswith(_WITNESS_IS_ARGUMENTS)
+    is_one_response = found.rule.removeprefix("response.") in _RESPONSES_TO_ONE_CALL.split()
+    has_arguments = is_one_response or found.rule.startswith(_WITNESS_IS_ARGUMENTS)
+    return found.kind == "tool" and isinstance(found.witness, dict) and has_arguments
 
 
 def _command(found: Finding, server_words: Sequence[str]) -> str:

@@ -30,6 +30,7 @@ class DocsPage(NamedTuple):
     path: Path
     text: str
     on_disk: str | None  # the part between the markers, if the file has one
+    notes: tuple[str, ...] = ()  # on what a probe reached
 
     @property
     def is_stale(self) -> bool:
@@ -81,13 +82,13 @@ def run_docs(target: Target, path: Path | None, *, saved: str | None, probe: boo
         return _draft_page(path, load_snapshot(saved), None, None)
     baseline = load_baseline(target) if target.baseline_path.exists() else None
     snapshot = capture_target(target, like=baseline) if baseline else capture_twice(target)
-    observed = None
-    if probe:
-        from seatrial._runs.probing import probe_for_docs
+    if not probe:
+        return _draft_page(path, snapshot, baseline, None)
+    from seatrial._runs.probing import probe_for_docs
 
-        snapshot, report = probe_for_docs(target, snapshot, calls)
-        observed = target.secrets.mask_json(report.details["probe"])
-    return _draft_page(path, snapshot, baseline, observed)
+    snapshot, report = probe_for_docs(target, snapshot, calls)
+    page = _draft_page(path, snapshot, baseline, target.secrets.mask_json(report.details["probe"]))
+    return page._replace(notes=tuple(report.notes))
 
 
 def refresh_docs(target: Target, snapshot: FullSnapshot, report: RunReport) -> Report:

@@ -11,7 +11,7 @@ from seatrial._behaviour.latency.settings import LatencySettings
 from seatrial._behaviour.latency.timings import TIMINGS_NAME, Timings, load_timings, save_timings
 from seatrial._behaviour.probe import faults, timing
 from seatrial._behaviour.probe.prober import Probe
-from seatrial._behaviour.probe.records import checked, fault_key, known_faults
+from seatrial._behaviour.probe.records import SEARCH, checked, fault_key, known_faults, shape_in
 from seatrial._behaviour.probe.report import judged
 from seatrial._behaviour.probe.run import make_calls, make_fixed_calls
 from seatrial._behaviour.traffic import RecordedCall
@@ -91,8 +91,8 @@ def probe_for_baseline(target: Target, snapshot: FullSnapshot, calls: CallFlags)
     with _probed_afresh(target, settings._replace(min_coverage=None), snapshot, make_calls) as probe:
         timings = timing.timings_to_save(probe, latency, earlier) if latency.enabled else None
         after, report = judged(probe)
-    answered = sum("shape" in entry for entry in report.details["probe"]["called"])
-    notes = [f"Recorded the shape of the answers of {count(answered, 'tool')}."]
+    shaped = sum(bool(shape_in(record) or shape_in(record.get(SEARCH, {}))) for record in after.shapes.values())
+    notes = [f"{_reached(report)}, and recorded the shape of the answers of {shaped:,}."]
     if timings and (timings.tools or earlier):
         save_timings(timings, _timings_path(target))
         notes.append(f"Saved the timings of {count(len(timings.tools), 'tool')} to {_timings_path(target)}.")
@@ -109,7 +109,15 @@ def probe_for_docs(target: Target, snapshot: FullSnapshot, calls: CallFlags) -> 
     """Only the fixed calls are made, since the page must hold none of the server's data."""
     with _probed_afresh(target, calls.settings(target.config), snapshot, make_fixed_calls) as probe:
         after, report = judged(probe)
-    return replace(snapshot, shapes=after.shapes), report
+    note = f"{_reached(report)} with made-up arguments."
+    if any(seen.subject.takes_learned_values and not seen.is_reached for seen in probe.tools.values()):
+        note += " The page takes no value from an answer, so give real ones in probe.values or probe.tools."
+    return replace(snapshot, shapes=after.shapes), replace(report, notes=(note,))
+
+
+def _reached(report: Report) -> str:
+    coverage = report.details["coverage"]
+    return f"Reached {len(coverage['reached']):,} of {count(coverage['total'], 'tool')}"
 
 
 def probe_for_vet(

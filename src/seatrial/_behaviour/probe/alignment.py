@@ -54,7 +54,13 @@ class Alignment:
         left, right = {}, {}
         for key in was.keys() & now.keys():
             left[key], right[key] = self._pair(was[key], now[key], declared.member(key), added.member(key), (*at, key))
-        left |= {key: shape for key, shape in _always(old).items() if key not in now and not declared.names(key)}
+        # A field is taken for a map's entry once its name is among the user's data, or only one answer has it.
+        entries = types_of(new.get("additionalProperties", {})) if "additionalProperties" not in old else set()
+        left |= {
+            key: shape
+            for key, shape in _always(old).items()
+            if key not in now and not declared.names(key) and not types_of(shape) <= entries
+        }
         right |= {
             key: shape
             for key, shape in _always(new).items()

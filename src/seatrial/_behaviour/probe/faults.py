@@ -52,7 +52,8 @@ def _fault_of(case: Case) -> str:
 def _lost(replies: Replies, ending: Ending) -> Iterator[Evidence]:
     for result in replies.seen.results:
         if result.ending is ending:
-            yield replies.fault(f"on {describe(result.case)}, {what_happened(result.call)}", replies.exchange(result))
+            message = f"on {describe(result.case)}, {what_happened(result.call)}"
+            yield replies.fault(message, replies.exchange(result), result.case)
 
 
 @rule(
@@ -67,7 +68,7 @@ def crash(replies: Replies) -> Iterator[Evidence]:
     yield from _lost(replies, Ending.CRASH)
     for case, how, stderr in replies.seen.late_crashes:
         lines = [replies.sent(case), *(f"stderr: {line}" for line in stderr.splitlines())]
-        yield replies.fault(f"the server {how} after it answered {describe(case)}", "\n".join(lines))
+        yield replies.fault(f"the server {how} after it answered {describe(case)}", "\n".join(lines), case)
 
 
 @rule(
@@ -133,7 +134,7 @@ def malformed(replies: Replies) -> Iterator[Evidence]:
 def invalid_accepted(replies: Replies) -> Iterator[Evidence]:
     if taken := [result for result in replies.seen.invalid if result.succeeded]:
         faults = listing((_fault_of(result.case) for result in taken), most=3, last="or")
-        yield replies.fault(f"succeeds on a call with {faults}", replies.exchange(taken[0]))
+        yield replies.fault(f"succeeds on a call with {faults}", replies.exchange(taken[0]), taken[0].case)
 
 
 @rule(
@@ -148,7 +149,7 @@ def error_as_success(replies: Replies) -> Iterator[Evidence]:
     for result in replies.distinct.values():
         if result.ending is Ending.UNMARKED_ERROR and not result.is_throttled and not _may_be_a_file(replies, result):
             message = f"reports a failure without isError, on {describe(result.case)}"
-            yield replies.fault(message, replies.exchange(result))
+            yield replies.fault(message, replies.exchange(result), result.case)
 
 
 def _may_be_a_file(replies: Replies, result: Result) -> bool:
@@ -173,7 +174,7 @@ def stack_trace(replies: Replies) -> Iterator[Evidence]:
         if not is_users_text and (trace := stack_trace_in(result.reply)):
             lines = [replies.sent(result.case), *map(replies.line, trace.splitlines())]
             message = f"its reply to {describe(result.case)} holds a stack trace"
-            yield replies.fault(message, "\n".join(lines))._replace(advisory=may_be_data)
+            yield replies.fault(message, "\n".join(lines), result.case)._replace(advisory=may_be_data)
 
 
 @rule(

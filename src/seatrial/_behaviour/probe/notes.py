@@ -17,7 +17,8 @@ from seatrial._core.json_values import Json, one_line
 from seatrial._core.text import count, listing, shorten, suggestion, visible
 from seatrial._snapshot.model import FullSnapshot
 
-_NAME_IT = "To call a tool that is not marked read-only, name it with --call or in probe.call."
+_MAY_WRITE = "may write"
+_NAME_IT = "To call a tool that may write, name it with --call."
 
 
 def summary_of(
@@ -63,13 +64,13 @@ def notes_on_search(observations: Sequence[Observation], pace: Pace) -> Iterator
 
 
 def notes_on_uncalled(skipped: Sequence[Skipped], remedy: str = _NAME_IT) -> Iterator[str]:
+    """One line, which names a few for each reason. The JSON report has them all."""
     by_reason: dict[str, list[str]] = {}
     for entry in skipped:
-        by_reason.setdefault(entry.reason, []).append(entry.name)
-    for reason, names in by_reason.items():
-        yield f"Not called: {_names(names)} ({'each' if names[1:] else 'it'} {reason})."
-    if any(entry.reason in LIFTED_BY_NAMING for entry in skipped):
-        yield remedy
+        by_reason.setdefault(_MAY_WRITE if entry.reason in LIFTED_BY_NAMING else entry.reason, []).append(entry.name)
+    parts = [f"{_names(names, 6)} ({'each' if names[1:] else 'it'} {reason})" for reason, names in by_reason.items()]
+    if parts:
+        yield f"Not called: {'; '.join(parts)}.{f' {remedy}' if _MAY_WRITE in by_reason else ''}"
 
 
 def notes_on_settings(settings: ProbeSettings, snapshot: FullSnapshot, subjects: Iterable[Subject]) -> Iterator[str]:
@@ -109,5 +110,5 @@ def _has_shape(snapshot: FullSnapshot, name: str) -> bool:
     return bool(shape_in(snapshot.shapes.get(name, {})))
 
 
-def _names(names: Iterable[str]) -> str:
-    return listing((visible(shorten(name, 80)) for name in sorted(names)), most=40)
+def _names(names: Iterable[str], most: int = 40) -> str:
+    return listing((visible(shorten(name, 80)) for name in sorted(names)), most=most)

@@ -186,7 +186,7 @@ class Probe:
 
     def fixed_record(self, seen: Observation) -> JsonObject:
         part = seen.fixed_part()
-        return record_of(part, judge(self.replies(part)), self._secrets)
+        return record_of(part, judge(self.replies(part)), self._secrets, self.values.pool.texts)
 
     def recorded(self) -> FullSnapshot:
         """The snapshot, with what a baseline keeps of the answers so far."""

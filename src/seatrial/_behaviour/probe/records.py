@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from seatrial._behaviour.probe.faults import REMEMBERED
 from seatrial._behaviour.probe.observation import Observation
-from seatrial._behaviour.probe.shapes import Declared, shape_of
+from seatrial._behaviour.probe.shapes import DataKeys, Declared, shape_of
 from seatrial._calls.answers import parsed, text_of, texts_of
 from seatrial._calls.heuristics import says_nothing_was_found
 from seatrial._calls.model import CERTAIN, Purpose, Result
@@ -30,11 +30,11 @@ _TYPES = ("array", "boolean", "null", "number", "object", "string")
 Answer = tuple[JsonObject, Json]  # the arguments, and the result
 
 
-def record_of(seen: Observation, faults: Iterable[Finding], secrets: Secrets) -> JsonObject:
+def record_of(seen: Observation, faults: Iterable[Finding], secrets: Secrets, data: Collection[str] = ()) -> JsonObject:
     parts = {
         "calls": _outcomes(seen),
         "faults": sorted({found.rule for found in faults if found.rule in REMEMBERED and not found.advisory}),
-        **shapes_of(seen.subject, answers_in(seen.answers), secrets),
+        **shapes_of(seen.subject, answers_in(seen.answers), secrets, data),
     }
     return {key: part for key, part in parts.items() if part or key == "calls"}
 
@@ -56,7 +56,7 @@ def search_record(seen: Observation, faults: Iterable[Finding], secrets: Secrets
         "faults": sorted(fault_key(found) for found in faults if _is_remembered(found)),
         "rows": max(len(main_list(one.rows)) for one in plain),
         "characters": int(str(longest)[0].ljust(len(str(longest)), "0")),  # rounded down, so that it seldom changes
-        **(shapes_of(subject, answers_in(learned.values()), secrets, data) if has_shape else {}),
+        **(shapes_of(subject, answers_in(learned.values()), secrets, data, are_rows=True) if has_shape else {}),
     }
     return {key: part for key, part in parts.items() if part}
 
@@ -93,8 +93,13 @@ def _outcomes(seen: Observation) -> dict[str, str]:
     return outcomes
 
 
-def shapes_of(subject: Subject, answers: Sequence[Answer], secrets: Secrets, data: Collection[str] = ()) -> JsonObject:
-    """The parts of a record that describe some answers. `data` are further texts that no field is named after."""
+def shapes_of(
+    subject: Subject, answers: Sequence[Answer], secrets: Secrets, data: Collection[str] = (), *, are_rows: bool = False
+) -> JsonObject:
+    """The parts of a record that describe some answers.
+
+    `data` are the texts that are known to be the user's. With `are_rows`, each answer is about another of their things.
+    """
     results = [secrets.mask_contract(reply) for _, reply in answers if isinstance(reply, dict)]
     results = [result for result in results if not _is_empty(result)]
     blocks = [block for result in results if isinstance(result.get("content"), list) for block in result["content"]]
@@ -104,15 +109,14 @@ def shapes_of(subject: Subject, answers: Sequence[Answer], secrets: Secrets, dat
     # A key that only repeats an argument is data, unless the schema lists that word, as it does for `fields: [id]`.
     listed = {text for _, text in strings_in(subject.item.get("inputSchema"))}
     sent = {text for arguments, _ in answers for _, text in strings_in(arguments) if len(text) > 1}
-    sent = sent.union(data) - listed
-    declared, maps = Declared.by(subject.item), subject.maps
+    keys = DataKeys(subject.maps, sent.union(data if are_rows else ()) - listed, set(data) - listed, are_rows)
+    declared, is_mirrored = Declared.by(subject.item), bool(texts) and texts == structured
     shapes: JsonObject = {
         "blocks": [kind for kind in _BLOCKS if kind in kinds],
-        "structured": shape_of(structured, declared, maps=maps, sent=sent),
+        "structured": shape_of(structured, declared, keys),
+        "text": MIRRORED if is_mirrored else shape_of(texts, _declared_for_text(declared, structured), keys),
     }
-    if texts and texts == structured:
-        return shapes | {"text": MIRRORED}
-    return shapes | {"text": shape_of(texts, _declared_for_text(declared, structured), maps=maps, sent=sent)}
+    return {key: part for key, part in shapes.items() if part}
 
 
 def _is_empty(result: JsonObject) -> bool:

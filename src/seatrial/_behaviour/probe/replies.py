@@ -13,7 +13,7 @@ from seatrial._calls.answers import text_of
 from seatrial._calls.folders import Folders
 from seatrial._calls.model import Case, Result
 from seatrial._calls.names import words_of
-from seatrial._core.json_values import one_line
+from seatrial._core.json_values import ABSENT, one_line
 from seatrial._core.rules import Evidence
 from seatrial._core.text import shorten, visible
 from seatrial._protocol.failures import evidence_for
@@ -46,9 +46,11 @@ class Replies:
                 found.setdefault(one_line(result.reply), result)
         return found
 
-    def fault(self, message: str, evidence: str) -> Evidence:
+    def fault(self, message: str, evidence: str, case: Case | None = None) -> Evidence:
+        """`case` is the one call that shows the fault, if there is one."""
         subject = self.seen.subject
-        return Evidence(message, subject.kind, subject.name, evidence=evidence)
+        witness = case.arguments if case and case.kind == "tool" and not case.bare else ABSENT
+        return Evidence(message, subject.kind, subject.name, witness=witness, evidence=evidence)
 
     def proven(self, message: str, *results: Result, key: str = "", listed_by: Case | None = None) -> Evidence:
         """A fault that these calls show, of which the last is the one that goes wrong."""

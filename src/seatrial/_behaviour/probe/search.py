@@ -51,6 +51,7 @@ class Search:
         while pending := [seen for seen in self._observations if seen not in self._varied and _is_worth_varying(seen)]:
             for seen in pending:
                 self._varied.add(seen)
+                self._simplify(seen)
                 self._other_names(seen, _IDS)
                 self.vary_arguments(seen)
                 self._walk(seen)
@@ -79,6 +80,15 @@ class Search:
             if result.has_data:
                 return True
         return False
+
+    def _simplify(self, seen: Observation) -> None:
+        """Drop what the control does not need. A filter that came along would hide rows from every variation."""
+        for parameter in seen.subject.signature.parameters:
+            control = seen.control
+            is_optional = not parameter.is_required and not seen.subject.given(parameter)
+            if control and is_optional and parameter.value_in(control.case.arguments) is not ABSENT:
+                left_out = {parameter: Origin(ABSENT, Source.CATALOG)}
+                self._call(seen, seen.subject.with_values(control.case, left_out, Purpose.FOLLOW_UP))
 
     def _other_names(self, seen: Observation, most: int) -> None:
         """Send further ids and files in place of the control's."""
@@ -116,15 +126,17 @@ class Search:
             return
         wanted = _FILTERS + (parameter.role is Role.TEXT) if parameter.role in (Role.NAME, Role.TEXT) else 1
         tried = {str(parameter.item_in(base.arguments))}
+        keys: set[str] = set()  # one of these may have been made before, as a fixed call that names no parameter
         for _ in range(wanted + _TRIES_FOR_OPTIONAL - 1):
-            alone = [one for one in seen.steady if one.case.parameter == parameter.label]
+            alone = [one for one in seen.steady if one.case.parameter == parameter.label or one.case.key in keys]
             options = (one for one in self._values.options(subject, parameter, alone) if str(one.value) not in tried)
             origin = next((one for one in options if one.fit >= 50 or one.source is Source.MADE_UP), None)
             if origin is None or wanted == 0:
                 return
             tried.add(str(origin.value))
-            result = self._call(seen, self._values.with_value(subject, base, parameter, origin))
-            wanted -= bool(result and result.succeeded)
+            if result := self._call(seen, self._values.with_value(subject, base, parameter, origin)):
+                keys.add(result.case.key)
+                wanted -= result.succeeded
 
     def _try_elsewhere(self, seen: Observation, refused: Case, parameter: Parameter) -> None:
         """A listed value may suit only some data or some other arguments, so give it more working calls."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from seatrial._core.json_values import Json, JsonObject, json_type, pointer
 from seatrial._schema.variants import Variant, variants_of
@@ -65,11 +66,17 @@ def typed(types: Collection[str]) -> JsonObject:
     return {"type": next(iter(types)) if len(types) == 1 else sorted(types)} if types else {}
 
 
-def shape_of(
-    values: Sequence[Json], declared: Declared | None = None, *, maps: Collection[str] = (), sent: Collection[str] = ()
-) -> JsonObject:
-    """`maps` point at objects whose keys are data, and `sent` are the texts among the arguments, which no key is."""
-    return _Inference(maps, sent).shape(values, declared or Declared(), ())
+class DataKeys(NamedTuple):
+    """What tells the keys that are data from fields, beside their look."""
+
+    maps: Collection[str] = ()  # point at objects whose keys are all data
+    sent: Collection[str] = ()  # texts that no field is named after, such as those among the arguments
+    learned: Collection[str] = ()  # values from answers; an object that has mostly these as keys is a map
+    has_rare: bool = False  # a key that only one of several objects has is data
+
+
+def shape_of(values: Sequence[Json], declared: Declared | None = None, keys: DataKeys | None = None) -> JsonObject:
+    return _Inference(keys or DataKeys()).shape(values, declared or Declared(), ())
 
 
 def merged(shapes: Sequence[JsonObject]) -> JsonObject:
@@ -87,8 +94,8 @@ def merged(shapes: Sequence[JsonObject]) -> JsonObject:
 
 
 class _Inference:
-    def __init__(self, maps: Collection[str], sent: Collection[str]) -> None:
-        self.maps, self.sent = {place.rstrip("/") for place in maps}, sent
+    def __init__(self, keys: DataKeys) -> None:
+        self.maps, self.keys = {place.rstrip("/") for place in keys.maps}, keys
 
     def shape(self, values: Sequence[Json], declared: Declared, at: tuple[str, ...]) -> JsonObject:
         values = values[:_MOST_VALUES]
@@ -109,6 +116,8 @@ class _Inference:
                 columns.setdefault(key, []).append(value)
         unnamed = {key: values for key, values in columns.items() if not declared.names(key)}
         data = self._data_keys(unnamed, objects, declared, at)
+        if self.keys.has_rare and len(objects) > 1:
+            data |= {key for key, values in unnamed.items() if len(values) == 1}
         shape: JsonObject = {}
         if fields := sorted(columns.keys() - data):
             shape["properties"] = {key: self.shape(columns[key], declared.member(key), (*at, key)) for key in fields}
@@ -126,7 +135,7 @@ class _Inference:
         name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", at[-1]) if at else ""
         if declared.is_map or pointer(at) in self.maps or re.search(_NAMES_A_MAP, name):
             return set(columns)
-        odd = {key for key in columns if key in self.sent or not _is_field_name(key)}
+        odd = {key for key in columns if key in self.keys.sent or not _is_field_name(key)}
         values = [value for column in columns.values() for value in column if value is not None]
         kinds = {json_type(value).replace("integer", "number") for value in values}
         if len(kinds) != 1:
@@ -135,6 +144,7 @@ class _Inference:
         is_table = (
             odd
             or len(columns) > _MOST_FIELDS
+            or 2 * sum(key in self.keys.learned for key in columns) > max(len(columns), 2)
             or (len(columns) > 1 and all(key.isupper() for key in columns))
             or (len(key_sets) > 2 and sum(map(len, key_sets)) == len(columns))  # no key comes twice
             or (len(columns) > 1 and kinds == {"object"} and _are_rows(values))

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from seatrial._behaviour.probe.changes import CUT_SHORT, NOW_FAILS
 from seatrial._behaviour.probe.observation import Observation
 from seatrial._behaviour.probe.replies import Replies
 from seatrial._calls.answers import content_of
-from seatrial._calls.model import Case, Purpose, Result, Source
+from seatrial._calls.model import Case, Origin, Purpose, Result, Source
 from seatrial._calls.paging import Page
 from seatrial._calls.rows import main_list
 from seatrial._core.json_values import Json, one_line, pointer, strings_in
@@ -26,7 +26,13 @@ def shared_calls(old: Observation, new: Observation) -> Iterator[Case]:
     for result in old.working:
         is_its_own = any(origin.source is Source.PAGING for origin in result.case.origins.values())
         if not is_its_own and new.subject.signature.accepts(result.case.arguments):
-            yield result.case
+            yield replace(result.case, origins={at: _unlisted(one) for at, one in result.case.origins.items()})
+
+
+def _unlisted(origin: Origin) -> Origin:
+    """The value without the list that held it, since the new server may have other rows."""
+    source = Source.ANSWER if origin.source is Source.COMPLETION else origin.source
+    return Origin(origin.value, source, origin.fit)
 
 
 @dataclass(frozen=True)
