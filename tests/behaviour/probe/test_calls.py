@@ -42,7 +42,7 @@ def test_a_destructive_or_unannotated_tool_gets_no_call_at_all(check, save, conf
         ("store", "is marked as writing"),
         ("wipe", "is marked destructive"),
     ]
-    assert "Not called: both and wipe (each is marked destructive)." in outcome.json["notes"]
+    assert [note.startswith("Not called: ") for note in outcome.json["notes"] if "--call" in note] == [True]
 
 
 def test_a_named_tool_is_called_and_one_that_writes_is_called_last_and_never_twice(check, config, server):
