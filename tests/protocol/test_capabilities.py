@@ -115,6 +115,16 @@ def test_a_contract_is_validated_with_the_capabilities_that_it_names(gated, cli,
     assert cli("contract", "validate", "--", *gated()).code == 0
 
 
+def test_a_page_from_the_first_release_is_current_without_the_gated_tools(gated, cli, tmp_path):
+    command, page = ["--", *gated()], tmp_path / "CONTRACT.md"
+    save_plainly(cli, tmp_path, "docs", "--format=terminal", *command)
+    page.write_text(page.read_text().replace("This is what the MCP server offers.", "This MCP server offers 1 tool."))
+
+    assert cli("docs", "--check", *command).code == 0
+    page.write_text(page.read_text().replace("search", "edited"))
+    assert (cli("docs", *command).code, "`ask`" in page.read_text()) == (0, True)
+
+
 def test_a_scenario_file_gets_capabilities_only_if_it_names_or_needs_them(gated, cli, tmp_path):
     (tmp_path / "seatrial.yaml").write_text("scenarios: flows")
     (tmp_path / "flows").mkdir()

@@ -34,6 +34,10 @@ def is_same_page(page: str, stored: str | None, snapshot: Snapshot) -> bool:
     return stored in (page, page.replace(_INTRODUCTION, counting, 1))
 
 
+def is_from_first_release(stored: str | None) -> bool:
+    return stored is not None and _INTRODUCTION not in stored
+
+
 def _text(blocks: Blocks) -> str:
     return "\n\n".join("\n".join(lines) for lines in blocks if lines)
 

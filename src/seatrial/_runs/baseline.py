@@ -101,11 +101,11 @@ def capability_notes(target: Target, snapshot: FullSnapshot, *, is_baseline: boo
     )
 
 
-def capture_twice(target: Target) -> FullSnapshot:
+def capture_twice(target: Target, like: FullSnapshot | None = None) -> FullSnapshot:
     """Capture two starts, and mark the values that differ between them."""
     from seatrial._snapshot.unstable import mark_unstable
 
-    first = capture_target(target, to_store=True)
+    first = capture_target(target, like=like, to_store=True)
     second = capture_target(target, like=first)
     if _names(first) < _names(second):
         # A first start may be short only because it was cold. Its missing tools must not be marked as unstable.

@@ -81,7 +81,7 @@ def run_docs(target: Target, path: Path | None, *, saved: str | None, probe: boo
             raise UsageError("a snapshot cannot be probed", hint="Name the server instead, or leave out --probe.")
         return _draft_page(path, load_snapshot(saved), None, None)
     baseline = load_baseline(target) if target.baseline_path.exists() else None
-    snapshot = capture_target(target, like=baseline) if baseline else capture_twice(target)
+    snapshot = capture_target(target, like=baseline) if baseline else _capture_for_page(target, path)
     if not probe:
         return _draft_page(path, snapshot, baseline, None)
     from seatrial._runs.probing import probe_for_docs
@@ -89,6 +89,17 @@ def run_docs(target: Target, path: Path | None, *, saved: str | None, probe: boo
     snapshot, report = probe_for_docs(target, snapshot, calls)
     page = _draft_page(path, snapshot, baseline, target.secrets.mask_json(report.details["probe"]))
     return page._replace(notes=tuple(report.notes))
+
+
+def _capture_for_page(target: Target, path: Path) -> FullSnapshot:
+    """Capture a server that has no baseline. Version 0.1 declared no capabilities, and its page stands while true."""
+    from seatrial._report.contract_page import is_from_first_release
+
+    if target.server.capabilities is None and is_from_first_release(text_between_markers(path, _PART)):
+        plain = capture_twice(target, like=FullSnapshot())
+        if not _draft_page(path, plain, None, None).is_stale:
+            return plain
+    return capture_twice(target)
 
 
 def refresh_docs(target: Target, snapshot: FullSnapshot, report: RunReport) -> Report:
