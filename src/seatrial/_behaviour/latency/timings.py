@@ -1,4 +1,4 @@
-"""seatrial-timings.json. docs/probing.md describes it; every later release must read what this writes."""
+"""seatrial-timings.json. docs/latency.md describes it; every later release must read what this writes."""
 
 from __future__ import annotations
 
