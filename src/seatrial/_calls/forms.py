@@ -97,6 +97,8 @@ def responses_for(
             name: one for glob, one in reversed([*(values or {}).items()]) for name in fields if fnmatchcase(name, glob)
         }
         known |= {name: one for name, one in (values or {}).items() if name in fields}
+        if answers.form == "accept":  # with "no" in its box for confirmation, it would be as good as declined
+            known = dict.fromkeys(_unset_booleans(fields), True) | known
         content = _filled(schema, fields, known, given, is_made_up=is_made_up)
         return DECLINED if content is None else {"action": "accept", "content": content}
 
@@ -107,6 +109,11 @@ def _defaults(fields: JsonObject) -> JsonObject:
     return {
         name: one["default"] for name, one in fields.items() if isinstance(one, dict) and one.get("default") is not None
     }
+
+
+def _unset_booleans(fields: JsonObject) -> list[str]:
+    booleans = (name for name, one in fields.items() if isinstance(one, dict) and one.get("type") == "boolean")
+    return [name for name in booleans if fields[name].get("default") is None]
 
 
 def _filled(

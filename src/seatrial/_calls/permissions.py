@@ -75,6 +75,8 @@ class Leave(NamedTuple):
         """
         may_accept = tool is None or self.every_tool or is_read_only(tool)
         answers = answers or self.answers.get(str(tool.get("name")) if tool else "", Answers())
+        if self.every_tool and answers.form is None:
+            answers = answers._replace(form="accept")
         unanswered = Unanswered.FILL if may_accept else Unanswered.DECLINE
         return responses_for(answers, unanswered, values=self.values, is_made_up=is_made_up)
 

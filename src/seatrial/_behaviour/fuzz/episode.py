@@ -183,6 +183,8 @@ class Episode:
         subject = self.subject(case)
         thing = thing_of(subject)
         known = [*self.facts(case), *(row for one in earlier for row in self.facts(one.case, one))]
+        # A bare `id` may name another thing than the tool is about, and the row that it came from tells which.
+        known += (one.row for one in case.origins.values() if one.row and one.field in one.row.identifiers())
         planned = self.views(known, thing)
         before = {(view.name, view.key): self.look(view) for view, _ in planned}
         seen_before = set(self.values.pool.texts) if action_of(subject) is not Action.DELETE else set()

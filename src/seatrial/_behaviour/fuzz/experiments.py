@@ -112,13 +112,16 @@ class Experiments:
                     yield replace(effect, changed=parameter)
 
     def _failures(self, named: Chosen) -> Iterator[Effect]:
-        """Calls that are right but for one name, which is checked late if at all."""
+        """Calls that are right but for one name or text, which is checked late if at all."""
         recipe, others = self._episode.recipes[self._subject.name], self._texts(awkward=False)
         names = [one for one in self._subject.signature.having(*NAMING_ROLES) if _is_plain_field(one)]
         for parameter in [one for one in names if not _is_fresh(recipe, one) and one.role is Role.NAME][:_MOST_FIELDS]:
             unknown = _NO_SUCH_UUID if parameter.keyword("format") else "nosuchthing"
             value = Origin(unknown if parameter.allows("string") else _NO_SUCH_NUMBER, Source.MADE_UP)
             if effect := self._observe({**named, **others, parameter: value}):
+                yield effect
+        for parameter in others if len(others) > 1 else ():
+            if effect := self._observe({**named, **others, parameter: Origin("", Source.MADE_UP)}):
                 yield effect
 
     def _delete(self, named: Chosen) -> Iterator[Effect]:

@@ -277,6 +277,7 @@ class Prover:
     def _restated(self, found: Finding, workflow: JsonObject, failure: _Failure) -> Finding:
         """The finding, with the proof's calls as its evidence, in words that are the same from run to run."""
         judged, results = failure.error.finding, failure.results
+        judged = judged if judged and judged.rule == found.rule else None  # a closer rule only borrows its test
         shown = [one for one in results if judged is None or one.case.name != found.name]
         lines = [f"planted: {path}{_link_text(what)}" for path, what in workflow.get("plant", {}).items()]
         for number, result in enumerate(shown, start=1):

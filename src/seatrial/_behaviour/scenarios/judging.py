@@ -52,7 +52,9 @@ def finding_in(rule: str, results: Sequence[Result], replayer: Replayer) -> Find
     tool = replayer.snapshot.tools[last.name]
     seen = Observation(Subject("tool", last.name, tool, signature_of(tool), (last,)))
     for result in results:
-        if (result.case.kind, result.case.name) == (last.kind, last.name):
+        # The same call may have ended otherwise on an earlier state, and the rules would take that for a flake.
+        is_outdated = result.case.key == last.key and result is not results[-1]
+        if (result.case.kind, result.case.name) == (last.kind, last.name) and not is_outdated:
             seen.add(result)
 
     def send(case: Case) -> Result | None:
