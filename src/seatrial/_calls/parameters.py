@@ -128,8 +128,12 @@ class Parameter:
 
     @cached_property
     def entity(self) -> Words:
-        """What it names: `issue` for `issue_id`, and for the `id` of `get_issue`."""
-        return tuple(word for word in self.words if word not in NAMING) or self.owner
+        """What it names: `issue` for `issue_id`, and for the `id` of `get_issue`. `max_issues` names nothing."""
+        return () if self._is_a_count else tuple(word for word in self.words if word not in NAMING) or self.owner
+
+    @property
+    def _is_a_count(self) -> bool:
+        return bool(re.search(r"^(?:max|maximum|num|number of) ", " ".join(self.words)))
 
     def allows(self, type_name: str) -> bool:
         return any(variant.allows(type_name) for variant in self.variants)
@@ -199,6 +203,8 @@ class Parameter:
             return Role.FOLDER if kind == "folder" else Role.PATH
         if kind not in ("", "uuid"):
             return Role.FORMATTED
+        if self._is_a_count:  # in a prompt, a number is text too
+            return Role.NUMBER
         if last in NAMING:
             return Role.NAME
         described = self.description + self.purpose.replace("JSON", "") * (last in ("query", "q", "filter"))

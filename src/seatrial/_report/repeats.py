@@ -15,7 +15,7 @@ from seatrial._report.escaping import inert, without_markers
 
 _LONGEST = 1_000
 # Elsewhere a witness is an answer, or a series of calls.
-_WITNESS_IS_ARGUMENTS = ("input.", "tool.", "errors.", "wire.", "contract.input")
+_WITNESS_IS_ARGUMENTS = ("input.", "tool.", "errors.", "wire.", "results.", "contract.input")
 # These have one call that goes wrong. The other `response` rules compare calls, or need one that `call` cannot make.
 _RESPONSES_TO_ONE_CALL = """
     always-fails crash cut-short error-as-success hang internal-error invalid-accepted limit-ignored listed-not-found

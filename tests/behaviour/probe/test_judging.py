@@ -155,7 +155,9 @@ def test_an_answer_that_breaks_its_schema_for_one_row_is_found(check, server):
     outcome = check(*server.serving(LIST_ISSUES, broken, sound))
 
     assert outcome.code == 3
-    assert [(found["name"], found["severity"]) for found in outcome.json["findings"]] == [("get_issue", "breaking")]
+    assert [(found["name"], found["witness"]) for found in outcome.json["findings"]] == [
+        ("get_issue", {"issue_id": "ISS-4156"})
+    ]
 
 
 def test_a_polite_refusal_of_a_made_up_value_is_no_finding(check, server):
@@ -245,7 +247,7 @@ def test_a_healthy_server_on_an_official_sdk_is_clean_and_every_tool_that_reads_
     ("name", "bug", "expected"),
     [
         ("tracker", "sort-crashes", "response.internal-error:list_issues"),
-        ("library", "prompt-shelf-refused", "response.parameter-refused:recommendBooks:shelf"),
+        ("tracker", "prompt-count-refused", "response.parameter-refused:triage:max_issues"),
         ("library", "more-never-ends", "response.pages-endless:listLoans"),
     ],
 )

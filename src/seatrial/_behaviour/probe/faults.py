@@ -37,7 +37,8 @@ def result_faults(replies: Replies) -> Iterator[Finding]:
         # What a tool makes of arguments that it should have refused is the same fault over again.
         if result.ending in _WITH_A_RESULT and not (result.case.purpose is Purpose.INVALID and result.claims_success):
             for found in result_findings(subject.item, result.reply, result.call.revision or ""):
-                yield replace(found, evidence="\n".join(filter(None, (replies.sent(result.case), found.evidence))))
+                evidence = "\n".join(filter(None, (replies.sent(result.case), found.evidence)))
+                yield replace(found, witness=result.case.arguments, evidence=evidence)
 
 
 def describe(case: Case) -> str:
