@@ -15,31 +15,43 @@ _INTERNAL_ERROR = -32603
 _WRAPPING = r"^(?:(?:MCP error -?\d+|Error(?: (?:executing|calling|rendering|reading)(?: \w+)? \S+?)?): )+"
 _ONLY_WRAPPING = (
     r"Error (?:executing|calling|rendering|reading|creating) (?:tool|prompt|resource)[\w ]*? \S*[^\s:]:?\s*"
+    r"|An error occurred invoking '\S+'\."
 )
 _DEFECTS = "|".join(
     (
         r"\b(?:Type|Key|Index|Attribute|Name|UnboundLocal|ZeroDivision|Overflow|Assertion|Recursion|Reference"
         r"|Unicode\w*|Import|ModuleNotFound|Integrity|Programming|Interface)Error\b",
-        r"\b(?:NullPointer|NullReference|ClassCast|\w*OutOfBounds|IndexOutOfRange|Arithmetic)Exception\b",
+        r"\b(?:NullPointer|NullReference|ClassCast|InvalidCast|\w*OutOfBounds|IndexOutOfRange|Arithmetic|DivideByZero"
+        r"|NoSuchElement|KeyNotFound|SQL\w*)Exception\b|\b(?:RangeError|NoMethodError|StopIteration)\b",
         # Python
-        r"'\w+' object (?:has no attribute|is not \w+able|cannot be interpreted)",
+        r"'\w+' object (?:has no attribute|is not \w+able|cannot be interpreted)|(?<!input_type=)\bNoneType\b",
         r"object of type '\w+' (?:has no|is not)|(?:division|modulo) by zero",
         r"(?:list|tuple|string) (?:assignment )?index out of range|indices must be integers",
         r"unsupported operand type|not supported between instances|can only concatenate|unhashable type",
-        r"argument must be (?:a string|str)\b.* not '?NoneType|argument of type '\w+' is not|must be str, not \w+",
+        r"argument of type '\w+' is not|must be str, not \w+",
         r"missing \d+ required (?:positional|keyword-only) argument|unexpected keyword argument|values to unpack",
         r"name '\w+' is not defined|No module named|local variable '\w+'|codec can't (?:en|de)code",
         r"is not JSON serializable|arg(?:ument)? is (?:an )?empty|int too large to convert|math (?:domain|range) error",
         r"not (?:all|enough) arguments (?:converted|for format)|unsupported format (?:character|string)|empty range",
-        r"^'[^']*'$",  # the whole text of a KeyError
+        r"pop from (?:an )?empty|slice step cannot|range\(\) arg 3|can't (?:compare|subtract) offset-naive",
+        r"date value out of range|requires at least one data point|maximum recursion depth|changed size during iter",
+        r"Single '[{}]' encountered|Replacement index \d+ out|embedded null|File name too long|ENAMETOOLONG",
+        r"(?:^|(?:failed|[Ee]rror|occurred): )'[^']*'$",  # the whole text of a KeyError
         # JavaScript
         r"Cannot (?:read|set|destructure) propert|is not (?:a function|iterable|a constructor)\b|^\w+ is not defined",
         r"Cannot convert (?:undefined or null|argument to a ByteString)|Reduce of empty array|Maximum call stack",
         r"Invalid array length|^Invalid character$|URI malformed|circular structure|serialize a BigInt",
+        r"Invalid (?:time|count) value|Invalid string length|before initialization|Assignment to constant",
         r"Cannot find module|ERR_INVALID_ARG_TYPE|argument must be of type \w+.* Received (?:undefined|null)",
         # Go, Rust and .NET
         r"nil pointer dereference|\bpanic(?:ked at|:)|index out of (?:range \[|bounds)|unwrap\(\)|Object reference not",
+        r"slice bounds out of range|interface conversion:|integer divide by zero|attempt to divide",
+        r"Nullable object must|Sequence contains no|was not present in the dictionary|Index was o|Unable to cast",
+        # Java, Ruby and PHP
+        r"out of bounds for length|Cannot invoke \S+ because|No value present|undefined method|Call to a member",
         # Databases and programs
+        r"\b(?:psycopg2?|asyncpg|pymysql|sqlalchemy|pymongo)\.\w|SQLSTATE|^(?:sql|pq): (?!no rows)|\bER_[A-Z_]+\b",
+        r"too long for (?:type|column)|Incorrect string value|ambiguous column|too many SQL variables",
         r"constraint failed|violates [\w -]+ constraint|Error binding parameter|Incorrect number of bindings",
         r"datatype mismatch|\bspawn(?:Sync)? \S+ ENOENT|: command not found",
     )
@@ -52,8 +64,13 @@ _PARSER_ERRORS = (
     r"|nothing to repeat|multiple repeat|unbalanced parenthes|bad (?:escape|character range)|error parsing regexp"
     r"|Expecting value: line|Unexpected (?:token|end of JSON|EOF)|No closing quotation|not well-formed"
 )
+_CONVERSION_ERRORS = (
+    r"^(?:ValueError: )?(?:invalid literal for int|could not convert string to|strconv\.|For input string)"
+)
+_BREAKDOWN = r"(?i)\b(?:failed|failure|error|exception|crashed)\b|went wrong"
 _NOT_FOUND = (
     r"(?i)not (?:be )?found|\bno such\b|(?:does|did|do) ?n[o']t (?:exist|resolve|match)|could ?n[o']t (?:find|locate)"
+    r"|do(?:es)? ?n[o']t (?:know|have)|\bnot exist|unable to (?:find|locate)"
     r"|can ?n?[o']t find|\bno (?:\S+ ){0,5}(?:found|exists?|match\w*|with|named|called)\b|there (?:is|are) no\b"
     r"|\b404\b|ENOENT|\bha(?:s|ve) no\b|\bcontains no\b|\bnothing (?:found|match)|no longer exists|^no \w+"
 )
@@ -61,7 +78,8 @@ _UNKNOWN = r"(?i)\b(?:unknown|unrecogni[sz]ed|nonexistent|invalid \w+ ?(?:id|key
 _ASKS = r"(?i)\b(?:requires?d?|missing|must (?:be )?(?:provide|specif|give|suppl|pass|set)\w*|provide|specify|needs?)\b"
 _FORM = (
     r"(?i)\b(?:must|should|expected|expects|invalid|not (?:a )?valid|malformed|unsupported|not supported|has to"
-    r"|needs to|cannot|can't|could not (?:parse|convert)|only|too (?:\w+)|out of range|exceeds?|is not an?|wrong|bad)\b"
+    r"|needs to|cannot|can't|could not (?:parse|convert)|only|too (?:\w+)|out of range|exceeds?|is not an?|bad"
+    r"|(?<!went )wrong|at (?:most|least)|please(?! try again| retry| contact))\b"
 )
 _CONFLICT = r"(?i)\balready\b|\bexists\b|\bduplicate|\bin use\b|\bconflict|\bstill\b|\bnot empty\b|\bis taken\b|EEXIST"
 _FORBIDDEN = (
@@ -72,6 +90,8 @@ _CREDENTIALS = (
     r"(?i)\b401\b|unauthori[sz]ed|unauthenticated|not (?:authenticated|logged in|signed in|configured)|credentials?\b"
     r"|authenticat\w+ (?:failed|required|error)|api[ _-]?key|(?:access|auth|api|bearer)[ _-]?token|invalid_auth"
     r"|(?-i:\b[A-Z][A-Z0-9]*_[A-Z0-9_]+\b).{0,40}(?:not set|unset|missing|required|must be set)|environment variable"
+    r"|\b(?:please|must|to) (?:log|sign) ?in\b|\b(?:log|sign)[ -]?in (?:first|(?:is )?required)"
+    r"|^(?:invalid|expired|missing|no) token\b|\b(?<!page )(?:token|session) (?:has |is )?expired"
 )
 _OUTAGE = (
     r"(?i)ECONN(?:REFUSED|RESET)|ENOTFOUND|EAI_AGAIN|ENETUNREACH|ETIMEDOUT|connection (?:refused|error|failed|reset)"
@@ -80,11 +100,13 @@ _OUTAGE = (
     r"|connection attempts failed|\bis (?:down|offline|unavailable|not running)\b"
 )
 _LIST_OPENING = (
-    r"(?i)(?:\b(?:valid|allowed|available|supported|known|accepted|possible|permitted|existing)(?: \w+){0,2}"
+    r"(?i)(?:(?<!not )(?<!not a )(?<!n't )(?<!no )(?<!longer )"
+    r"\b(?:valid|allowed|available|supported|known|accepted|possible|permitted|existing)(?: \w+){0,2}"
     r"(?::| are\b:?)|\b(?:one of|choose from|options(?: are|:)|choices(?: are|:)|did you mean)(?: the following)?:?)\s*"
 )
 _QUOTED = r"""(?<!\w)(?:'([^'\n]{1,80})'|"([^"\n]{1,80})"|`([^`\n]{1,80})`)(?!\w)"""
 _EXAMPLE = r"""(?i)(?:\be\.g\.|\bsuch as|\bfor example|\bexamples?:|\blike|\bas in)[,:]? +([^\s'"`,;()]+)"""
+_SERIES = r"(?:^|: |\(|\b(?:[Tt]ry|[Uu]se|[Ee]ither|be) )([\w-]+(?:(?:,? or |, (?:and )?)[\w-]+)+)(?:[.)]|$)"
 _DATE_PARTS = {"YYYY": "2025", "YY": "25", "MM": "01", "DD": "15", "HH": "12", "SS": "00"}
 _FORMS: tuple[tuple[str, tuple[Json, ...]], ...] = (
     (r"(?i)\b(?:int|integer|number|numeric|float|digits)\b", (1, 5)),
@@ -104,6 +126,8 @@ class Complaint:
     def __init__(self, text: str, sent: JsonObject, code: Json = None) -> None:
         self.whole, self._code = text.strip()[:_LONGEST], code
         self.text = self._own = re.sub(_WRAPPING, "", self.whole)
+        if re.fullmatch(r"[a-z_]+|[A-Z_]+", self.text):  # a code, such as channel_not_found
+            self._own += " " + self.text.replace("_", " ").lower()
         for _, value in strings_in(sent):
             if len(value) > 3:
                 self._own = self._own.replace(value, "value")
@@ -130,6 +154,18 @@ class Complaint:
     def is_parser_error(self) -> bool:
         """Whether a parser of SQL, patterns or JSON has choked. That is fair only for a parameter that holds such."""
         return self._says(_PARSER_ERRORS)
+
+    @cached_property
+    def is_conversion_error(self) -> bool:
+        """Whether it is a language's own complaint that a text is no number, with no word from the server."""
+        return self._says(_CONVERSION_ERRORS)
+
+    @cached_property
+    def is_breakdown(self) -> bool:
+        """Whether it says that something failed, and no more, as in "Search failed"."""
+        text = re.sub(r"(?i)\W+(?:please )?try again.*", "", self.text)
+        is_bare = len(text.split()) <= 6 and not re.search(r"[:;,.] ", text)
+        return is_bare and self._says(_BREAKDOWN) and not (self.is_refusal or self.is_outage or self.is_defect)
 
     @cached_property
     def is_upstream_error(self) -> bool:
@@ -216,13 +252,19 @@ def listed_values(text: str) -> list[str]:
     if quoted := _quoted(rest):
         return quoted
     items = (item.strip(" -*[]().?") for item in re.split(r",(?: or | and )?|\n|\||\bor\b", rest))
-    return [item for item in items if 0 < len(item.split()) <= 3]
+    values = [item for item in items if 0 < len(item.split()) <= 3]
+    return values if len(values) > 1 or opening[0].strip().lower() != "one of" else []  # "is not one of ours"
+
+
+def series_in(text: str) -> list[str]:
+    """The words that a text gives in a row, as in "en, de or fr". They may be values, or only describe them."""
+    return [word for found in re.findall(_SERIES, text) for word in re.split(r",? (?:or |and )?", found)]
 
 
 def example_values(text: str) -> list[str]:
     """The values that a text quotes, lists or gives as examples."""
     named = [word.rstrip(".") for word in re.findall(_EXAMPLE, text)]
-    return list(dict.fromkeys([*listed_values(text), *_quoted(text), *named]))
+    return list(dict.fromkeys([*listed_values(text), *_quoted(text), *named, *series_in(text)]))
 
 
 def values_in_form(text: str) -> Iterator[Json]:

@@ -26,7 +26,8 @@ DELETING_VERBS = word_set("delete remove drop destroy erase purge forget discard
 _VERBS = READING_VERBS | CREATING_VERBS | UPDATING_VERBS | DELETING_VERBS
 _FILLERS = word_set("all the a an my one up available recent top level detail info information summary full multiple")
 _PREPOSITIONS = word_set("by for from in of with to on at")
-_IRREGULAR = {"people": "person", "children": "child", "indices": "index", "caches": "cache", "series": "series"}
+_IRREGULAR = {"people": "person", "children": "child", "indices": "index", "caches": "cache", "analyses": "analysis"}
+_NOT_PLURAL = word_set("has was does series species news")
 _PLURALS = (
     (r"ies?$", "y"),
     (r"lves$", "lf"),
@@ -44,7 +45,7 @@ def words_of(name: str) -> Words:
 @lru_cache(maxsize=8_192)
 def _singular(word: str) -> str:
     word = word.lower()
-    if word in _IRREGULAR or len(word) < 3:
+    if word in _IRREGULAR or word in _NOT_PLURAL or len(word) < 3:
         return _IRREGULAR.get(word, word)
     return next((re.sub(end, new, word) for end, new in _PLURALS if re.search(end, word)), word)
 

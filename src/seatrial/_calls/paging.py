@@ -26,7 +26,8 @@ _NEXT_FIELDS = {
     Role.OFFSET: (r"^next (?:offset|start|skip|index)",),
     Role.PAGE: (r"^next page(?: number)?$",),
 }
-_MORE_FIELDS = r"^(?:ha[sv]e? )?(?:more|next)(?: page| result| item| row)?$"
+_MORE_FIELDS = r"^(?:ha[sv]e? )?(?:more|next)(?: \w+)?$"
+_LAST_FIELDS = r"^(?:is )?last(?: page)?$"
 _IN_PROSE = (
     r"(?i)\b((?:next|total|has)[ _]?(?:page[ _]?)?(?:cursor|token|offset|page|more)s?)\W{1,4}([\w+/=.~:-]*[\w=])"
     r"|\b(cursor)[\"']?\s?[:=]\s?[\"'`]?([\w+/=.~:-]*[\w=])"
@@ -60,7 +61,7 @@ class Page:
                     (found[1] or found[3]).lower(), found[1] or found[3]
                 )
                 self.fields.setdefault(" ".join(words_of(found[0] or found[2])), value)
-            if found := re.search(r"\d ?[-\u2013] ?\d+ of (\d+)", content):
+            if found := re.search(r"(?i)(?:\d ?[-\u2013] ?|showing )\d+ of (\d+)", content):
                 self.fields["total"] = found[1]
         envelope = result.reply if isinstance(result.reply, dict) else {}
         for table in (*(row.fields for row in result.rows if not row.table), envelope):
@@ -75,8 +76,13 @@ class Page:
 
     @property
     def has_more(self) -> bool | None:
-        flags = (value for name, value in self.fields.items() if re.search(_MORE_FIELDS, name))
-        return next((flag for flag in flags if type(flag) is bool), None)
+        for name, flag in self.fields.items():
+            if type(flag) is bool and re.search(f"{_MORE_FIELDS}|{_LAST_FIELDS}", name):
+                return flag != bool(re.search(_LAST_FIELDS, name))
+        return None
+
+    def claims_more(self, role: Role) -> bool:
+        return bool(self.fields.get(self.next_field(role))) if self.has_more is None else self.has_more
 
     def number(self, pattern: str) -> int | None:
         found = (str(value) for name, value in self.fields.items() if re.search(pattern, name))
@@ -126,6 +132,11 @@ class Walk:
             return self.walked >= set(self.identities(self.whole))
         return (total := self.pages[0].total) is not None and len(self.walked) >= total
 
+    def has_same_data(self, other: Walk) -> bool:
+        """Whether the list had the same rows both times. Where rows come and go, sound pages overlap too."""
+        mine, theirs = (set(walk.identities(walk.whole or walk.pages[0])) for walk in (self, other))
+        return mine == theirs
+
     @property
     def ends_in_empty_pages(self) -> bool:
         last = self.pages[-_MOST_EMPTY_PAGES:]
@@ -151,7 +162,7 @@ def walk_pages(subject: Subject, start: Case, send: Send) -> Walk | None:
         largest = int(min(greatest or _LARGEST_PAGE, _LARGEST_PAGE))
         if (whole := fetch({**at_start, size: largest})) is None or not whole.rows:
             return None
-        claims_more = whole.has_more or whole.fields.get(whole.next_field(position.role))
+        claims_more = whole.claims_more(position.role)
         walk.whole, count = whole, max(whole.total or 0, len(whole.rows))
         # A server may cut a page shorter than it was asked to, so only a page that is short by far is the whole list.
         walk.is_whole_complete = count == len(whole.rows) < largest and (not claims_more or count % 5 != 0)
@@ -211,6 +222,6 @@ def _is_last(walk: Walk, size: int | None) -> bool:
     page = walk.pages[-1]
     if page.has_more is not None:
         return not page.has_more
-    if (pages := page.number(r"^(?:total page|page count|page)s$|^total page$|^page count$")) is not None:
+    if (pages := page.number(r"^(?:(?:total|num|last) page|page count)$")) is not None:
         return len(walk.pages) >= pages
     return walk.has_seen_all or len(page.rows) < min(size or math.inf, len(walk.pages[0].rows))

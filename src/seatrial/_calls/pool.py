@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -11,7 +12,7 @@ from urllib.parse import unquote
 from seatrial._calls.model import CERTAIN, LIKELY, PROVEN, Case, Origin, Result, Source
 from seatrial._calls.names import IDENTIFIERS, NAMING, Words, subject_entity, word_set, words_of
 from seatrial._calls.parameters import FIXED_ROLES, NAMING_ROLES, Parameter, Role, Signature
-from seatrial._calls.rows import Row
+from seatrial._calls.rows import URI_ENDING, Row
 from seatrial._core.json_values import ABSENT, Json, JsonObject
 from seatrial._core.secret_heuristics import NameKind, kind_of_name
 from seatrial._core.secrets import Secrets
@@ -20,6 +21,7 @@ from seatrial._schema.string_kinds import string_kind
 _MOST_COLUMNS = 1_500
 _MOST_VALUES = 200  # of one column
 _LONGEST_VALUE = 300
+_TITLE_FIT = 50
 _SYNONYMS = tuple(
     map(
         word_set,
@@ -55,6 +57,7 @@ class _Column:
     key: str
     entity: Words
     is_bare: bool
+    is_key: bool  # it tells the rows apart, though its name does not say so
     values: dict[object, Origin] = field(default_factory=dict)
 
 
@@ -91,6 +94,9 @@ class ValuePool:
         """Keep the names of listed resources, and the values that would make a template spell their URIs."""
         listed = list(resources)[:_MOST_VALUES]
         self.add("resources", (Row({"name": one.get("name")}, ("resource",), "*") for one in listed), Source.SERVER)
+        for one in listed:
+            if found := re.search(URI_ENDING, str(one.get("uri"))[:_LONGEST_VALUE]):
+                self.add("resources", [Row({"id": unquote(found[2])}, words_of(found[1]), "*")], Source.SERVER)
         for template in templates:
             names = re.findall(r"\{[+/]?(\w+)\*?\}", template)
             pattern = "([^/]+)".join(map(re.escape, re.split(r"\{[+/]?\w+\*?\}", template)))
@@ -110,7 +116,7 @@ class ValuePool:
                 if not self.may_keep(key, value):
                     continue
                 if name not in self._columns and len(self._columns) < _MOST_COLUMNS:
-                    self._columns[name] = _Column(name, key, row.entity, row.is_bare)
+                    self._columns[name] = _Column(name, key, row.entity, row.is_bare, key == row.first_key)
                 if column := self._columns.get(name):
                     column.values.setdefault((value, *context), Origin(value, source, 0, name, row, key, producer))
                     self.texts.add(str(value))
@@ -122,6 +128,7 @@ class ValuePool:
         found = list(self._proven.get(words_of(_qualified(parameter)), {}).values())
         for fit, column in self._fitting_columns(parameter):
             found += (origin._replace(fit=fit) for origin in column.values.values())
+        found += _common_word(found) if parameter.role is Role.TEXT else ()
         return [origin for origin in found if may_send(parameter, origin.value, origin.fit)]
 
     def beside(self, origin: Origin, parameter: Parameter) -> Origin | None:
@@ -140,7 +147,8 @@ class ValuePool:
         fits, done = self._fits.setdefault(parameter, []), self._scored.get(parameter, 0)
         if done < len(self._columns):
             for column in list(self._columns.values())[done:]:
-                if fit := fit_of(parameter, column.key, column.entity, column.is_bare):
+                as_id = fit_of(parameter, "code", column.entity, False) if column.is_key else 0
+                if fit := max(fit_of(parameter, column.key, column.entity, column.is_bare), min(as_id, CERTAIN - 1)):
                     fits.append((fit, column))
             fits.sort(key=lambda entry: -entry[0])
             self._scored[parameter] = len(self._columns)
@@ -188,6 +196,12 @@ def mirrored_arguments(origin: Origin, signature: Signature) -> Iterator[tuple[P
             yield parameter, value
 
 
+def _common_word(titles: list[Origin]) -> list[Origin]:
+    """The word that most titles share. A search for it finds some rows and not all, and so has pages to walk."""
+    counts = Counter(word for one in titles for word in re.findall(r"[^\W\d_]{3,}", str(one.value)))
+    return [Origin(word, Source.ANSWER, _TITLE_FIT + 1) for word, times in counts.most_common(1) if times > 1]
+
+
 def _qualified(parameter: Parameter) -> str:
     """Its name, with what it names where the name alone does not say: `issue_id` for the `id` of `get_issue`."""
     is_generic = NAMING.issuperset(parameter.words) and parameter.role is Role.NAME
@@ -211,6 +225,8 @@ def fit_of(parameter: Parameter, key: str, entity: Words, is_bare: bool) -> int:
         if parameter.role is Role.PATH and words[-1] in IDENTIFIERS:
             return 30
         return 88 - (words[-1] not in IDENTIFIERS) if wanted[-1] not in NAMING or is_bare else 70
+    if words == parameter.entity and parameter.role is Role.NAME:  # `thread` for `thread_id`
+        return 84
     if parameter.role is Role.PATH and words[-1] in ("path", "file", "filename"):
         return 80
     if is_naming and not set(about).isdisjoint(parameter.entity):
@@ -220,7 +236,7 @@ def fit_of(parameter: Parameter, key: str, entity: Words, is_bare: bool) -> int:
     if stem and wanted[-1] not in NAMING and (words[-len(wanted) :] == wanted or wanted[-len(words) :] == words):
         return 64
     if parameter.role is Role.TEXT:
-        return 50 if words[-1] in _TITLES else 0
+        return _TITLE_FIT if words[-1] in _TITLES else 0
     if parameter.role not in NAMING_ROLES:
         return 0
     topics = {*about[-1:], *words[-1:]} if is_naming else {words[-1]}
@@ -228,8 +244,6 @@ def fit_of(parameter: Parameter, key: str, entity: Words, is_bare: bool) -> int:
         not topics.isdisjoint(group) and parameter.entity[-1:] and parameter.entity[-1] in group for group in _SYNONYMS
     ):
         return 60
-    if not (topics - {"id", "name"}).isdisjoint(words_of(parameter.description[:80])) and (
-        is_naming or topics & _SYNONYMS[0]
-    ):
+    if not (topics - {"id", "name"}).isdisjoint(words_of(parameter.description[:80])):
         return LIKELY
     return 0 if not is_naming else 25 if wanted[-1] == words[-1] else 10

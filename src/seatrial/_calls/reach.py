@@ -14,7 +14,7 @@ from seatrial._calls.planner import Subject
 from seatrial._calls.pool import ValuePool, may_send, mirrored_arguments
 from seatrial._calls.rows import Row
 from seatrial._calls.server_files import ServerFiles
-from seatrial._core.json_values import ABSENT, Json
+from seatrial._core.json_values import ABSENT, Json, JsonObject
 
 _MOST_OPTIONS = 12  # for one parameter in one choice
 _UNFILLED = (*FIXED_ROLES, Role.CURSOR, Role.STRUCTURE)
@@ -29,13 +29,19 @@ class Values:
 
     def __init__(self, pool: ValuePool, files: ServerFiles) -> None:
         self.pool, self.files = pool, files
-        self.completions: dict[Parameter, list[str]] = {}
+        self.completions: dict[Parameter, list[Origin]] = {}
         pool.add("its settings", [files.settings_row()], Source.SERVER)
 
-    def learn_completions(self, parameter: Parameter, values: Sequence[str]) -> None:
+    def learn_completions(self, parameter: Parameter, values: Sequence[str], context: JsonObject) -> list[Origin]:
         """Keep what the server suggests for an argument of a prompt or template. Tools may take the same."""
-        self.completions[parameter] = [value for value in values if self.pool.may_keep(parameter.name, value)]
-        self.pool.add("completions", (Row({parameter.name: one}, parameter.owner) for one in values), Source.SERVER)
+        kept = [one for one in values if self.pool.may_keep(parameter.name, one) and may_send(parameter, one, CERTAIN)]
+        rows = [Row({parameter.name: one}, parameter.entity, "*", parents=context) for one in kept]
+        self.pool.add("completions", rows, Source.SERVER)
+        self.completions[parameter] = [
+            Origin(one, Source.COMPLETION, 100, "completions", row, parameter.name)
+            for one, row in zip(kept, rows, strict=True)
+        ]
+        return self.completions[parameter]
 
     def options(self, subject: Subject, parameter: Parameter, results: Sequence[Result]) -> list[Origin]:
         """The values to try, best first. A value that `results` blame, or whose kind gave nothing, comes later."""
@@ -76,9 +82,7 @@ class Values:
         elif not parameter.allows("string") and not parameter.members:  # a place in a list may count from 0
             yield Origin(0, Source.MADE_UP, 4)
         yield from (Origin(member, Source.CATALOG, 40) for member in parameter.members)
-        for value in self.completions.get(parameter, ()):
-            if may_send(parameter, value, CERTAIN):
-                yield Origin(value, Source.COMPLETION, 100, "completions")
+        yield from self.completions.get(parameter, ())
         yield from self.pool.candidates(parameter)
         if parameter.role in (Role.PATH, Role.FOLDER):
             yield from self.files.candidates(parameter)
@@ -146,7 +150,8 @@ class Values:
         used = [(result, result.case.origins.get(parameter.path)) for result in results]
         working = {origin.column for result, origin in used if origin and result.succeeded}
         rank = {column: 0 for column in working if column}
-        offered = [one for one in self.offered(subject, parameter) if one.source is not Source.MADE_UP]
+        known = (*self.offered(subject, parameter), *self._asked_for(subject, parameter, results))
+        offered = [one for one in known if one.source is not Source.MADE_UP]
         fields = {one.column: one.field for one in offered}
         worked = {(fields.get(column), one.fit) for column in rank for one in offered if one.column == column}
         pending = [one for one in offered if one.column in rank or one.fit >= CERTAIN or (one.field, one.fit) in worked]

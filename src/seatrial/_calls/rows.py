@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import ast
+import contextlib
 import csv
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,7 +14,7 @@ from itertools import groupby, islice
 
 from seatrial._calls.answers import content_of
 from seatrial._calls.names import IDENTIFIERS, NAMING, Words, word_set, words_of
-from seatrial._core.json_values import Json, JsonObject
+from seatrial._core.json_values import Json, JsonObject, parse_json
 
 Path = tuple[str | int, ...]
 
@@ -19,7 +22,14 @@ _MOST_ROWS = 3_000
 _LONGEST_TEXT = 300_000
 _LONGEST_LINE = 500
 _DEEPEST = 6
-_WRAPPERS = word_set("result item data row record value hit match node edge content response payload list child")
+_WRAPPERS = word_set(
+    "result item data row record value hit match node edge content response payload list child metadata attribute"
+)
+_BOX_DRAWING = {code: "|" if chr(code) in "\u2502\u2503\u2551" else "-" for code in range(0x2500, 0x2570)}
+
+_LOOSE = ("bullet*", "heading*", "line*")  # the lines of prose that have no id
+PROSE_LINES = ("list*", *_LOOSE)
+URI_ENDING = r"(\w+):?/+([^/?#]+)$"  # a kind of thing and its id, as in shop://orders/17
 
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _ID = (
@@ -30,6 +40,9 @@ _MARKER = r"\s*(?:[-*+\u2022]\s+|\d+[.)]\s+|#{1,4}\s+)"
 _KEY_AND_VALUE = r"([A-Za-z][A-Za-z _-]{0,24}?):\s+(\S.*)"
 _INLINE_PAIR = r"(?:^|[(\[,;|]\s*|\s)([A-Za-z][\w]{0,24})(?::\s+|=)[\"']?((?:[^,;|()\[\]\"'=](?!\w+=))+)"
 _NAMED_ID = r"(?i)\b(id|key|slug)\b:? [\"']?([\w.-]*\w)"
+_CODE = r"(?!\d{4}-\d\d)(?:[\w-]*\d[\w-]{2,}|[\w-]{2,}\d|[A-Z]{2,8})"
+_TABLE_LINE = r"\|.*\|| \| |^[-+]{5,}$"
+_SERIES = r"[\w.-]+(?:, [\w.-]+)+"
 _FILE_NAME = r"[^\s:].*\.[A-Za-z][A-Za-z0-9]{0,4}"
 
 
@@ -52,22 +65,35 @@ class Row:
             is_own = set(before) <= set(self.entity)
             if type(value) in (str, int) and is_own and (last in NAMING or last in self.entity or self.is_bare):
                 ranked.append((IDENTIFIERS.index(last) if last in IDENTIFIERS else len(IDENTIFIERS), key))
+        if self.first_key:
+            ranked.append((len(IDENTIFIERS) - 1, self.first_key))
         return [key for _, key in sorted(ranked, key=lambda entry: entry[0])]
+
+    @property
+    def first_key(self) -> str:
+        """A listed row's first field, if it holds a code under a name of the domain's own, such as `sku` or `isbn`."""
+        key, value = next(iter(self.fields.items()), ("", None))
+        is_code = isinstance(value, str) and re.fullmatch(_CODE, value)
+        is_named = not NAMING.isdisjoint(words_of(key)) or "id" in self.fields
+        return key if self.table and is_code and not is_named and not set(words_of(key)) <= set(self.entity) else ""
 
 
 def rows_in(reply: Json, entity: Words) -> list[Row]:
     """Every row of a result, outer ones first. `entity` is what the tool is about."""
     content = content_of(reply)
+    if isinstance(content, str) and content.startswith(("[", "{")) and len(content) <= _LONGEST_TEXT:
+        with contextlib.suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            content = parse_json(json.dumps(ast.literal_eval(content)))  # as Python's str() writes a list of rows
     if isinstance(content, str):
         return list(islice(_text_rows(content[:_LONGEST_TEXT], entity), _MOST_ROWS))
     return list(islice(_json_rows(content, entity, (), {}), _MOST_ROWS))
 
 
 def main_list(rows: Sequence[Row]) -> list[Row]:
-    """The rows of the list that an answer is about: an outermost one, of objects if there is one, and the longest."""
+    """The rows of the list that an answer is about: an outermost one, of objects or ids if it can, and the longest."""
     listed = [row for row in rows if row.table and row.table.count("*") == 1]
     sizes = Counter(row.table for row in listed)
-    first = min(listed, key=lambda row: (row.is_bare, -sizes[row.table]), default=None)
+    first = min(listed, key=lambda row: (row.is_bare or row.table in _LOOSE, -sizes[row.table]), default=None)
     return [row for row in listed if first and row.table == first.table]
 
 
@@ -101,11 +127,11 @@ def _is_keyed_by_data(value: JsonObject) -> bool:
 
 
 def _text_rows(text: str, entity: Words) -> Iterator[Row]:
-    lines = [line[:_LONGEST_LINE] for line in text.splitlines()]
-    if records := _delimited(lines):
+    lines = [line[:_LONGEST_LINE].translate(_BOX_DRAWING) for line in text.splitlines()]
+    if records := _delimited(lines) or _aligned(lines):
         yield from (Row(record, entity, "table*") for record in records)
         return
-    for is_table, group in groupby(lines, key=lambda line: line.count("|") >= 2 or " | " in line):
+    for is_table, group in groupby(lines, key=lambda line: bool(re.search(_TABLE_LINE, line))):
         block = list(group)
         records = _piped(block) if is_table else []
         yield from (Row(record, entity, "table*") for record in records)
@@ -125,10 +151,21 @@ def _delimited(lines: list[str]) -> list[JsonObject]:
     return []
 
 
+def _aligned(lines: list[str]) -> list[JsonObject]:
+    """The rows of a table whose columns are set apart by spaces. Its head is in capitals, or has a rule under it."""
+    table = [re.split(r" {2,}", line.strip()) for line in lines if line.strip() and "|" not in line]
+    for head, below, *rest in (table[at:] for at in range(min(3, len(table) - 1))):
+        is_ruled = not "".join(below).strip("-= ")
+        if len(head) > 1 and (is_ruled or re.fullmatch(r"[A-Z _-]+", "".join(head))):
+            rows = (cells for cells in (rest if is_ruled else (below, *rest)) if len(cells) == len(head))
+            return [dict(zip(map(str.lower, head), cells, strict=True)) for cells in rows]
+    return []
+
+
 def _piped(lines: list[str]) -> list[JsonObject]:
     """The rows of a Markdown table. Its head holds no digit, which tells it from a list of lines with bars."""
     table = [[_plain(cell) for cell in re.split(r"(?<!\\)\|", line.strip().strip("|"))] for line in lines]
-    head, *rest = [cells for cells in table if not re.fullmatch(r"[-:= ]*", "".join(cells))] or [[]]
+    head, *rest = [cells for cells in table if not re.fullmatch(r"[-:=+ ]*", "".join(cells))] or [[]]
     if re.search(r"\d|: ", "".join(head)):
         return []
     return [dict(zip(head, cells, strict=True)) for cells in rest if len(cells) == len(head)]
@@ -146,13 +183,17 @@ def _line_rows(lines: list[str], entity: Words) -> Iterator[Row]:
         if record and (not pair or not is_field or pair[1] in record):
             yield Row(record, entity, "record*")
             record = {}
-        if pair and is_field:
+        if pair and not record and pair[1].endswith("s") and re.fullmatch(_SERIES, pair[2]):  # "Tables: a, b"
+            noun = words_of(pair[1])[-1:]
+            yield from (Row({noun[0]: one}, noun, "series*", is_bare=True) for one in pair[2].rstrip(".").split(", "))
+        elif pair and is_field:
             first, *others = re.split(r"(?:[,;]| \|) (?=[A-Za-z][\w ]{0,24}: )", pair[2])
             record |= {pair[1]: first, **dict(other.split(": ", 1) for other in others)}
         elif text and not text.endswith(":"):
             fields = _fields_of_line(text)
             if marker or len(text.split()) <= 3 or not {"id", "path"}.isdisjoint(fields):
-                yield Row(fields, entity, "list*" if marker or "id" in fields else "line*")
+                loose = "line*" if not marker else "heading*" if "#" in marker[0] else "bullet*"
+                yield Row(fields, entity, "list*" if "id" in fields else loose)
 
 
 def _fields_of_line(text: str) -> JsonObject:

@@ -194,8 +194,8 @@ class Runner:
             self._is_stuck, self._answers_control, self._last_answered = _spoils_session(call), False, None
         return call.seconds if call.answered else None
 
-    def completions(self, case: Case, name: str) -> list[str]:
-        """The values that the server suggests for one argument of a prompt or template."""
+    def completions(self, case: Case, name: str, context: JsonObject) -> list[str]:
+        """The values that the server suggests for one argument of a prompt or template, given the earlier ones."""
         if not self._has_session() or not self.session.declares("completions") or self.dispatcher.pace.is_spent:
             return []
         self.dispatcher.pace.wait()
@@ -204,7 +204,10 @@ class Runner:
             if case.kind == "prompt"
             else {"type": "ref/resource", "uri": case.name}
         )
-        call = self.session.call("completion/complete", {"ref": ref, "argument": {"name": name, "value": ""}})
+        params = {"ref": ref, "argument": {"name": name, "value": ""}}
+        call = self.session.call(
+            "completion/complete", params | ({"context": {"arguments": context}} if context else {})
+        )
         if not call.answered:
             self._is_stuck, self._last_answered = _spoils_session(call), None
         completion = call.result.get("completion") if isinstance(call.result, dict) else None

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from enum import StrEnum
 
+from seatrial._calls.complaints import listed_values
 from seatrial._calls.parameters import FIXED_ROLES, Parameter, Role
 from seatrial._core.json_values import ABSENT, Json
 
@@ -56,10 +58,16 @@ def _items_for(parameter: Parameter) -> Iterator[tuple[Change, Json]]:
     elif not parameter.allows("string"):
         yield from ((Change.BOUND, number) for number in _numbers_for(parameter))
     elif parameter.role in (Role.TEXT, Role.NAME) and not parameter.may_be_address:
+        yield from ((Change.MEMBER, member) for member in described_members(parameter))
         texts = FREE_TEXTS if parameter.role is Role.TEXT else NAME_TEXTS
         yield from ((Change.TEXT, text) for text in texts if not parameter.keyword("format"))
         if parameter.role is Role.TEXT:
             yield Change.TEXT, long_text(parameter)
+
+
+def described_members(parameter: Parameter) -> list[str]:
+    """The words that a description lists in place of an enum, as in "One of: open, closed"."""
+    return [value for value in listed_values(parameter.description) if re.fullmatch(r"\w[\w-]*", value)]
 
 
 def _numbers_for(parameter: Parameter) -> Iterator[Json]:

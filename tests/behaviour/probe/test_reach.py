@@ -185,7 +185,7 @@ def test_min_coverage_fails_a_vet_and_is_never_passed_without_a_probe(cli, serve
 def test_one_note_names_all_that_is_not_called(check, server):
     unmarked, writing = tool("sync", annotations=None), tool("add", annotations={"readOnlyHint": False})
     command = server.serving(LIST_ISSUES, get_issue(), WIPE, unmarked, writing)
-    (note,) = check(*command).json["notes"]
+    (note,) = (one for one in check(*command).json["notes"] if "wipe" in one)
 
     assert all(word in note for word in ("add", "sync", "wipe", "--call"))
 

@@ -23,6 +23,7 @@ from seatrial._snapshot.model import FullSnapshot
 from seatrial._snapshot.order import ordered_schema
 
 _DEEPEST_LEARNED_FIELD = 3  # further down, the fields of a thing are often whatever its user put there
+_CUTTING = r"(?i)\b(?:truncate[sd]?|shorten(?:s|ed)?|abbreviated|capped|cut (?:off|short)|preview|excerpt)\b"
 _RECORD = "If it is intended, run `seatrial baseline accept`."
 
 FIELD_REMOVED = register(
@@ -150,6 +151,10 @@ def _search_changes(old_tool: JsonObject, tool: JsonObject, was: JsonObject, now
                 message = f"gives {limit:,} {unit} where it gave more, as {cause}"
                 yield CUT_SHORT.finding(message, kind="tool", name=name)
                 return
+    was_cut, is_cut = (re.search(_CUTTING, str(one.get("description"))) for one in (old_tool, tool))
+    if is_cut and not was_cut and 0 < 2 * now.get("characters", 0) <= was.get("characters", 0):
+        message = f'gives at most half as much as it did, as its description now says "{is_cut[0]}"'
+        yield CUT_SHORT.finding(message, kind="tool", name=name)
 
 
 def _new_limits(old_tool: JsonObject, tool: JsonObject) -> Iterator[tuple[str, int]]:

@@ -113,7 +113,7 @@ def unavailable(reach: Reach) -> Iterator[Evidence]:
     if reach.outages:
         name, result = next(iter(reach.outages.items()))
         cause = "for want of credentials" if result.said.lacks_credentials else "since a service is down"
-        evidence = visible(f"fails: {call_text(result.case)}\n  {reach.words[name]}")
+        evidence = f"fails: {visible(call_text(result.case))}\n  {visible(reach.words[name])}"
         yield Evidence(visible(f"{listing(reach.outages)} cannot answer, {cause}"), evidence=evidence)
 
 

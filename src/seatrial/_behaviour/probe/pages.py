@@ -39,8 +39,8 @@ def _is_endless(walk: Walk) -> bool:
     if walk.loops or walk.has_ended:
         return walk.loops
     rows = sum(len(page.rows) for page in walk.pages)
-    claims_more = walk.pages[-1].has_more or walk.pages[-1].fields.get(walk.pages[0].next_field(walk.position.role))
-    return bool(claims_more) and walk.has_seen_all and (walk.ends_in_empty_pages or rows >= 1.5 * len(walk.walked))
+    claims_more = walk.pages[-1].claims_more(walk.position.role)
+    return claims_more and walk.has_seen_all and (walk.ends_in_empty_pages or rows >= 1.5 * len(walk.walked))
 
 
 def _first_repeat(walk: Walk) -> tuple[Page, Page, list[str]] | None:
@@ -59,6 +59,17 @@ def _first_repeat(walk: Walk) -> tuple[Page, Page, list[str]] | None:
     return None
 
 
+def _strays(walk: Walk) -> list[tuple[Page, str]]:
+    """The rows of later pages that are not in the one large page, where that is known to hold the whole list."""
+    whole, first, role = walk.whole, walk.pages[0], walk.position.role
+    if whole is None or not walk.is_whole_complete or whole.claims_more(role):
+        return []
+    everything = set(walk.identities(whole))
+    if not (first.claims_more(role) or whole.total == len(whole.rows)) or set(walk.identities(first)) - everything:
+        return []
+    return [(page, one) for page in walk.pages for one in walk.identities(page) if one not in everything]
+
+
 @rule(
     "response.pages-endless",
     Severity.WARNING,
@@ -67,7 +78,7 @@ def _first_repeat(walk: Walk) -> tuple[Page, Page, list[str]] | None:
     fix="On the last page, leave the cursor out and say that there is no more.",
 )
 def pages_endless(walk: Walk) -> Iterator[Evidence]:
-    if _is_endless(walk):
+    if _is_endless(walk) and not _strays(walk):
         how = "a cursor comes again" if walk.loops else f"there is always more, after all {len(walk.walked):,} rows"
         yield _fault(walk, f"its pages never end: {how}", walk.pages[-2:])
 
@@ -80,7 +91,7 @@ def pages_endless(walk: Walk) -> Iterator[Evidence]:
     fix="Start each page after the last row of the one before, in an order that has no ties.",
 )
 def page_repeats(walk: Walk) -> Iterator[Evidence]:
-    if not _is_endless(walk) and (repeat := _first_repeat(walk)):
+    if not (_is_endless(walk) or _strays(walk)) and (repeat := _first_repeat(walk)):
         earlier, later, shared = repeat
         places = f"page {walk.pages.index(earlier) + 1} and again on page {walk.pages.index(later) + 1}"
         yield _fault(walk, f"gives the row {visible(shorten(shared[0], 60))} on {places}", (earlier, later))
@@ -94,7 +105,7 @@ def page_repeats(walk: Walk) -> Iterator[Evidence]:
     fix="Start each page right after the last row of the one before, in an order that has no ties.",
 )
 def page_skips(walk: Walk) -> Iterator[Evidence]:
-    if _is_endless(walk) or _first_repeat(walk):
+    if _is_endless(walk) or _strays(walk) or _first_repeat(walk):
         return
     walked, total = walk.walked, walk.pages[0].total
     if walk.whole and (walk.has_ended or len(walked) > 2 * len(walk.whole.rows)):
@@ -109,6 +120,20 @@ def page_skips(walk: Walk) -> Iterator[Evidence]:
             yield _fault(walk, message, (walk.whole, *walk.pages[at : at + 2]))
     elif not walk.whole and walk.has_ended and total and 0 < total - len(walked) <= len(walk.pages) > 1:
         yield _fault(walk, f"its pages hold {len(walked):,} of the {total:,} rows that it counts", walk.pages[-2:])
+
+
+@rule(
+    "response.page-strays",
+    Severity.WARNING,
+    on=Walk,
+    why="A client that follows the pages of a search gets rows that do not match it.",
+    fix="Apply the same filters to every page as to the first.",
+)
+def page_strays(walk: Walk) -> Iterator[Evidence]:
+    for page, identity in _strays(walk)[:1]:
+        row = visible(shorten(identity, 60))
+        message = f"gives the row {row} on page {walk.pages.index(page) + 1}, though the whole list lacks it"
+        yield _fault(walk, message, (*filter(None, [walk.whole]), page))
 
 
 @rule(

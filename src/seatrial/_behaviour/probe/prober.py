@@ -17,14 +17,14 @@ from seatrial._behaviour.probe.verdicts import findings_about, suspicions
 from seatrial._behaviour.traffic import RecordedCall
 from seatrial._calls.folders import Folders
 from seatrial._calls.model import Case, Ending, Purpose, Result, Source, lacks_capability
-from seatrial._calls.planner import Skipped, plan_for
+from seatrial._calls.planner import Skipped, Subject, plan_for
 from seatrial._calls.pool import ValuePool
 from seatrial._calls.reach import Values
 from seatrial._calls.runner import Runner
 from seatrial._calls.server_files import ServerFiles
 from seatrial._calls.settings import ProbeSettings
 from seatrial._core.findings import Finding, Severity
-from seatrial._core.json_values import JsonObject
+from seatrial._core.json_values import JsonObject, one_line
 from seatrial._core.rules import judge
 from seatrial._core.text import shorten, visible
 from seatrial._snapshot.model import FullSnapshot
@@ -121,13 +121,23 @@ class Probe:
             subject = seen.subject
             if subject.repeatable:
                 self.send(seen, subject.valid[0])
-            for parameter in subject.signature.parameters if subject.kind in ("prompt", "template") else ():
-                self.values.learn_completions(parameter, self.runner.completions(subject.valid[0], parameter.name))
+            if subject.kind in ("prompt", "template"):
+                self._ask_for_completions(subject)
             calls = self.traffic.get(subject.name, ()) if subject.kind == "tool" else ()
             self.values.pool.add(f"recorded {subject.name}", rows_of(subject, calls), Source.RECORDED)
             for case in filter(None, (case_for(subject, call) for call in calls)):
                 if (result := self.send(seen, case, again=False)) and result.failed:
                     self.send(seen, case)
+
+    def _ask_for_completions(self, subject: Subject) -> None:
+        """Ask in the order in which a user fills the arguments in, since the later may depend on the earlier."""
+        spelled = subject.name if subject.kind == "template" else one_line(subject.item.get("arguments"))
+        quoted = "{{{}" if subject.kind == "template" else '"{}"'
+        context: JsonObject = {}
+        for parameter in sorted(subject.signature.parameters, key=lambda one: spelled.find(quoted.format(one.name))):
+            suggested = self.runner.completions(subject.valid[0], parameter.name, context)
+            if kept := self.values.learn_completions(parameter, suggested, context):
+                context = context | {parameter.name: kept[0].value}
 
     def make_fixed_calls(self, seen: Observation) -> None:
         """Make the calls to one subject that are the same whatever data the server has."""

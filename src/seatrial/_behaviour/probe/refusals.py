@@ -13,13 +13,13 @@ from seatrial._behaviour.probe.observation import Observation
 from seatrial._behaviour.probe.replies import Replies
 from seatrial._behaviour.volatile import mask_volatile
 from seatrial._calls.answers import content_of
-from seatrial._calls.complaints import listed_values
+from seatrial._calls.complaints import listed_values, series_in
 from seatrial._calls.heuristics import stack_trace_in
-from seatrial._calls.model import CERTAIN, Ending, Origin, Result, Source, lacks_capability
+from seatrial._calls.model import CERTAIN, Ending, Origin, Purpose, Result, Source, lacks_capability
 from seatrial._calls.names import words_of
 from seatrial._calls.parameters import FIXED_ROLES, NAMING_ROLES, Parameter, Role
-from seatrial._calls.rows import main_list
-from seatrial._calls.variations import Change
+from seatrial._calls.rows import PROSE_LINES, main_list
+from seatrial._calls.variations import Change, described_members
 from seatrial._core.findings import Severity
 from seatrial._core.json_values import ABSENT, Json, one_line, same_json
 from seatrial._core.rules import Evidence, rule
@@ -31,6 +31,7 @@ _CONDITIONAL = (
     r"|one of\b.*\b(?:required|must)|mutually exclusive|environment|configured|together with"
     r"|only (?:valid|applies|works|with|when|if|for)|requires\b)"
 )
+_NOTHING_THERE = r"(?i)(?:there (?:is|are) )?(?:no|nothing) (?!such)"  # as in "No job is running"
 _GONE = r"(?i)delet|trash|remov|archiv|expir"
 
 
@@ -53,7 +54,10 @@ def _blames_another(seen: Observation, result: Result, parameter: Parameter) -> 
             *parameter.words,
             *seen.subject.signature.entity,
         }
-        if other is not parameter and (is_named or (isinstance(value, str) and len(value) > 1 and said.echoes(value))):
+        is_echoed = isinstance(value, str) and (
+            said.echoes(value) if len(value) > 1 else value != "a" and said.names(words_of(value))
+        )
+        if other is not parameter and (is_named or is_echoed):
             return True
     return False
 
@@ -141,7 +145,8 @@ def parameter_refused(replies: Replies) -> Iterator[Evidence]:
 
 def _lists_it(parameter: Parameter, result: Result) -> bool:
     """Whether an error allows the very value that it refuses."""
-    return str(parameter.item_in(result.case.arguments)) in listed_values(result.said.text)
+    value, text = str(parameter.item_in(result.case.arguments)), result.said.text
+    return value in listed_values(text) or (value in series_in(text) and value in series_in(parameter.description))
 
 
 def _was_asked_for(seen: Observation, parameter: Parameter, result: Result, refused: list[Result]) -> bool:
@@ -154,6 +159,8 @@ def _was_asked_for(seen: Observation, parameter: Parameter, result: Result, refu
     ):
         return parameter.members != [True, False] or said.is_about_type
     if origin is None or origin.source is not Source.EXAMPLE_IN_ERROR or said.is_unknown:
+        return False
+    if origin.value in series_in(said.text):
         return False
     is_same_again = all(one.said.without(one.case.arguments) == said.without(result.case.arguments) for one in refused)
     # An example of an id need not exist.
@@ -175,7 +182,8 @@ def value_refused(replies: Replies) -> Iterator[Evidence]:
         proofs: dict[str, tuple[Result, Result]] = {}
         for result in _sent(parameter, seen.failures):
             value, twin = parameter.value_in(result.case.arguments), seen.twin(result.case, parameter)
-            if twin and (what := _offered_as(parameter, result)) and not any(same_json(value, one) for one in accepted):
+            is_new = not any(same_json(value, one) for one in accepted) and not stack_trace_in(result.reply)
+            if twin and (what := _offered_as(parameter, result, accepted)) and is_new:
                 is_explained = _blames_another(seen, result, parameter) or re.search(
                     _CONDITIONAL, parameter.description
                 )
@@ -186,7 +194,7 @@ def value_refused(replies: Replies) -> Iterator[Evidence]:
             yield replies.proven(message, *next(iter(proofs.values())), key=parameter.label)
 
 
-def _offered_as(parameter: Parameter, result: Result) -> str:
+def _offered_as(parameter: Parameter, result: Result, accepted: list[Json]) -> str:
     """How the schema offers the value that was sent, or "" if it is of our own making."""
     value, item = parameter.value_in(result.case.arguments), parameter.item_in(result.case.arguments)
     if value is None:
@@ -198,6 +206,9 @@ def _offered_as(parameter: Parameter, result: Result) -> str:
     if parameter.role is Role.SIZE and value == parameter.bounds[1] and result.said.names(parameter.words):
         return f"its stated maximum {value}"
     is_listed = item in parameter.members and (type(item) is not bool or not result.said.is_refusal)
+    # A list in prose is one of values only if another of its words is accepted.
+    for words in (described_members(parameter), listed_values(result.said.text)):
+        is_listed |= item in words and any(parameter.converted(word) in accepted for word in words)
     return f"the listed {_shown(item)}" if is_listed else ""
 
 
@@ -210,13 +221,17 @@ def _offered_as(parameter: Parameter, result: Result) -> str:
 )
 def listed_not_found(replies: Replies) -> Iterator[Evidence]:
     seen = replies.seen
-    denials = [one for one in seen.steady if (one.failed or not seen.subject.is_reached_by(one)) and not one.is_lost]
+    # A variation has the names of a call that worked, perhaps on the old server and its data.
+    plain = (one for one in seen.steady if one.case.purpose is not Purpose.BOUNDARY and not one.is_lost)
+    denials = [one for one in plain if not seen.subject.is_reached_by(one)]
     for parameter in seen.subject.signature.having(Role.NAME, Role.PATH):
         for result in denials:
             origin = result.case.origins.get(parameter.path)
             if origin is None or not _is_listed(origin) or not _denies_it(seen, parameter, result):
                 continue
             found = [(one, one.case.origins.get(parameter.path)) for one in seen.working]
+            if any(_names_in(seen, one) == _names_in(seen, result) for one in seen.working):
+                continue  # the thing is found, so what is missing is something that another argument asks for
             sibling = next((one for one, other in found if other and _is_alike(parameter, origin, other)), None)
             is_sure = origin.fit >= CERTAIN and parameter.role is Role.NAME and not _is_guessed_from_prose(origin)
             if sibling or (is_sure and not seen.working):
@@ -225,6 +240,10 @@ def listed_not_found(replies: Replies) -> Iterator[Evidence]:
                 message = f"does not find the {parameter.label} {_shown(origin.value)} that {lister} listed{which}"
                 yield replies.proven(message, *filter(None, (sibling, result)), listed_by=origin.producer)
                 return
+
+
+def _names_in(seen: Observation, result: Result) -> list[Json]:
+    return [one.item_in(result.case.arguments) for one in seen.subject.signature.having(*NAMING_ROLES)]
 
 
 def _is_listed(origin: Origin) -> bool:
@@ -253,9 +272,7 @@ def _is_alike(parameter: Parameter, origin: Origin, other: Origin) -> bool:
 
 def _is_guessed_from_prose(origin: Origin) -> bool:
     return (
-        origin.row is not None
-        and origin.row.table in ("list*", "line*")
-        and not re.search(r"\w[-_]\w*\d", str(origin.value))
+        origin.row is not None and origin.row.table in PROSE_LINES and not re.search(r"\w[-_]\w*\d", str(origin.value))
     )
 
 
@@ -271,7 +288,8 @@ def _denies_it(seen: Observation, parameter: Parameter, result: Result) -> bool:
         for one in others
     )
     guessed = [one for one in subject.made_up(result.case) if one.role is not Role.TEXT]
-    if not said.is_unknown or said.is_outage or guessed or not belong_together:
+    is_unknown = said.is_unknown or (seen.working and _is_said_of_guesses(seen, parameter, result))
+    if not is_unknown or said.is_outage or guessed or not belong_together:
         return False
     own = set(subject.signature.entity) - set(parameter.entity)
     if subject.kind == "template":  # its error repeats the URI, and so names both
@@ -279,6 +297,13 @@ def _denies_it(seen: Observation, parameter: Parameter, result: Result) -> bool:
     return not any(said.names((word,)) for word in own) and not re.search(
         r"(?i)\b(?:ha(?:s|ve)|contains) no\b", said.text
     )
+
+
+def _is_said_of_guesses(seen: Observation, parameter: Parameter, result: Result) -> bool:
+    """Whether a made-up name gets the same error. In any wording or language, that error means "not found"."""
+    guesses = (one for one in seen.failures if seen.subject.made_up(one.case) == [parameter])
+    words = result.said.without(result.case.arguments)
+    return not result.said.is_defect and any(one.said.without(one.case.arguments) == words for one in guesses)
 
 
 @rule(
@@ -293,7 +318,8 @@ def internal_error(replies: Replies) -> Iterator[Evidence]:
     seen = replies.seen
     for result in seen.failures:
         said = result.said
-        if not (said.is_defect or said.is_parser_error or said.is_upstream_error) or stack_trace_in(result.reply):
+        signs = (said.is_defect, said.is_parser_error, said.is_upstream_error, said.is_conversion_error)
+        if not (any(signs) or said.is_breakdown) or stack_trace_in(result.reply):
             continue
         sent = [one for one in seen.subject.signature.parameters if one.value_in(result.case.arguments) is not ABSENT]
         sent.sort(key=lambda one: (one.label != result.case.parameter, -len(one.path)))
@@ -316,7 +342,13 @@ def _is_internal(seen: Observation, result: Result, changed: Parameter | None) -
         return said.is_parser_error and not any(one.role in (Role.CODE, Role.TEXT, *NAMING_ROLES) for one in guessed)
     is_lookup = changed.role is not Role.TEXT and said.echoes(changed.item_in(result.case.arguments))
     is_parsed = said.is_parser_error and changed.role is not Role.CODE and not (is_lookup and "no such" in said.text)
-    return is_parsed or said.is_upstream_error
+    if is_parsed or said.is_upstream_error or (said.is_conversion_error and seen.subject.kind == "tool"):
+        return True
+    # With no reason given, only a value that the tool has no cause to refuse is proof.
+    value, origin = changed.item_in(result.case.arguments), result.case.origins.get(changed.path)
+    is_fair = changed.role is Role.TEXT or value in changed.bounds or (origin and origin.fit >= CERTAIN)
+    is_explained = said.names(changed.words) or said.echoes(value) or _blames_another(seen, result, changed)
+    return bool(is_fair) and said.is_breakdown and not is_explained and result.ending is not Ending.UNMARKED_ERROR
 
 
 @rule(
@@ -339,7 +371,7 @@ def always_fails(replies: Replies) -> Iterator[Evidence]:
         if result.ending in (Ending.NEEDS_INPUT, Ending.UNMARKED_ERROR) or replies.names_another_tool(result):
             continue
         if not subject.signature.parameters:
-            is_unprovoked = True
+            is_unprovoked = said.is_defect or not re.match(_NOTHING_THERE, said.text)
         elif any(one.role in (*NAMING_ROLES, Role.ADDRESS, Role.CODE) for one in guessed):
             is_unprovoked = False
         else:

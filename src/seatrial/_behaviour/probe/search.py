@@ -22,7 +22,7 @@ SLOW_SECONDS = 3.0  # a subject that never answers sooner is not varied
 _ROUNDS = 3  # of tries at one subject, for each least fit
 _IDS, _LATER_IDS, _FILES, _FILTERS = 20, 8, 4, 2  # further values for one parameter
 _TRIES_FOR_OPTIONAL = 4
-_OTHER_CONTROLS = 2
+_OTHER_CONTROLS = 4
 _WALKS = 8
 _ORDERING = word_set("sort order orderby direction dir")
 
@@ -108,6 +108,7 @@ class Search:
         base, subject = control.case, seen.subject
         if subject.kind == "tool" and not base.arguments:
             self._call(seen, replace(base, purpose=Purpose.BOUNDARY, label=Change.NO_ARGUMENTS, bare=True))
+        refused = []
         for parameter in subject.signature.parameters:
             is_pinned = subject.given(parameter) and parameter.role in NAMING_ROLES
             if parameter.role not in FIXED_ROLES and not is_pinned:
@@ -115,7 +116,9 @@ class Search:
                 for case in _changed(seen, base, parameter):
                     result = self._call(seen, case)
                     if result and result.failed and case.label in (Change.MEMBER, Change.DEFAULT, Change.NULL):
-                        self._try_elsewhere(seen, case, parameter)
+                        refused.append((case, parameter))
+        for case, parameter in refused:
+            self._try_elsewhere(seen, case, parameter)
 
     def _fill(self, seen: Observation, base: Case, parameter: Parameter) -> None:
         """Give a parameter the values that suit it: learned ones, and then what its errors ask for."""
@@ -143,9 +146,10 @@ class Search:
         value = Origin(parameter.value_in(refused.arguments), Source.CATALOG)
         others = [one.case for one in seen.working if one.case.purpose is not Purpose.BOUNDARY]
         fullest = sorted(others, key=lambda case: -len(case.arguments))[:1]
+        members = [one.case for one in seen.working if one.case.label == Change.MEMBER]
         cases = (
             seen.subject.with_values(one, {parameter: value}, Purpose.BOUNDARY, whole=True)
-            for one in (*fullest, *others)
+            for one in (*fullest, *others[:2], *members, *others[2:])
         )
         untried = (case for case in cases if case and case.key not in seen.by_call)
         for case in itertools.islice(untried, _OTHER_CONTROLS):
@@ -159,7 +163,7 @@ class Search:
             walk = walk_pages(seen.subject, start, lambda case: self._call(seen, case))
             if walk and (faults := {found.id for found in judge(walk)}):
                 again = walk_pages(seen.subject, start, lambda case: self._send(seen, case, True))
-                if again and faults == {found.id for found in judge(again)}:
+                if again and again.has_same_data(walk) and faults == {found.id for found in judge(again)}:
                     seen.walks.append(again)
                     return
 
