@@ -233,6 +233,8 @@ class Prover:
 
     def _with_smaller_values(self, workflow: JsonObject) -> JsonObject:
         """Drop optional arguments and shorten texts. Each try brings new tokens, so none needs a fresh state."""
+        if workflow["steps"][-1].get("expect") == "error":
+            return workflow  # smaller arguments may be valid, and the server would then be right to take them
         tried = {one_line(workflow)}
         while len(tried) <= _TRIES_WITH_SMALLER_VALUES:
             if (smaller := next((one for one in self._smaller(workflow) if one_line(one) not in tried), None)) is None:
