@@ -9,13 +9,17 @@ import pytest
 from support import SEATRIAL, clean_env, tool
 
 
-def test_help_shows_the_tiers_and_every_command_has_an_example(cli):
+def test_help_fits_on_a_screen_and_every_command_has_an_example(cli):
     from click.testing import CliRunner
 
-    from seatrial._cli.root import TIERS, seatrial
+    from seatrial._cli.root import JOBS, seatrial
 
-    assert all(f"{tier}:" in cli("--help").out for tier in TIERS)
-    for name in (name for commands in TIERS.values() for name in commands):
+    lines = cli("--help").out.splitlines()
+
+    assert all(f"{job}:" in lines for job in JOBS)
+    assert len(lines) <= 36
+    assert max(map(len, lines)) <= 80
+    for name in (name for commands in JOBS.values() for name in commands):
         command = seatrial.get_command(None, name)
         for path in [[name, sub] for sub in getattr(command, "commands", ())] or [[name]]:
             assert f"  seatrial {' '.join(path)}" in CliRunner().invoke(seatrial, [*path, "--help"]).output, path

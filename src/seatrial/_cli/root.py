@@ -15,41 +15,39 @@ from seatrial._core.errors import SeatrialError, UnreachableError, UsageError
 from seatrial._core.text import suggestion
 from seatrial._version import __version__
 
-# Each command's summary, by section of the help.
-TIERS = {
-    "Core": {
-        "vet": "Find the faults that kill a server in the field.",
+# Each command's summary, by the job that it is for.
+JOBS = {
+    "Ship a server": {
+        "vet": "Find the faults that break real clients.",
         "init": "Write seatrial.yaml for a server.",
+        "baseline": "Save a server's catalog, or accept changes to it.",
         "check": "Compare a server with its baseline.",
-        "baseline": "Save, compare, accept or show the baseline.",
-    },
-    "Snapshots": {
-        "snapshot": "Capture a server's contract.",
-        "diff": "Compare two snapshots.",
-        "changelog": "Write release notes from two snapshots.",
-        "discover": "Show what a server or a snapshot offers.",
-        "docs": "Write CONTRACT.md.",
-    },
-    "Behaviour": {
-        "fuzz": "Test the tools that write, in a sandbox.",
-        "golden": "Record a tool's answer, and compare later answers with it.",
-        "contract": "Say what a consumer relies on, and validate a server against it.",
-        "explore": "Let a language model use the server, and write AGENTS.md.",
-    },
-    "Real traffic": {
-        "call": "Call one tool, and print its answer.",
-        "record": "Stand between a host and a server, and record the calls.",
-        "mock": "Serve a snapshot, to test a client without the real server.",
-    },
-    "Around them": {
         "watch": "Check again whenever a file changes.",
+        "docs": "Describe the catalog in CONTRACT.md.",
+        "changelog": "Write release notes.",
+    },
+    "Test its behaviour": {
+        "fuzz": "Search for what the tools do wrong.",
+        "call": "Call one tool, and print its answer.",
+        "golden": "Save an answer, and compare later ones with it.",
+        "record": "Record the calls that a host makes.",
+        "explore": "Let a language model try the tools.",
+    },
+    "Use other people's servers": {
         "registry": "Search the MCP Registry.",
+        "discover": "Show what a server offers.",
+        "snapshot": "Save a copy of a server's catalog.",
+        "diff": "Compare two snapshots.",
+        "contract": "Test only the part of a server that you rely on.",
+        "mock": "Serve a snapshot in place of the real server.",
+    },
+    "Set up and look up": {
         "auth": "Sign in to a server, or keep a model provider's key.",
         "validate-config": "Check seatrial.yaml and the files that it names.",
         "rules": "List the rules, or explain one.",
     },
 }
-_COMMANDS = [name for commands in TIERS.values() for name in commands]
+_COMMANDS = [name for commands in JOBS.values() for name in commands]
 # A command's module loads only when it runs, and has the command's name unless it is listed here.
 _MODULES = dict.fromkeys(("init", "validate-config"), "config") | dict.fromkeys(
     ("snapshot", "diff", "discover"), "snapshots"
@@ -73,10 +71,13 @@ class _Root(click.Group):
         command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
 
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for tier, commands in TIERS.items():
-            with formatter.section(tier):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Write the commands by job. The two options get one line after them, so that the help fits on a screen."""
+        for job, commands in JOBS.items():
+            with formatter.section(job):
                 formatter.write_dl([(name.ljust(15), summary) for name, summary in commands.items()])
+        formatter.write_paragraph()
+        formatter.write_text("`seatrial COMMAND --help` has examples. --version prints the version.")
 
 
 def _is_program(word: str) -> bool:
@@ -88,13 +89,9 @@ def _is_program(word: str) -> bool:
 @click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, message="seatrial %(version)s")
 def seatrial() -> None:
-    """Find out whether an MCP server will break its clients, before they do.
-
-    \b
-      seatrial vet -- node server.js      # does it survive a real client?
-      seatrial init -- node server.js     # write seatrial.yaml
-      seatrial baseline save              # record the contract, and commit it
-      seatrial check --fail-on-drift      # in CI: does it still keep the contract?
+    """\b
+    Find out whether an MCP server will break its clients, before they do.
+    To begin: seatrial vet -- node server.js
     """
 
 
