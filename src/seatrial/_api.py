@@ -50,7 +50,7 @@ def diff_snapshots(before: Snapshot, after: Snapshot, *, policy: str = "default"
 
 
 def capture(server: ServerLike, *, like: Snapshot | None = None) -> Snapshot:
-    """The server's contract. `server` is a Server, a URL, a command line or a list of words. No tool is called.
+    """The server's catalog. `server` is a Server, a URL, a command line or a list of words. No tool is called.
 
     With `like`, it is captured in that snapshot's revision and with its client capabilities, as `check` does.
     """

@@ -68,7 +68,7 @@ def test_a_version_that_rose_too_little_is_not_announced(cli, tmp_path):
 
     assert (result.code, result.out.splitlines()[0]) == (0, "## s (unreleased)")
     assert "From 0.3.1 to 0.3.2 is a minor bump, but the changes call for a major one." in result.err
-    assert "The contract has not changed since 0.3.1." in cli("changelog", "old.json", "old.json").out
+    assert "The catalog has not changed since 0.3.1." in cli("changelog", "old.json", "old.json").out
     assert "holds a baseline" in cli("changelog", "old.json", "new.json", "-o", "new.json").err
 
 

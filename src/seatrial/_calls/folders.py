@@ -18,7 +18,7 @@ _LARGEST_FILE = 100_000
 
 @contextlib.contextmanager
 def scratch_folder() -> Iterator[str]:
-    """It holds a few small files, so that a tool that reads one has an answer."""
+    """A temporary folder with a few small files, so that a tool that reads one has an answer."""
     with tempfile.TemporaryDirectory(prefix="seatrial-", ignore_cleanup_errors=True) as folder:
         for extension, text in _FILES.items():
             Path(folder, f"example.{extension}").write_text(text, encoding="utf-8")

@@ -221,7 +221,7 @@ class Parameter:
         return Role.NAME if last in (*IDENTIFIERS, "index") or set(self.words) <= set(self.owner) else Role.NUMBER
 
     def value_in(self, arguments: Json) -> Json:
-        """Its value, or ABSENT."""
+        """This parameter's value in `arguments`, or ABSENT."""
         for step in self.path:
             if not (step in arguments if isinstance(arguments, dict) else isinstance(arguments, list) and arguments):
                 return ABSENT
@@ -229,7 +229,7 @@ class Parameter:
         return arguments
 
     def item_in(self, arguments: Json) -> Json:
-        """Its value, or for a list the first item."""
+        """This parameter's value in `arguments`, or for a list the first item."""
         value = self.value_in(arguments)
         return (value[0] if value else ABSENT) if self.is_list and isinstance(value, list) else value
 

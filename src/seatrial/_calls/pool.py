@@ -203,7 +203,7 @@ def _common_word(titles: list[Origin]) -> list[Origin]:
 
 
 def _qualified(parameter: Parameter) -> str:
-    """Its name, with what it names where the name alone does not say: `issue_id` for the `id` of `get_issue`."""
+    """A parameter's name, with its subject if the name is generic: `issue_id` for the `id` of `get_issue`."""
     is_generic = NAMING.issuperset(parameter.words) and parameter.role is Role.NAME
     return "_".join((*parameter.owner[-1:], *parameter.words)) if is_generic else parameter.name
 

@@ -27,7 +27,7 @@ from seatrial._snapshot.storage import snapshot_text
 
 @click.group()
 def baseline() -> None:
-    """The contract that `check` compares with. Commit it."""
+    """The saved catalog that `check` compares with. Commit it."""
 
 
 @baseline.command(cls=ServerCommand, short_help="Capture the server afresh, and write the baseline.")
@@ -65,7 +65,7 @@ def save(source: ServerSource, parallelism: Parallelism, baseline: Path | None, 
     return outcome.code
 
 
-@baseline.command(cls=ServerCommand, short_help="Compare the last check's capture with the baseline.")
+@baseline.command(cls=ServerCommand, short_help="Compare the last check's snapshot with the baseline.")
 @options.baseline_option
 @click.option("--fail-on-drift", is_flag=True, hidden=True)  # as for `check`; here a baseline is always needed
 @options.allow_option
@@ -75,7 +75,7 @@ def save(source: ServerSource, parallelism: Parallelism, baseline: Path | None, 
 def compare(
     source: ServerSource, judging: CheckFlags, output: Output, baseline: Path | None, fail_on_drift: bool, **flags: Any
 ) -> int:
-    """Compare the last check's capture with the baseline, and start nothing.
+    """Compare the last check's snapshot with the baseline, and start nothing.
 
     \b
       seatrial baseline compare --format markdown

@@ -36,10 +36,10 @@ _tool_filter = click.option("--tool", metavar="NAME", help="Only this tool's gol
 
 @click.group()
 def golden() -> None:
-    """Recorded answers of tools. Commit them."""
+    """Saved answers of tools. Commit them."""
 
 
-@golden.command(cls=ServerCommand, short_help="Call a tool, and record its answer.")
+@golden.command(cls=ServerCommand, short_help="Call a tool, and save its answer.")
 @click.option("--tool", required=True, metavar="NAME", help="The tool. It is called, read-only or not.")
 @click.option("--args", default="{}", metavar="JSON", help="Its arguments, as a JSON object.")
 @click.option("--mode", type=click.Choice(get_args(Mode)), help="What must stay the same. [default: exact]")
@@ -65,7 +65,7 @@ def save(
     format: str,
     **flags: object,
 ) -> None:
-    """Call a tool, and record its whole answer. Saving the same call again replaces the answer, and keeps the options.
+    """Call a tool, and save its whole answer. Saving the same call again replaces the answer, and keeps the options.
 
     \b
       seatrial golden save --tool get_note --args '{"id": "n1"}'
@@ -93,9 +93,9 @@ def save(
         console.say(f"{done} of {tool} ({saved.golden.mode}): {saved.path}")
 
 
-@golden.command(cls=ServerCommand, short_help="Repeat the recorded calls, and compare the answers.")
+@golden.command(cls=ServerCommand, short_help="Repeat the goldens' calls, and compare the answers.")
 @_tool_filter
-@click.option("--update", is_flag=True, help="Record each answer that differs, and do not fail on it.")
+@click.option("--update", is_flag=True, help="Save each answer that differs, and do not fail on it.")
 @click.option("--fail-on-drift", is_flag=True, hidden=True)  # a mismatch fails without it
 @_folder_option
 @options.judging_options
@@ -112,7 +112,7 @@ def compare(
     folder: Path | None,
     fail_on_drift: bool,
 ) -> int:
-    """Repeat the recorded calls, and compare the answers with the goldens.
+    """Repeat the goldens' calls, and compare the answers with the saved ones.
 
     \b
       seatrial golden compare

@@ -38,7 +38,7 @@ from seatrial._snapshot.storage import load_snapshot, snapshot_text
 @format_option()
 @server_options
 def snapshot(source: ServerSource, output: Path | None, format: str) -> None:
-    """Capture a server's contract, for `diff` or `check --against`. Given a snapshot, it converts that.
+    """Capture a server's catalog, for `diff` or `check --against`. Given a snapshot, it converts that.
 
     \b
       seatrial snapshot -o v1.json -- node server.js

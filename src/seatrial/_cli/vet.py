@@ -19,8 +19,13 @@ from seatrial._runs.vet import run_vet
 @click.option("--probe", is_flag=True, default=None, help="Also make valid calls to read-only tools.")
 @call_options()
 @click.option("--client", "clients", multiple=True, metavar="NAME", help="Fail if this client loses tools. Repeatable.")
-@click.option("--idle", type=click.FloatRange(0, 3600), metavar="SECONDS", help="How long the quiet spell lasts.")
-@click.option("--snapshot", metavar="FILE", help="Lint a saved snapshot, and start nothing.")
+@click.option(
+    "--idle",
+    type=click.FloatRange(0, 3600),
+    metavar="SECONDS",
+    help="How long to leave the server alone, to see whether it exits.",
+)
+@click.option("--snapshot", metavar="FILE", help="Judge a saved snapshot, and start nothing.")
 @server_options
 @parallelism_options
 @report_options

@@ -66,5 +66,5 @@ def _check_settings(text: str, origin: Path, config_path: Path) -> None:
 
 def _next_step(files: FileConverter) -> str:
     if not files.has_baseline:
-        return "`seatrial baseline save` records the contract, and `seatrial check` compares the server with it."
+        return "`seatrial baseline save` saves the catalog, and `seatrial check` compares the server with it."
     return "run `seatrial check`. Once it passes, `seatrial baseline save` records what Bellwether did not."

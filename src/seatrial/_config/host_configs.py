@@ -219,7 +219,7 @@ def _workspace(path: Path) -> Path:
 
 
 def _no_list(path: Path, document: JsonObject) -> FileError:
-    hint = "Name a host's config, such as .mcp.json, an MCPB manifest.json or a registry's server.json."
+    hint = "Name a host config, such as .mcp.json, an MCPB manifest.json or a registry's server.json."
     if isinstance(other := document.get("mcpServers"), str):
         hint = f"Its servers are in {shorten(other)}: name that file."
     return FileError(f"{path} holds no list of servers", hint=hint)

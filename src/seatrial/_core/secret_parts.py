@@ -35,7 +35,7 @@ class Likely(str):
 
 
 class Possible(str):
-    """A value that may be secret, but may as well be a word of the contract."""
+    """A value that may be secret, but may as well be a word of the catalog."""
 
 
 def secrets_in_setting(name: str, value: str) -> Iterator[str]:

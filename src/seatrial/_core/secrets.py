@@ -1,4 +1,4 @@
-"""A run's secrets, and masking them: generously in logs and evidence, and exactly in a contract."""
+"""A run's secrets, and masking them: generously in logs and evidence, and exactly in a catalog."""
 
 from __future__ import annotations
 
@@ -98,7 +98,7 @@ class Secrets:
         return _masked(text, self._in_contract, at_cuts=True)
 
     def _mask_detail(self, text: str) -> str:
-        """A report's details hold both names from the contract and sentences that the server wrote."""
+        """A report's details hold both names from the catalog and sentences that the server wrote."""
         return self.mask(text) if " " in text else self._mask_name(text)
 
     def _map(self, value: Json, mask: Callable[[str], str]) -> Json:

@@ -64,7 +64,7 @@ def _ids(changes: Iterable[Change]) -> set[str]:
 
 
 def _accept_all(baseline: FullSnapshot, current: FullSnapshot, changes: list[Change]) -> FullSnapshot:
-    """The current contract with the baseline's records.
+    """The current catalog with the baseline's records.
 
     A list that could not be fetched this time stays as the baseline has it.
     """

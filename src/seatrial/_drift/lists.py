@@ -52,13 +52,13 @@ RESOURCE_ADDED = register(
     "resource.added",
     Severity.INFO,
     why="Clients are offered a new resource or template.",
-    fix="Accept the change. If resources are live data, leave them out in the config.",
+    fix="Accept the change. If resources are live data, set baseline.resources to false.",
 )
 RESOURCE_REMOVED = register(
     "resource.removed",
     Severity.BREAKING,
     why="Clients that read this URI, or build URIs from this template, now fail.",
-    fix="Put it back, or release a major version. If resources are live data, leave them out in the config.",
+    fix="Put it back, or release a major version. If resources are live data, set baseline.resources to false.",
 )
 RESOURCE_MOVED = register(
     "resource.moved",

@@ -40,7 +40,7 @@ _SCHEMA_ADDRESSES = ("/$schema", "/$id", "/$ref")
 
 
 class NewPoisoning:
-    """It reads only the texts that changed."""
+    """Finds the signs of poisoning that a change brings, and reads only the texts that changed."""
 
     def __init__(self, before: FullSnapshot, after: FullSnapshot) -> None:
         self._before, self._after = before, after

@@ -166,7 +166,7 @@ class MockServer:
         raise RpcError(METHOD_NOT_FOUND, "Method not found")
 
     def _as_listed(self, item: JsonObject, revision: str) -> JsonObject:
-        """Only 2026-07-28 allows an outputSchema that is no object's, and an older client would refuse the list."""
+        """An item as this revision may list it: before 2026-07-28, a client refuses an outputSchema of no object."""
         schema = item.get("outputSchema")
         is_older = is_modern(self._snapshot.protocol) and not is_modern(revision)
         if is_older and isinstance(schema, dict) and schema.get("type") != "object":

@@ -66,7 +66,7 @@ def _blocks(release: ReleaseNotes) -> Iterator[list[str]]:
     yield [f"## {escaped(shorten(' '.join(filter(None, (release.target or release.name, version))), 120))}".rstrip()]
     since = f" since {escaped(shorten(release.old_version, 60))}" if release.old_version else ""
     if not release.entries:
-        yield [f"The contract has not changed{since}."]
+        yield [f"The catalog has not changed{since}."]
         return
     least = f": {release.least_version}" if release.least_version else ""
     yield [f"The changes{since} call for a {release.bump} version bump{least}."]

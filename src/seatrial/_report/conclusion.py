@@ -94,7 +94,7 @@ def _next_step(report: RunReport, causes: list[Finding], context: Context) -> Ne
         first = max(causes, key=lambda found: found.severity.rank)
         if first.family == "golden":
             return NextStep(
-                "fix the server or, if the new answer is right, record it with ", "seatrial golden save", "."
+                "fix the server or, if the new answer is right, take it with ", "seatrial golden compare --update", "."
             )
         act = "tell the server's maintainers" if report.is_pinned else "apply the fixes above, and run again"
         return NextStep(f"{act}. ", f"seatrial rules {first.rule}", " says why it matters.")

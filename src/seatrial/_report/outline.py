@@ -97,7 +97,7 @@ def server_line(report: RunReport) -> str:
 
 
 def versions(report: RunReport) -> str:
-    """The server's version, after the old one if its contract changed."""
+    """The server's version, after the old one if its catalog changed."""
     old, new = shorten(old_version(report), 40), shorten(report.server.get("version", ""), 40)
     if not old or not _has_drift(report):
         return new

@@ -120,7 +120,7 @@ def _what_was_replaced(changes: RunReport | None, *, is_listed: bool) -> list[st
     if changes is None:
         return ["Commit it; `seatrial check` compares the server with it."]
     if not changes.findings:
-        return ["It replaces a baseline with the same contract."]
+        return ["It replaces a baseline with the same catalog."]
     ids = listing((shorten(found.id, 100) for section in sections(changes) for found in section.findings), most=8)
     version = f" for version {versions(changes)}" if versions(changes) else ""
     approved = f"Changes from the baseline that it replaces: {tally(changes)}. Now approved{version}: {ids}."
@@ -272,7 +272,7 @@ def _capture_to_accept(target: Target, baseline: FullSnapshot) -> tuple[FullSnap
             raise
         # A job that commits between `check` and `accept` may lack the server's variables by then.
         return _last_capture(target, baseline), (
-            "The server could not be started, so the last check's capture is used.",
+            "The server could not be started, so the last check's snapshot is used.",
         )
 
 
@@ -284,7 +284,7 @@ def _last_capture(target: Target, baseline: FullSnapshot) -> FullSnapshot:
 
 
 def _recaptured(target: Target, baseline: FullSnapshot, *, may_reuse: bool) -> FullSnapshot:
-    """A fresh capture. If the last check saw the same contract, it keeps the answers that that check probed."""
+    """A fresh capture. If the last check saw the same catalog, it keeps the answers that that check probed."""
     fresh = capture_target(target, like=baseline)
     if may_reuse and not state.is_superseded(target):
         with contextlib.suppress(FileError):

@@ -48,7 +48,7 @@ def _write_new(server: Server | Mapping[str, Server] | None, preset: str, path: 
         )
     return [
         *lines,
-        "Next: `seatrial baseline save` records the contract, and `seatrial check` compares the server with it.",
+        "Next: `seatrial baseline save` saves the catalog, and `seatrial check` compares the server with it.",
     ]
 
 

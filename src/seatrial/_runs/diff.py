@@ -68,7 +68,7 @@ def with_recorded_calls(
 
 
 def all_changes(before: FullSnapshot, after: FullSnapshot, policy: Policy = "default") -> RunReport:
-    """The changes in the contract and, where both sides were probed, those in the answers."""
+    """The changes in the catalog and, where both sides were probed, those in the answers."""
     report = diff_snapshots(before, after, policy=policy)
     if not (before.shapes and after.shapes):
         return report

@@ -63,7 +63,7 @@ def chosen_goldens(folders: Sequence[Path], tool: str | None, args: JsonObject |
     goldens = load_goldens(*folders)
     if not goldens:
         message = f"there are no goldens in {listing(map(str, folders), last='or')}"
-        raise FileError(message, hint="Record one with `seatrial golden save --tool NAME`.")
+        raise FileError(message, hint="Save one with `seatrial golden save --tool NAME`.")
     of_tool = {path: golden for path, golden in goldens.items() if tool in (None, golden.tool)}
     if tool is not None and not of_tool:
         tools = dict.fromkeys(golden.tool for golden in goldens.values())

@@ -106,7 +106,7 @@ def probe_for_baseline(target: Target, snapshot: FullSnapshot, calls: CallFlags)
 
 
 def probe_for_docs(target: Target, snapshot: FullSnapshot, calls: CallFlags) -> tuple[FullSnapshot, Report]:
-    """Only the fixed calls are made, since the page must hold none of the server's data."""
+    """Probe a server for CONTRACT.md. Only the fixed calls are made, since the page must hold none of its data."""
     with _probed_afresh(target, calls.settings(target.config), snapshot, make_fixed_calls) as probe:
         after, report = judged(probe)
     note = f"{_reached(report)} with made-up arguments."

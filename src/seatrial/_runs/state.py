@@ -115,5 +115,5 @@ def is_superseded(target: Target) -> bool:
 
 def last_capture(target: Target) -> FullSnapshot:
     if not _path(target, _CAPTURE).exists():
-        raise FileError("there is no capture from an earlier check", hint="Run `seatrial check` first.")
+        raise FileError("there is no snapshot from an earlier check", hint="Run `seatrial check` first.")
     return load_snapshot(_path(target, _CAPTURE))

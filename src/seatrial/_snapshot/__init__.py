@@ -1,1 +1,1 @@
-"""A server's contract: the model, its capture and its file formats."""
+"""A server's catalog: the model, its capture and its file formats."""

@@ -42,7 +42,7 @@ def connect_like(connector: Connector, like: FullSnapshot | None) -> Session:
 def capture_server(
     connector: Connector, like: FullSnapshot | None = None, *, resources: bool = True, settling: Settling | None = None
 ) -> Capture:
-    """Connect and capture the whole contract, or raise CallError. A server may fail on a capability only in a list."""
+    """Connect and capture the whole catalog, or raise CallError. A server may fail on a capability only in a list."""
     session = connect_like(connector, like)
     listings = list_everything(session, resources=resources, settling=settling)
     try:
@@ -187,7 +187,7 @@ def require_whole(session: Session, listings: Mapping[str, Listing]) -> None:
 
 
 def capture_session(session: Session, *, resources: bool = True, settling: Settling | None = None) -> FullSnapshot:
-    """The whole contract, or CallError."""
+    """The whole catalog, or CallError."""
     listings = list_everything(session, resources=resources, settling=settling)
     require_whole(session, listings)
     return snapshot_of(session, listings)

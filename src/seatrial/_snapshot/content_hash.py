@@ -22,7 +22,7 @@ def compute_content_hash(snapshot: Snapshot) -> str:
 
 
 def hashed_content(snapshot: Snapshot) -> JsonObject:
-    """The part of a contract that mcpdiff keeps."""
+    """The part of a catalog that mcpdiff keeps."""
     return {
         "tools": {
             name: {**_description(tool), **only(tool, ("inputSchema", "outputSchema", "annotations"))}

@@ -40,7 +40,7 @@ class Acceptance(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Snapshot:
-    """A server's contract. Each item is as the server listed it, under its name, URI or URI template."""
+    """A server's catalog. Each item is as the server listed it, under its name, URI or URI template."""
 
     server_name: str = ""
     server_version: str = ""
@@ -221,7 +221,7 @@ def document_of(snapshot: FullSnapshot) -> JsonObject:
 
 
 def with_document(snapshot: FullSnapshot, document: JsonObject) -> FullSnapshot:
-    """The contract in `document`, with the marks, shapes and reasons of `snapshot`."""
+    """The catalog in `document`, with the marks, shapes and reasons of `snapshot`."""
     server = document.get("server", {})
     changed = replace(
         snapshot,

@@ -33,7 +33,7 @@ def mark_unstable(first: FullSnapshot, second: FullSnapshot) -> FullSnapshot:
 
 
 def normalized(snapshot: FullSnapshot) -> FullSnapshot:
-    """The snapshot without what changes a baseline's bytes but not the contract: set order, sizes and dates."""
+    """The snapshot without what changes a baseline's bytes but not the catalog: set order, sizes and dates."""
     items = {
         section: {name: ordered_item(item) for name, item in items_of(snapshot, section).items()}
         for section in SECTIONS

@@ -14,7 +14,7 @@ from seatrial._core.text import count, shorten
 MISMATCH = register(
     "golden.mismatch",
     Severity.BREAKING,
-    why="The same call no longer gives the answer that was recorded, so what reads it may break.",
+    why="The same call no longer gives the answer that was saved, so what reads it may break.",
     fix="If the new answer is right, take it with `seatrial golden compare --update`; if a part varies, --allow it.",
 )
 NOT_RUN = register(

@@ -135,7 +135,7 @@ def _declared_for_text(declared: Declared, structured: list[Json]) -> Declared:
 
 
 def text_value(text: str) -> Json:
-    """Only an object or an array counts as JSON: prose may spell a number today and a word tomorrow."""
+    """The JSON in a text, if it is an object or an array: prose may spell a number today and a word tomorrow."""
     value = parsed(text)
     return value if isinstance(value, dict | list) else text
 

@@ -31,7 +31,10 @@ Send = Callable[[Observation, Case, bool], Result | None]
 
 
 class Search:
-    """Its calls grow linearly with subjects and parameters, and are the same whenever the answers are."""
+    """Plans and sends the calls that depend on earlier answers.
+
+    Their number grows linearly with subjects and parameters, and they are the same whenever the answers are.
+    """
 
     def __init__(self, observations: Iterable[Observation], values: Values, send: Send) -> None:
         learners = (seen for seen in observations if seen.subject.takes_learned_values)

@@ -8,8 +8,8 @@ from seatrial._core.text import listing, shorten
 from seatrial._snapshot.formats.parts import UnreadableError, expect, listed, optional, required
 from seatrial._snapshot.model import SECTIONS, FullSnapshot, with_items
 
-CAPTURE_HINT = "Capture the whole contract with: seatrial snapshot -o FILE -- COMMAND"
-# Keys of a reply that are no part of a contract.
+CAPTURE_HINT = "Capture the whole catalog with: seatrial snapshot -o FILE -- COMMAND"
+# Keys of a reply that are no part of a catalog.
 _ENVELOPE = ("jsonrpc", "id", "result", "error", "nextCursor", "_meta", "resultType", "ttlMs", "cacheScope", "$schema")
 
 
