@@ -29,7 +29,7 @@ def update_task(id, title):
 
 
 ID = {"id": {"type": "integer", "description": "The task's number."}}
-TITLE = {"title": {"type": "string", "description": "What is to be done."}}
+TITLE = {"title": {"type": "string", "maxLength": 200, "description": "What is to be done."}}
 TOOLS = {
     "list_tasks": (list_tasks, {}, {"readOnlyHint": True}),
     "get_task": (get_task, ID, {"readOnlyHint": True}),
@@ -49,6 +49,8 @@ def call(name, arguments):
     for key, schema in parameters.items():
         if type(arguments.get(key)) is not {"integer": int, "string": str}[schema["type"]]:
             return f"{key} must be of type {schema['type']}.", True
+        if "maxLength" in schema and len(arguments[key]) > schema["maxLength"]:
+            return f"{key} must have at most {schema['maxLength']} characters.", True
     if "id" in parameters and arguments["id"] not in TASKS:
         return f"There is no task {arguments['id']}.", True
     return json.dumps(function(**{key: arguments[key] for key in parameters})), False
@@ -70,7 +72,12 @@ def reply(method, params):
     return {"result": {"content": [{"type": "text", "text": text}], "isError": is_error}}
 
 
-for request in map(json.loads, sys.stdin.buffer):
-    if "id" in request:
+for line in sys.stdin.buffer:
+    request = None
+    try:
+        request = json.loads(line)
         answer = reply(request["method"], request.get("params", {}))
+    except (ValueError, LookupError, TypeError, AttributeError):
+        answer = {"error": {"code": -32600, "message": "Invalid request"}}
+    if isinstance(request, dict) and "id" in request:
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}), flush=True)
