@@ -1,4 +1,4 @@
-"""Draw check.svg, the README's picture, from a real run on the example servers."""
+"""Draw check.svg, the manual's picture of a report, from a real run on the example servers."""
 
 import html
 import os

@@ -1,7 +1,6 @@
 """The manual's examples run, its links lead somewhere, and its rule reference is current."""
 
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -9,6 +8,7 @@ import sys
 import click
 import pytest
 
+from pages import PAGES, blocks
 from seatrial._cli.root import seatrial
 from seatrial._config.file import SECTIONS, load_config
 from seatrial._core.yaml_nodes import yaml_documents
@@ -17,12 +17,7 @@ from support import ROOT, clean_env, tool
 
 pytestmark = pytest.mark.long
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
 @pytest.fixture
@@ -31,19 +26,8 @@ def examples(tmp_path):
 
 
 @pytest.mark.usefixtures("examples")
-def test_the_workflows_run_as_written(cli):
-    lines = [line for block in blocks(ROOT / "docs" / "workflows.md", "sh") for line in block.splitlines()]
-
-    assert len(lines) > 10
-    for line in lines:
-        words = [sys.executable if word == "python" else word for word in shlex.split(line, comments=True)[1:]]
-        result = cli(*words)
-        assert result.code == int(line.partition("# exit ")[2] or 0), (line, result)
-
-
-@pytest.mark.usefixtures("examples")
 def test_the_librarys_examples_run(cli, scripted, tmp_path):
-    *program, suite = blocks(ROOT / "docs" / "library.md", "python")
+    *program, suite = blocks((ROOT / "docs" / "library.md").read_text("utf-8"), "python")
     (tmp_path / "program.py").write_text("\n".join(program))
     (tmp_path / "test_server.py").write_text(suite)
     # The program runs the example server; the suite names none, so a quick one serves.
@@ -73,8 +57,38 @@ def test_every_command_and_flag_in_an_example_exists(page):
     assert unknown == []
 
 
+def test_the_reference_has_every_command_and_flag():
+    text = (ROOT / "docs" / "commands.md").read_text("utf-8")
+    shared, *sections = re.split(r"(?m)^## (?=[a-z])", text)
+    own = {section.split()[0]: section for section in sections}
+    missing = []
+    for name in seatrial.list_commands(None):
+        top, named = seatrial.get_command(None, name), set(re.findall(r"--?[a-z-]+|-H", shared + own[name]))
+        missing += [sub for sub in getattr(top, "commands", ()) if f"`{name} {sub}" not in own[name]]
+        for command in getattr(top, "commands", {name: top}).values():
+            options = [one for one in command.params if isinstance(one, click.Option) and not one.hidden]
+            missing += [(name, flag) for one in options for flag in one.opts + one.secondary_opts if flag not in named]
+
+    assert missing == []
+
+
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text("utf-8")))
+
+    assert {path.name for path in (ROOT / "docs").glob("*.md")} - linked == set()
+
+
+def test_the_files_that_the_architecture_names_exist():
+    paths = re.findall(r"`((?:_\w+|tests)/[\w/.]*)`", (ROOT / "docs" / "architecture.md").read_text("utf-8"))
+
+    assert len(paths) > 20
+    assert [
+        path for path in paths if not (ROOT / "src" / "seatrial" / path).exists() and not (ROOT / path).exists()
+    ] == []
+
+
 def test_every_settings_example_is_valid(tmp_path):
-    examples = [block for page in PAGES for block in blocks(page, "yaml")]
+    examples = [block for page in PAGES for block in blocks(page.read_text("utf-8"), "yaml")]
     settings = [
         text
         for text in examples
