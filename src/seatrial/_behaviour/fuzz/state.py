@@ -98,7 +98,18 @@ def _is_the_whole_list(view: View, effect: Effect) -> bool:
         assert made is not None
         if key in made.fields and made.fields[key] not in [row.fields.get(key) for row in page.rows]:
             return False
-    return is_list and is_plain and not (has_more or is_search or len(page.rows) in _ROUND_SIZES)
+    is_part = has_more or is_search or _is_filtered(view, effect) or len(page.rows) in _ROUND_SIZES
+    return is_list and is_plain and not is_part
+
+
+def _is_filtered(view: View, effect: Effect) -> bool:
+    """Whether the list was asked for with a value that the new thing does not have, such as another category."""
+    own = effect.result.case.arguments | (effect.result.rows[0].fields if effect.result.rows else {})
+    return any(
+        one.item_in(view.after.case.arguments) not in (ABSENT, *own.values())
+        for one in view.subject.signature.parameters
+        if one.role is not Role.SIZE and (not one.is_required or one.name in own)
+    )
 
 
 @rule(
