@@ -69,6 +69,20 @@ def test_no_note_is_repeated(format):
     assert [text(format, one).count("Mind the gap.") for one in (noted, fleet({"a": noted, "b": noted}))] == [1, 1]
 
 
+def test_a_call_that_the_evidence_shows_is_not_given_as_an_example_too():
+    proof = {"witness": {"id": 7}, "evidence": 'sent: {"id": 7}'}
+    findings = tuple(replace(finding("response.hang", "warning", name, "gives no reply"), **proof) for name in "abc")
+    output = shown("terminal", RunReport(findings=findings, command="vet"))
+
+    assert (output.count('{"id": 7}'), "each of 3 tools  gives no reply" in output) == (1, True)
+
+
+def test_a_pass_with_every_check_skipped_says_that_it_proves_nothing():
+    report = RunReport(checks=(Check(id="response", status="skipped", summary="no call succeeded"),), command="vet")
+
+    assert shown("terminal", report).splitlines()[-1] == "Every check was skipped, so this proves nothing."
+
+
 def test_checks_that_are_skipped_for_one_reason_share_a_line():
     checks = tuple(
         Check(id=id, status="skipped", summary="no client can connect") for id in ("wire", "errors", "client")

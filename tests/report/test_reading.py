@@ -183,7 +183,7 @@ def test_tools_that_were_not_called_are_listed_once(cli, scripted, tmp_path):
     outcome = cli("check", "--probe", "--report", "markdown:report.md", "--", *scripted(tools=tools))
 
     for text in (outcome.out, (tmp_path / "report.md").read_text()):
-        assert text.lower().count("not called: drop and wipe (each is marked destructive)") == 1
+        assert text.lower().count("not called: drop and wipe (each may write)") == 1
 
 
 def test_the_client_table_is_left_out_when_every_client_loads_the_catalog():

@@ -11,7 +11,16 @@ from seatrial._core.findings import Finding, Severity, Verdict
 from seatrial._core.report import Check, RunReport, Status
 from seatrial._core.rules import kind_of
 from seatrial._core.text import count, listing, shorten
-from seatrial._report.outline import Context, by_server, fail_on_of, fails, is_comparison, is_error, tally
+from seatrial._report.outline import (
+    Context,
+    by_server,
+    fail_on_of,
+    fails,
+    is_comparison,
+    is_error,
+    skipped_checks,
+    tally,
+)
 
 
 class NextStep(NamedTuple):
@@ -58,6 +67,8 @@ def conclusion(report: RunReport, context: Context | None) -> Conclusion:
     elif verdict != "fail" and report.verdict == "fail":
         level = next((level for own, level in parts.values() if own.verdict == "fail"), context.fail_on)
         lines.insert(0, f"The run passes, since --fail-on is {level}.")
+    if verdict == "pass" and report.checks and len(skipped_checks(report)) == len(report.checks):
+        lines.append("Every check was skipped, so this proves nothing.")
     step = _next_step(report, causes, context) if verdict == "fail" else None
     failed = {one.target if report.command == "servers" else _check_of(one) for one in causes}
     checks = tuple(replace(check, status=_status(check, failed, verdict)) for check in report.checks)

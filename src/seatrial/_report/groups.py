@@ -17,6 +17,7 @@ _FOLD_FROM = 3
 _FOLD_FIELDS_FROM = 5
 # A field that comes or goes is a change of its own; these are what a new schema library does to all at once.
 _FOLDED_ACROSS_FIELDS = ("narrowed", "widened", "default", "format", "safe-bounds", "required-with-default")
+_OF_CALLS = ("response", "state", "effects")  # their messages read on from the name of one tool
 _NAMES_ROOM = 2000  # characters for the names of tools in a fold
 _URIS_ROOM = 300  # resources may be live data
 _MOST_EVIDENCE_LINES = 40
@@ -50,7 +51,10 @@ class Group(NamedTuple):
     def subject(self) -> str:
         if self.spans_fields:
             return count(len(self.findings), "parameter" if self.first.family == "input" else "output field")
-        return count(len(self.findings), self.first.kind) if self.is_fold else shorten(self.first.name, 200)
+        if not self.is_fold:
+            return shorten(self.first.name, 200)
+        each = "each of " * (self.first.family in _OF_CALLS)
+        return each + count(len(self.findings), self.first.kind)
 
     @property
     def message(self) -> str:
@@ -87,9 +91,11 @@ class Group(NamedTuple):
 
     @property
     def witness(self) -> tuple[str, str] | None:
-        """A label, and the value that proves the finding."""
+        """A label, and the value that proves the finding, unless its evidence shows the same call."""
         found = self.first
         if "witness" not in found.to_dict():
+            return None
+        if found.family in _OF_CALLS and one_line(found.witness) in found.evidence:
             return None
         label = _WITNESS_LABELS.get(found.rule) or _WITNESS_LABELS.get(found.family)
         return label if label and found.severity is Severity.BREAKING else "example", _witness_text(found)

@@ -92,7 +92,8 @@ def probe_for_baseline(target: Target, snapshot: FullSnapshot, calls: CallFlags)
         timings = timing.timings_to_save(probe, latency, earlier) if latency.enabled else None
         after, report = judged(probe)
     shaped = sum(bool(shape_in(record) or shape_in(record.get(SEARCH, {}))) for record in after.shapes.values())
-    notes = [f"{_reached(report)}, and recorded the shape of the answers of {shaped:,}."]
+    recorded = f"recorded the shape of the answers of {shaped:,}" if shaped else "saw no JSON whose shape to record"
+    notes = [f"{_reached(report)}, and {recorded}."]
     if timings and (timings.tools or earlier):
         save_timings(timings, _timings_path(target))
         notes.append(f"Saved the timings of {count(len(timings.tools), 'tool')} to {_timings_path(target)}.")
