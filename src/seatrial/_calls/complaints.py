@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from seatrial._calls.answers import parsed
 from seatrial._calls.names import Words, holds, words_of
 from seatrial._core.json_values import ABSENT, Json, JsonObject, one_line, strings_in
 
@@ -226,6 +227,13 @@ class Complaint:
     def names(self, words: Words) -> bool:
         return holds(words_of(self.text), words)
 
+    def denies(self, entity: Words) -> bool:
+        """Whether it says that a thing of this kind does not exist, as in "Task not found"."""
+        noun = "".join(entity[-1:])
+        return bool(noun) and self._says(
+            rf"(?i)\bno such {noun}\b|^\W*(?:the )?{noun} (?:was |is |does )?not (?:found|exist)"
+        )
+
     def echoes(self, value: Json) -> bool:
         """Whether it repeats a value. A letter alone must be quoted or come last, since "a" is also a word."""
         if value is ABSENT:
@@ -263,6 +271,9 @@ def series_in(text: str) -> list[str]:
 
 def example_values(text: str) -> list[str]:
     """The values that a text quotes, lists or gives as examples."""
+    if isinstance(fields := parsed(text), dict):  # JSON quotes every key and sentence, so only a list's items count
+        found = ([one] if isinstance(at[-1], int) else example_values(one) for at, one in strings_in(fields))
+        return list(dict.fromkeys(value for values in found for value in values))
     named = [word.rstrip(".") for word in re.findall(_EXAMPLE, text)]
     return list(dict.fromkeys([*listed_values(text), *_quoted(text), *named, *series_in(text)]))
 

@@ -14,7 +14,7 @@ from seatrial._calls.answers import content_of, is_error, text_of, texts_of
 from seatrial._calls.complaints import Complaint
 from seatrial._calls.forms import Answers
 from seatrial._calls.heuristics import asks_to_slow_down, reads_as_failure, says_nothing_was_found
-from seatrial._calls.names import subject_entity, word_set
+from seatrial._calls.names import subject_entity, word_set, words_of
 from seatrial._calls.rows import Path, Row, rows_in
 from seatrial._core.json_values import Json, JsonObject, one_line
 from seatrial._protocol.connection import Call
@@ -32,6 +32,7 @@ CERTAIN = 95  # the names leave no doubt, so a refusal of it is a fault
 LIKELY = 58  # worth a call before any guess is
 
 _NOT_DECLARED = r"(?i)client (?:does not support|did not declare)[\w ]{0,20} (?:elicitation|sampling|roots)"
+_LABELS = word_set("type kind level severity")
 _FAILURES = word_set("error exception failure traceback stderr")  # a tool about these rightly answers with one
 _TEMPLATE_PART = r"\{([+#./;?&]?)([^{}]*)\}"
 _OPTIONAL_PARTS = ("?", "&", "#", ";")  # the operators whose part of a URI may be left out
@@ -246,7 +247,18 @@ def _ending(case: Case, call: Call) -> Ending:
     if is_error(call.result):
         return Ending.TOOL_ERROR
     may_hide_one = case.kind == "tool" and _FAILURES.isdisjoint(subject_entity(case.name)[-1:])
-    return Ending.UNMARKED_ERROR if may_hide_one and reads_as_failure(call.result) else Ending.ANSWER
+    hides_one = may_hide_one and reads_as_failure(call.result) and not _was_asked_for(case, text_of(call.result))
+    return Ending.UNMARKED_ERROR if hides_one else Ending.ANSWER
+
+
+def _was_asked_for(case: Case, text: str) -> bool:
+    """Whether a text starts with the label that the call chose, as "Error: disk full" does for `level: error`."""
+    label, _, rest = text.partition(":")
+    is_chosen = any(
+        not _LABELS.isdisjoint(words_of(name)[-1:]) and str(value).lower() == label.strip("[] ").lower()
+        for name, value in case.arguments.items()
+    )
+    return is_chosen and not ((said := Complaint(rest, {})).is_refusal or said.is_defect or said.is_outage)
 
 
 def lacks_capability(result: Result) -> bool:

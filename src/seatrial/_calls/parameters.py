@@ -212,6 +212,13 @@ class Parameter:
             return Role.CODE
         return Role.NAME if _TEXT_WORDS.isdisjoint(self.words) else Role.TEXT
 
+    @cached_property
+    def is_sql(self) -> bool:
+        """Whether it takes a whole SQL statement."""
+        is_statement = "".join(self.words[-1:]) in ("sql", "query", "statement")
+        is_said = "sql" in self.words or re.search(r"SQL|\bSELECT\b", f"{self.description} {self.purpose}")
+        return self.role is Role.CODE and is_statement and bool(is_said)
+
     def _numeric_role(self, name: str, last: str) -> Role:
         for role, pattern in ((Role.OFFSET, _OFFSETS), (Role.PAGE, r"^page(?: number| num| no| index)?$")):
             if re.search(pattern, name):

@@ -77,7 +77,10 @@ class Subject:
         """Whether a call succeeded, and not with word that the thing it names does not exist."""
         if not (result.tells_of_absence and result.said.is_denial):
             return result.succeeded
-        return not any(result.said.echoes(one.item_in(result.case.arguments)) for one in self._names_in(result.case))
+        said, arguments = result.said, result.case.arguments
+        return not any(
+            said.echoes(one.item_in(arguments)) or said.denies(one.entity) for one in self._names_in(result.case)
+        )
 
     def fits(self, parameter: Parameter, value: Json) -> bool:
         return self.signature.fits(parameter, parameter.converted(value))

@@ -79,6 +79,8 @@ class ValuePool:
         case = result.case
         named, context = signature.having(*NAMING_ROLES), names_in(case, signature)
         rows = (replace(row, parents=context | row.parents) for row in result.rows)
+        if result.tells_of_absence:  # "Task not found" is no task's name
+            rows = (row for row in rows if row.table != "line*")
         self.add(case.name, rows, Source.ANSWER, case)
         for parameter in named if not result.tells_of_absence else ():
             origin = case.origins.get(parameter.path)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -20,6 +21,7 @@ _MOST_OPTIONS = 12  # for one parameter in one choice
 _UNFILLED = (*FIXED_ROLES, Role.CURSOR, Role.STRUCTURE)
 _MADE_UP_FIT = {Role.NAME: 5, Role.PATH: 20, Role.FOLDER: 20}
 _LEAVES_FOLDER = r"^[/\\~]|^[A-Za-z]:[/\\]|\.\."
+_RELATIVE = r"(?i)\bbe (?:a )?relative\b|\b(?:not|never) (?:be )?(?:an )?absolute|\babsolute paths? (?:is|are) not"
 _SAME_ROW = 30
 _BLAMED, _FAILED_COLUMN = 70, 9
 
@@ -56,8 +58,11 @@ class Values:
                 penalties[str(value)] += _BLAMED if is_blamed(subject, parameter, result) else _FAILED_COLUMN
                 penalties[origin.column if origin else "", None] += _FAILED_COLUMN
 
+        is_relative = _wants_relative_path(parameter, results)
+
         def worth(origin: Origin) -> int:
-            return origin.fit - penalties[str(origin.value)] - penalties[origin.column or None, None]
+            misfit = _BLAMED * (is_relative and os.path.isabs(str(origin.value)))
+            return origin.fit - penalties[str(origin.value)] - penalties[origin.column or None, None] - misfit
 
         best: dict[str, Origin] = {}
         for origin in sorted(offered, key=worth, reverse=True):
@@ -86,6 +91,8 @@ class Values:
         yield from self.pool.candidates(parameter)
         if parameter.role in (Role.PATH, Role.FOLDER):
             yield from self.files.candidates(parameter)
+        if parameter.is_sql or parameter.words == ("expression",):
+            yield Origin("SELECT 1" if parameter.is_sql else "1 + 2", Source.MADE_UP, LIKELY + 3)
         if not parameter.members:
             yield from _harmless(parameter, example_values(parameter.description), Source.CATALOG, LIKELY)
 
@@ -175,6 +182,16 @@ def is_blamed(subject: Subject, parameter: Parameter, result: Result) -> bool:
         return False
     said = result.said
     return said.names(parameter.words) or said.echoes(value) or subject.made_up(result.case) == [parameter]
+
+
+def _wants_relative_path(parameter: Parameter, results: Sequence[Result]) -> bool:
+    """Whether an absolute path was refused for being one."""
+    return parameter.role in (Role.PATH, Role.FOLDER) and any(
+        result.failed
+        and os.path.isabs(str(parameter.item_in(result.case.arguments)))
+        and re.search(_RELATIVE, result.said.text)
+        for result in results
+    )
 
 
 def _is_near(subject: Subject, parameter: Parameter) -> bool:

@@ -43,6 +43,7 @@ _NAMED_ID = r"(?i)\b(id|key|slug)\b:? [\"']?([\w.-]*\w)"
 _CODE = r"(?!\d{4}-\d\d)(?:[\w-]*\d[\w-]{2,}|[\w-]{2,}\d|[A-Z]{2,8})"
 _TABLE_LINE = r"\|.*\|| \| |^[-+]{5,}$"
 _SERIES = r"[\w.-]+(?:, [\w.-]+)+"
+_BARE_SERIES = r"(?=.*[A-Za-z])[\w./-]+(?:, ?[\w./-]+)+"
 _FILE_NAME = r"[^\s:].*\.[A-Za-z][A-Za-z0-9]{0,4}"
 
 
@@ -128,6 +129,10 @@ def _is_keyed_by_data(value: JsonObject) -> bool:
 
 def _text_rows(text: str, entity: Words) -> Iterator[Row]:
     lines = [line[:_LONGEST_LINE].translate(_BOX_DRAWING) for line in text.splitlines()]
+    if len(lines) == 1 and re.fullmatch(_BARE_SERIES, lines[0]):
+        key = "_".join(entity) or "name"
+        yield from (Row({key: one}, entity, "series*", is_bare=True) for one in re.split(", ?", lines[0]))
+        return
     if records := _delimited(lines) or _aligned(lines):
         yield from (Row(record, entity, "table*") for record in records)
         return

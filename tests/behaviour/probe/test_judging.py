@@ -160,6 +160,15 @@ def test_an_answer_that_breaks_its_schema_for_one_row_is_found(check, server):
     ]
 
 
+@pytest.mark.parametrize(("said", "is_a_fault"), [("Error: the disk is full", False), ("Error: unknown level", True)])
+def test_a_text_may_start_with_the_label_that_the_call_chose(check, server, said, is_a_fault):
+    schema = takes("level", level={**TEXT, "enum": ["debug", "error"]})
+    answer = f"text({said!r} if arguments['level'] == 'error' else 'Debug: all is well')"
+    outcome = check(*server.serving(tool("show_message", answer, schema=schema)))
+
+    assert bool(ids(outcome)) is is_a_fault
+
+
 def test_a_polite_refusal_of_a_made_up_value_is_no_finding(check, server):
     words = ["No such order: a", "order_id must be a UUID", "Order 'a' was not found", "Pedido no encontrado: inválido"]
     schema = takes("order_id", order_id=TEXT)

@@ -1,5 +1,7 @@
 """Where the values come from that make a tool answer, and how a run says what it reached."""
 
+import json
+
 import pytest
 
 from behaviour.probe import (
@@ -44,6 +46,12 @@ SOURCES = {
         giving("list_cranes", "text('| id | name |\\n|---|---|\\n| CR-9 | Tall |\\n| CR-12 | Short |')"),
         needing("get_crane", "crane_id", "CR-9"),
     ],
+    "names between commas": [giving("list_docks", "text('north,south')"), needing("get_dock", "dock_name", "south")],
+    "an error in JSON": [
+        needing("get_buoy", "buoy", "kelp", json.dumps({f"key{n}": "text" for n in range(40)} | {"try": ["kelp"]}))
+    ],
+    "a statement in SQL": [needing("select_rows", "query", "SELECT 1", "Not allowed.", description="The SQL to run.")],
+    "a sum": [needing("calculate", "expression", "1 + 2")],
     "a number": [
         giving("list_berths", "text({'berths': [{'id': 4711}]})"),
         needing("get_berth", "id", 4711, type="integer"),
@@ -118,6 +126,21 @@ def test_a_path_comes_from_the_folder_that_the_server_was_given(check, server, t
 
     assert outcome.json["coverage"]["reached"] == ["read_table"]
     assert not [sent for sent in server.sent_to("read_table") if "beside" in str(sent)]
+
+
+def test_an_error_that_asks_for_a_relative_path_gets_one_next(check, server, tmp_path):
+    (folder := tmp_path / "papers").mkdir()
+    for name in ("a.csv", "b.txt", "c.md"):
+        (folder / name).write_text("day,m\n")
+    reading = "error('The path must be relative.') if os.path.isabs(arguments['path']) else text('day,m')"
+    check(*server.serving(tool("read_table", reading, schema=takes("path", path=TEXT))), folder)
+
+    assert server.sent_to("read_table")[1] == {"path": "a.csv"}
+
+
+@pytest.mark.parametrize(("said", "reached"), [("Issue not found", []), ("No comments on this issue", ["get_issue"])])
+def test_word_that_the_named_thing_does_not_exist_reaches_nothing(check, server, said, reached):
+    assert check(*server.serving(get_issue(f"text({said!r})"))).json["coverage"]["reached"] == reached
 
 
 def test_a_working_call_is_varied_in_one_thing_at_a_time(check, server):

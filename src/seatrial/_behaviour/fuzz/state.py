@@ -180,7 +180,7 @@ def _is_field_of(key: str, parameter: Parameter) -> bool:
 )
 def update_lost(effect: Effect) -> Iterator[Evidence]:
     parameter = effect.changed
-    if parameter is None or not effect.result.succeeded:
+    if parameter is None or not effect.subject.is_reached_by(effect.result):
         return
     value = parameter.item_in(effect.result.case.arguments)
     tokens = effect.tokens.found_in(str(value))
@@ -218,7 +218,9 @@ def _own_row(effect: Effect, view: View, result: Result) -> dict[str, Json]:
 def _rows_of_target(effect: Effect, result: Result) -> list[Row]:
     target = target_of(effect.subject)
     name = str(target.item_in(effect.result.case.arguments)) if target else None
-    return [row for row in main_list(result.rows) if any(str(row.fields[key]) == name for key in row.identifiers()[:2])]
+    most = 1 if target and target.words[-1] == "id" else 2  # another thing's name may spell this one's id
+    rows = main_list(result.rows)
+    return [row for row in rows if any(str(row.fields[key]) == name for key in row.identifiers()[:most])]
 
 
 def _field_in(fields: dict[str, Json], parameter: Parameter) -> Json:

@@ -100,6 +100,8 @@ class FreshValues(Values):
         fit = PROVEN + 1 if _is_a_new_name(subject, parameter) else 70 if parameter.role is Role.TEXT else 30
         if parameter.role in (Role.NAME, Role.TEXT):
             yield Origin(token, Source.FRESH, fit, "fresh")
+        elif parameter.is_sql:
+            yield Origin(f"CREATE TABLE {token} (note TEXT)", Source.FRESH, 70, "fresh")
         elif parameter.role in (Role.PATH, Role.FOLDER):
             paths = [str(one.value) for one in sorted(learned, key=lambda one: -one.fit) if one.is_learned]
             stated = re.findall(r"(?<![\w.])\.[a-z]{2,4}\b", parameter.description)
@@ -121,8 +123,10 @@ def _is_a_new_name(subject: Subject, parameter: Parameter) -> bool:
         len(parameter.path) > 1 and {*parameter.words} <= NAMING
     )
     if parameter.role is not Role.NAME:
+        places = [one for one in names_needed(subject) if one.role is not Role.NAME]
+        is_the_thing = places == [parameter] and thing_of(subject) in ("file", "directory", "folder")
         is_own = parameter.role in NAMING_ROLES and (
-            names_needed(subject) == [parameter] or "filename" in parameter.words
+            names_needed(subject) == [parameter] or "filename" in parameter.words or is_the_thing
         )
         is_own &= not parameter.is_list
     return is_own and action_of(subject) is Action.CREATE
