@@ -246,6 +246,8 @@ class Prover:
     def _smaller(self, workflow: JsonObject) -> Iterator[JsonObject]:
         steps = workflow["steps"]
         checked = one_line([step.get("assertions") for step in steps])
+        # Where the fault is that nothing changes, a call with fewer arguments might be right to change nothing.
+        awaits_change = any(one["condition"] == "not_same_data" for one in steps[-1].get("assertions", ()))
         for step in steps:
             subject = self._subjects.get(("tool", step.get("tool", "")))
             for parameter in subject.signature.parameters if subject else ():
@@ -253,7 +255,7 @@ class Prover:
                 if value is ABSENT or subject is None:
                     continue
                 is_decisive = step.get("promised_by") == "inputSchema" or parameter.role is Role.SIZE
-                if not (parameter.is_required or is_decisive or one_line(value) in checked):
+                if not (parameter.is_required or is_decisive or awaits_change or one_line(value) in checked):
                     less = {**step, "args": subject.signature.changed(step["args"], parameter, ABSENT)}
                     yield {**workflow, "steps": [less if one == step else one for one in steps]}
                 if (

@@ -24,7 +24,7 @@ from seatrial._behaviour.requests import NoAnswerError
 from seatrial._behaviour.scenarios.file import Link
 from seatrial._behaviour.scenarios.workspace import FOLDER, SCRATCH, Workspace
 from seatrial._calls.model import Case, Origin, Purpose, Result, Source
-from seatrial._calls.parameters import Parameter
+from seatrial._calls.parameters import Parameter, Role
 from seatrial._calls.permissions import is_read_only
 from seatrial._calls.planner import Subject
 from seatrial._core.json_values import one_line
@@ -204,7 +204,12 @@ class Fuzzer:
                 others = [case for case in episode.all_views() if case.name != subject.name] if watched else []
                 before, made = [episode.look(case) for case in others], len(self._runner.log)
                 Search([seen], episode.values, episode.probe.send).vary()
-                episode.probe.send(seen, (seen.control or seen.results[0]).case)
+                episode.probe.send(seen, control := (seen.control or seen.results[0]).case)
+                # A tool that stores its text shows it only with a new one, on a state that earlier calls have written.
+                texts = [one for one in subject.signature.having(Role.TEXT) if one.is_required and watched]
+                fresh = {one: Origin(self._tokens.next() + "a", Source.FRESH) for one in texts}
+                if fresh and (case := subject.with_values(control, fresh, Purpose.FOLLOW_UP)):
+                    episode.probe.send(seen, case)
                 calls = [one for one in self._runner.log[made:] if one.succeeded]
                 episode.forget_views()
                 pairs = [(was, episode.look(case)) for case, was in zip(others, before, strict=True)]

@@ -133,7 +133,7 @@ def text_changed(effect: Effect) -> Iterator[Evidence]:
             if assertion := _altered(view, parameter, sent, min(tokens)):
                 steps = Step(effect.result), Step(view.after, None, (assertion,))
                 message = f"stores a {parameter.label} that {view.subject.name} gives back changed"
-                yield effect.fault(message, *steps, key=parameter.label)
+                yield effect.fault(message, *steps)
                 break
 
 
@@ -202,7 +202,7 @@ def update_lost(effect: Effect) -> Iterator[Evidence]:
                     Step(view.after, None, ({"path": "$rows", "condition": "contains", "value": {key: value}},)),
                 )
             message = f"reports success, and {view.subject.name} still gives the old {parameter.label}"
-            yield effect.fault(message, *steps, key=parameter.label)
+            yield effect.fault(message, *steps)
             return
 
 
