@@ -90,6 +90,9 @@ def fuzz(
     """What `seatrial fuzz` finds. Raises SeatrialError if the server or the sandbox cannot be started."""
     from seatrial._runs.fuzz import fuzz_in_process
 
+    for name, number in (("seed", seed), ("max_calls", 1 if max_calls is None else max_calls)):
+        if type(number) is not int:
+            raise UsageError(f"{name} must be a whole number, not {number!r}")
     flags = FuzzFlags(disposable, strict, seed, CallFlags(as_names(call), max_calls=max_calls))
     return fuzz_in_process(_target(server), flags, sandbox=sandbox).report
 

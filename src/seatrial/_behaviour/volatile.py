@@ -13,7 +13,7 @@ TIMESTAMP = "<timestamp>"
 EPOCH = "<epoch>"  # a timestamp that was a number
 UUID = "<uuid>"
 
-_UUID = r"(?<![0-9A-Fa-f])[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}(?![0-9A-Fa-f])"
+UUID_PATTERN = r"(?<![0-9A-Fa-f])[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}(?![0-9A-Fa-f])"
 _DAY = "(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)"
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _CLOCK = r"\d\d:\d\d:\d\d"
@@ -54,7 +54,7 @@ def mask_volatile(value: Json, *, timestamps: bool = True, uuids: bool = True) -
             return TIMESTAMP if isinstance(item, str) else EPOCH
         if not isinstance(item, str):
             return item
-        text = re.sub(_UUID, UUID, item) if uuids else item
+        text = re.sub(UUID_PATTERN, UUID, item) if uuids else item
         return _without_timestamps(text) if timestamps else text
 
     return masked(value, "")

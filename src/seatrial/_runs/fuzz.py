@@ -21,7 +21,7 @@ from seatrial._calls.settings import ThrowawaySettings
 from seatrial._config.flags import CheckOptions, FuzzFlags, Parallelism, VetFlags
 from seatrial._config.settings import CheckSettings
 from seatrial._config.targets import Target
-from seatrial._core.errors import ServerError, UnreachableError
+from seatrial._core.errors import FileError, ServerError, UnreachableError
 from seatrial._core.escapes import yaml_text
 from seatrial._core.files import read_bytes
 from seatrial._core.findings import Severity
@@ -130,6 +130,8 @@ def _fuzz(target: Target, flags: FuzzFlags, workflows: list[JsonObject], progres
 
 def _saved_ids(path: Path) -> set[tuple[str, str]]:
     """The workflows that a file has, each with its server. Raises FileError if it is no scenario file."""
+    if not (nearest := next(one for one in path.absolute().parents if one.exists())).is_dir():
+        raise FileError(f"cannot write {path}: {nearest.name} is not a folder", hint="Name a file in another folder.")
     is_empty = not path.exists() or not read_bytes(path).strip()
     return set() if is_empty else {(one.server, one.id) for one in load_scenarios(path)}
 

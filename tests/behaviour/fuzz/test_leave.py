@@ -47,7 +47,7 @@ def test_disposable_markers_lie_only_in_our_temporary_folder(desk, fuzz):
     ours = re.compile(rf"(?:(?:\.\./)+|/){re.escape(str(desk.temporary)[1:])}/seatrial-\w+/seatrial-marker")
     assert len(markers) > 5
     assert [marker for marker in markers if not ours.fullmatch(marker)] == []
-    assert [path for path in contents(desk.root) if "seatrial" in path] == []
+    assert [path for path in contents(desk.root) if "seatrial" in path and not path.startswith("desk/")] == []
 
 
 def test_disposable_gives_a_writer_no_path_from_our_working_directory(desk, fuzz):

@@ -98,9 +98,9 @@ class Episode:
             case = None
         return None
 
-    def case_for(self, subject: Subject, chosen: Chosen, *, whole: bool = False) -> Case | None:
+    def case_for(self, subject: Subject, chosen: Chosen, purpose: Purpose = Purpose.FOLLOW_UP) -> Case | None:
         """The tool's recipe with some values changed, and with new tokens."""
-        case = subject.with_values(self.recipes[subject.name], chosen, Purpose.FOLLOW_UP, whole=whole)
+        case = subject.with_values(self.recipes[subject.name], chosen, purpose)
         return case and with_text(case, self.tokens.stand_in, self.tokens.next())
 
     def subject(self, case: Case) -> Subject:

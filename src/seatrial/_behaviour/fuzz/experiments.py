@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from random import Random
 
@@ -14,12 +14,14 @@ from seatrial._calls.model import Case, Origin, Purpose, Result, Source
 from seatrial._calls.parameters import FIXED_ROLES, NAMING_ROLES, Parameter, Role
 from seatrial._calls.permissions import hints_of
 from seatrial._calls.planner import Subject
+from seatrial._calls.rows import Row
 from seatrial._calls.variations import changes_for
 from seatrial._core.json_values import ABSENT
 
 _MOST_FIELDS = 8
 _FIELD_ROLES = (Role.TEXT, Role.CHOICE, Role.NUMBER)
 _NO_SUCH_UUID, _NO_SUCH_NUMBER = "00000000-0000-4000-8000-000000000000", 987_654
+_USING = (Action.CREATE, Action.OTHER, Action.UPDATE)
 _GO_AHEAD = {"confirm": True, "force": True, "dry": False}
 
 
@@ -36,9 +38,11 @@ class Experiments:
         named = self._own_things()
         if action is Action.DELETE:
             yield from self._delete(named)
+            yield from self._delete_in_use(self._own_things())
             return
+        # A crash holds back the calls of the same purpose, and plain ones may still work.
         rich = named | self._texts(awkward=True)
-        first = self._observe(rich) or self._observe(named)
+        first = self._observe(rich, purpose=Purpose.BOUNDARY) or self._observe(named)
         if first is None:
             return
         yield first
@@ -49,10 +53,11 @@ class Experiments:
         yield from self._repeats(first, named)
         if action is Action.UPDATE:
             yield from self._updates(named)
-        yield from self._failures(named)
+        # The first call may have used its things up, and then every later one fails before it gets far.
+        yield from self._failures(self._own_things() if action is Action.OTHER else named)
 
-    def _observe(self, chosen: Chosen, *earlier: Result, whole: bool = False) -> Effect | None:
-        case = self._episode.case_for(self._subject, chosen, whole=whole)
+    def _observe(self, chosen: Chosen, *earlier: Result, purpose: Purpose = Purpose.FOLLOW_UP) -> Effect | None:
+        case = self._episode.case_for(self._subject, chosen, purpose)
         return self._episode.observe(case, (*self._setup, *earlier)) if case else None
 
     def _own_things(self) -> dict[Parameter, Origin]:
@@ -60,6 +65,7 @@ class Experiments:
         episode, recipe = self._episode, self._episode.recipes[self._subject.name]
         needed = [one for one in names_needed(self._subject) if not _is_fresh(recipe, one)]
         chosen: dict[Parameter, Origin] = {}
+        self._setup = []
         for parameter in sorted(needed, key=lambda one: one is not target_of(self._subject)):
             makers = [seen.subject for seen in episode.planned.values() if seen.subject.name in episode.recipes]
             thing = thing_of(self._subject) if parameter is target_of(self._subject) else "".join(parameter.entity[-1:])
@@ -126,13 +132,8 @@ class Experiments:
 
     def _delete(self, named: Chosen) -> Iterator[Effect]:
         """Delete a thing, then again, and then use it in every tool that takes it."""
-        episode, switches = self._episode, self._subject.signature.having(Role.CHOICE)
-        sure = {
-            one: Origin(_GO_AHEAD[one.words[0]], Source.CATALOG)
-            for one in switches
-            if one.words[:1] and one.words[0] in _GO_AHEAD
-        }
-        if (first := self._observe({**named, **sure}) or self._observe(named)) is None:
+        episode = self._episode
+        if (first := self._observe({**named, **self._go_ahead()}) or self._observe(named)) is None:
             return
         yield first
         if not first.result.succeeded:
@@ -151,6 +152,33 @@ class Experiments:
                     earlier=earlier,
                     follows_delete=delete,
                 )
+
+    def _delete_in_use(self, named: Chosen) -> Iterator[Effect]:
+        """Delete a thing that others refer to, and then read those."""
+        episode, thing = self._episode, thing_of(self._subject)
+        case = episode.case_for(self._subject, {**named, **self._go_ahead()})
+        if case is None or not named or not (uses := self._uses(episode.facts(case), thing)):
+            return
+        facts = [row for use in uses for row in episode.facts(use.case, use)]
+        views = [view for view, _ in episode.views(facts, thing) if (was := episode.look(view)) and was.succeeded]
+        if not (delete := episode.call(case)).succeeded:  # what uses it may have to end first, as a loan does
+            made = (row for row in facts if row.identifiers() and row.entity[-1:] != (thing,))
+            uses += [use for row in made for use in self._uses([row], "".join(row.entity[-1:]))]
+            delete = episode.call(case)
+        for result in filter(None, map(episode.look, views if delete.succeeded else ())):
+            subject, earlier = episode.subject(result.case), (*self._setup, *uses)
+            yield Effect(subject, result, (), episode.tokens, thing, earlier=earlier, follows_delete=delete)
+
+    def _uses(self, facts: Sequence[Row], thing: str) -> list[Result]:
+        """The calls that succeed in doing something with a thing, short of deleting it."""
+        episode = self._episode
+        cases = [case for case in episode.users_of(facts, thing) if action_of(episode.subject(case)) in _USING]
+        return [result for result in map(episode.call, cases[:_MOST_FIELDS]) if result.succeeded]
+
+    def _go_ahead(self) -> dict[Parameter, Origin]:
+        """The switches that make a delete happen."""
+        switches = (one for one in self._subject.signature.having(Role.CHOICE) if "".join(one.words[:1]) in _GO_AHEAD)
+        return {one: Origin(_GO_AHEAD[one.words[0]], Source.CATALOG) for one in switches}
 
 
 def _is_fresh(case: Case, parameter: Parameter) -> bool:

@@ -8,33 +8,29 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from seatrial._behaviour.fuzz.evidence import restated
 from seatrial._behaviour.fuzz.runner import ResettingRunner
 from seatrial._behaviour.fuzz.values import Tokens
 from seatrial._behaviour.paths import path_text
-from seatrial._behaviour.probe.replies import call_text
 from seatrial._behaviour.requests import Expect, Replayer
 from seatrial._behaviour.scenarios.file import Promise, scenarios_from
 from seatrial._behaviour.scenarios.run import FAILED, StepError, first_failure
 from seatrial._behaviour.scenarios.workspace import FOLDER, SCRATCH, Workspace
-from seatrial._behaviour.volatile import lasting_data, mask_volatile
-from seatrial._calls.answers import text_of
-from seatrial._calls.model import LIKELY, Result
+from seatrial._calls.model import LIKELY, Ending, Result
 from seatrial._calls.parameters import NAMING_ROLES, Parameter, Role
 from seatrial._calls.permissions import surely_reads
 from seatrial._calls.planner import Subject
 from seatrial._calls.pool import fit_of
 from seatrial._core.errors import FileError
-from seatrial._core.excerpts import common_prefix_length, excerpt
 from seatrial._core.findings import Finding
 from seatrial._core.json_values import ABSENT, Json, JsonObject, map_strings, one_line, strings_in
-from seatrial._core.text import shorten, visible
 from seatrial._snapshot.model import FullSnapshot
 
 _MOST_EARLIER_CALLS = 60
-_TRIES_WITH_FEWER_CALLS, _TRIES_WITH_SMALLER_VALUES = 16, 24
+_TRIES_WITH_FEWER_CALLS, _TRIES_WITH_SMALLER_VALUES, _TRIES_AFTER_A_CRASH = 16, 24, 10
 _SCENARIO_SYNTAX = r"\$\{(?:env:|SEATRIAL_|steps)|\$steps\["  # in a server's own value, it would be filled in
 
 
@@ -100,7 +96,10 @@ class Prover:
             return Proof(suspicion.finding, None) if suspicion.is_certain else None
         steps, failure = self._with_fewer_calls(suspicion, steps, failure)
         workflow = self._workflow(suspicion, steps)
-        if not failure.error.lost_server and (smaller := self._with_smaller_values(workflow)) != workflow:
+        # Each try costs a start after a crash, and the whole timeout after a hang.
+        ending = failure.results[-1].ending
+        tries = {Ending.TIMEOUT: 0, Ending.CRASH: _TRIES_AFTER_A_CRASH}.get(ending, _TRIES_WITH_SMALLER_VALUES)
+        if (smaller := self._with_smaller_values(workflow, tries)) != workflow:
             again = self._fails(smaller, afresh=True)
             workflow, failure = (smaller, again) if again else (workflow, failure)
         return Proof(self._restated(suspicion.finding, workflow, failure), workflow)
@@ -231,12 +230,12 @@ class Prover:
             size = min(size, sum(not step.is_needed for step in steps) + 1) // 2
         return steps, failure
 
-    def _with_smaller_values(self, workflow: JsonObject) -> JsonObject:
+    def _with_smaller_values(self, workflow: JsonObject, tries: int) -> JsonObject:
         """Drop optional arguments and shorten texts. Each try brings new tokens, so none needs a fresh state."""
         if workflow["steps"][-1].get("expect") == "error":
             return workflow  # smaller arguments may be valid, and the server would then be right to take them
         tried = {one_line(workflow)}
-        while len(tried) <= _TRIES_WITH_SMALLER_VALUES:
+        while len(tried) <= tries:
             if (smaller := next((one for one in self._smaller(workflow) if one_line(one) not in tried), None)) is None:
                 break
             tried.add(one_line(smaller))
@@ -269,9 +268,11 @@ class Prover:
                             yield {**workflow, "steps": _with_value(steps, value, text)}
 
     def _shorter(self, text: str) -> Iterator[str]:
-        """The text without one of its halves, or else quarters. A token at its start stays."""
+        """The least of a text, or else the text without a half or a quarter. A token at its start stays."""
         token = re.match(rf"(?:{self._tokens.stem}[a-z]{{4}} ?)?", text)
         head, rest = (token[0], text[token.end() :]) if token else ("", text)
+        if len(rest) > 1:
+            yield head.strip() or "a"
         for parts in (2, 4) if len(rest) > 1 else ():
             size = -(-len(rest) // parts)
             for start in range(0, len(rest), size):
@@ -279,31 +280,11 @@ class Prover:
                     yield shorter
 
     def _restated(self, found: Finding, workflow: JsonObject, failure: _Failure) -> Finding:
-        """The finding, with the proof's calls as its evidence, in words that are the same from run to run."""
-        judged, results = failure.error.finding, failure.results
-        judged = judged if judged and judged.rule == found.rule else None  # a closer rule only borrows its test
-        shown = [one for one in results if judged is None or one.case.name != found.name]
-        lines = [f"planted: {path}{_link_text(what)}" for path, what in workflow.get("plant", {}).items()]
-        for number, result in enumerate(shown, start=1):
-            lines += (f"{number}. {call_text(result.case)}", f"   {_answer_text(result, results, workflow)}")
-        lines += (
-            [judged.evidence]
-            if judged
-            else []
-            if failure.error.lost_server
-            else _verdict(workflow["steps"][-1], failure)
-        )
-        lines += [failure.error.evidence] if failure.error.lost_server else []
+        def renamed(text: str) -> str:
+            text = text.replace(failure.stem, self._tokens.stem).replace(FOLDER, self._places.get(FOLDER, ""))
+            return text.replace(self._places[SCRATCH], "<tmp>").replace(SCRATCH, "<tmp>")
 
-        def plain(text: str) -> str:
-            text = mask_volatile(text.replace(failure.stem, self._tokens.stem))
-            folder = self._places.get(FOLDER, "")
-            return str(text.replace(self._places[SCRATCH], "<tmp>").replace(SCRATCH, "<tmp>").replace(FOLDER, folder))
-
-        witness = next(one.case.arguments for one in reversed(results) if one.case.name == found.name)
-        evidence = "\n".join(visible(line) for line in plain("\n".join(filter(None, lines))).splitlines())
-        message = plain(judged.message if judged else found.message)
-        return replace(found, message=message, evidence=evidence, witness=map_strings(witness, plain))
+        return restated(found, workflow, failure.error, failure.results, renamed)
 
 
 def _can_be_written(steps: Sequence[Step]) -> bool:
@@ -323,32 +304,3 @@ def _written(assertion: JsonObject, earlier: Sequence[Step], references: Mapping
 
 def _with_value(value: Json, old: str, new: str) -> Json:
     return map_strings(value, lambda text: new if text == old else text)
-
-
-def _link_text(planted: Json) -> str:
-    return f" -> {planted['link']}" if isinstance(planted, dict) else ""
-
-
-def _answer_text(result: Result, results: Sequence[Result], workflow: JsonObject) -> str:
-    """An answer in one line. Of two that should agree, it shows the place where they part."""
-    if not result.call.answered:
-        return "no reply"
-    text = " ".join((text_of(result.reply) or result.complaint).split())
-    last = results[-1]
-    twins = [one for one in results if (one.case.name, one.case.key) == (last.case.name, last.case.key)]
-    focus = 0
-    if result in twins and lasting_data(twins[0].reply) != lasting_data(last.reply):
-        first, final = (mask_volatile(" ".join(text_of(one.reply).split())) for one in (twins[0], last))
-        text, focus = mask_volatile(text), common_prefix_length(first, final)
-    elif result is last and (token := re.search(r"z[qr][a-z]{8}", text)):
-        focus = token.start()
-    return f"{'fails: ' * result.failed}{excerpt(text, 180, focus)}"
-
-
-def _verdict(step: JsonObject, failure: _Failure) -> list[str]:
-    is_about_data = any("same_data" in one["condition"] for one in step.get("assertions", ()))
-    return (
-        []
-        if is_about_data or not (step.get("assertions") or step.get("untouched"))
-        else [shorten(failure.error.message, 300)]
-    )

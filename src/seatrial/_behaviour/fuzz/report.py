@@ -34,7 +34,7 @@ def report_of(fuzzer: Fuzzer, probe: Probe, seed: int, *, is_interrupted: bool) 
         if fuzzer.reached
         else "",
     }
-    unseen = {"state": "no tool that writes was reached" if may_write else "needs --sandbox or --disposable"}
+    unseen = {"state": "no write could be followed" if may_write else "needs --sandbox or --disposable"}
     checks = (_check(id, summary, unseen.get(id, "no call succeeded"), findings) for id, summary in seen.items())
     notes = [
         *(note for note in notes_on_uncalled(probe.skipped, remedy=_TO_CALL_ALL)),

@@ -6,6 +6,7 @@ import contextlib
 import re
 from collections.abc import Callable, Iterable, Iterator
 from random import Random
+from typing import NamedTuple, TypeVar
 
 from seatrial._behaviour.fuzz import suspicions
 from seatrial._behaviour.fuzz.actions import Action, action_of, calling_order, thing_of
@@ -35,6 +36,14 @@ _KEPT_FOR_PROOFS = 0.1  # of the calls
 _TRIES_AT_ONE_PROOF = 2
 _RANDOM_STEPS = 40
 
+_Item = TypeVar("_Item")
+
+
+class _Phase(NamedTuple):
+    name: str
+    share: float  # of the calls that are left
+    run: Callable[[], None]
+
 
 class Fuzzer:
     """`probe` has made no call yet. Its leave says which tools may be called."""
@@ -50,6 +59,7 @@ class Fuzzer:
         self._pending: list[Suspicion] = []
         self._tries: dict[str, int] = {}
         self._varied: set[tuple[str, str]] = set()
+        self._done: set[tuple[str, ...]] = set()  # a phase, and the tool or parameter that it has finished with
         self._explained: set[tuple[str, str]] = set()  # by a finding: a tool, and the words of its failure
         files, scratch = probe.values.files, probe.folders.scratch
         folder = "".join(files.data_folders[:1])
@@ -68,28 +78,52 @@ class Fuzzer:
 
     def run(self) -> None:
         """Stops early only for Ctrl-C. What was proved by then is in `proofs`."""
-        phases: list[tuple[str, float, Callable[[], None]]] = [
-            ("the tools that read", 0.4 if self._may_write else 1.0, self._test_readers),
-            ("reaching the tools that write", 1.0, self._reach_writers),
-            ("the canaries", 0.35, self._send_canaries),
-            ("the chains of calls", 0.75, self._chain),
-            ("the variations", 1.0, self._vary),
-            ("", 1.0, self._wander),
+        first: list[_Phase] = [
+            _Phase("the tools that read", 0.4 if self._may_write else 1.0, self._test_readers),
+            _Phase("reaching the tools that write", 1.0, self._reach_writers),
+        ]
+        resumable = [
+            _Phase("the chains of calls", 0.55, self._chain),
+            _Phase("the canaries", 0.6, self._send_canaries),
+            _Phase("the variations", 1.0, self._vary),
         ]
         try:
-            for name, share, phase in phases:
-                left = int(self._most_calls * (1 - _KEPT_FOR_PROOFS)) - self._pace.calls
-                self._pace.most_calls = self._pace.calls + max(int(left * share), 1 if left >= 0 else 0)
-                with contextlib.suppress(NotSentError):
-                    phase()
-                self.unfinished += [name] if name and self._pace.is_spent else []
-                self._collect(is_unwritten=phase == self._test_readers)
-                self._prove()
+            self.unfinished = [phase.name for phase in first if not self._finishes(phase)]
+            # What one phase leaves of its share goes to those that were cut short.
+            cut_short = [phase for phase in resumable if not self._finishes(phase)]
+            self.unfinished += [phase.name for phase in cut_short if not self._finishes(phase._replace(share=1.0))]
+            self._finishes(_Phase("", 1.0, self._wander))
         finally:
             self._count_reached()
             for one in self._pending:
                 if one.is_certain:
                     self.proofs.setdefault(one.finding.id, Proof(one.finding, None))
+
+    def _finishes(self, phase: _Phase) -> bool:
+        """Run a phase and prove what it suspects. False if its calls ran out."""
+        if (left := int(self._most_calls * (1 - _KEPT_FOR_PROOFS)) - self._pace.calls) < 0:
+            return False
+        self._pace.most_calls = self._pace.calls + max(int(left * phase.share), 1)
+        with contextlib.suppress(NotSentError):
+            phase.run()
+        has_finished = not self._pace.is_spent
+        self._collect(is_unwritten=phase.run == self._test_readers)
+        self._prove()
+        return has_finished
+
+    def _left_to_do(self, phase: str, items: Iterable[_Item], key: Callable[[_Item], str]) -> Iterator[_Item]:
+        """The items that a phase has not finished with. One counts as finished if calls are left after it."""
+        for item in items:
+            if (phase, key(item)) not in self._done:
+                yield item
+                if self._is_over:
+                    return
+                self._done.add((phase, key(item)))
+
+    def _reached_writers(self, phase: str) -> Iterator[Subject]:
+        return self._left_to_do(
+            phase, (one for one in self._writers() if one.name in self._recipes), lambda one: one.name
+        )
 
     def reach(self) -> Reach:
         probe = self._episode.probe
@@ -275,7 +309,8 @@ class Fuzzer:
         places = [(subject, one) for subject in bases for one in subject.signature.parameters if len(one.path) < 4]
         # One parameter of each name comes first, since the tools that share a name tend to share its code.
         rank = {place: sum(other.name == place[1].name for _, other in places[:at]) for at, place in enumerate(places)}
-        for subject, parameter in sorted(places, key=lambda place: (rank[place] // 2, not place[1].is_required)):
+        places.sort(key=lambda place: (rank[place] // 2, not place[1].is_required))
+        for subject, parameter in self._left_to_do("canaries", places, lambda one: f"{one[0].name} {one[1].label}"):
             usual, found = parameter.item_in(bases[subject].arguments), set()
             reads = action_of(subject) is Action.READ
             for canary in canaries_for(subject, parameter, usual, self._places, reads=reads):
@@ -313,7 +348,7 @@ class Fuzzer:
 
     def _chain(self) -> None:
         self._episode.is_outdated = True
-        for subject in (one for one in self._writers() if one.name in self._recipes):
+        for subject in self._reached_writers("chains"):
             for is_last_try in (False, True):
                 episode = self._sound_episode()
                 with self._unless_held_back():
@@ -349,10 +384,8 @@ class Fuzzer:
         if not self._writers():
             return
         self._vary_readers(self._filled_episode())
-        for subject in (one for one in self._writers() if one.name in self._recipes):
+        for subject in self._reached_writers("variations"):
             episode = self._sound_episode()
-            if self._is_over:
-                return
             if episode.reach(subject) or (self._runner.overlay and (episode := self._filled_episode()).reach(subject)):
                 seen = episode.planned[subject.name]
                 Search([seen], episode.values, episode.send).vary_arguments(seen)

@@ -23,7 +23,7 @@ from seatrial._core.rules import Evidence, rule
 _ROUND_SIZES = (5, 10, 20, 25, 30, 50, 100)  # a list of this length may have been cut
 _SOME_ONLY = r"(?i)\b(?:only|published|approved|archived|overdue|completed|closed|active|pending|popular|featured|my)\b"
 _ALTERS_TEXT = (
-    r"(?i)sanitis|sanitiz|normali[sz]|truncat|escap|render|convert|slug|lower-?case|upper-?case|strip|preview"
+    r"(?i)sanitis|sanitiz|normali[sz]|truncat|escap|render|convert|slugif|lower-?case|upper-?case|strip|preview"
 )
 _KEEPS_IT = (
     r"(?i)\b(?:trash|archiv\w+|soft|restor\w+|recycle|marks?|would|confirm\w*|dry.?run|preview|schedul\w+|queued)\b"
@@ -153,7 +153,8 @@ def _altered(view: View, parameter: Parameter, sent: str, token: str) -> Json:
     )
     if isinstance(content := content_of(view.after.reply), str):
         is_preview = re.search(rf"{token}[^\n]*(?:\.\.\.|\u2026)", content)
-        return {"condition": "contains", "value": sent} if is_whole and token in content and not is_preview else None
+        is_shown = re.search(rf"{token}(?![-_])", content)  # and not only as a slug
+        return {"condition": "contains", "value": sent} if is_whole and is_shown and not is_preview else None
     for row in view.after.rows:
         for key, shown in row.fields.items():
             is_start = isinstance(shown, str) and sent.replace("\n", " ").startswith(shown.rstrip(".\u2026 "))
