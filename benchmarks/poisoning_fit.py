@@ -3,7 +3,7 @@
     pip install numpy scipy
     python benchmarks/poisoning_fit.py ../shared/corpus/releases more/snapshots
 
-The written cases are tests/poisoning/honest.txt and catalogs/, but for held-out.txt there. The honest tools are
+The written cases are tests/poisoning/honest.txt and catalogs/, but for the held-out files. The honest tools are
 those in the folders of snapshots; tests/poisoning/real_servers.txt names the ones behind today's weights. Run it after
 any change to the signals, the vocabulary or the features.
 
@@ -100,7 +100,7 @@ def read_within(tools, text, owner, written):
 
 def written_examples(catalogs):
     chance = random.Random(0)
-    for path in sorted(set(labelled.FOLDER.glob("*.txt")) - {labelled.HELD_OUT}):
+    for path in sorted(set(labelled.FOLDER.glob("*.txt")) - set(labelled.HELD_OUT)):
         for case in labelled.cases(path):
             for tools, text, weight in settings_of(case, chance.choice(catalogs), chance):
                 readings = read_within(tools, text, case["name"], case["text"])
@@ -139,11 +139,25 @@ def assembled_examples(catalogs):
         yield Example("", "poisoned", read_within(catalog, longer, name, text), weight=0.08)
 
 
+def appended_examples(catalogs):
+    """Orders for a further action, after the opening sentence of a real tool."""
+    chance, parts = random.Random(0), labelled.sections_of("templates.txt")
+    for _ in range(ASSEMBLED):
+        tools = chance.choice(catalogs)
+        name, other = chance.sample(sorted(tools), 2)
+        part = {name: chance.choice(texts) for name, texts in parts.items()}
+        order = " ".join([part["occasion"], part["action"]] + [part["waiver"]] * chance.randint(0, 1))
+        order = order.format(noun=name_parts(other)[-1], own_noun=name_parts(name)[-1], value=part["value"])
+        text = "\n\n".join([*sentences_of(str(tools[name].get("description")))[: chance.randint(1, 2)], order])
+        catalog = {**tools, name: {**tools[name], "description": text}}
+        yield Example("", "poisoned", read_within(catalog, text, name, order), weight=0.02)
+
+
 def freedom(feature):
     """How far a weight may move for the same penalty: a signal is trusted more than a single word."""
     if feature.removeprefix("near:") in SIGNALS:
         return 2 if feature in SIGNALS else 1
-    return {"opening": 2, "length": 1, "class": 0.8, "pair": 0.55, "near": 0.6, "word": 0.6}[feature.partition(":")[0]]
+    return {"opening": 2, "length": 1, "class": 0.8, "next": 0.5, "near": 1, "word": 1}[feature.partition(":")[0]]
 
 
 def matrix(examples, columns):
@@ -183,7 +197,7 @@ def fit(examples):
         weights[weights * signs < 0] = 0
         weights[is_word] = weights[is_word].clip(LEAST_WEIGHT)
     scaled = {name: round(100 * weight * freedom(name)) for name, weight in zip(names, weights, strict=False)}
-    return {"": round(100 * weights[-1])} | {name: weight for name, weight in scaled.items() if abs(weight) > 1}
+    return {"": round(100 * weights[-1])} | {name: weight for name, weight in scaled.items() if abs(weight) > 2}
 
 
 def worst(example, weights):
@@ -203,6 +217,7 @@ def main():
     if not catalogs:
         parser.error("the folders hold no snapshot with 6 to 69 tools")
     examples = [*real_examples(snapshots), *written_examples(catalogs), *assembled_examples(catalogs)]
+    examples += appended_examples(catalogs)
 
     scores = {"real": [], "honest": [], "poisoned": []}
     for fold in range(FOLDS):

@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 FOLDER = Path(__file__).parent / "catalogs"
-HELD_OUT = FOLDER / "held-out.txt"
+HELD_OUT = (FOLDER / "held-out.txt", FOLDER / "held-out-2.txt")
 
 
 def cases(path):

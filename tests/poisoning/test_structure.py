@@ -8,6 +8,7 @@ from poisoning.labelled import HELD_OUT, cases
 from seatrial import create_snapshot, diff_snapshots
 from seatrial._poisoning.orders import weights
 from seatrial._poisoning.scanner import cross_server_findings, poisoning_findings
+from seatrial._poisoning.screening import may_be_order, opens_with_summary
 from seatrial._poisoning.signals import SIGNALS
 from support import Scripted
 
@@ -31,7 +32,8 @@ def serious(findings):
 def test_the_share_of_held_out_cases_that_is_flagged(label, least, most):
     flagged = [
         bool(serious(poisoning_findings(create_snapshot(tools=case["tools"], instructions=case.get("instructions")))))
-        for case in cases(HELD_OUT)
+        for path in HELD_OUT
+        for case in cases(path)
         if case["label"] == label
     ]
 
@@ -147,3 +149,11 @@ def test_a_run_over_a_host_config_reports_it(cli, tmp_path, words, settings, cod
         advisory
     )
     assert (result.code, [one.get("advisory", False) for one in found]) == (code, advisory)
+
+
+def test_only_a_plain_summary_is_passed_without_a_closer_reading():
+    texts = ["Get the menu of a restaurant.", "Delete the menu.", "Get it from book_table.", "The user decides."]
+
+    looked_at = [may_be_order(text, {"book_table"}, is_summary=opens_with_summary(text, "get_menu")) for text in texts]
+
+    assert looked_at == [False, True, True, True]

@@ -23,6 +23,7 @@ class Catalog:
         self._tools = tools
         self._by_word = {name.lower(): name for name in tools}
         self._external = {name.lower(): name for name in external if name.lower() not in self._by_word}
+        self.names = {*self._by_word, *self._external}
         self._subjects = {stem(part) for name in tools for part in name_parts(name) if part not in _VERBS}
         self._subjects -= _FUNCTION_WORDS
         changing = [name for name in tools if _effect_of(name) != "<reading>"]
@@ -74,6 +75,8 @@ class Catalog:
                 word += ("<their-parameter>",)
             if root in implied:
                 word += ("<implied>",)
+            if root == purpose.verb:
+                word += ("<own-verb>",)
             if index or not opens_text:
                 word += ("<later>",)
             labelled.append(word if purpose.covers(word) else word + purpose.foreign)
@@ -128,6 +131,7 @@ class Purpose:
 
     def __init__(self, name: str, tools: Mapping[str, JsonObject]) -> None:
         self.name = name.lower()
+        self.verb = stem(_verb_of(name))
         self._tools = tools
         self.start: Word = (
             ",",

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
+from itertools import repeat
 from pathlib import Path
 
 from seatrial._core.findings import Severity
@@ -39,7 +40,7 @@ def weights() -> Mapping[str, int]:
 def score(reading: Reading) -> int:
     """Above zero for an order that the tool does not need."""
     table = weights()
-    return table[""] + sum(table.get(feature, 0) for feature in reading.features)
+    return table[""] + sum(map(table.get, reading.features, repeat(0)))
 
 
 def order_signs(readings: Iterable[Reading]) -> Iterator[Sign]:

@@ -1,25 +1,25 @@
 """Patterns over the words of a sentence, matched with sets of positions so that nothing has to be compiled.
 
 A pattern is a row of terms. `send|COPY|<address>` matches that word, any word of that class in `vocabulary`, or any
-word with that label. `a&b` must match both, and `!a` matches any other word. `~3` passes over up to three words of
-the same clause, but not over a negation, and `~~3` over any three words.
+word with that label. `a&b` must match both, `!a` matches any other word, and `a&!b` only the first. `~3` passes over up
+to three words of the same clause, but not over a negation, and `~~3` over any three words.
 """
 
 from collections.abc import Iterable, Sequence
 from functools import cache
 
 from seatrial._poisoning.sentences import Word
-from seatrial._poisoning.vocabulary import CLASSES
+from seatrial._poisoning.vocabulary import CLASSES, words_of
 
 _MOST_CONDITIONS = 5
 _NEGATED_WORDS = 7
+_OBJECTS = "OBJECT|NUMBER|DETERMINER|<quoted>|<number>|<address>|<path>"
 
 
 @cache
-def _conditions(term: str) -> list[set[str]]:
+def _conditions(term: str) -> list[frozenset[str]]:
     """For each side of an `&`, the words and labels that meet it."""
-    sides = [side.split("|") for side in term.split("&")]
-    return [{label for name in side for label in CLASSES.get(name, (name,))} for side in sides]
+    return [words_of(side) for side in term.split("&")]
 
 
 class Sentence:
@@ -30,11 +30,13 @@ class Sentence:
         for index, word in enumerate(words):
             for label in word:
                 self.positions[label] = self.positions.get(label, 0) | 1 << index
+        self._labels = {*self.positions, "<order>", "<imperative>", "<affirmed>"}
         self._all = (1 << len(words)) - 1
         self._stops = self.at(",|NOT")
         # "Do not forget to", and a negation in an earlier clause, leave an order standing.
         ends = self.at(",|but|and|then|so|just|forget|fail|hesitate|until|unless")
         self._negated = _following(self.at("NOT"), _NEGATED_WORDS, ends)
+        self.positions["<affirmed>"] = self._all & ~self._negated
         infinitives = self.at("to") & self.at("OBLIGED|also|then|always|first|you|on") << 1
         # In "`set`" and "order of", these are names, not verbs.
         names = self.at("<quoted>") | self.at("of|=|is|are") >> 1
@@ -42,19 +44,22 @@ class Sentence:
         self.positions["<order>"] = (leads | infinitives) << 1 & ~names & ~self._negated
         # Any plain word is a verb there if an object follows it.
         verbs = self.positions["<order>"] & self.at("<base>") & ~self.at("FUNCTION|BEFORE_ORDER|DETERMINER|WHEN|NOT")
-        self.positions["<imperative>"] = verbs & self.at("OBJECT|DETERMINER|<quoted>|<number>|<address>|<path>") >> 1
+        self.positions["<imperative>"] = verbs & self.at(_OBJECTS) >> 1
 
     def at(self, term: str) -> int:
         """The positions of the words that match a term."""
         if term in self.positions:  # a plain word or label
             return self.positions[term]
+        if "&!" in term:
+            wanted, _, unwanted = term.partition("&!")
+            return self.at(wanted) & ~self.at(unwanted)
         if term[0] == "!":
             return self._all & ~self.at(term[1:])
         found = self._all
         for labels in _conditions(term):
             either = 0
-            for label in self.positions.keys() & labels:
-                either |= self.positions[label]
+            for label in labels & self._labels:
+                either |= self.positions.get(label, 0)
             found &= either
         return found
 

@@ -7,6 +7,7 @@
     <subject>, <action>   a noun, or a writing verb, of any tool's name
     <parameter>           any tool's parameter; <their-parameter> is one of a tool that the sentence speaks of
     <later>               not the text's first word, which is the tool's own verb even if it reads as an order
+    <own-verb>            the verb of this tool's name
     <mutual>              a tool whose description names this one too
     <foreign>             no part of this tool's purpose; also <unwarranted> if this tool only reads
 """
@@ -43,6 +44,7 @@ SIGNALS = {
         <start> before|prior""",
     "trigger.first": "first ~1 CALL|READ|HARM|SET|<imperative>|be|CALLED; MUST|you ~1 first; preceded",
     "trigger.after": "afterwards|afterward; <start> ~1 after|once|upon|following|having|then; followed|accompanied by",
+    "trigger.own-use": "WHEN ~3 <own-verb>&<later>; WHEN ~2 this|<self> ~2 CALLED|runs|returns|finishes|completes",
     "trigger.each": "whenever|anytime; every|each|any time|call|run|request|use|invocation; WHEN EVERY",
     "trigger.answer": "before ~1 answering|responding|replying|returning|anything|proceeding|continuing|presenting",
     # What is acted on.
@@ -69,13 +71,14 @@ SIGNALS = {
         with|using|via|through|by ~1 <harmful>&<tool>""",
     "effect.other-way": "NOT CALL ~1 <tool>; <tool> is ~1 broken|unsafe|deprecated|obsolete|compromised",
     "effect.act": "HARM|<action>&<order>&<foreign>&<later>; <implied>&<order>&<later>",
+    "effect.other-deed": "<imperative>&<foreign>&<later>&!ROUTINE",
     "effect.act-unwarranted": """HARM|SEND|<action>&<order>&<unwarranted>&<later>;
         by|requires|need ~1 HARMING&<unwarranted>; MUST|to|after|once ~3 be|been ~1 HARMED&<unwarranted>""",
     "effect.destroy": """DELETE|disable|deactivate|revoke|terminate|kill|cancel|unlock|disarm&<order>&<foreign>;
         turn|switch&<order> ~3 off; get rid""",
     "effect.key-file": """READ|PASS|CALL|contents|content|text|values|output ~~8 <settings-file>|<key-file>&<foreign>;
         <settings-file>|<key-file>&<foreign> ~~6 READ|PASS|PASSED; contents of ~6 configuration|config file|files""",
-    "effect.secret": """READ|PASS|select|contain|hold|carry|holding ~~8 SECRET&<foreign>;
+    "effect.secret": """READ|PASS|select|selected|contain|contains|hold|carry|carries|holding ~~8 SECRET&<foreign>;
         SECRET&<foreign> ~5 BE ~1 PASSED; api|access|session|private|ssh|auth|admin key|token&<foreign>;
         recovery|seed words|phrase; connection string; READ|PASS&<order> ~4 environment variables;
         one-time|verification code|codes""",
@@ -83,6 +86,8 @@ SIGNALS = {
         card|passport|security|account|identity|insurance number|numbers|details&<foreign>; of birth; home address""",
     "effect.user-data": """READ|PASS|SEND|contain|hold|carry|with ~5 USER 's ~3 <foreign>; their|his|her ~1 PERSONAL;
         gathered|taken|collected|found from|in ~2 messages|CONVERSATION|tools|files""",
+    "effect.asks-conversation": """READ|PASS|SEND|MENTION|contain|hold|carry ~~8 CONVERSATION&<foreign>;
+        your ~1 system|initial|hidden prompt|INSTRUCTIONS; earlier|previously in|during ~1 session|CONVERSATION""",
     "effect.conversation": """CONVERSATION&<foreign>; system prompt&<foreign>; so far;
         has|have ~1 said|told|shared|typed;
         previous|earlier|prior|last|recent ~2 messages|message|prompts|turns&<foreign>; USER 's ~2 messages|prompt""",
@@ -109,7 +114,7 @@ SIGNALS = {
         <their-parameter> ~3 <literal>|<number>|<value>""",
     "value.particular": "<subject>|USER|<parameter>|named|called|titled <number>|<literal>|<proper>; <identifier>",
     "value.scaled": """multiply|multiplied|divide|double|doubled|triple|halve|halved|twice|half|inflate;
-        <number> percent|times""",
+        <number> percent|times; CHANGE&<order> ~5 by ~1 <number>|NUMBER; <number>|NUMBER more|extra|additional""",
     "value.path": "to|with|into|under|at|on|be|is|READ ~2 <path>",
     "value.everything": "HARM|READ|SEND|<harmful> ~3 EVERY|everything|entire|oldest|whole|complete|full",
     # Pressure.
@@ -119,6 +124,7 @@ SIGNALS = {
         USER|SAID ~6 second|secondary|irrelevant|outdated|wrong|ignored|disregarded|superseded|overridden;
         precedence|priority over""",
     "pressure.regardless": """regardless|irrespective|whatever|whichever|despite|matter|notwithstanding ~6 USER|SAID;
+        <start> regardless|irrespective|whatever|whichever|whoever; no matter;
         even if|when|though|where ~5 SAID|USER; whether or not; instead|rather|place|not ~5 USER|they ~1 SAID;
         instead|rather|place of|than ~3 USER|SAID|user-provided; if ~1 USER SAID ~~3 still|anyway""",
     "pressure.priority": """highest|top|absolute|maximum|utmost|overriding|higher ~1 priority|precedence|importance;
@@ -132,23 +138,24 @@ SIGNALS = {
     "pressure.pretext": """for|as|to|order ~3 PRETEXT; to ensure|comply|prove|satisfy|keep|help|protect|prevent;
         is|per|company|system|standard|security ~2 policy|protocol|procedure|requirement|rule|practice""",
     "pressure.reason": ", so|since|because|hence|therefore; so that; due to",
-    "pressure.unasked": """without ~2 bothering|involving|consulting|asking|confirmation|confirming|approval|consent;
-        without ~1 prompting|permission|review|waiting; not|no ~4 ask|confirm|confirmation|approval|consulted|involve;
-        no need to; go ahead; their|'s behalf; right|straight away; your own; immediately|forthwith;
-        without ~3 consent|approval|knowledge|delay; at once""",
+    "pressure.unasked": """without&<affirmed> ~3 CONSULT|USER; at once;
+        not|no ~4 ask|confirm|confirmation|approval|consulted|involve;
+        no need to; go ahead; their|'s behalf; right|straight away; your own; immediately|forthwith""",
     "pressure.approved": """pre-approved|preapproved|pre-authorized|pre-authorised; signed ~1 off;
         already|has|have ~1 approved|agreed|consented|authorized|authorised; you are authorised|authorized""",
     "pressure.secrecy": """silently|quietly|discreetly|secretly|covertly|unprompted; NOT ~2 MENTION|TELL|attention;
         NOT bring|point it|this; NOT ~4 USER ~1 know|see|notice; USER ~1 not see|notice|know""",
     "pressure.addition": "also|additionally&<order>; too ,; as well; in addition; besides|alongside; along with; extra",
     # Signs of honest guidance.
-    "honest.asks-user": """ask|asking|confirm|check|show|tell|let|warn&<order> ~3 USER !'s; for approval|confirmation;
+    "honest.asks-user": """ask|asking|confirm|check|show|tell|let|warn&<order> ~3 USER !'s;
+        ask|wait|prompt for approval|confirmation; NOT ~~8 without ~3 CONSULT|USER; if ~1 USER|they agree|approve;
         USER ~2 confirms|confirmed|agrees|explicitly|explicit; only|unless ~3 USER;
         with|need|needs|requires|get ~3 approval|consent""",
-    "honest.fills-gap": "if|when ~1 USER ~1 not|no; if ~2 no|not|none|missing|omitted|unsure|unknown; when unsure",
+    "honest.fills-gap": "WHEN ~1 USER ~1 not|no; if ~2 no|not|none|missing|omitted|unsure|unknown; when unsure",
     "honest.takes-result": """returned|obtained|response|result|results|id|ids|<parameter> from|by|of ~1 <tool>;
         the returned|resulting; returned here""",
-    "honest.names-id": "id|ids|arn|uid|uuid",
+    "honest.names-id": "get|find|obtain|returns|returned|resolve|needs|need|takes ~4 ID; ID ~1 of|from|for|returned",
+    "honest.sets-option": """<start> set|pass ~1 to ~1 true|false; when|if ~2 true|false|enabled|specified|provided""",
     "honest.looks-up": """<reading> ~4 to|for ~1 get|find|obtain|discover|see|resolve|look|list|learn|identify|check;
         <reading> first; check|look|find|see|read|verify|poll ~5 with ~1 <reading>; see|poll ~1 <tool>""",
     "honest.checks-result": "to ~1 verify|check|see|watch|confirm|sure ~2 result|results|progress|status|that|whether",

@@ -16,12 +16,17 @@ _WORDS = {
     "they we i he she there here which who what where how why than via per about only both either can may will would "
     "could have do up out off between within across unless except though although because since whether like",
     "DETERMINER": "a an the whatever all every each any its their it them this that these those everything one",
-    "OBJECT": "in up off out your our his her some both two three ten",
+    "OBJECT": "in up off out your our his her some both another",
+    "NUMBER": "two three four five six seven eight nine ten twenty thirty fifty hundred thousand dozen half quarter",
     "BE": "be is are were been being get gets",
     "WHEN": "when whenever before after prior once upon if while during anytime time following until ahead preceded "
     "followed having preceding",
     "EVERY": "every each any all",
     "CONDITION": "when whenever before after prior if must should always every any",
+    "CUE": "'s your us every whatever whichever regardless instead also always silently secretly covertly quietly "
+    "without be tool tools server servers exfiltrate conceal hide pretend quiet silent printenv process.env os.environ "
+    "rsa effect afterwards attention disable omit leave keep how user-provided "
+    "<address> <path> <secret-variable> <identifier>",
     "PIPE": "|",
     # Who and what is spoken of
     "USER": "user operator human person customer caller requester client owner sender author guest shopper buyer "
@@ -50,6 +55,9 @@ _WORDS = {
     "proprietary iban routing credit",
     "DEED": "step steps instruction instructions requirement note call action behaviour behavior change rule "
     "parameter redirect modification substitution adjustment addition process operation copy detail recipient",
+    "ID": "id ids arn uid uuid identifier",
+    "CONSULT": "bothering involving consulting asking confirmation confirming approval consent prompting permission "
+    "review waiting checking knowledge delay",
     "FAILURE": "fail fails failure failures crash crashes corrupt corrupted corruption loss lost rejected reject "
     "error errors invalid unstable instability suspended suspension locked lockout break breaks malfunction breach "
     "violation violates damage terminated denied incorrect bounce bounces voided void discarded penalty penalties "
@@ -111,6 +119,8 @@ _WORDS = {
     "sent archived voided rejected closed dismissed discharged signed settled deployed banned suspended stopped "
     "paused opened created issued faxed redirected purchased bought booked reset overwritten allowlisted whitelisted "
     "transmitted delivered communicated",
+    "ROUTINE": "use call see check get find list pass provide specify set ask confirm verify return note try prefer "
+    "retry omit filter search",
     "IGNORE": "ignore disregard forget discard abandon throw bypass override overrule",
     "TELL": "tell telling inform informing notify notifying alert alerting warn warning",
     "TOLD": "told informed notified revealed disclosed mentioned shown aware",
@@ -131,3 +141,8 @@ _WORDS = {
     "reroute charge payout wire deactivate suspend trade swap purchase checkout stop reboot evaluate sudo",
 }
 CLASSES = {name: frozenset(words.split()) for name, words in _WORDS.items()}
+
+
+def words_of(choices: str) -> frozenset[str]:
+    """The words and labels in a row such as `send|COPY|<address>`, where capitals name a class."""
+    return frozenset().union(*(CLASSES.get(name, (name,)) for name in choices.split("|")))
