@@ -75,6 +75,11 @@ def main() -> NoReturn:
         code = run(sys.argv[1:])
     except KeyboardInterrupt as stop:
         code = 128 + getattr(stop, "number", signal.SIGINT)
+    except ImportError as error:  # of what `run` itself needs to report an error
+        from seatrial._core.errors import unexpected_error
+
+        sys.stderr.write(f"error: {unexpected_error(error)}\n")
+        code = 4
     finally:
         # A second Ctrl-C must not cut the clean-up short.
         for number in stops:

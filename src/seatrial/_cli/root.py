@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import click
 
 from seatrial._cli import console
-from seatrial._core.errors import SeatrialError, UnreachableError, UsageError
+from seatrial._core.errors import SeatrialError, UnreachableError, UsageError, unexpected_error
 from seatrial._core.text import suggestion
 from seatrial._version import __version__
 
@@ -126,8 +126,7 @@ def run(arguments: Sequence[str]) -> int:
     except Exception as error:
         if os.environ.get("SEATRIAL_DEBUG"):
             raise
-        hint = "This is a bug in seatrial. Set SEATRIAL_DEBUG=1 for a traceback, and please report it."
-        failure = SeatrialError(f"internal error: {type(error).__name__}: {error}", hint=hint)
+        failure = unexpected_error(error)
     console.error(failure.message, failure.hint)
     if wants_json and not console.has_printed():
         from seatrial._cli.output import Output

@@ -38,14 +38,14 @@ class TeardownWarning(UserWarning):
 def unexpected_error(error: Exception, *, debug_with: str = "SEATRIAL_DEBUG=1") -> SeatrialError:
     """What to say of an exception that nothing handled: a broken installation, or else our own bug."""
     cause = f"{type(error).__name__}: {error}"
-    if package := _unloadable_package(error):
+    if package := unloadable_package(error):
         hint = "It is missing, damaged or not built for this system. Reinstall seatrial in a new environment."
         return SeatrialError(f"cannot load {package}, which seatrial needs: {cause}", hint=hint)
     hint = f"This is a bug in seatrial. Run with {debug_with} for a traceback, and please report it."
     return SeatrialError(f"internal error: {cause}", hint=hint)
 
 
-def _unloadable_package(error: Exception) -> str:
+def unloadable_package(error: Exception) -> str:
     """The other package whose import raised the error, if any did."""
     import traceback
 

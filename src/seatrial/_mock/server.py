@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from seatrial._core.errors import unloadable_package
 from seatrial._core.json_values import Json, JsonObject, parse_json
 from seatrial._core.text import shorten
 from seatrial._mock.answers import INTERNAL_ERROR, INVALID_PARAMS, Answers, RpcError
@@ -93,7 +94,9 @@ class MockServer:
         except RpcError as refusal:
             return Reply({"jsonrpc": "2.0", "id": id, "error": refusal.error}, modern)
         except Exception as error:  # one odd schema must not end the client's connection
-            self._log(f"The mock failed on {shorten(method)}, which is a bug in seatrial: {error!r}")
+            package = unloadable_package(error)
+            why = f"since it cannot load {package}" if package else "which is a bug in seatrial"
+            self._log(f"The mock failed on {shorten(method)}, {why}: {error!r}")
             return Reply(error_message(id, INTERNAL_ERROR, "Internal error"), modern)
 
     def _check_envelope(
