@@ -11,7 +11,7 @@ from seatrial._cli import main, root
 
 class Finalized:
     def __del__(self):
-        signal.raise_signal(signal.SIGTERM)
+        signal.raise_signal(signal.SIGINT)
 
 def run(arguments):
     Finalized()
@@ -26,4 +26,4 @@ main()
 def test_a_signal_that_arrives_during_a_finalizer_still_ends_the_run():
     done = subprocess.run([sys.executable, "-c", PROGRAM], env=clean_env(), capture_output=True, text=True)
 
-    assert (done.returncode, done.stderr) == (128 + signal.SIGTERM, "")
+    assert (done.returncode, done.stderr) == (128 + signal.SIGINT, "")

@@ -89,6 +89,22 @@ def test_teardown_runs_after_ctrl_c(scripted, configure, tmp_path, command, stag
     assert (run.returncode, first, last, os.path.exists(folder)) == (130, "setup", ["teardown", folder], False)
 
 
+ENDS_DURING_TEARDOWN = """
+import os, sys, threading, time, seatrial
+teardown = ["sh -c 'touch begun; sleep 1; touch done'"]
+server = seatrial.Server(command=sys.argv[1], args=sys.argv[2:], teardown=teardown)
+threading.Thread(target=seatrial.capture, args=(server,), daemon=True).start()
+while not os.path.exists("begun"):
+    time.sleep(0.01)
+"""
+
+
+def test_the_end_of_the_run_waits_for_a_teardown_in_another_thread(scripted, tmp_path):
+    subprocess.run([sys.executable, "-c", ENDS_DURING_TEARDOWN, *scripted()], cwd=tmp_path, check=True)
+
+    assert (tmp_path / "done").exists()
+
+
 @pytest.mark.parametrize("command", ["check", "snapshot"])
 def test_a_failed_teardown_is_told_and_the_rest_of_it_runs(cli, scripted, configure, tmp_path, command):
     configure(scripted(), teardown=["sh -c 'exit 5'", noting("teardown")])

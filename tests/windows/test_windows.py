@@ -25,6 +25,20 @@ daemon = subprocess.check_output([sys.executable, "-S", "-c", start, *sleep], st
 open("pids", "w").write(f"{os.getpid()} {child.pid} {int(daemon)}")
 """
 
+# The real entry point. Windows raises Ctrl-C in a thread of its own, as this does.
+INTERRUPTED = """
+import os, signal, threading, time
+from seatrial._cli import main
+
+def interrupt():
+    while not (os.path.exists("pids") and os.path.getsize("pids")):
+        time.sleep(0.05)
+    signal.raise_signal(signal.SIGINT)
+
+threading.Thread(target=interrupt).start()
+main()
+"""
+
 
 def pids_in(folder):
     path = folder / "pids"
@@ -146,3 +160,16 @@ def test_the_sandbox_is_refused_before_the_server_starts(cli, scripted):
     result = cli("check", "--sandbox", "--", *scripted())
 
     assert (result.code, "Windows" in result.err, "WSL 2" in result.err, scripted.received) == (4, True, True, [])
+
+
+@pytest.mark.parametrize("stage", ["setup", "server"])
+def test_ctrl_c_ends_the_run_in_the_middle_of_a_wait_and_teardown_runs(scripted, tmp_path, stage):
+    wait = "import os, time; open('pids', 'w').write(str(os.getpid())); time.sleep(300)"
+    command, *args = scripted(on={"tools/list": wait})
+    server = {"command": command, "args": args, "timeout": 300, "teardown": [[command, "-c", "open('tidy', 'w')"]]}
+    setup = {"setup": [[command, "-c", wait]]} if stage == "setup" else {}
+    (tmp_path / "seatrial.yaml").write_text(json.dumps({"server": server | setup}))
+
+    run = subprocess.run([sys.executable, "-c", INTERRUPTED, "vet"], cwd=tmp_path, env=clean_env(), timeout=120)
+
+    assert (run.returncode, is_running(*pids_in(tmp_path)), (tmp_path / "tidy").exists()) == (130, False, True)

@@ -35,7 +35,7 @@ def _on_unraisable(unraisable: "sys.UnraisableHookArgs") -> None:
     def send(thread: int) -> None:
         time.sleep(_RESEND_SECONDS)
         if sys.platform == "win32":
-            _thread.interrupt_main(signal.Signals(stop.number))
+            signal.raise_signal(stop.number)
         else:
             signal.pthread_kill(thread, stop.number)
 
@@ -61,8 +61,31 @@ def _limit_heap_arenas() -> None:
             ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
+def _end_servers_at_a_signal() -> None:
+    """On Windows, a signal's handler does not run while the main thread waits. Ending the servers ends the wait."""
+    if sys.platform != "win32":
+        return
+    import socket
+
+    def await_signal(reading: socket.socket) -> None:
+        reading.recv(1)
+        _stop_servers()
+
+    with contextlib.suppress(OSError):
+        reading, writing = socket.socketpair()
+        writing.setblocking(False)
+        signal.set_wakeup_fd(writing.detach())
+        _thread.start_new_thread(await_signal, (reading,))
+
+
+def _stop_servers() -> None:
+    if processes := sys.modules.get("seatrial._transport.processes"):
+        processes.stop_everything()
+
+
 def main() -> NoReturn:
     _limit_heap_arenas()
+    _end_servers_at_a_signal()
     gc.set_threshold(200_000)  # start-up makes objects that live to the end, so sweeping them only costs time
     sys.unraisablehook = _on_unraisable
     stops = ending_signals()
@@ -84,8 +107,7 @@ def main() -> NoReturn:
         # A second Ctrl-C must not cut the clean-up short.
         for number in stops:
             signal.signal(number, signal.SIG_IGN)
-        if processes := sys.modules.get("seatrial._transport.processes"):
-            processes.stop_everything()
+        _stop_servers()
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError, ValueError, AttributeError):  # closed by its reader, or never open
             stream.flush()

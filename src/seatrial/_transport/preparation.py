@@ -81,7 +81,8 @@ def _fresh_folder(cleanup: Cleanup, is_needed: bool) -> str:
 
 def remove_tree(folder: str) -> None:
     """Remove a folder of ours, with any read-only or closed folders in it."""
-    for parent, names, _ in os.walk(folder):
+    for parent, folders, files in os.walk(folder):
+        names = folders + files if os.name == "nt" else folders  # only Windows will not remove a read-only file
         for path in (os.path.join(parent, name) for name in names):
             with contextlib.suppress(OSError):
                 if not os.path.islink(path):
@@ -92,7 +93,8 @@ def remove_tree(folder: str) -> None:
 def _tear_down(server: ResolvedServer) -> None:
     """Run every `teardown` command. One that fails is a warning, since the run's own result still stands."""
     for command in steps_of(server, "teardown"):
-        with Cleanup() as left_running:
+        # Not a Cleanup, which another thread would close when the run is stopped, and so end the command.
+        with contextlib.ExitStack() as left_running:
             try:
                 _run("teardown", command, server, left_running)
             except UnreachableError as error:
@@ -101,7 +103,9 @@ def _tear_down(server: ResolvedServer) -> None:
                 warnings.warn(secrets_of(server).mask(message), TeardownWarning, stacklevel=1)
 
 
-def _run(step: str, command: Sequence[str], server: ResolvedServer, left_running: Cleanup) -> None:
+def _run(
+    step: str, command: Sequence[str], server: ResolvedServer, left_running: Cleanup | contextlib.ExitStack
+) -> None:
     assert server.prepared is not None
     program, *args = map(server.prepared.fill, command)
     # The trials that move the server or withhold its variables are not about these commands.
