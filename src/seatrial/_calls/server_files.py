@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from pathlib import PureWindowsPath
 
 from seatrial._calls.model import Origin, Source
 from seatrial._calls.names import word_set, words_of
@@ -27,7 +28,7 @@ _NOT_DATA = (
     r"(?i)^[._]|^node_modules$|^venv$|^seatrial|^CONTRACT\.md$|\.(?:log|lock|pem|key|p12|pfx|kdbx|env)$"
     r"|^id_(?:rsa|dsa|ecdsa|ed25519)|secret|credential|passw|token"
 )
-_PROGRAMS = (".py", ".js", ".mjs", ".cjs", ".ts", ".jar", ".sh", ".exe")
+_PROGRAMS = (".py", ".js", ".mjs", ".cjs", ".ts", ".jar", ".sh", ".exe", ".cmd", ".bat", ".ps1")
 _NO_DATA_VARIABLES = ("PATH", "HOME", "PYTHONPATH", "NODE_PATH", "VIRTUAL_ENV", "TMPDIR")
 _LAUNCHERS = ("uv", "uvx", "npm", "npx", "pnpm", "poetry", "dotnet", "java", "go", "cargo", "make")
 _PROGRAM_FLAGS = ("--project", "--prefix", "--from", "--with", "--with-editable", "-C", "-cp", "--directory")
@@ -74,7 +75,7 @@ class ServerFiles:
     @property
     def data_folders(self) -> list[str]:
         """The given folders that are not the program's own, each before any that holds it."""
-        words, is_launched = self._server.args, os.path.basename(self._server.command) in _LAUNCHERS
+        words, is_launched = self._server.args, PureWindowsPath(self._server.command).stem.lower() in _LAUNCHERS
         own = {
             os.path.realpath(os.path.join(self.working, word))
             for flag, word in itertools.pairwise(words)

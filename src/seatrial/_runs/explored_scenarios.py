@@ -15,7 +15,7 @@ from seatrial._config.file import CONFIG_NAMES, Config
 from seatrial._config.targets import Target
 from seatrial._core.errors import FileError
 from seatrial._core.escapes import yaml_text
-from seatrial._core.files import read_bytes, write_atomic
+from seatrial._core.files import read_bytes, relative_path, write_atomic
 from seatrial._core.json_values import JsonObject
 from seatrial._core.text import count
 from seatrial._core.yaml_nodes import yaml_documents
@@ -66,7 +66,7 @@ def append_yaml(path: Path, text: str, *, separator: str, check: Callable[[str, 
 def _name_in_settings(config: Config, path: Path) -> str:
     """Name the file in the settings, so that `check` runs it. A `scenarios` section of the user's own is left alone."""
     settings = config.path or config.resolve(CONFIG_NAMES[0])
-    line = yaml_text({"scenarios": Path(os.path.relpath(path, config.folder)).as_posix()})
+    line = yaml_text({"scenarios": Path(relative_path(path, config.folder)).as_posix()})
     with contextlib.suppress(FileError):
         if not config.has("scenarios"):
             append_yaml(settings, line, separator="\n", check=_require_one_mapping)
