@@ -213,7 +213,7 @@ def _qualified(parameter: Parameter) -> str:
 def fit_of(parameter: Parameter, key: str, entity: Words, is_bare: bool) -> int:
     """How well the field `key` of a row about `entity` fits a parameter. 0 for not at all."""
     wanted, words = parameter.words, words_of(key)
-    if not wanted or not words:
+    if not wanted or not words or (words[0] in ("is", "has") and words != wanted):  # `isFile` is no file
         return 0
     stem = tuple(word for word in words if word not in NAMING)
     about = stem or entity

@@ -19,6 +19,7 @@ from seatrial._calls.reach import Values
 from seatrial._calls.server_files import ServerFiles
 from seatrial._core.json_values import Json, map_strings
 
+_NEW_NAME_FIT = PROVEN + 10  # ahead of all that exists, in any of its spellings
 _NEW_WORDS = word_set("new destination dest output to")
 _LONG_WORDS = word_set("body content description text summary note comment message detail markdown addition")
 _AWKWARD = 'It\'s "Zoë" in 東京 🙂: 1 < 2 & 3 > 2, 50% of a-b_c (d), and a tail that is long enough to be cut off'
@@ -97,7 +98,7 @@ class FreshValues(Values):
 
     def _fresh(self, subject: Subject, parameter: Parameter, learned: list[Origin]) -> Iterator[Origin]:
         token = self._tokens.stand_in_for(subject, parameter)
-        fit = PROVEN + 1 if _is_a_new_name(subject, parameter) else 70 if parameter.role is Role.TEXT else 30
+        fit = _NEW_NAME_FIT if _is_a_new_name(subject, parameter) else 70 if parameter.role is Role.TEXT else 30
         if parameter.role in (Role.NAME, Role.TEXT):
             yield Origin(token, Source.FRESH, fit, "fresh")
         elif parameter.is_sql:
