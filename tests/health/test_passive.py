@@ -29,7 +29,7 @@ def test_a_plain_capture_shows_what_needs_no_trial(switches, expected):
         session = connector.connect()
         listings = list_everything(session)
 
-    findings, checks = passive_health(connector.connections, session, listings, snapshot_of(session, listings), [])
+    findings, checks = passive_health(connector.connections, session, listings, snapshot_of(session, listings))
 
     assert [found.id for found in findings] == expected
     assert [check.id for check in checks] == ["handshake", "catalog", "poisoning", "stdout"]

@@ -25,14 +25,15 @@ def passive_health(
     session: Session,
     listings: Mapping[str, Listing],
     snapshot: FullSnapshot,
-    poisoning: Sequence[Finding],
     refusal: Call | None = None,
 ) -> tuple[list[Finding], list[Check]]:
     """The findings and checks of a plain capture. `refusal` is a request that failed for its client's capabilities.
 
     This closes the connections, so that their last bytes count. The catalog is judged while the server exits.
     """
-    findings = session_findings(session, listings)
+    from seatrial._poisoning.scanner import poisoning_findings  # loading it costs nothing during that wait
+
+    findings, poisoning = session_findings(session, listings), poisoning_findings(snapshot)
     if refusal is not None:
         findings.append(strict_finding(refusal))
     for connection in connections:

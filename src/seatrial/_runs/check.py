@@ -129,10 +129,7 @@ def _check_connected(target: Target, options: CheckOptions, connector: Connector
     policy = options.settings.policy
     drift = with_new_faults(diff_snapshots(before, snapshot, policy=policy)) if before else _no_baseline(target)
     refusal = connector.refusal if before and not is_new else None  # the reference shows that it used to take them
-    from seatrial._runs.poisoning_cache import cached_poisoning_findings  # it loads while the server exits
-
-    poisoning = cached_poisoning_findings(target, snapshot)
-    findings, checks = passive_health(connector.connections, session, listings, snapshot, poisoning, refusal)
+    findings, checks = passive_health(connector.connections, session, listings, snapshot, refusal)
     notes = capability_notes(target, snapshot, is_baseline=not (connector.refusal or options.old_server))
     notes += (f"It had no baseline at {options.against}, so all that it offers is new.",) * is_new
     health = RunReport(findings=tuple(findings), checks=tuple(checks), notes=notes)
