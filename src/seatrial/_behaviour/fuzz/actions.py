@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from enum import IntEnum, auto
 
-from seatrial._calls.names import CREATING_VERBS, DELETING_VERBS, UPDATING_VERBS, verb_of, word_set
+from seatrial._calls.model import Result
+from seatrial._calls.names import CREATING_VERBS, DELETING_VERBS, UPDATING_VERBS, verb_of, word_set, words_of
 from seatrial._calls.parameters import NAMING_ROLES, Parameter, Role
 from seatrial._calls.permissions import is_read_only, surely_reads
 from seatrial._calls.planner import Subject
@@ -35,6 +36,13 @@ def calling_order(subject: Subject) -> tuple[int, int]:
     action, depth = action_of(subject), len(names_needed(subject))
     is_late = action is Action.DELETE or verb_of(subject.name) in ("move", "rename")
     return (Action.DELETE, -depth) if is_late else (action, depth)
+
+
+def gives_new_id(subject: Subject, result: Result) -> bool:
+    """Whether a call named nothing that existed and was answered with an id, as by `start_session`."""
+    origins = (result.case.origins.get(one.path) for one in names_needed(subject))
+    has_id = any(words_of(key)[-1:] == ("id",) for row in result.rows[:1] for key in row.fields)
+    return has_id and not any(origin and origin.is_learned and not origin.is_guess for origin in origins)
 
 
 def names_needed(subject: Subject) -> list[Parameter]:

@@ -17,6 +17,7 @@ from seatrial._calls.planner import Subject
 from seatrial._core.rules import Evidence
 
 _RECORDS_OF_USE = word_set("history activity audit event log trash recent stat statistic usage metric health")
+_OF_THE_SERVER = (("server", "info"), ("server", "status"), ("server", "state"))
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ class View:
     @property
     def records_use(self) -> bool:
         """Whether it tells of what was done, which every call may add to."""
-        return not _RECORDS_OF_USE.isdisjoint(words_of(self.subject.name))
+        words = words_of(self.subject.name)
+        return not _RECORDS_OF_USE.isdisjoint(words) or words[-2:] in _OF_THE_SERVER
 
 
 @dataclass(frozen=True)

@@ -154,7 +154,7 @@ class Prover:
             )
             entry |= {
                 "answers": {"form": "accept"} if step.result.call.asked else None,
-                "expect": step.expect or ("success" if step.result.claims_success else "either"),
+                "expect": step.expect or ("success" if step.result.succeeded else "either"),
                 "assertions": [_written(one, steps[:index], references) for one in step.assertions],
                 **{key: getattr(step, key) for key in ("free_of", "promised_by")},
                 "untouched": list(step.untouched),
@@ -208,9 +208,14 @@ class Prover:
             step.untouched or step.promised_by == "readOnlyHint" for step in scenario.steps
         )
         is_last = error and error.index == len(scenario.steps) - 1 and len(results) == len(scenario.steps)
+        # A client takes a failure without isError for a success, but the steps after it then prove nothing.
+        is_derailed = any(
+            "expect" not in step and result.ending is Ending.UNMARKED_ERROR
+            for step, result in zip(workflow["steps"][:-1], results, strict=False)
+        )
         return (
             _Failure(error, results, stem)
-            if error and is_last and (error.rule is FAILED or error.lost_server)
+            if error and is_last and not is_derailed and (error.rule is FAILED or error.lost_server)
             else None
         )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from seatrial._behaviour.fuzz.search import Fuzzer
-from seatrial._behaviour.probe.notes import notes_on_settings, notes_on_uncalled
+from seatrial._behaviour.probe.notes import notes_on_settings, notes_on_slow, notes_on_uncalled
 from seatrial._behaviour.probe.prober import Probe
 from seatrial._behaviour.probe.report import once_for_the_server
 from seatrial._calls.permissions import LIFTED_BY_NAMING
@@ -30,7 +30,7 @@ def report_of(fuzzer: Fuzzer, probe: Probe, seed: int, *, is_interrupted: bool) 
         "response": f"{count(calls, 'call')} with seed {seed}" if fuzzer.reached else "",
         "results": "each answer is well formed" if fuzzer.reached else "",
         "state": f"followed the writes of {count(len(fuzzer.chained), 'tool')}" if fuzzer.chained else "",
-        "effects": ("the hints held, and no canary had an effect" if may_write else "no read changed an answer")
+        "effects": ("no hint was broken, and no canary had an effect" if may_write else "no read changed an answer")
         if fuzzer.reached
         else "",
     }
@@ -40,6 +40,7 @@ def report_of(fuzzer: Fuzzer, probe: Probe, seed: int, *, is_interrupted: bool) 
         *(note for note in notes_on_uncalled(probe.skipped, remedy=_TO_CALL_ALL)),
         *reach.notes(without={found.name for found in findings}),
         *notes_on_settings(probe.settings, probe.snapshot, [one.subject for one in probe.observations.values()]),
+        *notes_on_slow(fuzzer.slow),
         *_notes_on_run(fuzzer, seed, bool(findings), is_interrupted),
     ]
     if not may_write and not any(one.reason in LIFTED_BY_NAMING for one in probe.skipped):
@@ -73,5 +74,5 @@ def _notes_on_run(fuzzer: Fuzzer, seed: int, has_findings: bool, is_interrupted:
         yield f"The calls ran out during {listing(fuzzer.unfinished)}. Raise --max-calls to finish."
     if fuzzer.unproved:
         yield f"No call was left to confirm {count(fuzzer.unproved, 'suspected fault')}. Raise --max-calls."
-    if has_findings:
+    if has_findings and seed:  # a run with no seed makes the same calls anyway
         yield f"To make the same calls again, add --seed {seed}."

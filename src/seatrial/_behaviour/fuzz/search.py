@@ -9,7 +9,7 @@ from random import Random
 from typing import NamedTuple, TypeVar
 
 from seatrial._behaviour.fuzz import suspicions
-from seatrial._behaviour.fuzz.actions import Action, action_of, calling_order, thing_of
+from seatrial._behaviour.fuzz.actions import Action, action_of, calling_order, gives_new_id, thing_of
 from seatrial._behaviour.fuzz.canaries import Canary, Places, canaries_for
 from seatrial._behaviour.fuzz.effect import Effect, View
 from seatrial._behaviour.fuzz.episode import Episode, NotSentError
@@ -18,6 +18,7 @@ from seatrial._behaviour.fuzz.proofs import Proof, Prover, Suspicion
 from seatrial._behaviour.fuzz.runner import ResettingRunner
 from seatrial._behaviour.fuzz.values import FreshValues, Tokens, with_text
 from seatrial._behaviour.probe.coverage import Reach
+from seatrial._behaviour.probe.faults import error_as_success
 from seatrial._behaviour.probe.observation import Observation
 from seatrial._behaviour.probe.prober import Probe
 from seatrial._behaviour.probe.search import Search
@@ -34,6 +35,7 @@ _EPISODE_CALLS = 1_000  # then all that was kept of them is let go
 _PASSES = 5  # over the tools that write and have not been reached
 _KEPT_FOR_PROOFS = 0.1  # of the calls
 _TRIES_AT_ONE_PROOF = 2
+_PROOFS_OF_A_HABIT = 3  # each costs several starts of the server
 _RANDOM_STEPS = 40
 
 _Item = TypeVar("_Item")
@@ -68,6 +70,8 @@ class Fuzzer:
         )
         places = {SCRATCH: scratch} | ({FOLDER: folder} if folder else {})
         self._prover = Prover(runner, probe.snapshot, self._subjects, self._tokens, places)
+        self._makers: set[str] = set()  # the tools that make things, though their names do not say so
+        self.slow: set[str] = set()  # tools that read, and get no more calls once they have answered
         self._episode = self._episode_on(probe)
         self.proofs: dict[str, Proof] = {}
         self.reached: set[str] = set()
@@ -141,7 +145,13 @@ class Fuzzer:
         values = FreshValues(
             pool, files, self._tokens, probe.folders.scratch, guards_working_folder=not self._runner.overlay
         )
-        return Episode(probe, self._runner, values, self._tokens, self._recipes)
+        episode = Episode(probe, self._runner, values, self._tokens, self._recipes)
+        self._leave_out_slow(episode)
+        return episode
+
+    def _leave_out_slow(self, episode: Episode) -> None:
+        self.slow |= {seen.subject.name for seen in episode.readers if seen.is_slow}
+        episode.readers = [seen for seen in episode.readers if seen.subject.name not in self.slow]
 
     def _fresh_episode(self) -> Episode:
         """Judge the calls so far, and start again on a fresh state, with the tools that read reached."""
@@ -157,6 +167,7 @@ class Fuzzer:
         episode = self._episode
         episode.probe.begin(episode.readers)
         episode.reach_readers()
+        self._leave_out_slow(episode)
 
     def _sound_episode(self) -> Episode:
         """The current episode, unless it has grown long or has something to prove."""
@@ -202,7 +213,7 @@ class Fuzzer:
             if one.finding.id not in self.proofs and not (
                 cause in self._explained and one.finding.rule in suspicions.OF_A_FAILURE
             ):
-                proof = self._prover.prove(one) if last else Proof(one.finding, None)
+                proof = self._prover.prove(one) if last and not self._is_habit(one) else Proof(one.finding, None)
                 self.unproved += proof is None and self._pace.is_spent
                 if proof:
                     self.proofs[one.finding.id] = proof
@@ -210,6 +221,11 @@ class Fuzzer:
             self._pending.pop(0)
         self._episode.is_outdated |= self._runner.restarts > restarts
         self._pace.most_calls = limit and min(limit + self._pace.calls - calls, self._most_calls)
+
+    def _is_habit(self, suspicion: Suspicion) -> bool:
+        """Whether it is one more unmarked error of a server that marks none. The answer in hand is proof enough."""
+        proved = sum(proof.finding.rule == error_as_success.id for proof in self.proofs.values())
+        return suspicion.finding.rule == error_as_success.id and proved >= _PROOFS_OF_A_HABIT
 
     def _test_readers(self) -> None:
         """The probe, with an eye on the files and on the other tools' answers."""
@@ -263,7 +279,8 @@ class Fuzzer:
 
     def _writers(self) -> list[Subject]:
         writers = (subject for subject in self._subjects.values() if action_of(subject) is not Action.READ)
-        return sorted(writers, key=calling_order) if self._may_write else []
+        ordered = sorted(writers, key=lambda one: (one.name not in self._makers, calling_order(one)))
+        return ordered if self._may_write else []
 
     def _reach_writers(self) -> None:
         """Pass over the tools not yet reached. Each pass has a fresh state, as one call may spoil it for the rest."""
@@ -279,20 +296,36 @@ class Fuzzer:
                 return
             episode = self._fresh_episode()
             for subject in self._writers():
-                is_wanted = subject.name not in self._recipes or action_of(subject) is Action.CREATE
-                if is_wanted and (result := episode.reach(subject)):
-                    for view, _ in episode.views(episode.facts(result.case, result), thing_of(subject))[:4]:
-                        episode.look(view)
-                    episode.reach_readers() if action_of(subject) is Action.CREATE else None
+                if subject.name not in self._recipes or self._is_maker(subject):
+                    self._reach_writer(episode, subject)
             if len(self._recipes) == known:
+                self._reach_late_steps(episode)
                 return
+
+    def _reach_writer(self, episode: Episode, subject: Subject) -> None:
+        if result := episode.reach(subject):
+            if action_of(subject) is Action.OTHER and gives_new_id(subject, result):
+                self._makers.add(subject.name)
+            for view, _ in episode.views(episode.facts(result.case, result), thing_of(subject))[:4]:
+                episode.look(view)
+            if self._is_maker(subject):
+                episode.reach_readers()
+
+    def _reach_late_steps(self, episode: Episode) -> None:
+        """Some tools work only after another has, as `approve_task` does after `finish_task`."""
+        steps = [one for one in self._writers() if action_of(one) is not Action.DELETE and not self._is_maker(one)]
+        for subject in sorted(steps, key=lambda one: one.name not in self._recipes):
+            if any(one.name not in self._recipes for one in steps):
+                episode.reach(subject)
+
+    def _is_maker(self, subject: Subject) -> bool:
+        return action_of(subject) is Action.CREATE or subject.name in self._makers
 
     def _filled_episode(self) -> Episode:
         """A fresh state, and one of each thing that can be made on it."""
         episode = self._fresh_episode()
         for subject in self._writers():
-            is_maker = action_of(subject) is Action.CREATE and subject.name in self._recipes
-            if is_maker and (result := episode.reach(subject)):
+            if self._is_maker(subject) and subject.name in self._recipes and (result := episode.reach(subject)):
                 for view, _ in episode.views(episode.facts(result.case, result), thing_of(subject))[:2]:
                     episode.look(view)
         episode.reach_readers()

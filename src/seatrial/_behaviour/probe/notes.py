@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from seatrial._behaviour.probe.observation import Observation
+from seatrial._behaviour.probe.observation import SLOW_SECONDS, Observation
 from seatrial._behaviour.probe.records import shape_in
-from seatrial._behaviour.probe.search import SLOW_SECONDS
 from seatrial._calls.permissions import LIFTED_BY_NAMING, is_named
 from seatrial._calls.planner import Skipped, Subject
 from seatrial._calls.runner import Pace
@@ -57,10 +56,12 @@ def notes_on_search(observations: Sequence[Observation], pace: Pace) -> Iterator
     if pace.is_spent:
         yield f"The calls stopped at the limit of {pace.most_calls:,} (--max-calls), so some were not made."
     learners = [seen for seen in observations if seen.subject.takes_learned_values and seen.working]
-    if slow := [
-        seen.subject.name for seen in learners if all(one.call.seconds >= SLOW_SECONDS for one in seen.working)
-    ]:
-        yield f"No arguments were varied for {_names(slow)}: each call takes {SLOW_SECONDS:g} s or more."
+    yield from notes_on_slow([seen.subject.name for seen in learners if seen.is_slow])
+
+
+def notes_on_slow(names: Collection[str]) -> Iterator[str]:
+    if names:
+        yield f"No arguments were varied for {_names(names)}: each call takes {SLOW_SECONDS:g} s or more."
 
 
 def notes_on_uncalled(skipped: Sequence[Skipped], remedy: str = _NAME_IT) -> Iterator[str]:

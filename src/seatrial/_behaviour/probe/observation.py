@@ -10,6 +10,8 @@ from seatrial._calls.rows import main_list
 from seatrial._calls.runner import LateCrash
 from seatrial._core.json_values import ABSENT, one_line
 
+SLOW_SECONDS = 3.0  # a subject that never answers sooner is not varied
+
 
 class Observation:
     def __init__(self, subject: Subject) -> None:
@@ -72,6 +74,11 @@ class Observation:
     @property
     def is_reached(self) -> bool:
         return any(one.case.purpose is not Purpose.INVALID and self.subject.is_reached_by(one) for one in self.results)
+
+    @property
+    def is_slow(self) -> bool:
+        seconds = (result.call.seconds for result in self.results if result.succeeded)
+        return min(seconds, default=0) >= SLOW_SECONDS
 
     @property
     def control(self) -> Result | None:

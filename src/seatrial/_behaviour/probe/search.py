@@ -18,7 +18,6 @@ from seatrial._calls.variations import Change, changes_for
 from seatrial._core.json_values import ABSENT
 from seatrial._core.rules import judge
 
-SLOW_SECONDS = 3.0  # a subject that never answers sooner is not varied
 _ROUNDS = 3  # of tries at one subject, for each least fit
 _IDS, _LATER_IDS, _FILES, _FILTERS = 20, 8, 4, 2  # further values for one parameter
 _TRIES_FOR_OPTIONAL = 4
@@ -182,7 +181,7 @@ def _is_hopeless(seen: Observation) -> bool:
 
 
 def _is_worth_varying(seen: Observation) -> bool:
-    return any(result.call.seconds < SLOW_SECONDS for result in seen.working)
+    return bool(seen.working) and not seen.is_slow
 
 
 def _changed(seen: Observation, base: Case, parameter: Parameter) -> Iterator[Case]:

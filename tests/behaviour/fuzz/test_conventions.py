@@ -1,0 +1,77 @@
+"""Habits of real servers that must neither keep a tool out of reach nor give a false finding."""
+
+import pytest
+
+from behaviour.fuzz import problems
+from behaviour.probe import TEXT, Scripted, takes, tool
+
+BY_ID = takes("job_id", job_id=TEXT)
+
+
+@pytest.fixture
+def server(tmp_path):
+    return Scripted(tmp_path)
+
+
+@pytest.fixture
+def run(fuzz, server):
+    return lambda *tools, calls=200, **script: (
+        fuzz(server.serving(*tools, **script)[1:], "--disposable", calls=calls).json
+    )
+
+
+def writer(name, answer, schema=BY_ID):
+    return tool(name, answer, schema=schema, annotations=None)
+
+
+def after(earlier, answer="text('Done.')"):
+    return f"{answer} if calls[{earlier!r}] and arguments['job_id'] == 'JB-71' else error('That cannot be done yet.')"
+
+
+def test_a_tool_that_works_only_after_another_is_reached(run):
+    report = run(
+        writer("plan_work", "text({'job_id': 'JB-71'})", takes()),
+        writer("add_remark", after("plan_work")),
+        writer("mark_done", after("plan_work", "calls.update(['done']) or text('Done.')")),
+        writer("approve_job", after("done")),
+    )
+
+    assert (report["coverage"]["unreached"], problems(report["findings"])) == ([], [])
+
+
+def test_a_tool_that_takes_sql_is_reached(run):
+    answer = "text('Done.') if arguments['query'].startswith('CREATE TABLE') else error('Not allowed.')"
+    report = run(writer("create_table", answer, takes("query", query={**TEXT, "description": "The SQL."})), calls=40)
+
+    assert report["coverage"]["reached"] == ["create_table"]
+
+
+def test_a_slow_tool_is_not_called_to_watch_the_others(run, server):
+    slow = tool("show_forecast", "time.sleep(3.05) or text('Rain.')", schema=takes())
+    report = run(slow, tool("search"), writer("plan_work", "text('Done.')", takes()))
+
+    assert len(server.sent_to("show_forecast")) == 1
+    assert "No arguments were varied for show_forecast: each call takes 3 s or more." in report["notes"]
+
+
+def test_a_read_may_change_what_the_server_says_of_itself(run):
+    status = tool("get_server_info", "text({'searches': calls['search']})", schema=takes())
+
+    assert problems(run(status, tool("search"))["findings"]) == []
+
+
+def test_a_second_delete_that_finds_nothing_does_not_report_success(run):
+    jobs = "[{'id': 'JB-71', 'title': 'Paint'}]"
+    report = run(tool("list_jobs", f"text({jobs})", schema=takes()), writer("delete_job", "text('Job not found')"))
+
+    assert (report["coverage"]["reached"], problems(report["findings"])) == (["list_jobs"], [])
+
+
+def test_a_server_that_marks_no_error_is_not_started_again_for_each_tool(run, server):
+    def starts(tools):
+        failing = "text('Error: no such job' if arguments['job_id'] != 'a' else 'Done.')"
+        report = run(*(writer(f"run_step_{letter}", failing) for letter in "bcdefghijk"[:tools]), calls=600)
+        assert len(problems(report["findings"])) == tools
+        return len(server.requests("initialize"))
+
+    assert starts(10) < 2 * starts(4)
