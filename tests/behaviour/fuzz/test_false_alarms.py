@@ -41,7 +41,7 @@ def test_a_filtered_list_need_not_show_a_new_thing(cli, tmp_path):
     (tmp_path / "recipes.py").write_text(RECIPES)
 
     report = cli(
-        "fuzz", "--disposable", "--max-calls", "400", "--format", "json", "--", sys.executable, "recipes.py"
+        "fuzz", "--disposable", "--max-calls", "400", "--format", "json", "--", sys.executable, tmp_path / "recipes.py"
     ).json
 
     assert report["coverage"]["unreached"] == []
