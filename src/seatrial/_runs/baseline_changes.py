@@ -118,7 +118,7 @@ def _save(target: Target, *, probe: bool, calls: CallFlags, force: bool) -> RunR
 
 def _what_was_replaced(changes: RunReport | None, *, is_listed: bool) -> list[str]:
     if changes is None:
-        return ["Commit it; `seatrial check` compares the server with it."]
+        return ["Commit the baseline; `seatrial check` compares the server with it."]
     if not changes.findings:
         return ["It replaces a baseline with the same catalog."]
     ids = listing((shorten(found.id, 100) for section in sections(changes) for found in section.findings), most=8)

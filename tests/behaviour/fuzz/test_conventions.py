@@ -39,6 +39,15 @@ def test_a_tool_that_works_only_after_another_is_reached(run):
     assert (report["coverage"]["unreached"], problems(report["findings"])) == ([], [])
 
 
+def test_a_tool_that_never_gives_data_does_not_use_up_the_calls(run, server):
+    names = tool("list_owners", "text([{'owner_id': f'OW-{n}'} for n in range(10, 60)])", schema=takes())
+    barren = tool("get_plan", "error('No such plan.')", schema=takes("owner_id", "name", owner_id=TEXT, name=TEXT))
+    makers = (writer(f"create_{thing}", "text('Done.')", takes("title", title=TEXT)) for thing in ("job", "tag", "van"))
+    run(names, barren, *makers, calls=300)
+
+    assert len(server.sent_to("get_plan")) < 100
+
+
 def test_a_tool_that_takes_sql_is_reached(run):
     answer = "text('Done.') if arguments['query'].startswith('CREATE TABLE') else error('Not allowed.')"
     report = run(writer("create_table", answer, takes("query", query={**TEXT, "description": "The SQL."})), calls=40)

@@ -169,6 +169,17 @@ def test_a_text_may_start_with_the_label_that_the_call_chose(check, server, said
     assert bool(ids(outcome)) is is_a_fault
 
 
+def test_a_listed_value_is_not_blamed_for_the_refusal_of_another(check, server):
+    answer = (
+        "{'messages': []} if arguments.get('resourceId', '').isdigit() "
+        "else refuse('Invalid resourceId: ' + arguments.get('resourceId', ''), -32602)"
+    )
+    arguments = [{"name": name, "required": True} for name in ("resourceType", "resourceId")]
+    prompt = {"name": "resource-prompt", "arguments": arguments, "answer": answer}
+
+    assert ids(check(*server.serving(prompts=[prompt], completions={"resourceType": ["Text", "Blob"]}))) == []
+
+
 def test_a_polite_refusal_of_a_made_up_value_is_no_finding(check, server):
     words = ["No such order: a", "order_id must be a UUID", "Order 'a' was not found", "Pedido no encontrado: inválido"]
     schema = takes("order_id", order_id=TEXT)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -24,6 +25,7 @@ from seatrial._calls.rows import Row
 Chosen = Mapping[Parameter, Origin]
 
 _LEARNED = Origin(None, Source.ANSWER)
+_FRUITLESS_CALLS, _LATER_TRIES = 15, 4
 _MOST_VIEWS = 10
 _LARGEST_PAGE = 100
 _RELATED = 68  # the least fit at which a value is taken to name the same thing
@@ -34,13 +36,22 @@ class NotSentError(Exception):
 
 
 class Episode:
-    """`recipes` outlast it: by tool, a case that has worked, with the stand-in for its tokens."""
+    """`recipes` outlast it: by tool, a case that has worked, with the stand-in for its tokens.
+
+    So does `fruitless`: by tool that reads, the number of tries since it last gave data.
+    """
 
     def __init__(
-        self, probe: Probe, runner: ResettingRunner, values: FreshValues, tokens: Tokens, recipes: dict[str, Case]
+        self,
+        probe: Probe,
+        runner: ResettingRunner,
+        values: FreshValues,
+        tokens: Tokens,
+        recipes: dict[str, Case],
+        fruitless: Counter[str],
     ) -> None:
         self.probe, self.values, self.tokens, self.recipes = probe, values, tokens, recipes
-        probe.values = values
+        self._fruitless, probe.values = fruitless, values
         self.readers = [seen for seen in probe.observations.values() if action_of(seen.subject) is Action.READ]
         # A writer's cases are kept as they were planned, so that two which differ only in their tokens are the same.
         self.planned = {
@@ -53,7 +64,19 @@ class Episode:
         self._current = runner.views
 
     def reach_readers(self) -> None:
-        Search(self.readers, self.values, self.probe.send).reach()
+        """Try for data from each tool that reads. One that has long given none gets only the likeliest tries."""
+        tries = Counter[str]()
+
+        def send(seen: Observation, case: Case, again: bool) -> Result | None:
+            name = seen.subject.name
+            if self._fruitless[name] >= _FRUITLESS_CALLS and tries[name] >= _LATER_TRIES:
+                return None
+            result = self.probe.send(seen, case, again)
+            tries[name] += 1
+            self._fruitless[name] = 0 if result and result.has_data else self._fruitless[name] + 1
+            return result
+
+        Search(self.readers, self.values, send).reach()
 
     def send(self, seen: Observation, case: Case, again: bool = True) -> Result | None:
         """As `Probe.send`, for a planned case of a tool that writes. It gets new tokens."""

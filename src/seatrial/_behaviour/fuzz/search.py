@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from random import Random
 from typing import NamedTuple, TypeVar
@@ -58,6 +59,7 @@ class Fuzzer:
         self._tokens = Tokens(self._random)
         self._subjects = {key: seen.subject for key, seen in probe.observations.items()}
         self._recipes: dict[str, Case] = {}
+        self._fruitless = Counter[str]()
         self._pending: list[Suspicion] = []
         self._tries: dict[str, int] = {}
         self._varied: set[tuple[str, str]] = set()
@@ -145,7 +147,7 @@ class Fuzzer:
         values = FreshValues(
             pool, files, self._tokens, probe.folders.scratch, guards_working_folder=not self._runner.overlay
         )
-        episode = Episode(probe, self._runner, values, self._tokens, self._recipes)
+        episode = Episode(probe, self._runner, values, self._tokens, self._recipes, self._fruitless)
         self._leave_out_slow(episode)
         return episode
 

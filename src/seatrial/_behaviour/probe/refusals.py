@@ -291,6 +291,8 @@ def _denies_it(seen: Observation, parameter: Parameter, result: Result) -> bool:
     is_unknown = said.is_unknown or (seen.working and _is_said_of_guesses(seen, parameter, result))
     if not is_unknown or said.is_outage or guessed or not belong_together:
         return False
+    if any(len(one.words) > 1 and said.names(one.words) for one in others) and not said.names(parameter.entity):
+        return False  # it is about another argument
     own = set(subject.signature.entity) - set(parameter.entity)
     if subject.kind == "template":  # its error repeats the URI, and so names both
         return not own or not seen.working
