@@ -15,6 +15,7 @@ _FAILURE_OPENING = (
     r"|(?:internal (?:server )?)?error(?:[.!](?!\S)| [-\u2013\u2014] |\s*$)|something went wrong"
     r"|(?:request|search|query|operation|connection|authentication|lookup) failed\b|connection (?:refused|timed out)"
     r"|(?:could not|couldn't|cannot) (?:connect|reach|fetch|load|open|read|retrieve)\b"
+    r"|(?:you )?must (?:provide|specify) (?:either|an?|at least|one)\b"
     r"|invalid (?:input|arguments?|parameters?|params)(?::| for )))"
     r"|[\w.]*[a-z](?:Error|Exception): "
 )

@@ -139,6 +139,18 @@ def test_a_finding_shows_the_shortest_call_and_was_confirmed_by_a_repeat(faulty,
     assert server.sent_to(id.split(":")[1]).count(witness) >= 2
 
 
+def test_a_refusal_is_no_fault_for_a_value_that_the_server_never_offered(check, server):
+    cell = f"error(f\"Expected one cell, got {{arguments['cell']!r}}.\") if 'cell' in arguments else {FINE}"
+    style = f"error('Unknown style (Light1-21, Dark1-11).') if 'style' in arguments else {FINE}"
+    styles = {**TEXT, "description": "A style (Light1-21, Dark1-11)."}
+    tools = tool("show_cell", cell, schema=takes(cell=TEXT)), tool("show_table", style, schema=takes(style=styles))
+
+    outcome = check("--strict", *server.serving(*tools))
+
+    assert {"style": "Dark1-11"} in server.sent_to("show_table")
+    assert (outcome.code, behaviour(outcome)) == (0, [])
+
+
 def test_a_failure_that_does_not_come_again_is_no_finding(check, server):
     once = f"error({NO_TITLE!r}) if arguments['query'] == '50%' and calls.update(['50%']) is None and calls['50%'] == 1"
     outcome = check("--strict", *server.serving(tool("search", f"{once} else {FINE}")))

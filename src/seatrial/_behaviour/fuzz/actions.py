@@ -58,6 +58,8 @@ def target_of(subject: Subject) -> Parameter | None:
     """The parameter that names the very thing that the tool is about, and not its holder."""
     thing, names = thing_of(subject), names_needed(subject)
     own = [one for one in names if "".join(one.entity[-1:]) == thing and "new" not in one.words]
+    if any(thing in one.words for one in subject.signature.parameters):  # then a bare path names its holder
+        own = [one for one in own if one.role is Role.NAME or thing in one.words]
     files = [one for one in names if one.role is Role.PATH and (len(names) == 1 or "filename" in one.words)]
     is_about_files = thing in word_set("file attachment document note page")
     return next(

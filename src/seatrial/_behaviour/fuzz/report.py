@@ -74,5 +74,5 @@ def _notes_on_run(fuzzer: Fuzzer, seed: int, has_findings: bool, is_interrupted:
         yield f"The calls ran out during {listing(fuzzer.unfinished)}. Raise --max-calls to finish."
     if fuzzer.unproved:
         yield f"No call was left to confirm {count(fuzzer.unproved, 'suspected fault')}. Raise --max-calls."
-    if has_findings and seed:  # a run with no seed makes the same calls anyway
-        yield f"To make the same calls again, add --seed {seed}."
+    if has_findings:
+        yield f"The same calls are made again with --seed {seed}{', the default' * (not seed)}."

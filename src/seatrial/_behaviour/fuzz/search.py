@@ -98,7 +98,9 @@ class Fuzzer:
             # What one phase leaves of its share goes to those that were cut short.
             cut_short = [phase for phase in resumable if not self._finishes(phase)]
             self.unfinished += [phase.name for phase in cut_short if not self._finishes(phase._replace(share=1.0))]
-            self._finishes(_Phase("", 1.0, self._wander))
+            # Random calls find the least, so only a bound of the user's own is used up on them.
+            ample = self._pace.calls / 2 / max(self._most_calls - self._pace.calls, 1)
+            self._finishes(_Phase("", 1.0 if self._first_probe.settings.max_calls else min(ample, 1.0), self._wander))
         finally:
             self._count_reached()
             for one in self._pending:

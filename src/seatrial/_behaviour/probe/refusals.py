@@ -13,7 +13,7 @@ from seatrial._behaviour.probe.observation import Observation
 from seatrial._behaviour.probe.replies import Replies
 from seatrial._behaviour.volatile import mask_volatile
 from seatrial._calls.answers import content_of
-from seatrial._calls.complaints import listed_values, series_in
+from seatrial._calls.complaints import example_values, listed_values, series_in, values_in_form
 from seatrial._calls.heuristics import stack_trace_in
 from seatrial._calls.model import CERTAIN, Ending, Origin, Purpose, Result, Source, lacks_capability
 from seatrial._calls.names import words_of
@@ -21,14 +21,14 @@ from seatrial._calls.parameters import FIXED_ROLES, NAMING_ROLES, Parameter, Rol
 from seatrial._calls.rows import PROSE_LINES, main_list
 from seatrial._calls.variations import Change, described_members
 from seatrial._core.findings import Severity
-from seatrial._core.json_values import ABSENT, Json, one_line, same_json
+from seatrial._core.json_values import ABSENT, Json, one_line, same_json, strings_in
 from seatrial._core.rules import Evidence, rule
 from seatrial._core.text import listing, shorten, visible
 
 _ERRORS_SPEC = "2025-11-25/server/tools#error-handling"
 _CONDITIONAL = (
     r"(?i)\b(?:required (?:if|when|unless|for|with)|either\b|(?:at least|exactly|only) one"
-    r"|one of\b.*\b(?:required|must)|mutually exclusive|environment|configured|together with"
+    r"|one of\b.*\b(?:required|must)|mutually exclusive|environment|configured|together with|otherwise\b"
     r"|only (?:valid|applies|works|with|when|if|for)|requires\b)"
 )
 _NOTHING_THERE = r"(?i)(?:there (?:is|are) )?(?:no|nothing) (?!such)"  # as in "No job is running"
@@ -146,7 +146,15 @@ def parameter_refused(replies: Replies) -> Iterator[Evidence]:
 def _lists_it(parameter: Parameter, result: Result) -> bool:
     """Whether an error allows the very value that it refuses."""
     value, text = str(parameter.item_in(result.case.arguments)), result.said.text
+    if re.search(r"[A-Za-z]\d+-\d+$", value):  # a range of values, as in Dark1-11
+        return False
     return value in listed_values(text) or (value in series_in(text) and value in series_in(parameter.description))
+
+
+def _offers(result: Result, value: Json) -> bool:
+    """Whether an error gives the value as an example, and does not only repeat it."""
+    text, sent = result.said.text, [one for _, one in strings_in(result.case.arguments)]
+    return value in values_in_form(text) or (value in example_values(text) and value not in sent)
 
 
 def _was_asked_for(seen: Observation, parameter: Parameter, result: Result, refused: list[Result]) -> bool:
@@ -160,7 +168,7 @@ def _was_asked_for(seen: Observation, parameter: Parameter, result: Result, refu
         return parameter.members != [True, False] or said.is_about_type
     if origin is None or origin.source is not Source.EXAMPLE_IN_ERROR or said.is_unknown:
         return False
-    if origin.value in series_in(said.text):
+    if origin.value in series_in(said.text) or not any(_offers(one, origin.value) for one in refused):
         return False
     is_same_again = all(one.said.without(one.case.arguments) == said.without(result.case.arguments) for one in refused)
     # An example of an id need not exist.
