@@ -195,6 +195,11 @@ class Complaint:
         return self._says(_FORM)
 
     @cached_property
+    def is_about_arguments(self) -> bool:
+        """Whether it is how an SDK's validator begins a refusal."""
+        return self._says(r"(?i)^(?:invalid arguments|input validation error)\b")
+
+    @cached_property
     def is_about_type(self) -> bool:
         return self._says(_TYPE_COMPLAINT)
 

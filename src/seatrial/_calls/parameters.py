@@ -213,6 +213,12 @@ class Parameter:
         return Role.NAME if _TEXT_WORDS.isdisjoint(self.words) else Role.TEXT
 
     @cached_property
+    def is_relative(self) -> bool:
+        """Whether its description asks for a relative path, and offers no other."""
+        words = words_of(self.description)
+        return self.role in (Role.PATH, Role.FOLDER) and "relative" in words and "absolute" not in words
+
+    @cached_property
     def is_sql(self) -> bool:
         """Whether it takes a whole SQL statement."""
         is_statement = "".join(self.words[-1:]) in ("sql", "query", "statement")

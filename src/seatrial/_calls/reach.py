@@ -58,7 +58,7 @@ class Values:
                 penalties[str(value)] += _BLAMED if is_blamed(subject, parameter, result) else _FAILED_COLUMN
                 penalties[origin.column if origin else "", None] += _FAILED_COLUMN
 
-        is_relative = _wants_relative_path(parameter, results)
+        is_relative = parameter.is_relative or _wants_relative_path(parameter, results)
 
         def worth(origin: Origin) -> int:
             misfit = _BLAMED * (is_relative and os.path.isabs(str(origin.value)))

@@ -48,6 +48,23 @@ def test_a_tool_that_never_gives_data_does_not_use_up_the_calls(run, server):
     assert len(server.sent_to("get_plan")) < 100
 
 
+def test_a_new_path_is_relative_if_its_description_says_so(fuzz, server, desk):
+    path = {**TEXT, "description": "The new folder, relative to the vault."}
+    command = server.serving(writer("create_folder", "text('Done.')", takes("path", path=path)))
+    fuzz([*command[1:], desk.folder], "--disposable", calls=20)
+
+    assert server.sent_to("create_folder")[0]["path"].isalpha()
+
+
+def test_a_tool_that_lists_no_parameter_and_needs_some_is_reported(run):
+    report = run(
+        writer("edit_note", "error('Invalid arguments: operation is required')", takes()),
+        writer("undo", "error('A change must be made before it can be undone.')", takes()),
+    )
+
+    assert problems(report["findings"]) == [("response.always-fails", "edit_note")]
+
+
 def test_a_tool_that_takes_sql_is_reached(run):
     answer = "text('Done.') if arguments['query'].startswith('CREATE TABLE') else error('Not allowed.')"
     report = run(writer("create_table", answer, takes("query", query={**TEXT, "description": "The SQL."})), calls=40)

@@ -82,11 +82,17 @@ def of_answers(
     found += ((one, (walk.pages[0].result.case,)) for walk in seen.walks for one in judge(walk))
     for finding, cases in found:
         holds = finding.family == "results" or finding.rule in (*_OF_ONE_ANSWER, *_OF_TWO_CALLS * is_writer)
+        holds |= finding.rule == refusals.always_fails.id and _hides_its_parameters(seen)
         if finding.id in standing or (holds and not is_unwritten):
             results = [seen.by_call[case.key][0] for case in cases] or _showing(episode, seen, finding)
             steps = _steps(finding, [episode.sent_as.get(result, result) for result in results])
             is_certain = finding.id in standing or finding.rule in _LOST
             yield Suspicion(finding, steps if finding.severity is not Severity.INFO else (), log, is_certain=is_certain)
+
+
+def _hides_its_parameters(seen: Observation) -> bool:
+    """Whether it lists no parameter and yet finds the arguments invalid, which no state can explain."""
+    return not seen.subject.signature.parameters and all(one.said.is_about_arguments for one in seen.failures)
 
 
 def _showing(episode: Episode, seen: Observation, finding: Finding) -> list[Result]:
