@@ -7,11 +7,14 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from seatrial._calls.answers import parsed
-from seatrial._calls.names import Words, holds, words_of
+from seatrial._calls.names import Words, holds, word_set, words_of
 from seatrial._core.json_values import ABSENT, Json, JsonObject, one_line, strings_in
 
 _LONGEST = 3_000
 _INTERNAL_ERROR = -32603
+_MESSAGE_KEYS = word_set("error message msg detail details reason description title hint suggestion")
+_CODE_KEYS = word_set("code type error_code errorcode")
+_CODE = r"[a-z_]+|[A-Z_]+"
 # What the SDKs put before a handler's message. Alone, it is all that they say of an exception that nobody caught.
 _WRAPPING = r"^(?:(?:MCP error -?\d+|Error(?: (?:executing|calling|rendering|reading)(?: \w+)? \S+?)?): )+"
 _ONLY_WRAPPING = (
@@ -24,6 +27,7 @@ _DEFECTS = "|".join(
         r"|Unicode\w*|Import|ModuleNotFound|Integrity|Programming|Interface)Error\b",
         r"\b(?:NullPointer|NullReference|ClassCast|InvalidCast|\w*OutOfBounds|IndexOutOfRange|Arithmetic|DivideByZero"
         r"|NoSuchElement|KeyNotFound|SQL\w*)Exception\b|\b(?:RangeError|NoMethodError|StopIteration)\b",
+        r"Output validation error|Invalid structured content|but no structured (?:content|output)",  # the SDKs' own
         # Python
         r"'\w+' object (?:has no attribute|is not \w+able|cannot be interpreted)|(?<!input_type=)\bNoneType\b",
         r"object of type '\w+' (?:has no|is not)|(?:division|modulo) by zero",
@@ -64,10 +68,14 @@ _PARSER_ERRORS = (
     r"|no such (?:column|table|function)|fts5:|malformed MATCH|unknown special query|Invalid regular expression"
     r"|nothing to repeat|multiple repeat|unbalanced parenthes|bad (?:escape|character range)|error parsing regexp"
     r"|Expecting value: line|Unexpected (?:token|end of JSON|EOF)|No closing quotation|not well-formed"
+    r"|in JSON at position|: line \d+ column \d+ \(char|unescaped characters|(?:Invalid character in|Illegal) header"
+    r"|(?i:^(?:database|db|sql|sqlite) (?:error|exception))|missing \), |bad character in group|Unmatched [(\[]"
 )
 _CONVERSION_ERRORS = (
     r"^(?:ValueError: )?(?:invalid literal for int|could not convert string to|strconv\.|For input string)"
 )
+_VALIDATION_ERRORS = r"validation errors? for|invalid_type|[Ee]xpected \w+, received|is not of type '"
+_UNEXPECTED = r"(?i)\b(?:unexpected|internal|unknown) (?:error|exception|failure|problem)\b|went wrong"
 _BREAKDOWN = r"(?i)\b(?:failed|failure|error|exception|crashed)\b|went wrong"
 _NOT_FOUND = (
     r"(?i)not (?:be )?found|\bno such\b|(?:does|did|do) ?n[o']t (?:exist|resolve|match)|could ?n[o']t (?:find|locate)"
@@ -81,6 +89,10 @@ _FORM = (
     r"(?i)\b(?:must|should|expected|expects|invalid|not (?:a )?valid|malformed|unsupported|not supported|has to"
     r"|needs to|cannot|can't|could not (?:parse|convert)|only|too (?:\w+)|out of range|exceeds?|is not an?|bad"
     r"|(?<!went )wrong|at (?:most|least)|please(?! try again| retry| contact))\b"
+)
+_FURTHER_CONDITIONS = (
+    r"(?i)\b(?:future|past|today|within|before|after|between|since|later|earlier|ago|range|even|odd|multiple|"
+    r"(?:week|mon|tues|wednes|thurs|fri|satur|sun|business )day)\b"
 )
 _CONFLICT = r"(?i)\balready\b|\bexists\b|\bduplicate|\bin use\b|\bconflict|\bstill\b|\bnot empty\b|\bis taken\b|EEXIST"
 _FORBIDDEN = (
@@ -126,9 +138,9 @@ class Complaint:
 
     def __init__(self, text: str, sent: JsonObject, code: Json = None) -> None:
         self.whole, self._code = text.strip()[:_LONGEST], code
-        self.text = self._own = re.sub(_WRAPPING, "", self.whole)
-        if re.fullmatch(r"[a-z_]+|[A-Z_]+", self.text):  # a code, such as channel_not_found
-            self._own += " " + self.text.replace("_", " ").lower()
+        message, codes = _message_and_codes(re.sub(_WRAPPING, "", self.whole))
+        self.text = message or " ".join(codes)
+        self._own = ". ".join((self.text, *(code.replace("_", " ").lower() for code in codes)))
         for _, value in strings_in(sent):
             if len(value) > 3:
                 self._own = self._own.replace(value, "value")
@@ -146,7 +158,7 @@ class Complaint:
         """Whether it only says that something broke, as an SDK does of an exception that nobody caught."""
         if self._says(_DEFECTS):
             return False
-        if re.fullmatch(_ONLY_WRAPPING, self.whole) or self._says(_NO_REASON):
+        if re.fullmatch(_ONLY_WRAPPING, self.whole) or re.search(_NO_REASON, self.text):
             return True
         # Many servers send every refusal under this code, so the words decide.
         return self._code == _INTERNAL_ERROR and not (self.is_refusal or self.is_outage or self.text != self._own)
@@ -166,7 +178,18 @@ class Complaint:
         """Whether it says that something failed, and no more, as in "Search failed"."""
         text = re.sub(r"(?i)\W+(?:please )?try again.*", "", self.text)
         is_bare = len(text.split()) <= 6 and not re.search(r"[:;,.] ", text)
-        return is_bare and self._says(_BREAKDOWN) and not (self.is_refusal or self.is_outage or self.is_defect)
+        has_broken = (is_bare and self._says(_BREAKDOWN)) or self._says(_UNEXPECTED)
+        return has_broken and not (self.is_refusal or self.is_outage or self.is_defect)
+
+    @cached_property
+    def is_validation_error(self) -> bool:
+        """Whether it is the report of a library that checks types, on the arguments or on the server's own data."""
+        return self._says(_VALIDATION_ERRORS)
+
+    @cached_property
+    def quotes_a_gap(self) -> bool:
+        """Whether it has a language's word for no value where a value belongs, as in "User undefined not found"."""
+        return self._says(r"(?<!^)\b(?:None|undefined|NaN)\b")
 
     @cached_property
     def is_upstream_error(self) -> bool:
@@ -229,6 +252,13 @@ class Complaint:
         """Whether credentials are missing, or a service behind the server is down."""
         return self.lacks_credentials or self._says(_OUTAGE)
 
+    def leaves_room_for(self, value: Json) -> bool:
+        """Whether a value of the form that it asks for meets its other conditions too, as far as we can tell."""
+        if type(value) is not int or not (numbers := re.findall(r"(?<![\w.-])\d{1,9}\b", self.text)):
+            return not self._says(_FURTHER_CONDITIONS)
+        low, high = min(map(int, numbers)), max(map(int, numbers))
+        return low <= value <= high if low < high else low < value and self._says(r"at least|(?:greater|more) than|>")
+
     def names(self, words: Words) -> bool:
         return holds(words_of(self.text), words)
 
@@ -254,6 +284,17 @@ class Complaint:
         for value in sorted({value for _, value in strings_in(arguments) if value}, key=len, reverse=True):
             text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", "", text)
         return " ".join(re.findall(r"[^\W\d]{2,}", text))
+
+
+def _message_and_codes(text: str) -> tuple[str, list[str]]:
+    """An error's words, without the JSON that they may come in, and its codes, such as channel_not_found."""
+    envelope = parsed(text) if text.startswith("{") else None
+    told = [(str(at[-1]).lower(), one) for at, one in strings_in(envelope) if one] if isinstance(envelope, dict) else []
+    texts = [one for key, one in told if key in _MESSAGE_KEYS] or [text]
+    codes = [one for one in (*texts, *(one for key, one in told if key in _CODE_KEYS)) if re.fullmatch(_CODE, one)]
+    message = " ".join(one for one in texts if one not in codes)
+    lists_values = any(type(at[-1]) is int for at, _ in strings_in(envelope)) if told else False
+    return text if lists_values else message, codes
 
 
 def listed_values(text: str) -> list[str]:

@@ -16,6 +16,8 @@ _FAILURE_OPENING = (
     r"|(?:request|search|query|operation|connection|authentication|lookup) failed\b|connection (?:refused|timed out)"
     r"|(?:could not|couldn't|cannot) (?:connect|reach|fetch|load|open|read|retrieve)\b"
     r"|(?:you )?must (?:provide|specify) (?:either|an?|at least|one)\b"
+    r"|(?:(?:sorry|oops)\W+)?(?:could not|couldn't) (?!find|locate)[\w ]{1,60}: |failed: [a-z][^\n]*$"
+    r"|(?:[\w,#-]+ ){1,5}could not be (?:loaded|fetched|retrieved|read)\b[^\n]*$"
     r"|invalid (?:input|arguments?|parameters?|params)(?::| for )))"
     r"|[\w.]*[a-z](?:Error|Exception): "
 )

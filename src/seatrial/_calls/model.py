@@ -34,6 +34,7 @@ LIKELY = 58  # worth a call before any guess is
 _NOT_DECLARED = r"(?i)client (?:does not support|did not declare)[\w ]{0,20} (?:elicitation|sampling|roots)"
 _LABELS = word_set("type kind level severity")
 _FAILURES = word_set("error exception failure traceback stderr")  # a tool about these rightly answers with one
+_LOGS = word_set("log output stdout console trace transcript")
 _TEMPLATE_PART = r"\{([+#./;?&]?)([^{}]*)\}"
 _OPTIONAL_PARTS = ("?", "&", "#", ";")  # the operators whose part of a URI may be left out
 
@@ -247,8 +248,10 @@ def _ending(case: Case, call: Call) -> Ending:
     if is_error(call.result):
         return Ending.TOOL_ERROR
     may_hide_one = case.kind == "tool" and _FAILURES.isdisjoint(subject_entity(case.name)[-1:])
-    hides_one = may_hide_one and reads_as_failure(call.result) and not _was_asked_for(case, text_of(call.result))
-    return Ending.UNMARKED_ERROR if hides_one else Ending.ANSWER
+    if not (may_hide_one and reads_as_failure(call.result)):
+        return Ending.ANSWER
+    text = text_of(call.result)
+    return Ending.ANSWER if _was_asked_for(case, text) or _is_stored_text(case, text) else Ending.UNMARKED_ERROR
 
 
 def _was_asked_for(case: Case, text: str) -> bool:
@@ -259,6 +262,14 @@ def _was_asked_for(case: Case, text: str) -> bool:
         for name, value in case.arguments.items()
     )
     return is_chosen and not ((said := Complaint(rest, {})).is_refusal or said.is_defect or said.is_outage)
+
+
+def _is_stored_text(case: Case, text: str) -> bool:
+    """Whether the words of failure are a listed thing's own: its log, or the title that it was listed with."""
+    rows = [origin.row for origin in case.origins.values() if origin.row and origin.fit >= LIKELY]
+    opening = set(words_of(text.strip().partition("\n")[0][:200]))
+    is_log = not _LOGS.isdisjoint(subject_entity(case.name)[-1:]) and "\n" in text.strip()
+    return any(is_log or (len(opening) > 1 and opening <= set(words_of(one_line(row.fields)))) for row in rows)
 
 
 def lacks_capability(result: Result) -> bool:

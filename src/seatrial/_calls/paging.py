@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import cached_property
 
 from seatrial._calls.answers import content_of
@@ -13,6 +14,7 @@ from seatrial._calls.model import Case, Origin, Purpose, Result, Source
 from seatrial._calls.names import words_of
 from seatrial._calls.parameters import Parameter, Role
 from seatrial._calls.planner import Subject
+from seatrial._calls.pool import holds_address
 from seatrial._calls.rows import Row, main_list
 from seatrial._calls.variations import Change
 from seatrial._core.json_values import ABSENT, Json, JsonObject, one_line
@@ -28,10 +30,14 @@ _NEXT_FIELDS = {
 }
 _MORE_FIELDS = r"^(?:ha[sv]e? )?(?:more|next)(?: \w+)?$"
 _LAST_FIELDS = r"^(?:is )?last(?: page)?$"
-_IN_PROSE = (
-    r"(?i)\b((?:next|total|has)[ _]?(?:page[ _]?)?(?:cursor|token|offset|page|more)s?)\W{1,4}([\w+/=.~:-]*[\w=])"
-    r"|\b(cursor)[\"']?\s?[:=]\s?[\"'`]?([\w+/=.~:-]*[\w=])"
+_TOKEN = r"([\w+/=.~:%|-]*[\w=])"
+_IN_PROSE = rf"(?i)\b((?:next|total|has)[ _]?(?:page[ _]?)?(?:cursor|token|offset|page|more)s?)\W{{1,5}}{_TOKEN}"
+_GIVEN_AS = rf"""(?i)\b({{}})[`*"']{{{{0,2}}}}(?: ?[:=][ *]*["'`]?| ["'`]){_TOKEN}"""  # as in after="x"
+_COUNTED = (
+    r"(?im)^\W*found (\d{1,9}) |^\W*total(?: (?:results|count|matches))?\W{1,4}(\d{1,9})(?: \w+s)?\W*$"
+    r"|page \d+ of \d+\W{1,3}(\d{1,9}) [a-z ]+\W*$"
 )
+_OWN_KEYS = ("id", "uuid", "guid", "uid", "slug", "sha")
 _OF_A_PLACE = ("score", "rank", "position", "index", "relevance")
 
 Send = Callable[[Case], Result | None]
@@ -52,24 +58,30 @@ def size_of(subject: Subject) -> Parameter | None:
 class Page:
     """One answer as a page: its rows, and what it says about the rest."""
 
-    def __init__(self, result: Result) -> None:
-        self.result, self.rows = result, main_list(result.rows)
+    def __init__(self, result: Result, position: Parameter | None = None) -> None:
+        self.result, self.rows, self._position = result, main_list(result.rows), position
         self.fields: JsonObject = {}
         if isinstance(content := content_of(result.reply), str):
-            for found in re.findall(_IN_PROSE, content[-2_000:] + "\n" + content[:500]):
-                value = {"true": True, "false": False, "null": None, "none": None}.get(
-                    (found[1] or found[3]).lower(), found[1] or found[3]
-                )
-                self.fields.setdefault(" ".join(words_of(found[0] or found[2])), value)
+            ends = content[-2_000:] + "\n" + content[:500]
+            names = f"cursor|{re.escape(position.name)}" if position and position.role is Role.CURSOR else "cursor"
+            for name, text in (*re.findall(_IN_PROSE, ends), *re.findall(_GIVEN_AS.format(names), ends)):
+                value = {"true": True, "false": False, "null": None, "none": None}.get(text.lower(), text)
+                self.fields.setdefault(" ".join(words_of(name)), value)
             if found := re.search(r"(?i)(?:\d ?[-\u2013] ?|showing )\d+ of (\d+)", content):
                 self.fields["total"] = found[1]
+            elif (found := re.search(_COUNTED, ends)) and int(counted := "".join(found.groups(""))) > len(self.rows):
+                self.fields["total"] = counted  # a smaller number may count only this page
+            if found := re.search(r"(?i)(?<![a-z])page\W{1,4}\d+(?: of |/)(\d+)", ends):
+                self.fields["total page"] = found[1]
         envelope = result.reply if isinstance(result.reply, dict) else {}
         for table in (*(row.fields for row in result.rows if not row.table), envelope):
             plain = {" ".join(words_of(key)): v for key, v in table.items() if not isinstance(v, dict | list)}
             self.fields = plain | self.fields
 
     def next_field(self, role: Role) -> str:
-        matching = (name for pattern in _NEXT_FIELDS[role] for name in self.fields if re.search(pattern, name))
+        own = [f"^(?:next )?{' '.join(self._position.words)}$"] if self._position and role is Role.CURSOR else []
+        patterns = (*_NEXT_FIELDS[role], *own)
+        matching = (name for pattern in patterns for name in self.fields if re.search(pattern, name))
         return next(
             (name for name in matching if not name.startswith("prev") and type(self.fields[name]) is not bool), ""
         )
@@ -104,6 +116,7 @@ class Walk:
     pages: list[Page] = field(default_factory=list)
     has_ended: bool = False  # the last page said so, or was short
     loops: bool = False  # a cursor came again
+    starts_late: bool = False  # the first page of two rows lacks the row of the first page of one
 
     @cached_property
     def _key(self) -> str | None:
@@ -118,7 +131,7 @@ class Walk:
         return [self._identity(row) for row in page.rows]
 
     def _identity(self, row: Row) -> str:
-        if self._key in row.fields and (self.whole or self._key == "id"):
+        if self._key in row.fields and (self.whole or "".join(words_of(str(self._key))[-1:]) in _OWN_KEYS):
             return one_line(row.fields[str(self._key)])
         return one_line({key: value for key, value in row.fields.items() if key.lower() not in _OF_A_PLACE})
 
@@ -143,20 +156,40 @@ class Walk:
         return len(last) == _MOST_EMPTY_PAGES and not any(page.rows for page in last)
 
 
-def walk_pages(subject: Subject, start: Case, send: Send) -> Walk | None:
+class Stride(Enum):
+    """The size of a walk's pages."""
+
+    SMALL = auto()
+    ONE_MORE = auto()  # so that the pages part between other rows, which may tie
+    ALL_BUT_ONE = auto()  # a last page of one row is the one that a mistake in rounding or comparing loses
+
+    def rows(self, count: int) -> int:
+        small = max(min(2, count - 1), math.ceil(count / _PAGES_AIMED_AT))
+        return count - 1 if self is Stride.ALL_BUT_ONE else small + (self is Stride.ONE_MORE)
+
+
+def walk_pages(subject: Subject, start: Case, send: Send, stride: Stride = Stride.SMALL) -> Walk | None:
     """Fetch the list that `start` gives in one large page, and then in small ones. None if it has no pages."""
     position, size = position_of(subject), size_of(subject)
     if position is None:
         return None
 
     def fetch(values: dict[Parameter, Json]) -> Page | None:
+        if holds_address(values.get(position)):
+            return None
         chosen = {one: Origin(value, Source.PAGING) for one, value in values.items()}
         case = subject.with_values(start, chosen, Purpose.BOUNDARY)
         result = case and send(replace(case, label=Change.PAGE, parameter=position.label))
-        return Page(result) if result and result.succeeded else None
+        return Page(result, position) if result and result.succeeded else None
 
     walk, sized = Walk(subject, position), {}
     at_start = {} if position.is_required else {position: ABSENT}
+    if size and at_start and position.role is Role.PAGE:
+        one, two = (fetch({**at_start, size: rows}) for rows in (1, 2))
+        if one and two and (len(one.rows), len(two.rows)) == (1, 2):
+            short = Walk(subject, position, two, pages=[one], starts_late=True)
+            if short.walked.isdisjoint(short.identities(two)):
+                return short
     if size:
         least, greatest = size.bounds
         largest = int(min(greatest or _LARGEST_PAGE, _LARGEST_PAGE))
@@ -166,7 +199,7 @@ def walk_pages(subject: Subject, start: Case, send: Send) -> Walk | None:
         walk.whole, count = whole, max(whole.total or 0, len(whole.rows))
         # A server may cut a page shorter than it was asked to, so only a page that is short by far is the whole list.
         walk.is_whole_complete = count == len(whole.rows) < largest and (not claims_more or count % 5 != 0)
-        sized = {size: int(min(max(least or 1, min(2, count - 1), math.ceil(count / _PAGES_AIMED_AT)), largest))}
+        sized = {size: int(min(max(least or 1, stride.rows(count)), largest))}
     page = fetch({**at_start, **sized})
     if page is None or not page.rows:
         return None
@@ -182,6 +215,9 @@ def _positions(walk: Walk, size: int | None, fetch: Callable[[Json], Page | None
     """Where each next page is. Between two, the caller adds the page that it fetched to the walk."""
     role, first = walk.position.role, walk.pages[0]
     name, used = first.next_field(role), set()
+    if role is Role.CURSOR and not name and _takes_an_id(walk.position):
+        yield from _last_ids(walk, size)
+        return
     if role is Role.CURSOR and not first.fields.get(name):
         walk.has_ended = bool(name) or first.has_more is False  # or else we do not see where its cursor is
         return
@@ -204,6 +240,23 @@ def _positions(walk: Walk, size: int | None, fetch: Callable[[Json], Page | None
         if len(walk.pages) > 1 and page.rows and walk.identities(page) == walk.identities(walk.pages[-2]):
             return
         yield at
+
+
+def _takes_an_id(cursor: Parameter) -> bool:
+    words = words_of(f"{cursor.name} {cursor.description}")
+    return "id" in words and not {"after", "last"}.isdisjoint(words)
+
+
+def _last_ids(walk: Walk, size: int | None) -> Iterator[Json]:
+    """The id of each page's last row, for a list that goes on after the row that it is given."""
+    used: list[Json] = []
+    while (rows := walk.pages[-1].rows) and not _is_last(walk, size):
+        key = next((name for name in rows[-1].identifiers() if words_of(name)[-1:] == ("id",)), None)
+        if key is None or rows[-1].fields[key] in used:
+            return
+        used.append(rows[-1].fields[key])
+        yield used[-1]
+    walk.has_ended = True
 
 
 def _first_position(walk: Walk, fetch: Callable[[Json], Page | None]) -> int:

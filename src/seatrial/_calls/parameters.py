@@ -26,8 +26,18 @@ _DESCRIBED_KINDS = {
     "host": r"\b(?:host ?names?|hosts? to|IP address(?:es)?|domain names?)\b",
     "path": r"^(?:\w+ ){0,3}(?:paths?|director(?:y|ies)|folders?|file ?names?)\b",
 }
+_DATE_DESCRIBED = r"^(?:\S+ ){0,8}\W?(?:YYYY|ISO[ -]?8601|ISO date|RFC ?3339)"
 _WAITS = r"timeout|duration|delay|sleep|wait|interval|\bsecond|\b(?:ms|sec)$"
 _CURSORS = r"\bcursor$|\b(?:page|next|continuation|pagination|paging) (?:token|key|marker)$|^(?:continuation|marker)$"
+_MAY_BE_CURSOR = r"^(?:(?:start(?:ing)? )?after(?: id| key)?|(?:since|last) id|next|from|start|offset|page|token)$"
+_CURSOR_DESCRIBED = (
+    r"(?i)cursor|paginat|(?:previous|last|next|earlier) (?:page|call|response|request)|page token|page before"
+)
+_SIZE_DESCRIBED = (
+    r"(?i)^(?:the )?(?:max(?:imum)?(?: number of)?|most|number of|how many) \w+"
+    r" (?:to (?:return|list|show)|per page)\W*$"
+)
+_NUMBER_THAT_NAMES = r"(?i)^(?:\w+ ){1,3}(?:id|number)\W*$|^(?:the )?id of\b"
 _OFFSETS = r"^(?:offset|skip|start(?: index| at| offset)?|(?:page|result|row) offset)$"
 _SIZES = (
     r"^(?:limit|count|first|top(?: [kn])?|take|size|n|k|per page|page (?:size|limit|len)|batch size|num(?:ber of)? \w+"
@@ -35,7 +45,8 @@ _SIZES = (
 )
 _TEXT_WORDS = word_set(
     "query q search text term keyword word phrase title body content message description comment note summary prompt "
-    "question subject find needle filter reason observation addition caption replacement markdown"
+    "question subject find needle filter reason observation addition caption replacement markdown contain "
+    "containing substring"
 )
 _CODE_WORDS = word_set(
     "sql regex regexp pattern glob expression expr command cmd script jql cql xpath selector formula where clause"
@@ -191,7 +202,8 @@ class Parameter:
             return Role.ADDRESS
         if self.members:
             return Role.CHOICE
-        if re.search(_CURSORS, name) or (name in ("after", "starting after") and "cursor" in self.description.lower()):
+        may_be_cursor = re.search(_MAY_BE_CURSOR, name) and (is_text or not {"after", "id"}.isdisjoint(self.words))
+        if re.search(_CURSORS, name) or (may_be_cursor and re.search(_CURSOR_DESCRIBED, self.description)):
             return Role.CURSOR
         if is_text and is_secret_name(self.name) and (last != "key" or not {"api", "secret"}.isdisjoint(self.words)):
             return Role.SECRET
@@ -201,7 +213,8 @@ class Parameter:
             return self._numeric_role(name, last) if self.allows("integer") or self.allows("number") else Role.STRUCTURE
         if kind in ("path", "folder") or is_source_path(self.name, self.siblings):
             return Role.FOLDER if kind == "folder" else Role.PATH
-        if kind not in ("", "uuid"):
+        is_date = re.search(_DATE_DESCRIBED, self.description) and _TEXT_WORDS.isdisjoint(self.words)
+        if kind not in ("", "uuid") or (is_date and last not in NAMING):
             return Role.FORMATTED
         if self._is_a_count:  # in a prompt, a number is text too
             return Role.NUMBER
@@ -229,9 +242,11 @@ class Parameter:
         for role, pattern in ((Role.OFFSET, _OFFSETS), (Role.PAGE, r"^page(?: number| num| no| index)?$")):
             if re.search(pattern, name):
                 return role
-        if re.search(_SIZES, name):
+        is_size = re.search(_SIZES, name) or (name == "max" and "min" not in self.siblings)
+        if is_size or re.search(_SIZE_DESCRIBED, self.description):
             return Role.SIZE
-        return Role.NAME if last in (*IDENTIFIERS, "index") or set(self.words) <= set(self.owner) else Role.NUMBER
+        is_name = last in (*IDENTIFIERS, "index") or set(self.words) <= set(self.owner)
+        return Role.NAME if is_name or re.search(_NUMBER_THAT_NAMES, self.description) else Role.NUMBER
 
     def value_in(self, arguments: Json) -> Json:
         """This parameter's value in `arguments`, or ABSENT."""

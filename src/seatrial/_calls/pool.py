@@ -10,7 +10,7 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from seatrial._calls.model import CERTAIN, LIKELY, PROVEN, Case, Origin, Result, Source
-from seatrial._calls.names import IDENTIFIERS, NAMING, Words, subject_entity, word_set, words_of
+from seatrial._calls.names import IDENTIFIERS, NAMING, Words, holds, subject_entity, word_set, words_of
 from seatrial._calls.parameters import FIXED_ROLES, NAMING_ROLES, Parameter, Role, Signature
 from seatrial._calls.rows import URI_ENDING, Row
 from seatrial._core.json_values import ABSENT, Json, JsonObject
@@ -22,6 +22,7 @@ _MOST_COLUMNS = 1_500
 _MOST_VALUES = 200  # of one column
 _LONGEST_VALUE = 300
 _TITLE_FIT = 50
+_SAME_THING_FIT = 84  # and above: the field and the parameter name the same kind of thing
 _SYNONYMS = tuple(
     map(
         word_set,
@@ -161,7 +162,7 @@ class ValuePool:
             return False
         if (text := str(value)) in self.texts:
             return True
-        is_plain = 0 < len(text) <= _LONGEST_VALUE and text.isprintable() and not re.search(_ADDRESS, text)
+        is_plain = 0 < len(text) <= _LONGEST_VALUE and text.isprintable() and not holds_address(text)
         return is_plain and self._secrets.mask(text) == text
 
 
@@ -171,15 +172,19 @@ def _may_keep_field(key: str) -> bool:
 
 
 def may_send(parameter: Parameter, value: Json, fit: int) -> bool:
-    """Whether a value that the server gave is surely no address. A dotted name must be a file's, or a certain id."""
+    """Whether a value that the server gave is surely no address. A dotted name must be a file's, or a fitting id."""
     text = str(value)
-    if re.search(_ADDRESS, text) or (parameter.may_be_address and fit < CERTAIN and parameter.role is not Role.PATH):
+    if holds_address(text) or (parameter.may_be_address and fit < CERTAIN and parameter.role is not Role.PATH):
         return False
     if not (dotted := re.search(_DOTTED, text)):
         return True
     ending = dotted[1].lower()
     is_file = ending in _EXTENSIONS or (parameter.role in (Role.PATH, Role.FOLDER) and not parameter.may_be_address)
-    return ending not in _DOMAINS and (is_file or (fit >= CERTAIN and not parameter.may_be_address))
+    return ending not in _DOMAINS and (is_file or (fit >= _SAME_THING_FIT and not parameter.may_be_address))
+
+
+def holds_address(value: Json) -> bool:
+    return bool(re.search(_ADDRESS, str(value)))
 
 
 def names_in(case: Case, signature: Signature) -> JsonObject:
@@ -228,11 +233,13 @@ def fit_of(parameter: Parameter, key: str, entity: Words, is_bare: bool) -> int:
             return 30
         return 88 - (words[-1] not in IDENTIFIERS) if wanted[-1] not in NAMING or is_bare else 70
     if words == parameter.entity and parameter.role is Role.NAME:  # `thread` for `thread_id`
-        return 84
+        return _SAME_THING_FIT
     if parameter.role is Role.PATH and words[-1] in ("path", "file", "filename"):
         return 80
     if is_naming and not set(about).isdisjoint(parameter.entity):
         return 68 + 4 * (wanted[-1] == words[-1])
+    if is_naming and about and holds(words_of(parameter.description[:80]), (about[-1], words[-1])):  # "A build number"
+        return 67
     if words == wanted and words[-1] not in ("id", "name", "key", "number", "code"):
         return 66
     if stem and wanted[-1] not in NAMING and (words[-len(wanted) :] == wanted or wanted[-len(words) :] == words):

@@ -66,7 +66,8 @@ class Values:
 
         best: dict[str, Origin] = {}
         for origin in sorted(offered, key=worth, reverse=True):
-            if len(best) < _MOST_OPTIONS and str(origin.value) not in best and subject.fits(parameter, origin.value):
+            has_room = len(best) < _MOST_OPTIONS or origin.source is Source.MADE_UP  # its refusal may list the values
+            if has_room and str(origin.value) not in best and subject.fits(parameter, origin.value):
                 best[str(origin.value)] = origin._replace(rank=worth(origin))
         return list(best.values())
 
@@ -93,6 +94,9 @@ class Values:
             yield from self.files.candidates(parameter)
         if parameter.is_sql or parameter.words == ("expression",):
             yield Origin("SELECT 1" if parameter.is_sql else "1 + 2", Source.MADE_UP, LIKELY + 3)
+        if parameter.role is Role.FORMATTED:
+            dates = (one for one in values_in_form(parameter.description) if isinstance(one, str))
+            yield from _harmless(parameter, dates, Source.MADE_UP, LIKELY)
         if not parameter.members:
             yield from _harmless(parameter, example_values(parameter.description), Source.CATALOG, LIKELY)
 

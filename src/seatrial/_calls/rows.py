@@ -28,7 +28,7 @@ _WRAPPERS = word_set(
 _BOX_DRAWING = {code: "|" if chr(code) in "\u2502\u2503\u2551" else "-" for code in range(0x2500, 0x2570)}
 
 _LOOSE = ("bullet*", "heading*", "line*")  # the lines of prose that have no id
-PROSE_LINES = ("list*", *_LOOSE)
+PROSE_LINES = ("list*", *_LOOSE)  # and those whose id is not labelled as one
 URI_ENDING = r"(\w+):?/+([^/?#]+)$"  # a kind of thing and its id, as in shop://orders/17
 
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
@@ -40,6 +40,8 @@ _MARKER = r"\s*(?:[-*+\u2022]\s+|\d+[.)]\s+|#{1,4}\s+)"
 _KEY_AND_VALUE = r"([A-Za-z][A-Za-z _-]{0,24}?):\s+(\S.*)"
 _INLINE_PAIR = r"(?:^|[(\[,;|]\s*|\s)([A-Za-z][\w]{0,24})(?::\s+|=)[\"']?((?:[^,;|()\[\]\"'=](?!\w+=))+)"
 _NAMED_ID = r"(?i)\b(id|key|slug)\b:? [\"']?([\w.-]*\w)"
+_LEADING_ID = r"\[(\d+)\]|(\d+)(?:: | [-|\u2013\u2014] |\t|  )"
+_LINK = r"\[([^\]]+)\]\(([^\s)]+)\)"
 _CODE = r"(?!\d{4}-\d\d)(?:[\w-]*\d[\w-]{2,}|[\w-]{2,}\d|[A-Z]{2,8})"
 _TABLE_LINE = r"\|.*\|| \| |^[-+]{5,}$"
 _SERIES = r"[\w.-]+(?:, [\w.-]+)+"
@@ -169,7 +171,10 @@ def _aligned(lines: list[str]) -> list[JsonObject]:
 
 def _piped(lines: list[str]) -> list[JsonObject]:
     """The rows of a Markdown table. Its head holds no digit, which tells it from a list of lines with bars."""
-    table = [[_plain(cell) for cell in re.split(r"(?<!\\)\|", line.strip().strip("|"))] for line in lines]
+    table = [
+        [_plain(re.sub(_LINK, r"\1", cell)) for cell in re.split(r"(?<!\\)\|", line.strip().strip("|"))]
+        for line in lines
+    ]
     head, *rest = [cells for cells in table if not re.fullmatch(r"[-:=+ ]*", "".join(cells))] or [[]]
     if re.search(r"\d|: ", "".join(head)):
         return []
@@ -195,24 +200,32 @@ def _line_rows(lines: list[str], entity: Words) -> Iterator[Row]:
             first, *others = re.split(r"(?:[,;]| \|) (?=[A-Za-z][\w ]{0,24}: )", pair[2])
             record |= {pair[1]: first, **dict(other.split(": ", 1) for other in others)}
         elif text and not text.endswith(":"):
-            fields = _fields_of_line(text)
+            fields = _fields_of_line(text, entity)
             if marker or len(text.split()) <= 3 or not {"id", "path"}.isdisjoint(fields):
                 loose = "line*" if not marker else "heading*" if "#" in marker[0] else "bullet*"
-                yield Row(fields, entity, "list*" if "id" in fields else loose)
+                listed = "entry*" if re.search(r"(?i)\bid[:=]", text) else "list*"
+                yield Row(fields, entity, listed if "id" in fields else loose)
 
 
-def _fields_of_line(text: str) -> JsonObject:
+def _fields_of_line(text: str, entity: Words) -> JsonObject:
+    link, text = re.search(_LINK, text), re.sub(_LINK, r"\1", text)
     fields: JsonObject = {key.lower(): value.strip() for key, value in re.findall(_INLINE_PAIR, text)}
     for key, value in re.findall(_NAMED_ID, text):
         fields[key.lower()] = value
     if (found := re.search(_ID, text)) and fields.keys().isdisjoint(IDENTIFIERS):
         fields["id"] = found[1] or found[2]
-    elif found := re.match(r"\[(\d+)\]|(\d+)(?::| [-|]) ", text):
+    elif found := re.match(_LEADING_ID, text):
         fields.setdefault("id", found[1] or found[2])
-    parts = [part.strip(" '\"") for part in re.split(r" [-|\u2013\u2014] |: | \(|\t|, ", re.sub(r"\[\w*\]", "", text))]
+    elif (found := re.match(r"([A-Za-z]+) (\d+)(?::| [-(])", text)) and words_of(found[1]) == entity[-1:]:
+        fields.setdefault("id", found[2])  # as in "Order 17: shipped"
+    elif link and (found := re.search(URI_ENDING, link[2])) and words_of(found[1]) == entity[-1:]:
+        fields.setdefault("id", found[2])
+    bare = re.sub(r"\[\w*\]|^@(?![\w-]+/)", "", text)  # without tags, or the sign before a user's name
+    parts = [part.strip(" '\"") for part in re.split(r" [-|\u2013\u2014] |: | \(|\t|, ", bare)]
     names = [re.sub(rf"^#?{re.escape(fields.get('id', ''))}\b", "", part).strip() for part in parts]
     if name := next(filter(None, names), ""):
-        fields.setdefault("path" if re.fullmatch(_FILE_NAME, name) else "name", name)
+        fields = ({"path": name} if re.fullmatch(_FILE_NAME, name) else {}) | fields
+        fields.setdefault("name", name)
     if path := re.search(r"(?<=\s)[\w.-]*(?:/[\w.-]+)+\.[A-Za-z]\w{0,4}\b", text):
         fields["path"] = path[0] if " " not in str(fields.get("path", "")).partition("/")[2] else fields["path"]
     if aside := re.search(r"\(([\w.-]+)\)", text):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from enum import StrEnum
 
-from seatrial._calls.complaints import listed_values
+from seatrial._calls.complaints import listed_values, series_in
 from seatrial._calls.parameters import FIXED_ROLES, Parameter, Role
 from seatrial._core.json_values import ABSENT, Json
 
@@ -14,7 +14,7 @@ _MOST_MEMBERS = 100
 _LONG_TEXT = 1_000
 # Each holds what one kind of careless code trips over: SQL, a search syntax, a format string, an encoding, a pattern.
 NAME_TEXTS = ("", "it's", "Zoë 東京 🙂")
-FREE_TEXTS = (*NAME_TEXTS, "a-b", "50%", "c++ (draft [1", 'say "hi: a/b \\', "{x} *?")
+FREE_TEXTS = (*NAME_TEXTS, "a-b", "50%", "c++ (draft [1", 'say "hi: a/b \\', "{x} *?", "e")  # the last finds most rows
 
 
 class Change(StrEnum):
@@ -65,9 +65,18 @@ def _items_for(parameter: Parameter) -> Iterator[tuple[Change, Json]]:
             yield Change.TEXT, long_text(parameter)
 
 
+def filter_texts(parameter: Parameter) -> Iterator[tuple[Change, Json]]:
+    """The further texts for a name that has turned out to take any text, and so to be a filter."""
+    for text in (*FREE_TEXTS[len(NAME_TEXTS) :], long_text(parameter)):
+        yield Change.TEXT, [text] if parameter.is_list else text
+
+
 def described_members(parameter: Parameter) -> list[str]:
     """The words that a description lists in place of an enum, as in "One of: open, closed"."""
-    return [value for value in listed_values(parameter.description) if re.fullmatch(r"\w[\w-]*", value)]
+    text = parameter.description
+    is_closed = parameter.role is Role.NAME and not re.search(r"(?i)e\.g|example|such as|\blike\b|\betc\b", text)
+    values = listed_values(text) or (series_in(re.sub(r"['\"`]", "", text)) if is_closed else [])
+    return [value for value in values if re.fullmatch(r"\w[\w-]*", value)]
 
 
 def _numbers_for(parameter: Parameter) -> Iterator[Json]:

@@ -42,6 +42,10 @@ def found(check, server):
         ("[{'id': 4, 'note': None}, {'id': 9, 'note': 'x'}]", "id", [4, 9]),
         ("Known tables: orders, refunds.", "table", ["orders", "refunds"]),
         ("# Soups\n\n1. Leek (ID: r20)\n   - hot\n   - thin\n   - cheap\n2. Pea (ID: r33)", "id", ["r20", "r33"]),
+        ("4101\tLeek\n4102\tPea", "id", ["4101", "4102"]),
+        ("Thing 7: Leek\n---\nThing 12: Pea", "id", ["7", "12"]),
+        ("- [Leek soup](shop://things/leek)\n- [Pea](shop://things/pea)", "id", ["leek", "pea"]),
+        ("Cooks:\n- @ann\n- @tom.lee\n- @scope/kit", "name", ["ann", "tom.lee", "@scope/kit"]),
         ("# Soups\n- Leek\n- Pea", "name", ["Leek", "Pea"]),
     ],
 )
@@ -63,6 +67,10 @@ def test_rows_are_read_from_text(text, field, values):
         ("invalid literal for int() with base 10: 'x'", "is_conversion_error"),
         ("Database query failed", "is_breakdown"),
         ("channel_not_found", "is_not_found"),
+        ('{"error": {"code": "NOT_FOUND", "message": "Gone"}, "trace": "TypeError"}', "is_not_found"),
+        ('{"ok": false, "error": "Search failed", "request_id": "r1"}', "is_breakdown"),
+        ("An unexpected error occurred while we looked through your notes. Try again.", "is_breakdown"),
+        ("MCP error -32602: Output validation error: Invalid structured content for tool x", "is_defect"),
         ("Please log in first.", "lacks_credentials"),
         ("Cannot divide by zero", None),
         ("Input should be a valid string [input_value=None, input_type=NoneType]", None),
@@ -183,3 +191,125 @@ def test_a_description_explains_a_shorter_answer(check, save, server):
     assert behaviour(check(*server.serving(short | {"description": "Long terms are truncated."}))) == [
         ("response.cut-short:get_terms", "warning", "counts")
     ]
+
+
+ROWS = "[{'id': 100 + n} for n in range(11)]"
+
+
+def test_a_cursor_is_followed_under_any_name(found):
+    def prose(name, step=0, guard="True"):
+        lines = f"''.join('#%d mug\\n' % row['id'] for row in {ROWS}[at:end])"
+        more = f"'Call again with after=\"%d\".' % (end + {step}) if end < 11 else ''"
+        start = "int(arguments.get('after') or 0)"
+        answer = f"(lambda at, end: text({lines} + ({more})))({start}, {start} + {SIZE}) if {guard} else error('Bad.')"
+        after = TEXT | {"description": "From the previous page."}
+        return tool(name, answer, schema=takes(after=after, limit=NUMBER))
+
+    def by_id(name, sign):
+        rest = f"[row for row in {ROWS} if row['id'] {sign} arguments.get('starting_after', 0)]"
+        answer = f"text({{'data': {rest}[:{SIZE}], 'has_more': len({rest}) > {SIZE}}})"
+        after = NUMBER | {"description": "The last id of the previous page."}
+        return tool(name, answer, schema=takes(starting_after=after, limit=NUMBER))
+
+    assert found(
+        prose("list_sound"),
+        prose("list_skipping", step=1),
+        prose("list_refusing", guard="not arguments.get('after')"),
+        by_id("list_after", ">"),
+        by_id("list_from", ">="),
+    ) == (["page-repeats:list_from", "page-skips:list_skipping", "value-refused:list_refusing:after"], [])
+
+
+def test_a_link_to_the_next_page_is_never_sent(found, server):
+    answer = f"text({{'rows': {ROWS}[:{SIZE}], 'next': 'http://127.0.0.1:9/rows?page=2'}})"
+
+    assert found(tool("list_rows", answer, schema=takes(cursor=TEXT, limit=NUMBER))) == ([], [])
+    assert "127.0.0.1" not in str(server.calls())
+
+
+def test_page_numbers(found):
+    def numbered(name, start="(page - 1) * size", pages="-(-11 // size)"):
+        page = f"text({{'rows': {ROWS}[{start}:][:size], 'total_pages': {pages}}})"
+        answer = f"(lambda page, size: {page})(arguments.get('page', 1), {SIZE})"
+        return tool(name, answer, schema=takes(page=NUMBER | {"minimum": 1}, limit=NUMBER))
+
+    assert found(
+        numbered("list_sound"),
+        numbered("list_late", start="page * size"),
+        numbered("list_rounded", pages="max(1, 11 // size)"),
+    ) == (["page-skips:list_late", "page-skips:list_rounded"], [])
+
+
+def test_stored_text_may_open_like_a_failure(found):
+    tickets = [{"id": 401, "subject": "Error: cannot log in"}, {"id": 402, "subject": "Slow export"}]
+
+    def getter(name, first):
+        answer = (
+            f"text({first!r}) if arguments['ticket_id'] == 401 else one_of({tickets}, 'id', arguments['ticket_id'])"
+        )
+        return tool(name, answer, schema=takes("ticket_id", ticket_id=NUMBER))
+
+    assert found(
+        lister("list_tickets", tickets),
+        getter("get_ticket", "Error: cannot log in\nStatus: new"),
+        getter("get_ticket_log", "TypeError: x is not a function\n    at run (app.js:1:2)"),
+        getter("show_ticket", "Sorry, ticket 401 could not be loaded: timeout"),
+    ) == (["error-as-success:show_ticket"], [])
+
+
+def test_a_member_that_needs_more_and_one_that_is_denied(found):
+    def scoped(name, message):
+        scope = {"type": "string", "enum": ["all", "team"]}
+        answer = f"error({message!r}) if arguments.get('scope') == 'team' else text('fine')"
+        return tool(name, answer, schema=takes(scope=scope, team_id=TEXT))
+
+    assert found(
+        scoped("get_asking", "Provide whose numbers to show."),
+        scoped("get_terse", "Say whose."),
+        scoped("get_empty", "No figures found for this scope"),
+        scoped("get_denying", "Scope 'team' not found"),
+    )[0] == ["value-refused:get_denying:scope"]
+
+
+def test_faults_behind_a_filter_a_switch_a_date_and_a_gap(found):
+    notes, broken = [{"id": f"n-{n}"} for n in range(3)], "error('list index out of range')"
+    note = f"one_of({notes}, 'id', arguments['note_id'])"
+    day = TEXT | {"description": "A day, YYYY-MM-DD"}
+
+    assert found(
+        lister("list_notes", notes),
+        tool("find_cook", f"{broken} if '(' in arguments['name'] else text('fine')", schema=takes("name", name=TEXT)),
+        tool(
+            "get_note",
+            f"{broken} if arguments == {{'note_id': 'n-2', 'full': True}} else {note}",
+            schema=takes("note_id", note_id=TEXT, full={"type": "boolean"}),
+        ),
+        *(
+            tool(name, f"error({message!r}) if 'day' in arguments else text('3')", schema=takes(day=schema))
+            for name, message, schema in (
+                ("count", "day must be YYYY-MM-DD", day),
+                ("count_ahead", "day must be a date in the future (YYYY-MM-DD)", day),
+                ("count_late", "day must be a number from 20 to 31", NUMBER),
+            )
+        ),
+        tool(
+            "show",
+            "text('fine') if 'note_id' in arguments else error('Note None not found')",
+            schema=takes(note_id=TEXT),
+        ),
+    )[0] == [
+        "internal-error:find_cook",
+        "internal-error:get_note",
+        "optional-required:show:note_id",
+        "parameter-refused:count:day",
+    ]
+
+
+def test_an_optional_name_is_learned_from_its_error_however_much_else_is_known(found):
+    answer = "text('fine') if arguments.get('tone', 'warm') == 'warm' else error('tone must be one of warm, formal')"
+    letter = f"({answer}) if arguments['guest_id'].startswith('g-') else error('Not found')"
+
+    assert found(
+        lister("list_guests", [{"id": f"g-{n}"} for n in range(15)]),
+        tool("get_letter", letter, schema=takes("guest_id", guest_id=TEXT, tone=TEXT)),
+    ) == (["value-refused:get_letter:tone"], [])

@@ -108,17 +108,22 @@ def page_skips(walk: Walk) -> Iterator[Evidence]:
     if _is_endless(walk) or _strays(walk) or _first_repeat(walk):
         return
     walked, total = walk.walked, walk.pages[0].total
+    if walk.whole and walk.starts_late:
+        yield _fault(walk, "its first page starts further on, the larger it is", (*walk.pages, walk.whole))
     if walk.whole and (walk.has_ended or len(walked) > 2 * len(walk.whole.rows)):
-        everything = walk.identities(walk.whole)
-        # If the pages hold rows that the one large page lacks, the size changes the search, and they do not compare.
-        if (missed := [one for one in everything if one not in walked]) and (
-            walked <= set(everything) or not walk.has_ended
-        ):
+        everything, first = walk.identities(walk.whole), walk.identities(walk.pages[0])
+        # If the pages hold rows that the whole list lacks, the size changes the search, and they do not compare.
+        is_its_start = not walk.is_whole_complete and everything[: len(first)] == first
+        is_comparable = walked <= set(everything) or is_its_start or not walk.has_ended
+        if is_comparable and (missed := [one for one in everything if one not in walked]):
             before = set(everything[: everything.index(missed[0])][-1:])
             at = next((at for at, page in enumerate(walk.pages) if before & set(walk.identities(page))), 0)
             message = f"its pages leave out {count(len(missed), 'row')}, such as {visible(shorten(missed[0], 60))}"
             yield _fault(walk, message, (walk.whole, *walk.pages[at : at + 2]))
-    elif not walk.whole and walk.has_ended and total and 0 < total - len(walked) <= len(walk.pages) > 1:
+            return
+    most_lost = max(len(walk.pages), len(walk.pages[0].rows) - 1)  # one row a page, or a short last page
+    is_unseen = not walk.whole or not walk.is_whole_complete
+    if is_unseen and walk.has_ended and total and 0 < total - len(walked) <= most_lost and walk.pages[1:]:
         yield _fault(walk, f"its pages hold {len(walked):,} of the {total:,} rows that it counts", walk.pages[-2:])
 
 

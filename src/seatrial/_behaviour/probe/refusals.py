@@ -15,7 +15,7 @@ from seatrial._behaviour.volatile import mask_volatile
 from seatrial._calls.answers import content_of
 from seatrial._calls.complaints import example_values, listed_values, series_in, values_in_form
 from seatrial._calls.heuristics import stack_trace_in
-from seatrial._calls.model import CERTAIN, Ending, Origin, Purpose, Result, Source, lacks_capability
+from seatrial._calls.model import CERTAIN, LIKELY, PROVEN, Ending, Origin, Purpose, Result, Source, lacks_capability
 from seatrial._calls.names import words_of
 from seatrial._calls.parameters import FIXED_ROLES, NAMING_ROLES, Parameter, Role
 from seatrial._calls.rows import PROSE_LINES, main_list
@@ -97,7 +97,9 @@ def optional_required(replies: Replies) -> Iterator[Evidence]:
         stated = [parameter.description, *(one for one in sentences if parameter.name in one)]
         for result in seen.failures:
             twin = seen.twin(result.case, parameter) if parameter.value_in(result.case.arguments) is ABSENT else None
-            if twin is None or not (_is_on_the_input(result) or result.said.names(parameter.words)):
+            if twin is None:
+                continue
+            if not (_is_on_the_input(result) or result.said.names(parameter.words) or result.said.quotes_a_gap):
                 continue
             is_one_of_several = any(
                 result.said.names(other.words) and other.value_in(result.case.arguments) is ABSENT
@@ -166,9 +168,14 @@ def _was_asked_for(seen: Observation, parameter: Parameter, result: Result, refu
         or (len(parameter.members) > 1 and said.names(parameter.words))
     ):
         return parameter.members != [True, False] or said.is_about_type
-    if origin is None or origin.source is not Source.EXAMPLE_IN_ERROR or said.is_unknown:
+    if origin is None or said.is_unknown or origin.value in series_in(said.text):
         return False
-    if origin.value in series_in(said.text) or not any(_offers(one, origin.value) for one in refused):
+    if not any(_offers(one, origin.value) for one in refused):
+        return False
+    if origin.value in values_in_form(said.text):
+        if not said.leaves_room_for(origin.value):
+            return False
+    elif origin.source is not Source.EXAMPLE_IN_ERROR:
         return False
     is_same_again = all(one.said.without(one.case.arguments) == said.without(result.case.arguments) for one in refused)
     # An example of an id need not exist.
@@ -192,14 +199,32 @@ def value_refused(replies: Replies) -> Iterator[Evidence]:
             value, twin = parameter.value_in(result.case.arguments), seen.twin(result.case, parameter)
             is_new = not any(same_json(value, one) for one in accepted) and not stack_trace_in(result.reply)
             if twin and (what := _offered_as(parameter, result, accepted)) and is_new:
-                is_explained = _blames_another(seen, result, parameter) or re.search(
-                    _CONDITIONAL, parameter.description
-                )
-                if result.said.is_defect or (_is_on_the_input(result) and not is_explained):
+                is_explained = _blames_another(seen, result, parameter) or _may_need_another(seen, result, parameter)
+                is_refused = _is_on_the_input(result) or _denies_the_member(parameter, result)
+                if result.said.is_defect or (is_refused and not is_explained):
                     proofs.setdefault(what, (twin, result))
         if proofs:
             message = f"refuses {listing(proofs, most=3)} for {parameter.label}"
             yield replies.proven(message, *next(iter(proofs.values())), key=parameter.label)
+
+
+def _may_need_another(seen: Observation, result: Result, parameter: Parameter) -> bool:
+    """Whether a value may be good only beside a further argument, as `scope: team` is beside `team_id`."""
+    arguments, said = result.case.arguments, result.said
+    others = [one for one in seen.subject.signature.parameters if one is not parameter]
+    value = parameter.item_in(arguments)
+    is_member = value in parameter.members and not same_json(value, parameter.default)
+    is_its_name = any(one.role is Role.NAME and one.entity == words_of(str(value)) for one in others)
+    is_asked_for = said.asks_for_more and any(one.value_in(arguments) is ABSENT for one in others)
+    asks = (is_asked_for or (is_its_name and not said.echoes(value))) and not listed_values(said.text)
+    return (is_member and asks) or bool(re.search(_CONDITIONAL, parameter.description))
+
+
+def _denies_the_member(parameter: Parameter, result: Result) -> bool:
+    """Whether the error says that the member itself does not exist, and not that no data goes with it."""
+    member = re.escape(str(parameter.item_in(result.case.arguments)))
+    denial = rf"(?i)^(?:\w+ )?{''.join(parameter.words[-1:])}\W+{member}\W+(?:was )?(?:not found|does not exist)\W*$"
+    return bool(parameter.members and re.search(denial, result.said.text))
 
 
 def _offered_as(parameter: Parameter, result: Result, accepted: list[Json]) -> str:
@@ -211,6 +236,10 @@ def _offered_as(parameter: Parameter, result: Result, accepted: list[Json]) -> s
         return f"its own default {_shown(value)}"
     if parameter.role is Role.CURSOR and value == "":
         return "an empty string"
+    if parameter.role is Role.CURSOR:  # a cursor may be good for one use only, so none at all must have worked
+        origin = result.case.origins.get(parameter.path)
+        is_own = origin and origin.source is Source.PAGING and all(one in (ABSENT, None, "") for one in accepted)
+        return "its own cursor" if is_own else ""
     if parameter.role is Role.SIZE and value == parameter.bounds[1] and result.said.names(parameter.words):
         return f"its stated maximum {value}"
     is_listed = item in parameter.members and (type(item) is not bool or not result.said.is_refusal)
@@ -279,9 +308,9 @@ def _is_alike(parameter: Parameter, origin: Origin, other: Origin) -> bool:
 
 
 def _is_guessed_from_prose(origin: Origin) -> bool:
-    return (
-        origin.row is not None and origin.row.table in PROSE_LINES and not re.search(r"\w[-_]\w*\d", str(origin.value))
-    )
+    """Whether it may be only a word of a line, or its place in the list."""
+    is_an_id = re.search(r"\w[-_]\w*\d", str(origin.value)) or (origin.field == "id" and len(str(origin.value)) > 2)
+    return origin.row is not None and origin.row.table in PROSE_LINES and origin.fit < PROVEN and not is_an_id
 
 
 def _denies_it(seen: Observation, parameter: Parameter, result: Result) -> bool:
@@ -329,7 +358,7 @@ def internal_error(replies: Replies) -> Iterator[Evidence]:
     for result in seen.failures:
         said = result.said
         signs = (said.is_defect, said.is_parser_error, said.is_upstream_error, said.is_conversion_error)
-        if not (any(signs) or said.is_breakdown) or stack_trace_in(result.reply):
+        if not (any(signs) or said.is_breakdown or said.is_validation_error) or stack_trace_in(result.reply):
             continue
         sent = [one for one in seen.subject.signature.parameters if one.value_in(result.case.arguments) is not ABSENT]
         sent.sort(key=lambda one: (one.label != result.case.parameter, -len(one.path)))
@@ -358,6 +387,9 @@ def _is_internal(seen: Observation, result: Result, changed: Parameter | None) -
     value, origin = changed.item_in(result.case.arguments), result.case.origins.get(changed.path)
     is_fair = changed.role is Role.TEXT or value in changed.bounds or (origin and origin.fit >= CERTAIN)
     is_explained = said.names(changed.words) or said.echoes(value) or _blames_another(seen, result, changed)
+    if said.is_validation_error:  # of the row that a listed id leads to
+        is_listed = origin and origin.source is Source.ANSWER and origin.fit >= LIKELY and changed.role is Role.NAME
+        return bool(is_listed) and changed.is_always_required and not is_explained
     return bool(is_fair) and said.is_breakdown and not is_explained and result.ending is not Ending.UNMARKED_ERROR
 
 
@@ -408,6 +440,8 @@ def default_differs(replies: Replies) -> Iterator[Evidence]:
         for result in seen.working if default is not ABSENT and default is not None else ():
             twin = same_json(parameter.value_in(result.case.arguments), default) and seen.twin(result.case, parameter)
             if not twin or parameter.value_in(twin.case.arguments) is not ABSENT:
+                continue
+            if same_json(result.reply, twin.reply):
                 continue
             given, left_out = (
                 {_gist(one, parameter) for one in seen.by_call[side.case.key]} for side in (result, twin)

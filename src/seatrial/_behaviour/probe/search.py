@@ -10,18 +10,19 @@ from dataclasses import replace
 from seatrial._behaviour.probe.observation import Observation
 from seatrial._calls.model import LIKELY, Case, Origin, Purpose, Result, Source
 from seatrial._calls.names import word_set
-from seatrial._calls.paging import position_of, size_of, walk_pages
+from seatrial._calls.paging import Stride, position_of, size_of, walk_pages
 from seatrial._calls.parameters import FIXED_ROLES, NAMING_ROLES, Parameter, Role
 from seatrial._calls.reach import Values
 from seatrial._calls.rows import main_list
-from seatrial._calls.variations import Change, changes_for
-from seatrial._core.json_values import ABSENT
+from seatrial._calls.variations import Change, changes_for, filter_texts
+from seatrial._core.json_values import ABSENT, Json
 from seatrial._core.rules import judge
 
 _ROUNDS = 3  # of tries at one subject, for each least fit
-_IDS, _LATER_IDS, _FILES, _FILTERS = 20, 8, 4, 2  # further values for one parameter
+_IDS, _LATER_IDS, _FILES, _FILTERS = 30, 20, 4, 2  # further values for one parameter
 _TRIES_FOR_OPTIONAL = 4
 _OTHER_CONTROLS = 4
+_SWITCHED_ROWS = 3
 _WALKS = 8
 _ORDERING = word_set("sort order orderby direction dir")
 
@@ -56,6 +57,7 @@ class Search:
                 self._simplify(seen)
                 self._other_names(seen, _IDS)
                 self.vary_arguments(seen)
+                self._switch_other_rows(seen)
                 self._walk(seen)
             self.reach()
         for seen in filter(self._varied.__contains__, self._observations):
@@ -115,12 +117,30 @@ class Search:
             is_pinned = subject.given(parameter) and parameter.role in NAMING_ROLES
             if parameter.role not in FIXED_ROLES and not is_pinned:
                 self._fill(seen, base, parameter)
-                for case in _changed(seen, base, parameter):
-                    result = self._call(seen, case)
-                    if result and result.failed and case.label in (Change.MEMBER, Change.DEFAULT, Change.NULL):
+                takes_any_text = False
+                for case in _changed(seen, base, parameter, changes_for(parameter)):
+                    if not (result := self._call(seen, case)):
+                        continue
+                    if result.failed and case.label in (Change.MEMBER, Change.DEFAULT, Change.NULL):
                         refused.append((case, parameter))
+                    is_text = case.label == Change.TEXT and bool(parameter.item_in(case.arguments))
+                    takes_any_text |= is_text and subject.is_reached_by(result)
+                if takes_any_text and parameter.role is Role.NAME:
+                    for case in _changed(seen, base, parameter, filter_texts(parameter)):
+                        self._call(seen, case)
         for case, parameter in refused:
             self._try_elsewhere(seen, case, parameter)
+
+    def _switch_other_rows(self, seen: Observation) -> None:
+        """Turn each switch on for a few more ids, since what it adds, such as comments, differs from row to row."""
+        names = {one.label for one in seen.subject.signature.having(Role.NAME) if one.is_always_required}
+        rows = [one.case for one in seen.working if one.case.purpose is Purpose.FOLLOW_UP]
+        rows = [case for case in rows if case.parameter in names][:_SWITCHED_ROWS]
+        for parameter in seen.subject.signature.having(Role.CHOICE):
+            if parameter.members == [True, False] and parameter.default is not True:
+                for row in rows:
+                    for case in _changed(seen, row, parameter, [(Change.MEMBER, True)]):
+                        self._call(seen, case)
 
     def _fill(self, seen: Observation, base: Case, parameter: Parameter) -> None:
         """Give a parameter the values that suit it: learned ones, and then what its errors ask for."""
@@ -161,10 +181,12 @@ class Search:
 
     def _walk(self, seen: Observation) -> None:
         """Walk the pages of the longest lists, in each order. A walk that shows a fault is made again."""
-        for start in _starts(seen) if position_of(seen.subject) else ():
-            walk = walk_pages(seen.subject, start, lambda case: self._call(seen, case))
+        starts = _starts(seen) if position_of(seen.subject) else ()
+        others = itertools.product(starts[1:], (Stride.SMALL, Stride.ALL_BUT_ONE))
+        for start, stride in (*itertools.product(starts[:1], Stride), *others):
+            walk = walk_pages(seen.subject, start, lambda case: self._call(seen, case), stride)
             if walk and (faults := {found.id for found in judge(walk)}):
-                again = walk_pages(seen.subject, start, lambda case: self._send(seen, case, True))
+                again = walk_pages(seen.subject, start, lambda case: self._send(seen, case, True), stride)
                 if again and again.has_same_data(walk) and faults == {found.id for found in judge(again)}:
                     seen.walks.append(again)
                     return
@@ -184,8 +206,10 @@ def _is_worth_varying(seen: Observation) -> bool:
     return bool(seen.working) and not seen.is_slow
 
 
-def _changed(seen: Observation, base: Case, parameter: Parameter) -> Iterator[Case]:
-    for change, value in changes_for(parameter):
+def _changed(
+    seen: Observation, base: Case, parameter: Parameter, changes: Iterable[tuple[Change, Json]]
+) -> Iterator[Case]:
+    for change, value in changes:
         source = Source.MADE_UP if change in (Change.TEXT, Change.BOUND, Change.EMPTY) else Source.CATALOG
         case = seen.subject.with_values(base, {parameter: Origin(value, source)}, Purpose.BOUNDARY, whole=True)
         if case:
