@@ -252,10 +252,10 @@ class Complaint:
         """Whether credentials are missing, or a service behind the server is down."""
         return self.lacks_credentials or self._says(_OUTAGE)
 
-    def leaves_room_for(self, value: Json) -> bool:
+    def leaves_room_for(self, name: str, value: Json) -> bool:
         """Whether a value of the form that it asks for meets its other conditions too, as far as we can tell."""
         if type(value) is not int or not (numbers := re.findall(r"(?<![\w.-])\d{1,9}\b", self.text)):
-            return not self._says(_FURTHER_CONDITIONS)
+            return not re.search(_FURTHER_CONDITIONS, self._own.replace(name, ""))
         low, high = min(map(int, numbers)), max(map(int, numbers))
         return low <= value <= high if low < high else low < value and self._says(r"at least|(?:greater|more) than|>")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 
 from seatrial._calls.answers import parsed, payload_of, texts_of
 from seatrial._core.json_values import Json, strings_in
@@ -41,8 +42,8 @@ _NOTHING_FOUND = (
 _THROTTLED = r"(?i)rate.?limit(?:ed| exceeded| reached| hit)|too many requests|(?:HTTP|status|code|error)\W{1,3}429\b"
 
 
-def reads_as_failure(result: Json) -> bool:
-    """Whether a result that claims success only says that something went wrong."""
+def reads_as_failure(result: Json, sent: Collection[Json] = ()) -> bool:
+    """Whether a result that claims success only says that something went wrong, and repeats values that were `sent`."""
     payload, texts = payload_of(result), list(texts_of(result))
     if isinstance(payload, dict) and list(payload) in (["result"], ["content"]):  # as the SDKs wrap a plain value
         (inner,) = payload.values()
@@ -58,7 +59,9 @@ def reads_as_failure(result: Json) -> bool:
     has_error = isinstance(error, str | dict | bool) and bool(error) and error not in ("none", "None", "null")
     flags = (payload.get("ok") is False, payload.get("success") is False, payload.get("status") == "error")
     is_flagged = any(flags) or payload.get("isError") is True
-    has_data = any(value not in (None, [], {}) for key, value in payload.items() if key not in _FAILURE_KEYS)
+    # Beside a status, an error is that of the job which was asked about.
+    echoes = [] if "status" in payload else [value for value in sent if type(value) is not bool]
+    has_data = any(value not in (None, [], {}, *echoes) for key, value in payload.items() if key not in _FAILURE_KEYS)
     if has_error:
         return is_flagged or not has_data
     return is_flagged and not has_data and not _REASON_KEYS.isdisjoint(payload)

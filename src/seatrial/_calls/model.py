@@ -248,7 +248,7 @@ def _ending(case: Case, call: Call) -> Ending:
     if is_error(call.result):
         return Ending.TOOL_ERROR
     may_hide_one = case.kind == "tool" and _FAILURES.isdisjoint(subject_entity(case.name)[-1:])
-    if not (may_hide_one and reads_as_failure(call.result)):
+    if not (may_hide_one and reads_as_failure(call.result, list(case.arguments.values()))):
         return Ending.ANSWER
     text = text_of(call.result)
     return Ending.ANSWER if _was_asked_for(case, text) or _is_stored_text(case, text) else Ending.UNMARKED_ERROR

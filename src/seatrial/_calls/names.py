@@ -27,6 +27,7 @@ _VERBS = READING_VERBS | CREATING_VERBS | UPDATING_VERBS | DELETING_VERBS
 _FILLERS = word_set("all the a an my one up available recent top level detail info information summary full multiple")
 _PREPOSITIONS = word_set("by for from in of with to on at")
 _IRREGULAR = {"people": "person", "children": "child", "indices": "index", "caches": "cache", "analyses": "analysis"}
+_IRREGULAR |= {f"{word}s": word for word in word_set("sku api uri cpu gpu kpi menu wiki emoji taxi")}
 _NOT_PLURAL = word_set("has was does series species news")
 _PLURALS = (
     (r"ies?$", "y"),

@@ -242,7 +242,8 @@ class Parameter:
         for role, pattern in ((Role.OFFSET, _OFFSETS), (Role.PAGE, r"^page(?: number| num| no| index)?$")):
             if re.search(pattern, name):
                 return role
-        is_size = re.search(_SIZES, name) or (name == "max" and "min" not in self.siblings)
+        is_size = re.search(_SIZES, name) or self.name in ("rows", "results")
+        is_size = is_size or (name == "max" and "min" not in self.siblings)
         if is_size or re.search(_SIZE_DESCRIBED, self.description):
             return Role.SIZE
         is_name = last in (*IDENTIFIERS, "index") or set(self.words) <= set(self.owner)

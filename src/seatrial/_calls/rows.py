@@ -42,7 +42,7 @@ _INLINE_PAIR = r"(?:^|[(\[,;|]\s*|\s)([A-Za-z][\w]{0,24})(?::\s+|=)[\"']?((?:[^,
 _NAMED_ID = r"(?i)\b(id|key|slug)\b:? [\"']?([\w.-]*\w)"
 _LEADING_ID = r"\[(\d+)\]|(\d+)(?:: | [-|\u2013\u2014] |\t|  )"
 _LINK = r"\[([^\]]+)\]\(([^\s)]+)\)"
-_CODE = r"(?!\d{4}-\d\d)(?:[\w-]*\d[\w-]{2,}|[\w-]{2,}\d|[A-Z]{2,8})"
+_CODE = r"(?!\d{4}-\d\d)(?:[\w-]*\d[\w-]{2,}|[\w-]{2,}\d|[A-Z]{2,8}(?:-[A-Z]+)*)"
 _TABLE_LINE = r"\|.*\|| \| |^[-+]{5,}$"
 _SERIES = r"[\w.-]+(?:, [\w.-]+)+"
 _BARE_SERIES = r"(?=.*[A-Za-z])[\w./-]+(?:, ?[\w./-]+)+"
@@ -137,6 +137,10 @@ def _text_rows(text: str, entity: Words) -> Iterator[Row]:
         return
     if records := _delimited(lines) or _aligned(lines):
         yield from (Row(record, entity, "table*") for record in records)
+        return
+    if len(lines) == 1 and re.fullmatch(_SERIES, lines[0]):
+        key = "_".join(entity) or "name"
+        yield from (Row({key: one}, entity, "series*", is_bare=True) for one in lines[0].split(", "))
         return
     for is_table, group in groupby(lines, key=lambda line: bool(re.search(_TABLE_LINE, line))):
         block = list(group)

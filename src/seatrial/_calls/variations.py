@@ -12,9 +12,10 @@ from seatrial._core.json_values import ABSENT, Json
 
 _MOST_MEMBERS = 100
 _LONG_TEXT = 1_000
+PLAIN_TEXT = "e"  # a search for it finds most rows
 # Each holds what one kind of careless code trips over: SQL, a search syntax, a format string, an encoding, a pattern.
 NAME_TEXTS = ("", "it's", "Zoë 東京 🙂")
-FREE_TEXTS = (*NAME_TEXTS, "a-b", "50%", "c++ (draft [1", 'say "hi: a/b \\', "{x} *?", "e")  # the last finds most rows
+FREE_TEXTS = (*NAME_TEXTS, "a-b", "50%", "c++ (draft [1", 'say "hi: a/b \\', "{x} *?", PLAIN_TEXT)
 
 
 class Change(StrEnum):

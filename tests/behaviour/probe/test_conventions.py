@@ -46,6 +46,7 @@ def found(check, server):
         ("Thing 7: Leek\n---\nThing 12: Pea", "id", ["7", "12"]),
         ("- [Leek soup](shop://things/leek)\n- [Pea](shop://things/pea)", "id", ["leek", "pea"]),
         ("Cooks:\n- @ann\n- @tom.lee\n- @scope/kit", "name", ["ann", "tom.lee", "@scope/kit"]),
+        ("hats, mugs", "thing", ["hats", "mugs"]),
         ("# Soups\n- Leek\n- Pea", "name", ["Leek", "Pea"]),
     ],
 )
@@ -313,3 +314,40 @@ def test_an_optional_name_is_learned_from_its_error_however_much_else_is_known(f
         lister("list_guests", [{"id": f"g-{n}"} for n in range(15)]),
         tool("get_letter", letter, schema=takes("guest_id", guest_id=TEXT, tone=TEXT)),
     ) == (["value-refused:get_letter:tone"], [])
+
+
+def test_fair_refusals_of_a_sound_shop(found):
+    orders = [{"id": f"o-{n}", "customer_id": f"c-{n}"} for n in range(3)]
+    number, table = "arguments['order_id']", "arguments['table']"
+    unshipped = f"error('Order %s is not shipped, so no parcel was found' % {number})"
+    parcel = f"text('fine') if {number} == 'o-0' else {unshipped} if {number}[:2] == 'o-' else error('Order not found')"
+    anyone = "text('fine') if {'c-0', 'o-0'} & set(arguments.values()) else error('Who?')"
+    query = "text('fine') if arguments['query'] == 'sales' else error('Database error: syntax error')"
+
+    assert found(
+        lister("list_orders", orders),
+        lister("list_tables", [{"name": "sales"}]),
+        tool("get_parcel", parcel, schema=takes("order_id", order_id=TEXT)),
+        tool("get_customer", anyone, schema=takes(id=TEXT, order_id=TEXT)),
+        tool("read_rows", query),
+        tool(
+            "describe",
+            f"text('fine') if {table} == 'sales' else error('no such table: ' + {table})",
+            schema=takes("table", table=TEXT),
+        ),
+    ) == ([], [])
+
+
+def test_several_ids_at_once_and_an_error_that_repeats_the_id(found):
+    skus = {"type": "array", "items": TEXT}
+    known = "text('fine') if set(arguments['skus']) <= {'MUG-RED', 'CAP-RED'} else error('Unknown')"
+    stock = f"error('Incorrect number of bindings') if arguments['skus'][1:] else {known}"
+
+    assert found(
+        lister("list_products", [{"sku": "MUG-RED"}, {"sku": "CAP-RED"}]),
+        tool("get_stock", stock, schema=takes("skus", skus=skus)),
+        tool("get_price", "text({'error': 'no rate', **arguments})", schema=takes("sku", sku=TEXT)),
+        tool(
+            "get_import", "text({'status': 'failed', 'error': 'no rate', **arguments})", schema=takes("sku", sku=TEXT)
+        ),
+    )[0] == ["error-as-success:get_price", "internal-error:get_stock"]

@@ -19,7 +19,7 @@ from seatrial._calls.model import CERTAIN, LIKELY, PROVEN, Ending, Origin, Purpo
 from seatrial._calls.names import words_of
 from seatrial._calls.parameters import FIXED_ROLES, NAMING_ROLES, Parameter, Role
 from seatrial._calls.rows import PROSE_LINES, main_list
-from seatrial._calls.variations import Change, described_members
+from seatrial._calls.variations import PLAIN_TEXT, Change, described_members
 from seatrial._core.findings import Severity
 from seatrial._core.json_values import ABSENT, Json, one_line, same_json, strings_in
 from seatrial._core.rules import Evidence, rule
@@ -29,7 +29,7 @@ _ERRORS_SPEC = "2025-11-25/server/tools#error-handling"
 _CONDITIONAL = (
     r"(?i)\b(?:required (?:if|when|unless|for|with)|either\b|(?:at least|exactly|only) one"
     r"|one of\b.*\b(?:required|must)|mutually exclusive|environment|configured|together with|otherwise\b"
-    r"|only (?:valid|applies|works|with|when|if|for)|requires\b)"
+    r"|\bby \w+ or\b|only (?:valid|applies|works|with|when|if|for)|requires\b)"
 )
 _NOTHING_THERE = r"(?i)(?:there (?:is|are) )?(?:no|nothing) (?!such)"  # as in "No job is running"
 _GONE = r"(?i)delet|trash|remov|archiv|expir"
@@ -173,7 +173,7 @@ def _was_asked_for(seen: Observation, parameter: Parameter, result: Result, refu
     if not any(_offers(one, origin.value) for one in refused):
         return False
     if origin.value in values_in_form(said.text):
-        if not said.leaves_room_for(origin.value):
+        if not said.leaves_room_for(parameter.name, origin.value):
             return False
     elif origin.source is not Source.EXAMPLE_IN_ERROR:
         return False
@@ -240,7 +240,8 @@ def _offered_as(parameter: Parameter, result: Result, accepted: list[Json]) -> s
         origin = result.case.origins.get(parameter.path)
         is_own = origin and origin.source is Source.PAGING and all(one in (ABSENT, None, "") for one in accepted)
         return "its own cursor" if is_own else ""
-    if parameter.role is Role.SIZE and value == parameter.bounds[1] and result.said.names(parameter.words):
+    is_about_it = result.said.names(parameter.words) or result.said.names(("limit",))
+    if parameter.role is Role.SIZE and value == parameter.bounds[1] and is_about_it:
         return f"its stated maximum {value}"
     is_listed = item in parameter.members and (type(item) is not bool or not result.said.is_refusal)
     # A list in prose is one of values only if another of its words is accepted.
@@ -333,9 +334,13 @@ def _denies_it(seen: Observation, parameter: Parameter, result: Result) -> bool:
     own = set(subject.signature.entity) - set(parameter.entity)
     if subject.kind == "template":  # its error repeats the URI, and so names both
         return not own or not seen.working
-    return not any(said.names((word,)) for word in own) and not re.search(
-        r"(?i)\b(?:ha(?:s|ve)|contains) no\b", said.text
-    )
+    if own and subject.signature.entity[-1:] != parameter.entity[-1:] and seen.working:
+        # It gives something that belongs to the thing, as a parcel does to an order, and some things have none.
+        guesses = [one for one in seen.failures if subject.made_up(one.case) == [parameter] and one.said.is_unknown]
+        if not said.names(parameter.entity[-1:]) or (guesses and not _is_said_of_guesses(seen, parameter, result)):
+            return False
+    lacks_a_part = re.search(r"(?i)\b(?:ha(?:s|ve)|contains) no\b", said.text)
+    return not lacks_a_part and not any(said.names((word,)) for word in own)
 
 
 def _is_said_of_guesses(seen: Observation, parameter: Parameter, result: Result) -> bool:
@@ -379,18 +384,24 @@ def _is_internal(seen: Observation, result: Result, changed: Parameter | None) -
         )
     if changed is None:
         return said.is_parser_error and not any(one.role in (Role.CODE, Role.TEXT, *NAMING_ROLES) for one in guessed)
-    is_lookup = changed.role is not Role.TEXT and said.echoes(changed.item_in(result.case.arguments))
-    is_parsed = said.is_parser_error and changed.role is not Role.CODE and not (is_lookup and "no such" in said.text)
+    value, origin = changed.item_in(result.case.arguments), result.case.origins.get(changed.path)
+    is_lookup = changed.role is not Role.TEXT and (value == "" or said.echoes(value)) and "no such" in said.text
+    is_parsed = said.is_parser_error and not is_lookup and not _holds_code(seen, changed)
     if is_parsed or said.is_upstream_error or (said.is_conversion_error and seen.subject.kind == "tool"):
         return True
     # With no reason given, only a value that the tool has no cause to refuse is proof.
-    value, origin = changed.item_in(result.case.arguments), result.case.origins.get(changed.path)
     is_fair = changed.role is Role.TEXT or value in changed.bounds or (origin and origin.fit >= CERTAIN)
     is_explained = said.names(changed.words) or said.echoes(value) or _blames_another(seen, result, changed)
     if said.is_validation_error:  # of the row that a listed id leads to
         is_listed = origin and origin.source is Source.ANSWER and origin.fit >= LIKELY and changed.role is Role.NAME
         return bool(is_listed) and changed.is_always_required and not is_explained
     return bool(is_fair) and said.is_breakdown and not is_explained and result.ending is not Ending.UNMARKED_ERROR
+
+
+def _holds_code(seen: Observation, parameter: Parameter) -> bool:
+    """Whether it takes a language of its own, by its description, or since a parser refuses even a plain letter."""
+    refused = (parameter.item_in(one.case.arguments) for one in seen.failures if one.said.is_parser_error)
+    return parameter.role is Role.CODE or (parameter.role is Role.TEXT and PLAIN_TEXT in refused)
 
 
 @rule(

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from seatrial._behaviour.probe.observation import Observation
-from seatrial._calls.model import LIKELY, Case, Origin, Purpose, Result, Source
+from seatrial._calls.model import LIKELY, PROVEN, Case, Origin, Purpose, Result, Source
 from seatrial._calls.names import word_set
 from seatrial._calls.paging import Stride, position_of, size_of, walk_pages
 from seatrial._calls.parameters import FIXED_ROLES, NAMING_ROLES, Parameter, Role
@@ -58,6 +58,7 @@ class Search:
                 self._other_names(seen, _IDS)
                 self.vary_arguments(seen)
                 self._switch_other_rows(seen)
+                self._several_names(seen)
                 self._walk(seen)
             self.reach()
         for seen in filter(self._varied.__contains__, self._observations):
@@ -123,6 +124,8 @@ class Search:
                         continue
                     if result.failed and case.label in (Change.MEMBER, Change.DEFAULT, Change.NULL):
                         refused.append((case, parameter))
+                    if result.failed and case.label == Change.LEFT_OUT:
+                        self._try_in_its_place(seen, case, parameter)
                     is_text = case.label == Change.TEXT and bool(parameter.item_in(case.arguments))
                     takes_any_text |= is_text and subject.is_reached_by(result)
                 if takes_any_text and parameter.role is Role.NAME:
@@ -130,6 +133,25 @@ class Search:
                         self._call(seen, case)
         for case, parameter in refused:
             self._try_elsewhere(seen, case, parameter)
+
+    def _try_in_its_place(self, seen: Observation, without: Case, parameter: Parameter) -> None:
+        """A tool may need any one of several optional names, such as an id or a handle."""
+        others = (one for one in seen.subject.signature.having(*NAMING_ROLES, Role.TEXT) if one is not parameter)
+        absent = [one for one in others if one.value_in(without.arguments) is ABSENT]
+        for other in absent[:_OTHER_CONTROLS]:
+            for origin in self._values.options(seen.subject, other, ())[:1]:
+                self._call(seen, seen.subject.with_values(without, {other: origin}, Purpose.FOLLOW_UP))
+
+    def _several_names(self, seen: Observation) -> None:
+        """Give a list of ids more than one, each of which has worked alone."""
+        for parameter in seen.subject.signature.having(*NAMING_ROLES):
+            plain = (one.case for one in seen.working if one.has_data and one.case.purpose is Purpose.FOLLOW_UP)
+            cases = [case for case in plain if parameter.is_list and parameter.item_in(case.arguments) is not ABSENT]
+            alike = [case for case in cases if seen.without(case, parameter) == seen.without(cases[0], parameter)]
+            if len(alike) > 1 and not seen.subject.given(parameter):
+                items = Origin([parameter.item_in(case.arguments) for case in alike[:3]], Source.ANSWER, PROVEN)
+                case = seen.subject.with_values(alike[0], {parameter: items}, Purpose.BOUNDARY, whole=True)
+                self._call(seen, case and replace(case, parameter=parameter.label))
 
     def _switch_other_rows(self, seen: Observation) -> None:
         """Turn each switch on for a few more ids, since what it adds, such as comments, differs from row to row."""
