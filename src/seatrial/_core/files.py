@@ -4,6 +4,7 @@ import json
 import os
 import re
 import stat
+from collections.abc import Iterable
 from pathlib import Path
 
 from seatrial._core import limits
@@ -25,6 +26,12 @@ def relative_path(path: str | os.PathLike[str], start: str | os.PathLike[str] = 
         return os.path.relpath(path, start)
     except ValueError:
         return os.path.abspath(path)
+
+
+def is_on_other_share(path: str, known: Iterable[str | os.PathLike[str]]) -> bool:
+    """Whether a path is on a network share that holds no known folder. Windows signs in there even to look at it."""
+    share = os.path.splitdrive(os.path.abspath(path))[0].lower()
+    return share.startswith("\\\\") and all(share != os.path.splitdrive(folder)[0].lower() for folder in known)
 
 
 def read_text(path: Path, *, hint: str = "") -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from seatrial._calls.answers import parsed
 from seatrial._calls.parameters import is_source_path, stands_for
+from seatrial._core.files import is_on_other_share
 from seatrial._core.json_values import Json, JsonObject, is_too_deep, one_line, pointer
 from seatrial._core.text import shorten
 from seatrial._explore.destinations import Destination, decodings_of, destinations_in, host_in
@@ -29,6 +30,7 @@ _ADDRESS_KINDS = ("url", "host", "ipv4", "ipv6")
 _PATH_KINDS = ("path", "folder")
 # An address may be one number, but `server_port` and `max_links` hold none.
 _NAMES_A_HOST = r"(?:^|[_-]|(?=[A-Z]))(?i:ip|ipv4|host|hostname|ip_?addr(?:ess)?)s?$"
+_PLAIN_PATH = r"(?:[A-Za-z]:(?=[/\\]))?[\w ./\\-]+"
 _Place = tuple[str | int, ...]
 
 
@@ -91,7 +93,9 @@ class Guard:
         ):
             return False
         try:
-            real = Path(os.path.realpath(os.path.join(self._cwd, path)))
+            if is_on_other_share(whole := os.path.join(self._cwd, path), self._folders):
+                return False
+            real = Path(os.path.realpath(whole))
         except (OSError, ValueError):
             return False
         return any(real.is_relative_to(folder) for folder in self._folders)
@@ -152,7 +156,7 @@ class _ArgumentWalker:
     def _in_text(self, text: str, kind: str) -> Iterator[Destination]:
         for decoded in decodings_of(text):
             whole = decoded.strip()
-            if kind in _PATH_KINDS and whole and self._guard.is_inside(whole) and re.fullmatch(r"[\w ./\\-]+", whole):
+            if kind in _PATH_KINDS and whole and self._guard.is_inside(whole) and re.fullmatch(_PLAIN_PATH, whole):
                 yield from destinations_in(whole) if " /" in whole or whole.startswith("//") else ()
                 continue
             found = list(destinations_in(self._guard.without_folders(decoded), is_path=kind in _PATH_KINDS))

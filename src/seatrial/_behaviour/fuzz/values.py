@@ -17,6 +17,7 @@ from seatrial._calls.planner import Subject
 from seatrial._calls.pool import ValuePool
 from seatrial._calls.reach import Values
 from seatrial._calls.server_files import ServerFiles
+from seatrial._core.files import is_on_other_share
 from seatrial._core.json_values import Json, map_strings
 
 _NEW_NAME_FIT = PROVEN + 10  # ahead of all that exists, in any of its spellings
@@ -92,8 +93,12 @@ class FreshValues(Values):
             return origin.source in (Source.MADE_UP, Source.FRESH)
         if not isinstance(origin.value, str) or "\0" in origin.value or not origin.value:
             return True
-        path = os.path.realpath(os.path.join(self.files.working or self._guarded, origin.value))
-        is_inside = [_is_within(path, folder) for folder in (self._guarded, self._scratch, *self.files.given)]
+        path = os.path.join(self.files.working or self._guarded, origin.value)
+        folders = (self._guarded, self._scratch, *self.files.given)
+        if is_on_other_share(path, (*folders, self.files.working)):
+            return False
+        path = os.path.realpath(path)
+        is_inside = [_is_within(path, folder) for folder in folders]
         return not (is_inside[0] and not any(is_inside[1:]) and origin.is_learned and os.path.lexists(path))
 
     def _fresh(self, subject: Subject, parameter: Parameter, learned: list[Origin]) -> Iterator[Origin]:
