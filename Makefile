@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: test test-llm conformance lint demo servers mock-releases clean
+.PHONY: test test-llm test-windows conformance lint demo servers mock-releases clean
 
 # Many tests wait, so two cores take four workers. xdist's own order would undo the `long` mark's.
 test: $(VENV)/.dev servers
@@ -11,6 +11,10 @@ test: $(VENV)/.dev servers
 # A real model through a real Ollama: slow, and it downloads the model.
 test-llm: $(VENV)/.dev
 	$(BIN)/python -m pytest tests_llm
+
+# A Windows Python under Wine runs the tests that tests/windows/selection.toml names.
+test-windows: $(VENV)/.dev
+	$(BIN)/python tests/windows/run.py $(ARGS)
 
 # The mock of every recorded release, over stdio and HTTP, against the official clients and vet: some ten minutes.
 mock-releases: $(VENV)/.dev servers

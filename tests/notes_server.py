@@ -93,7 +93,7 @@ def said(value, **more):
 
 
 def call_tool(name, args, answers):
-    with open("calls.log", "a") as log:
+    with open("calls.log", "a", encoding="utf-8") as log:
         print(name, json.dumps(args), file=log)
     answer = answers.get(name)
     if answer == "crash":
@@ -141,7 +141,7 @@ def result_of(method, params, lists):
 
 if __name__ == "__main__":
     offered = changed_lists()
-    for line in sys.stdin:
+    for line in sys.stdin.buffer:
         request = json.loads(line)
         if "id" in request:
             try:

@@ -99,7 +99,7 @@ class Scripted:
 
     @property
     def received(self):
-        return [json.loads(line) for line in self.log.read_text().splitlines()]
+        return [json.loads(line) for line in self.log.read_text("utf-8").splitlines()]
 
     @property
     def methods(self):
@@ -127,7 +127,7 @@ class Notes:
     @property
     def called(self):
         log = self.folder / "calls.log"
-        return [line.split()[0] for line in log.read_text().splitlines()] if log.exists() else []
+        return [line.split()[0] for line in log.read_text("utf-8").splitlines()] if log.exists() else []
 
 
 def is_running(pid):

@@ -109,6 +109,7 @@ def two_snapshots(tmp_path):
 
 def test_output_survives_an_ascii_locale(two_snapshots):
     env = clean_env(LANG="C", LC_ALL="C", PYTHONCOERCECLOCALE="0", PYTHONUTF8="0")
+    env |= {"PYTHONIOENCODING": "ascii"} if sys.platform == "win32" else {}  # which ignores those of the locale
     plain, as_json = (
         subprocess.run([*two_snapshots, *more], env=env, capture_output=True) for more in ([], ["--format", "json"])
     )

@@ -12,6 +12,8 @@ from seatrial import DEFAULT_WATCH_IGNORE_PATTERNS
 from seatrial._integrations.watch import is_ignored
 from support import SEATRIAL, Scripted, clean_env, tool, wait_for
 
+STOP = signal.SIGTERM if sys.platform == "win32" else signal.SIGINT  # which Windows cannot send to one process
+
 
 @pytest.mark.parametrize(
     ("path", "extra", "expected"),
@@ -64,7 +66,7 @@ def test_watch_follows_edits_survives_a_broken_server_and_leaves_the_baseline(cl
             cycles.append(json.loads(run.stdout.readline()))
             hook_saw = wait_for(lambda: (tmp_path / "hook.out").exists() and (tmp_path / "hook.out").read_text())
         finally:
-            run.send_signal(signal.SIGINT)
+            run.send_signal(STOP)
 
     assert [cycle["trigger_paths"] for cycle in cycles] == [[], ["server.script"], ["server.script"]]
     assert (cycles[0]["report"]["verdict"], "mid-edit" in cycles[1]["error"], cycles[2]["report"]["verdict"]) == (
@@ -81,7 +83,7 @@ def test_a_server_that_writes_a_new_log_at_each_start_is_no_endless_loop(scripte
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, cwd=tmp_path, env=clean_env(), text=True, **pipes) as run:
         said = next((line for line in itertools.islice(run.stderr, 12) if "starts no further one" in line), "")
-        run.send_signal(signal.SIGINT)
+        run.send_signal(STOP)
 
     assert (said.startswith("Each check changes run-"), len(list(tmp_path.glob("run-*")))) == (True, 3)
 
@@ -111,7 +113,7 @@ def test_its_own_log_an_environment_and_the_hooks_file_cause_no_repeats(cli, scr
                 (tmp_path / "package").rename(project / "package")
                 assert triggers(3)[2] == ["package"]
             finally:
-                run.send_signal(signal.SIGINT)
+                run.send_signal(STOP)
 
 
 def test_a_path_that_is_not_there_is_an_error(cli, scripted):

@@ -10,6 +10,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from seatrial._core import keyring
+from seatrial._explore.guard import Guard
 from seatrial._transport.frames import Frame
 from support import ROOT, SEATRIAL, clean_env, is_running, tool, unavailable, wait_for
 
@@ -156,10 +158,12 @@ def test_settings_on_another_drive_name_the_servers_folder_in_full(cli, scripted
     assert Path(tmp_path, "ran").exists()
 
 
-def test_the_sandbox_is_refused_before_the_server_starts(cli, scripted):
-    result = cli("check", "--sandbox", "--", *scripted())
+@pytest.mark.parametrize(("command", "code", "way_out"), [("check", 4, "WSL 2"), ("fuzz", 3, "--disposable")])
+def test_the_sandbox_is_refused_before_the_server_starts(cli, scripted, command, code, way_out):
+    result = cli(command, "--sandbox", "--", *scripted())
 
-    assert (result.code, "Windows" in result.err, "WSL 2" in result.err, scripted.received) == (4, True, True, [])
+    assert (result.code, scripted.received) == (code, []), result
+    assert ("it needs Linux, and this is Windows" in result.err, way_out in result.err) == (True, True), result
 
 
 @pytest.mark.parametrize("stage", ["setup", "server"])
@@ -173,3 +177,42 @@ def test_ctrl_c_ends_the_run_in_the_middle_of_a_wait_and_teardown_runs(scripted,
     run = subprocess.run([sys.executable, "-c", INTERRUPTED, "vet"], cwd=tmp_path, env=clean_env(), timeout=120)
 
     assert (run.returncode, is_running(*pids_in(tmp_path)), (tmp_path / "tidy").exists()) == (130, False, True)
+
+
+def test_ctrl_c_gives_the_report_of_fuzz_so_far(scripted, tmp_path):
+    server = scripted(on={"tools/call": "open('pids', 'w').write(str(os.getpid())); time.sleep(300)"})
+    command = [sys.executable, "-c", INTERRUPTED, "fuzz", "--disposable", "--timeout", "300", "--format", "json"]
+
+    run = subprocess.run([*command, "--", *server], cwd=tmp_path, env=clean_env(), capture_output=True, timeout=120)
+
+    report = json.loads(run.stdout)
+    assert (run.returncode, report["interrupted"], report["findings"]) == (130, True, [])
+    assert not is_running(*pids_in(tmp_path))
+
+
+def test_the_credential_manager_holds_a_secret_longer_than_one_entry(monkeypatch):
+    monkeypatch.setattr(keyring, "SERVICE", f"seatrial-test-{os.getpid()}")
+    keyring.store_secret("login", "secret" * 500)
+    try:
+        assert keyring.read_secret("login") == "secret" * 500
+    finally:
+        keyring.remove_secret("login")
+    assert keyring.read_secret("login") is None
+
+
+def test_explore_allows_a_path_with_a_drive_and_never_looks_at_a_share(tmp_path, monkeypatch):
+    (inside := tmp_path / "in.side").mkdir()
+    guard = Guard({"read": tool("read", path={"type": "string"})}, {}, folders=[str(inside)], cwd=str(inside))
+    paths = {
+        f"{inside}\\new folder\\read.me": True,
+        f"{inside.as_posix().upper()}/a.txt": True,
+        f"{inside}\\..\\a.txt": False,
+        "C:\\Windows\\win.ini": False,
+        "\\\\localhost\\share\\a.txt": False,
+        "//localhost/share/a.txt": False,
+    }
+    looked_at = []
+    monkeypatch.setattr(os.path, "realpath", lambda path: looked_at.append(path) or os.path.abspath(path))
+
+    assert {path: guard.objection("read", {"path": path}) is None for path in paths} == paths
+    assert [path for path in looked_at if "localhost" in path] == []

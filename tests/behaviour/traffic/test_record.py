@@ -128,7 +128,6 @@ def test_a_killed_proxy_loses_at_most_one_line_and_takes_the_server_along(start,
     wait_for(lambda: not is_running(pid))
 
 
-@posix
 def test_several_copies_append_whole_lines_to_one_private_file(start, file):
     file.write_text(text_of(recorded("a", {}))[:50])
     file.chmod(0o644)
@@ -143,11 +142,10 @@ def test_several_copies_append_whole_lines_to_one_private_file(start, file):
     reader = TrafficReader([file])
     assert sum(call.succeeded for call in reader.calls()) == 90
     assert reader.notes() == [f"A line that is cut off, as when its writer was killed, was left out: {file}:1."]
-    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    assert sys.platform == "win32" or stat.S_IMODE(file.stat().st_mode) == 0o600
 
 
-@posix
-@pytest.mark.parametrize("trouble", ["full", "a folder", "another file"])
+@pytest.mark.parametrize("trouble", [pytest.param("full", marks=posix), "a folder", "another file"])
 def test_the_connection_outlives_a_file_that_cannot_be_written(start, file, trouble):
     if trouble == "a folder":
         file.mkdir()
