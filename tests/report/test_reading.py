@@ -121,7 +121,8 @@ def test_a_text_of_several_lines_keeps_them_behind_a_bar():
     [
         (["catalog.name", "stdout.noise"], "2 advisory, counted under --strict"),
         (["catalog.name", "latency.low-confidence"], "2 advisory, some counted under --strict"),
-        (["latency.low-confidence", "response.now-fails"], "2 advisory"),
+        (["response.error-as-success", "response.stack-trace"], "2 advisory, counted under --strict"),
+        (["latency.low-confidence"], "1 advisory"),
     ],
 )
 def test_strict_is_offered_only_where_it_would_count(rules, expected):

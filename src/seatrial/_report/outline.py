@@ -14,7 +14,6 @@ from seatrial._core.text import count, listing, shorten
 
 ERROR_RULE = "run.error"  # not a rule that config can ignore: there is nothing to judge
 _TOGETHER = "(all servers)"  # stands for a server's name, above the findings that are about several
-_NOT_HEALTH = ("response", "latency")  # of the families with advisory findings, those that --strict need not count
 
 
 class Context(NamedTuple):
@@ -114,7 +113,8 @@ def old_version(report: RunReport) -> str:
 
 
 def _counts_under_strict(found: Finding) -> bool:
-    return found.family not in _NOT_HEALTH and not found._never_counts
+    is_remark = found.family == "latency" or (found.family == "response" and found.severity is Severity.INFO)
+    return not is_remark and not found._never_counts
 
 
 def tally(report: RunReport) -> str:
