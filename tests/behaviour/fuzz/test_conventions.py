@@ -86,6 +86,16 @@ def test_a_read_may_change_what_the_server_says_of_itself(run):
     assert problems(run(status, tool("search"))["findings"]) == []
 
 
+@pytest.mark.parametrize(
+    ("name", "parameter", "is_a_fault"), [("open_deck", "path", False), ("open_job", "title", True)]
+)
+def test_opening_a_file_is_no_write(run, name, parameter, is_a_fault):
+    listing = tool("list_decks", f"text({{'open': calls[{name!r}]}})", schema=takes())
+    report = run(listing, tool(name, schema=takes(parameter, **{parameter: TEXT})))
+
+    assert problems(report["findings"]) == [("effects.read-only-writes", name)] * is_a_fault
+
+
 def test_a_second_delete_that_finds_nothing_does_not_report_success(run):
     jobs = "[{'id': 'JB-71', 'title': 'Paint'}]"
     report = run(tool("list_jobs", f"text({jobs})", schema=takes()), writer("delete_job", "text('Job not found')"))

@@ -10,6 +10,7 @@ from seatrial._behaviour.fuzz.actions import Action, action_of, gets_one
 from seatrial._behaviour.fuzz.effect import Effect, View
 from seatrial._behaviour.fuzz.proofs import Step
 from seatrial._calls.names import verb_of, word_set
+from seatrial._calls.parameters import Role
 from seatrial._calls.permissions import hints_of, is_read_only
 from seatrial._calls.rows import main_list
 from seatrial._core.findings import Severity
@@ -33,7 +34,9 @@ _SHORT_LIST = 5  # a longer one that gains a row may have pushed another off its
 def read_only_writes(effect: Effect) -> Iterator[Evidence]:
     if not is_read_only(effect.subject.item):
         return
-    for view in effect.changed_views():
+    # To open a file adds it to what the server has open, and that is not the user's data.
+    opens_file = verb_of(effect.subject.name) in ("open", "load") and effect.subject.signature.having(Role.PATH)
+    for view in () if opens_file else effect.changed_views():
         calls = (Step(one, "either", promised_by="readOnlyHint", is_needed=False) for one in effect.other_calls)
         yield effect.fault(
             f"is marked read-only, and changes what {view.subject.name} gives", *effect.shown_by(view, *calls)
