@@ -252,6 +252,18 @@ class Complaint:
         """Whether credentials are missing, or a service behind the server is down."""
         return self.lacks_credentials or self._says(_OUTAGE)
 
+    @cached_property
+    def listed(self) -> list[str]:
+        return listed_values(self.text)
+
+    @cached_property
+    def examples(self) -> list[str]:
+        return example_values(self.text)
+
+    @cached_property
+    def in_form(self) -> list[Json]:
+        return list(values_in_form(self.text))
+
     def leaves_room_for(self, name: str, value: Json) -> bool:
         """Whether a value of the form that it asks for meets its other conditions too, as far as we can tell."""
         if type(value) is not int or not (numbers := re.findall(r"(?<![\w.-])\d{1,9}\b", self.text)):

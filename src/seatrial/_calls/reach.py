@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from seatrial._calls.complaints import example_values, listed_values, values_in_form
+from seatrial._calls.complaints import example_values, values_in_form
 from seatrial._calls.model import CERTAIN, LIKELY, PROVEN, Case, Origin, Purpose, Result, Source
 from seatrial._calls.parameters import FIXED_ROLES, NAMING_ROLES, Parameter, Role
 from seatrial._calls.planner import Subject
@@ -104,11 +104,11 @@ class Values:
         """What the errors about this parameter list, give as an example, or describe."""
         for result in results if parameter.role not in _UNFILLED else ():
             if result.failed and not result.said.is_defect and is_blamed(subject, parameter, result):
-                text = result.said.text
-                yield from _harmless(parameter, listed_values(text), Source.LISTED_IN_ERROR, CERTAIN + 1)
-                examples = [value for value in example_values(text) if value != parameter.name]
+                said = result.said
+                yield from _harmless(parameter, said.listed, Source.LISTED_IN_ERROR, CERTAIN + 1)
+                examples = [value for value in said.examples if value != parameter.name]
                 yield from _harmless(parameter, examples, Source.EXAMPLE_IN_ERROR, LIKELY + 2)
-                yield from _harmless(parameter, values_in_form(text), Source.EXAMPLE_IN_ERROR, LIKELY + 1)
+                yield from _harmless(parameter, said.in_form, Source.EXAMPLE_IN_ERROR, LIKELY + 1)
 
     def next_try(self, subject: Subject, results: Sequence[Result], least_fit: int) -> Case | None:
         """The most promising call not yet made that has a value of at least this fit."""

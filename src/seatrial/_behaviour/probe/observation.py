@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from seatrial._calls.model import Case, Purpose, Result
 from seatrial._calls.paging import Walk
 from seatrial._calls.parameters import Parameter
@@ -21,8 +23,11 @@ class Observation:
         self.walks: list[Walk] = []
         self.late_crashes: list[LateCrash] = []
         self.not_sent = ""  # why the last call that was held back was
+        self._rests: dict[tuple[str, Parameter], str] = {}
 
     def add(self, result: Result) -> None:
+        for cached in ("steady", "failures", "working"):
+            vars(self).pop(cached, None)
         self.results.append(result)
         self.by_call.setdefault(result.case.key, []).append(result)
 
@@ -56,18 +61,18 @@ class Observation:
             firsts.setdefault(result.case.label, result)
         return sorted(firsts.values(), key=lambda result: self.subject.place_of(result.case))
 
-    @property
+    @cached_property
     def steady(self) -> list[Result]:
         """The first result of each call that the schema allows, if its repeats all ended alike."""
         allowed = (results for results in self.by_call.values() if results[0].case.purpose is not Purpose.INVALID)
         return [first for first, *others in allowed if all(one.ending is first.ending for one in others)]
 
-    @property
+    @cached_property
     def failures(self) -> list[Result]:
         """The steady calls that were turned down, the shortest first."""
         return sorted((result for result in self.steady if result.failed), key=lambda result: len(result.case.key))
 
-    @property
+    @cached_property
     def working(self) -> list[Result]:
         return [result for result in self.steady if self.subject.is_reached_by(result)]
 
@@ -98,7 +103,10 @@ class Observation:
         return len(self.by_call.get(case.key, ())) > 1
 
     def without(self, case: Case, parameter: Parameter) -> str:
-        return one_line(self.subject.signature.changed(case.arguments, parameter, ABSENT), sort_keys=True)
+        if (key := (case.key, parameter)) not in self._rests:
+            rest = self.subject.signature.changed(case.arguments, parameter, ABSENT)
+            self._rests[key] = one_line(rest, sort_keys=True)
+        return self._rests[key]
 
     def _size(self, case: Case) -> int:
         return sum(one.value_in(case.arguments) is not ABSENT for one in self.subject.signature.parameters)

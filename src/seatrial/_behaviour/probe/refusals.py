@@ -13,7 +13,7 @@ from seatrial._behaviour.probe.observation import Observation
 from seatrial._behaviour.probe.replies import Replies
 from seatrial._behaviour.volatile import mask_volatile
 from seatrial._calls.answers import content_of
-from seatrial._calls.complaints import example_values, listed_values, series_in, values_in_form
+from seatrial._calls.complaints import series_in
 from seatrial._calls.heuristics import stack_trace_in
 from seatrial._calls.model import CERTAIN, LIKELY, PROVEN, Ending, Origin, Purpose, Result, Source, lacks_capability
 from seatrial._calls.names import words_of
@@ -150,13 +150,13 @@ def _lists_it(parameter: Parameter, result: Result) -> bool:
     value, text = str(parameter.item_in(result.case.arguments)), result.said.text
     if re.search(r"[A-Za-z]\d+-\d+$", value):  # a range of values, as in Dark1-11
         return False
-    return value in listed_values(text) or (value in series_in(text) and value in series_in(parameter.description))
+    return value in result.said.listed or (value in series_in(text) and value in series_in(parameter.description))
 
 
 def _offers(result: Result, value: Json) -> bool:
     """Whether an error gives the value as an example, and does not only repeat it."""
-    text, sent = result.said.text, [one for _, one in strings_in(result.case.arguments)]
-    return value in values_in_form(text) or (value in example_values(text) and value not in sent)
+    said, sent = result.said, [one for _, one in strings_in(result.case.arguments)]
+    return value in said.in_form or (value in said.examples and value not in sent)
 
 
 def _was_asked_for(seen: Observation, parameter: Parameter, result: Result, refused: list[Result]) -> bool:
@@ -172,7 +172,7 @@ def _was_asked_for(seen: Observation, parameter: Parameter, result: Result, refu
         return False
     if not any(_offers(one, origin.value) for one in refused):
         return False
-    if origin.value in values_in_form(said.text):
+    if origin.value in said.in_form:
         if not said.leaves_room_for(parameter.name, origin.value):
             return False
     elif origin.source is not Source.EXAMPLE_IN_ERROR:
@@ -216,7 +216,7 @@ def _may_need_another(seen: Observation, result: Result, parameter: Parameter) -
     is_member = value in parameter.members and not same_json(value, parameter.default)
     is_its_name = any(one.role is Role.NAME and one.entity == words_of(str(value)) for one in others)
     is_asked_for = said.asks_for_more and any(one.value_in(arguments) is ABSENT for one in others)
-    asks = (is_asked_for or (is_its_name and not said.echoes(value))) and not listed_values(said.text)
+    asks = (is_asked_for or (is_its_name and not said.echoes(value))) and not said.listed
     return (is_member and asks) or bool(re.search(_CONDITIONAL, parameter.description))
 
 
@@ -245,7 +245,7 @@ def _offered_as(parameter: Parameter, result: Result, accepted: list[Json]) -> s
         return f"its stated maximum {value}"
     is_listed = item in parameter.members and (type(item) is not bool or not result.said.is_refusal)
     # A list in prose is one of values only if another of its words is accepted.
-    for words in (described_members(parameter), listed_values(result.said.text)):
+    for words in (described_members(parameter), result.said.listed):
         is_listed |= item in words and any(parameter.converted(word) in accepted for word in words)
     return f"the listed {_shown(item)}" if is_listed else ""
 
