@@ -91,7 +91,7 @@ _FORM = (
     r"|(?<!went )wrong|at (?:most|least)|please(?! try again| retry| contact))\b"
 )
 _FURTHER_CONDITIONS = (
-    r"(?i)\b(?:future|past|today|within|before|after|between|since|later|earlier|ago|range|even|odd|multiple|"
+    r"(?i)\b(?:future|past|today|within|before|after|between|since|later|earlier|ago|too|old|range|even|odd|multiple|"
     r"(?:week|mon|tues|wednes|thurs|fri|satur|sun|business )day)\b"
 )
 _CONFLICT = r"(?i)\balready\b|\bexists\b|\bduplicate|\bin use\b|\bconflict|\bstill\b|\bnot empty\b|\bis taken\b|EEXIST"

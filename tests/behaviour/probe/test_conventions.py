@@ -289,6 +289,8 @@ def test_faults_behind_a_filter_a_switch_a_date_and_a_gap(found):
             tool(name, f"error({message!r}) if 'day' in arguments else text('3')", schema=takes(day=schema))
             for name, message, schema in (
                 ("count", "day must be YYYY-MM-DD", day),
+                ("count_dated", "day must be a date", TEXT | {"format": "date"}),
+                ("count_recent", "That date is too old", TEXT | {"format": "date"}),
                 ("count_ahead", "day must be a date in the future (YYYY-MM-DD)", day),
                 ("count_late", "day must be a number from 20 to 31", NUMBER),
             )
@@ -303,6 +305,7 @@ def test_faults_behind_a_filter_a_switch_a_date_and_a_gap(found):
         "internal-error:get_note",
         "optional-required:show:note_id",
         "parameter-refused:count:day",
+        "parameter-refused:count_dated:day",
     ]
 
 

@@ -280,6 +280,7 @@ def test_a_healthy_server_on_an_official_sdk_is_clean_and_every_tool_that_reads_
     [
         ("tracker", "sort-crashes", "response.internal-error:list_issues"),
         ("tracker", "prompt-count-refused", "response.parameter-refused:triage:max_issues"),
+        ("tracker", "since-refused", "response.parameter-refused:project_report:since"),
         ("library", "more-never-ends", "response.pages-endless:listLoans"),
     ],
 )

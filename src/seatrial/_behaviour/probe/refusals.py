@@ -177,7 +177,9 @@ def _was_asked_for(seen: Observation, parameter: Parameter, result: Result, refu
             return False
     elif origin.source is not Source.EXAMPLE_IN_ERROR:
         return False
-    is_same_again = all(one.said.without(one.case.arguments) == said.without(result.case.arguments) for one in refused)
+    # A value that the SDK's own check stopped never reached the tool's.
+    reaching = (one for one in refused if one.said.is_validation_error == said.is_validation_error)
+    is_same_again = all(one.said.without(one.case.arguments) == said.without(result.case.arguments) for one in reaching)
     # An example of an id need not exist.
     is_an_id = parameter.role in NAMING_ROLES and parameter.entity != parameter.words
     return is_same_again and said.is_about_form and not is_an_id and parameter.role not in (Role.PATH, Role.FOLDER)
