@@ -33,6 +33,7 @@ _LAST_FIELDS = r"^(?:is )?last(?: page)?$"
 _TOKEN = r"([\w+/=.~:%|-]*[\w=])"
 _IN_PROSE = rf"(?i)\b((?:next|total|has)[ _]?(?:page[ _]?)?(?:cursor|token|offset|page|more)s?)\W{{1,5}}{_TOKEN}"
 _GIVEN_AS = rf"""(?i)\b({{}})[`*"']{{{{0,2}}}}(?: ?[:=][ *]*["'`]?| ["'`]){_TOKEN}"""  # as in after="x"
+_ABOUT_PAGES = r"(?i)\b(?:more|next|again|continue|pages?|pass|use|showing)\b|^\W*\w+\W+\S+$"  # unlike a row
 _COUNTED = (
     r"(?im)^\W*found (\d{1,9}) |^\W*total(?: (?:results|count|matches))?\W{1,4}(\d{1,9})(?: \w+s)?\W*$"
     r"|page \d+ of \d+\W{1,3}(\d{1,9}) [a-z ]+\W*$"
@@ -64,7 +65,8 @@ class Page:
         if isinstance(content := content_of(result.reply), str):
             ends = content[-2_000:] + "\n" + content[:500]
             names = f"cursor|{re.escape(position.name)}" if position and position.role is Role.CURSOR else "cursor"
-            for name, text in (*re.findall(_IN_PROSE, ends), *re.findall(_GIVEN_AS.format(names), ends)):
+            advice = "\n".join(line for line in ends.splitlines() if re.search(_ABOUT_PAGES, line))
+            for name, text in (*re.findall(_IN_PROSE, ends), *re.findall(_GIVEN_AS.format(names), advice)):
                 value = {"true": True, "false": False, "null": None, "none": None}.get(text.lower(), text)
                 self.fields.setdefault(" ".join(words_of(name)), value)
             if found := re.search(r"(?i)(?:\d ?[-\u2013] ?|showing )\d+ of (\d+)", content):
@@ -82,9 +84,8 @@ class Page:
         own = [f"^(?:next )?{' '.join(self._position.words)}$"] if self._position and role is Role.CURSOR else []
         patterns = (*_NEXT_FIELDS[role], *own)
         matching = (name for pattern in patterns for name in self.fields if re.search(pattern, name))
-        return next(
-            (name for name in matching if not name.startswith("prev") and type(self.fields[name]) is not bool), ""
-        )
+        places = (name for name in matching if type(self.fields[name]) is not bool and not name.startswith("prev"))
+        return next((name for name in places if name != "next" or " " not in str(self.fields[name])), "")
 
     @property
     def has_more(self) -> bool | None:
@@ -215,7 +216,7 @@ def _positions(walk: Walk, size: int | None, fetch: Callable[[Json], Page | None
     """Where each next page is. Between two, the caller adds the page that it fetched to the walk."""
     role, first = walk.position.role, walk.pages[0]
     name, used = first.next_field(role), set()
-    if role is Role.CURSOR and not name and _takes_an_id(walk.position):
+    if walk.position.is_last_id and not name:
         yield from _last_ids(walk, size)
         return
     if role is Role.CURSOR and not first.fields.get(name):
@@ -240,11 +241,6 @@ def _positions(walk: Walk, size: int | None, fetch: Callable[[Json], Page | None
         if len(walk.pages) > 1 and page.rows and walk.identities(page) == walk.identities(walk.pages[-2]):
             return
         yield at
-
-
-def _takes_an_id(cursor: Parameter) -> bool:
-    words = words_of(f"{cursor.name} {cursor.description}")
-    return "id" in words and not {"after", "last"}.isdisjoint(words)
 
 
 def _last_ids(walk: Walk, size: int | None) -> Iterator[Json]:

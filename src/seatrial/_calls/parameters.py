@@ -33,6 +33,7 @@ _MAY_BE_CURSOR = r"^(?:(?:start(?:ing)? )?after(?: id| key)?|(?:since|last) id|n
 _CURSOR_DESCRIBED = (
     r"(?i)cursor|paginat|(?:previous|last|next|earlier) (?:page|call|response|request)|page token|page before"
 )
+_NO_CURSOR = r"(?i)\b(?:number|index|date|time|timestamp)\b"
 _SIZE_DESCRIBED = (
     r"(?i)^(?:the )?(?:max(?:imum)?(?: number of)?|most|number of|how many) \w+"
     r" (?:to (?:return|list|show)|per page)\W*$"
@@ -187,6 +188,12 @@ class Parameter:
 
         return bound("min", 1), bound("max", -1)
 
+    @property
+    def is_last_id(self) -> bool:
+        """Whether it is a cursor that takes the id of the last row so far."""
+        words = words_of(f"{self.name} {self.description}")
+        return self.role is Role.CURSOR and "id" in words and not {"after", "last", "since"}.isdisjoint(words)
+
     @cached_property
     def may_be_address(self) -> bool:
         """Whether the server may take a made-up word here for a host."""
@@ -203,7 +210,8 @@ class Parameter:
         if self.members:
             return Role.CHOICE
         may_be_cursor = re.search(_MAY_BE_CURSOR, name) and (is_text or not {"after", "id"}.isdisjoint(self.words))
-        if re.search(_CURSORS, name) or (may_be_cursor and re.search(_CURSOR_DESCRIBED, self.description)):
+        is_described = re.search(_CURSOR_DESCRIBED, self.description) and not re.search(_NO_CURSOR, self.description)
+        if re.search(_CURSORS, name) or (may_be_cursor and is_described):
             return Role.CURSOR
         if is_text and is_secret_name(self.name) and (last != "key" or not {"api", "secret"}.isdisjoint(self.words)):
             return Role.SECRET

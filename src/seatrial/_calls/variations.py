@@ -55,7 +55,7 @@ def _items_for(parameter: Parameter) -> Iterator[tuple[Change, Json]]:
     if parameter.members:
         yield from ((Change.MEMBER, member) for member in parameter.members[:_MOST_MEMBERS])
     elif parameter.role is Role.CURSOR:
-        yield Change.EMPTY, ""
+        yield from [] if parameter.is_last_id else [(Change.EMPTY, "")]
     elif not parameter.allows("string"):
         yield from ((Change.BOUND, number) for number in _numbers_for(parameter))
     elif parameter.role in (Role.TEXT, Role.NAME) and not parameter.may_be_address:

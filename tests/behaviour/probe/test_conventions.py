@@ -354,3 +354,17 @@ def test_several_ids_at_once_and_an_error_that_repeats_the_id(found):
             "get_import", "text({'status': 'failed', 'error': 'no rate', **arguments})", schema=takes("sku", sku=TEXT)
         ),
     )[0] == ["error-as-success:get_price", "internal-error:get_stock"]
+
+
+def test_what_only_looks_like_a_cursor_is_none(found):
+    def strict(name, answer, parameter, description):
+        is_valid = f"arguments.get({parameter!r}, '1').isdigit() or arguments.get('cursor') == ''"
+        refusal = f"text({answer!r}) if {is_valid} else error('Not valid.')"
+        return tool(name, refusal, schema=takes(**{parameter: TEXT | {"description": description}}))
+
+    assert found(
+        strict("list_pages", "#101 mug\n#102 cap", "page", "The page number, for pagination."),
+        strict("list_later", {"rows": [{"id": 1}], "has_more": False}, "after_id", "For pagination."),
+        strict("list_editors", "#101 Vim: old\n#102 Cursor: an editor", "cursor", "Where to go on."),
+        strict("list_hinting", {"rows": [{"id": 1}, {"id": 2}], "next": "Call get_row"}, "cursor", "Where to go on."),
+    ) == ([], [])
