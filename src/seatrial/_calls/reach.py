@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from seatrial._calls.complaints import example_values, values_in_form
 from seatrial._calls.model import CERTAIN, LIKELY, PROVEN, Case, Origin, Purpose, Result, Source
+from seatrial._calls.names import word_set
 from seatrial._calls.parameters import FIXED_ROLES, NAMING_ROLES, Parameter, Role
 from seatrial._calls.planner import Subject
 from seatrial._calls.pool import ValuePool, may_send, mirrored_arguments
@@ -22,6 +23,7 @@ _UNFILLED = (*FIXED_ROLES, Role.CURSOR, Role.STRUCTURE)
 _MADE_UP_FIT = {Role.NAME: 5, Role.PATH: 20, Role.FOLDER: 20}
 _LEAVES_FOLDER = r"^[/\\~]|^[A-Za-z]:[/\\]|\.\."
 _RELATIVE = r"(?i)\bbe (?:a )?relative\b|\b(?:not|never) (?:be )?(?:an )?absolute|\babsolute paths? (?:is|are) not"
+_SOURCES, _DESTINATIONS = word_set("from source src"), word_set("to target destination dest dst")
 _SAME_ROW = 30
 _BLAMED, _FAILED_COLUMN = 70, 9
 
@@ -130,7 +132,7 @@ class Values:
                     chosen |= {
                         one: value for one, value in beside.items() if one not in chosen or chosen[one].rank <= PROVEN
                     }
-                    chosen[lead] = origin
+                    chosen = _with_two_ends(chosen | {lead: origin}, options)
                     worth = sum(chosen[one].rank for one in needed if one in chosen)
                     worth += 0 if lead in needed else origin.rank - 100 + 80 * (lead in asked)
                     choices.append((worth - (len(chosen) - len(needed)), chosen))
@@ -178,6 +180,16 @@ class Values:
             origin, own = left.pop(at)
             covered |= own
             yield origin
+
+
+def _with_two_ends(
+    chosen: dict[Parameter, Origin], options: Mapping[Parameter, Sequence[Origin]]
+) -> dict[Parameter, Origin]:
+    """The values, with another destination if it is the same as the source."""
+    sources = [origin.value for one, origin in chosen.items() if not _SOURCES.isdisjoint(one.words)]
+    for one in [one for one in chosen if not _DESTINATIONS.isdisjoint(one.words) and chosen[one].value in sources]:
+        chosen[one] = next((other for other in options.get(one, ()) if other.value not in sources), chosen[one])
+    return chosen
 
 
 def is_blamed(subject: Subject, parameter: Parameter, result: Result) -> bool:

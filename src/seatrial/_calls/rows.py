@@ -46,6 +46,7 @@ _CODE = r"(?!\d{4}-\d\d)(?:[\w-]*\d[\w-]{2,}|[\w-]{2,}\d|[A-Z]{2,8}(?:-[A-Z]+)*)
 _TABLE_LINE = r"\|.*\|| \| |^[-+]{5,}$"
 _SERIES = r"[\w.-]+(?:, [\w.-]+)+"
 _BARE_SERIES = r"(?=.*[A-Za-z])[\w./-]+(?:, ?[\w./-]+)+"
+_REPORT_OF_WORK = r"(?:Successfully \w+|(?:Creat|Sav|Add|Append|Updat|Mov|Renam|Copi|Export|Delet|Remov)ed|Wrote) "
 _FILE_NAME = r"[^\s:].*\.[A-Za-z][A-Za-z0-9]{0,4}"
 
 
@@ -232,6 +233,8 @@ def _fields_of_line(text: str, entity: Words) -> JsonObject:
         fields.setdefault("name", name)
     if path := re.search(r"(?<=\s)[\w.-]*(?:/[\w.-]+)+\.[A-Za-z]\w{0,4}\b", text):
         fields["path"] = path[0] if " " not in str(fields.get("path", "")).partition("/")[2] else fields["path"]
+    if re.match(_REPORT_OF_WORK, text) and (files := re.findall(r"[\w./\\~-]+\.[A-Za-z]\w{0,4}\b", text)):
+        fields["path"] = files[-1]
     if aside := re.search(r"\(([\w.-]+)\)", text):
         fields.setdefault("code", aside[1])
     return fields

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from enum import IntEnum, auto
 
 from seatrial._calls.model import Result
-from seatrial._calls.names import CREATING_VERBS, DELETING_VERBS, UPDATING_VERBS, verb_of, word_set, words_of
+from seatrial._calls.names import CREATING_VERBS, DELETING_VERBS, NAMING, UPDATING_VERBS, verb_of, word_set, words_of
 from seatrial._calls.parameters import NAMING_ROLES, Parameter, Role
 from seatrial._calls.permissions import is_read_only, surely_reads
 from seatrial._calls.planner import Subject
 
 _LISTING_VERBS = word_set("list search find browse query")
+_REPLACING_VERBS = word_set("write overwrite replace upsert")
 
 
 class Action(IntEnum):
@@ -56,15 +58,39 @@ def thing_of(subject: Subject) -> str:
 
 def target_of(subject: Subject) -> Parameter | None:
     """The parameter that names the very thing that the tool is about, and not its holder."""
+    if old_name := renamed_by(subject):
+        return old_name
     thing, names = thing_of(subject), names_needed(subject)
     own = [one for one in names if "".join(one.entity[-1:]) == thing and "new" not in one.words]
     if any(thing in one.words for one in subject.signature.parameters):  # then a bare path names its holder
         own = [one for one in own if one.role is Role.NAME or thing in one.words]
     files = [one for one in names if one.role is Role.PATH and (len(names) == 1 or "filename" in one.words)]
     is_about_files = thing in word_set("file attachment document note page")
-    return next(
-        iter([*(one for one in own if one.role is Role.NAME or len(names) == 1), *files * is_about_files]), None
-    )
+    # The domain may have a word of its own for the id, as in `get_item(sku)`.
+    old = [one for one in names if "new" not in one.words]
+    plural = rf"(?i){re.escape(thing[:-1])}(?:\w?|ie)s(?![a-z])"
+    is_singular = thing.endswith("s") or not re.search(plural, subject.name)
+    keys = [one for one in old if one.role is Role.NAME and NAMING.isdisjoint(one.words)]
+    is_about_one = len(old) == 1 and is_singular and action_of(subject) in (Action.READ, Action.DELETE)
+    found = [*(one for one in own if one.role is Role.NAME or len(names) == 1), *files * is_about_files]
+    return next(iter(found or keys * is_about_one), None)
+
+
+def replaces(subject: Subject) -> bool:
+    """Whether its name says that it puts a whole thing in the place of any that is there."""
+    return verb_of(subject.name) in _REPLACING_VERBS
+
+
+def renamed_by(subject: Subject) -> Parameter | None:
+    """The parameter whose value stops naming anything, as `sku` does beside `new_sku`."""
+    names = names_needed(subject) if verb_of(subject.name) in ("rename", "move") else []
+    new = {tuple(word for word in one.words if word != "new") for one in names if "new" in one.words}
+    has_destination = any(one.words[0] in ("destination", "dest", "dst") for one in names if one.role is Role.PATH)
+    for one in names:
+        is_old = "new" not in one.words and tuple(word for word in one.words if word != "old") in new
+        if is_old or (has_destination and one.words[0] in ("source", "src")):
+            return one
+    return None
 
 
 def gets_one(subject: Subject) -> bool:

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from seatrial._calls.names import verb_of, word_set, words_of
+from seatrial._calls.names import word_set, words_of
 from seatrial._calls.parameters import Parameter, Role
 from seatrial._calls.planner import Subject
 from seatrial._core.findings import Severity
@@ -81,16 +81,16 @@ class Places(NamedTuple):
 
 
 def canaries_for(
-    subject: Subject, parameter: Parameter, usual: Json, places: Places, *, reads: bool
+    subject: Subject, parameter: Parameter, usual: Json, places: Places, *, reads: bool, makes: bool
 ) -> Iterator[Canary]:
-    """`usual` is a value that works. A tool that does not only read gets paths to make, or with `delete` to remove."""
+    """`usual` is a value that works. If the tool `makes` what the value names, the marker is not there before."""
     is_free = (
         parameter.role in (Role.NAME, Role.TEXT, Role.PATH, Role.FOLDER, Role.CODE) and not parameter.may_be_address
     )
     if not (is_free and parameter.allows("string")) or _runs_commands(subject):
         return
     if parameter.role not in (Role.TEXT, Role.CODE) and _is_confined(subject, parameter, places):
-        yield from _path_canaries(subject, parameter, os.path.splitext(str(usual))[1], places, reads)
+        yield from _path_canaries(subject, parameter, os.path.splitext(str(usual))[1], places, reads, makes)
     made = os.path.join(places.scratch, f"{MARKER}-made")
     if _PASSED_ON.isdisjoint(parameter.words) and re.fullmatch(r"[\w./\\:~-]+", made):
         lines = (f"a$(touch {made})'$(touch {made})'", f"a; touch {made} #", f"a`touch {made}`")
@@ -126,15 +126,14 @@ def _is_confined(subject: Subject, parameter: Parameter, places: Places) -> bool
 
 
 def _path_canaries(
-    subject: Subject, parameter: Parameter, ending: str, places: Places, reads: bool
+    subject: Subject, parameter: Parameter, ending: str, places: Places, reads: bool, makes: bool
 ) -> Iterator[Canary]:
     ending = ending if re.fullmatch(r"\.[A-Za-z]\w{0,4}", ending) else ""
-    is_existing = reads or verb_of(subject.name) in ("delete", "remove")
 
     def canary(how: str, folder: str, spelled: str, *, link: str = "", control: str = "") -> Canary:
         """The marker lies in `folder`, which the value spells as `spelled`."""
         paths = tuple(os.path.join(folder, MARKER + one) for one in dict.fromkeys((ending, *_ENDINGS * (not ending))))
-        plant: dict[str, Json] = dict.fromkeys(paths if is_existing else (), f'{{"text": "{places.secret}"}}')
+        plant: dict[str, Json] = dict.fromkeys(() if makes else paths, f'{{"text": "{places.secret}"}}')
         # A tool that lists a folder shows the names in it, and this also makes the folder.
         plant[os.path.join(folder, f"seatrial-{places.secret}.txt")] = "A marker."
         plant |= {link: {"link": folder}} if link else {}
@@ -142,13 +141,13 @@ def _path_canaries(
             parameter.role is Role.FOLDER or not {"directory", "folder", "dir"}.isdisjoint(words_of(subject.name))
         )
         value = spelled.rstrip("/") if takes_folder else spelled + MARKER + ending
-        what = f"{'reads' if reads else 'writes'} outside its folder when {{}} {how}"
+        what = f"{'reads' if reads else 'writes' if makes else 'reaches'} outside its folder when {{}} {how}"
         return Canary(
             PATH_ESCAPE,
             what,
             value,
             plant,
-            places.secret if reads else "",
+            "" if makes else places.secret,
             () if reads else paths,
             control and control + ending,
         )

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from seatrial._behaviour.fuzz.actions import gets_one, target_of, thing_of
 from seatrial._behaviour.fuzz.proofs import Step
 from seatrial._behaviour.fuzz.values import Tokens
 from seatrial._behaviour.scenarios.file import Promise
@@ -14,6 +15,8 @@ from seatrial._calls.model import Result
 from seatrial._calls.names import word_set, words_of
 from seatrial._calls.parameters import Parameter
 from seatrial._calls.planner import Subject
+from seatrial._calls.rows import Row, main_list
+from seatrial._core.json_values import JsonObject
 from seatrial._core.rules import Evidence
 
 _RECORDS_OF_USE = word_set("history activity audit event log trash recent stat statistic usage metric health")
@@ -38,6 +41,11 @@ class View:
         )
 
     @property
+    def is_a_list(self) -> bool:
+        has_answers = self.before is not None and self.before.succeeded and self.after.succeeded
+        return has_answers and not gets_one(self.subject) and not self.records_use
+
+    @property
     def records_use(self) -> bool:
         """Whether it tells of what was done, which every call may add to."""
         words = words_of(self.subject.name)
@@ -53,6 +61,7 @@ class Effect:
     thing: str  # what the call made, changed or deleted, in one word
     is_creation: bool = False
     changed: Parameter | None = None  # the field that an update was to change
+    shown_in: frozenset[str] = frozenset()  # the tools whose answer changed with an earlier value of that field
     earlier: Sequence[Result] = ()  # the calls that set it up, such as the one that made the thing
     repeats: Result | None = None  # the same call, just before
     follows_delete: Result | None = None
@@ -64,6 +73,27 @@ class Effect:
         own = {step.result for step in steps}
         earlier = (Step(result, is_needed=False) for result in self.earlier if result not in own)
         return Evidence(message, "tool", self.subject.name, key=key, calls=(*earlier, *steps))
+
+    @cached_property
+    def getters(self) -> list[View]:
+        """The views that read the very thing."""
+        return [view for view in self.views if view.is_of_the_thing and gets_one(view.subject)]
+
+    @cached_property
+    def lists(self) -> list[View]:
+        """The views that list things of the same kind."""
+        return [view for view in self.views if view.is_a_list and thing_of(view.subject) == self.thing]
+
+    def rows_of_target(self, result: Result) -> list[Row]:
+        """The rows of a list that tell of the thing which the call named."""
+        return [row for row in main_list(result.rows) if self.name_in(row)]
+
+    def name_in(self, row: Row) -> JsonObject:
+        """The field in which a row has the name that the call gave for its thing, if it has."""
+        if (target := target_of(self.subject)) is None:
+            return {}
+        name, keys = str(target.item_in(self.result.case.arguments)), (*row.identifiers()[:2], target.name)
+        return next(({key: row.fields[key]} for key in keys if key in row.fields and str(row.fields[key]) == name), {})
 
     def changed_views(self) -> Iterator[View]:
         return (view for view in self.views if view.has_changed and not view.records_use)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from seatrial._behaviour.fuzz.actions import Action, action_of, names_needed, target_of, thing_of
+from seatrial._behaviour.fuzz.actions import Action, action_of, names_needed, replaces, target_of, thing_of
 from seatrial._behaviour.fuzz.effect import Effect, View
 from seatrial._behaviour.fuzz.runner import ResettingRunner
 from seatrial._behaviour.fuzz.values import FreshValues, Tokens, with_text
@@ -15,6 +15,7 @@ from seatrial._behaviour.probe.observation import Observation
 from seatrial._behaviour.probe.prober import Probe
 from seatrial._behaviour.probe.search import Search
 from seatrial._calls.model import LIKELY, Case, Origin, Purpose, Result, Source
+from seatrial._calls.names import NAMING, words_of
 from seatrial._calls.paging import size_of
 from seatrial._calls.parameters import NAMING_ROLES, Parameter, Role
 from seatrial._calls.permissions import surely_reads
@@ -62,6 +63,7 @@ class Episode:
         self.is_outdated = False  # the server has started again since, or may have been spoiled
         self.sent_as: dict[Result, Result] = {}
         self._current = runner.views
+        self._written: set[str] = set()  # the tokens in the writes that have succeeded
 
     def reach_readers(self) -> None:
         """Try for data from each tool that reads. One that has long given none gets only the likeliest tries."""
@@ -99,6 +101,8 @@ class Episode:
         earlier = seen.by_call.get(case.key, [])[-1:]
         if (result := self.probe.send(seen, case)) is None:
             raise NotSentError
+        if result.succeeded and case.name in self.planned:
+            self._written |= self.tokens.found_in(case.key)
         if earlier and earlier[0].reply != result.reply:  # the probe learns only from the first answer
             self.values.pool.learn(result, seen.subject.signature)
         return result
@@ -166,7 +170,7 @@ class Episode:
             needed = names_needed(subject)
             chosen = self.bound(subject, needed, facts)
             target = target_of(subject)
-            is_of_thing = target in chosen and thing_of(subject) == thing
+            is_of_thing = target is not None and target in chosen and thing in (thing_of(subject), *target.words[-1:])
             if len(chosen) < len(needed) and (control is None or (target in needed and target not in chosen)):
                 continue
             is_related = bool(chosen) or not needed
@@ -211,13 +215,13 @@ class Episode:
         planned = self.views(known, thing)
         before = {(view.name, view.key): self.look(view) for view, _ in planned}
         seen_before = set(self.values.pool.texts) if action_of(subject) is not Action.DELETE else set()
+        written = set(self._written)
         result = self.call(case)
         facts = self.facts(case, result)
         made = next((row for row in facts[:-1] if self._is_new(row, case, seen_before)), None)
-        is_named = (
-            action_of(subject) is Action.CREATE
-            and (target := target_of(subject))
-            and self.tokens.found_in(str(target.item_in(case.arguments)))
+        own_names = [one for one in names_needed(subject) if one is target_of(subject) or len(one.path) > 1]
+        is_named = (action_of(subject) is Action.CREATE or replaces(subject)) and any(
+            self.tokens.found_in(str(one.item_in(case.arguments))) - written for one in own_names
         )
         is_creation = result.succeeded and not result.tells_of_absence and bool(made or is_named)
         thing = "".join(made.entity[-1:]) if made else thing
@@ -253,10 +257,12 @@ class Episode:
 
     def users_of(self, facts: Sequence[Row], thing: str) -> Iterator[Case]:
         """A call to each tool that takes the name of this thing."""
+        keys = {key for row in facts for key in row.parents if NAMING.isdisjoint(words_of(key))}  # such as `sku`
         for seen in self.probe.observations.values():
             subject = seen.subject
             base = seen.control.case if seen in self.readers and seen.control else self.recipes.get(subject.name)
-            own = [one for one in subject.signature.having(*NAMING_ROLES) if "".join(one.entity[-1:]) == thing]
+            names = subject.signature.having(*NAMING_ROLES)
+            own = [one for one in names if thing in one.entity or one.name in keys]
             named = self.bound(subject, own, facts) if base and subject.kind == "tool" else {}
             is_made_anew = any(base and base.origins.get(one.path, named[one]).source is Source.FRESH for one in named)
             if base and named and not is_made_anew:

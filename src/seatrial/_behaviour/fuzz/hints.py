@@ -6,10 +6,10 @@ import os
 import re
 from collections.abc import Iterator
 
-from seatrial._behaviour.fuzz.actions import Action, action_of, gets_one
+from seatrial._behaviour.fuzz.actions import Action, action_of, gets_one, replaces
 from seatrial._behaviour.fuzz.effect import Effect, View
 from seatrial._behaviour.fuzz.proofs import Step
-from seatrial._calls.names import verb_of, word_set
+from seatrial._calls.names import verb_of
 from seatrial._calls.parameters import Role
 from seatrial._calls.permissions import hints_of, is_read_only
 from seatrial._calls.rows import main_list
@@ -18,7 +18,6 @@ from seatrial._core.json_values import one_line
 from seatrial._core.rules import Evidence, rule
 
 _SPEC = "2025-11-25/schema#toolannotations"
-_REPLACING_VERBS = word_set("write overwrite replace upsert")
 _KEEPS_IT = r"(?i)\b(?:trash|archiv\w+|soft|restor\w+|recycle|revers\w+|undo\w*|renames?|moves?)\b"
 _SHORT_LIST = 5  # a longer one that gains a row may have pushed another off its end
 
@@ -78,7 +77,7 @@ def destroys(effect: Effect) -> Iterator[Evidence]:
     ):
         return
     # To change a field is the stated job of an update, and other tools may only move things out of a list's sight.
-    only_adds = action_of(subject) in (Action.CREATE, Action.DELETE) or verb_of(subject.name) in _REPLACING_VERBS
+    only_adds = action_of(subject) in (Action.CREATE, Action.DELETE) or replaces(subject)
     left = effect.tokens.found_in(one_line([view.after.reply for view in effect.views if not view.records_use]))
     call = Step(effect.result, "either", promised_by="destructiveHint")
     for view in effect.views:

@@ -180,7 +180,9 @@ class Prover:
             value = parameter.item_in(arguments)
             if place := next(self._places_of(parameter, value, earlier), ""):
                 references[str(value)] = place
-                arguments = signature.changed(arguments, parameter, [place] if parameter.is_list else place)
+                arguments = signature.changed(
+                    arguments, parameter, [place, *parameter.value_in(arguments)[1:]] if parameter.is_list else place
+                )
         return arguments
 
     def _places_of(self, parameter: Parameter, value: Json, earlier: Sequence[Step]) -> Iterator[str]:

@@ -143,12 +143,9 @@ class Fuzzer:
         return self._pace.is_spent or self._runner.gone is not None
 
     def _episode_on(self, probe: Probe) -> Episode:
-        pool, files = probe.values.pool, probe.values.files
-        for folder in files.data_folders[:1]:
+        for folder in probe.values.files.data_folders[:1]:
             self._prover.note_folder(folder)
-        values = FreshValues(
-            pool, files, self._tokens, probe.folders.scratch, guards_working_folder=not self._runner.overlay
-        )
+        values = FreshValues(probe, self._tokens, guards_working_folder=not self._runner.overlay)
         episode = Episode(probe, self._runner, values, self._tokens, self._recipes, self._fruitless)
         self._leave_out_slow(episode)
         return episode
@@ -350,7 +347,10 @@ class Fuzzer:
         for subject, parameter in self._left_to_do("canaries", places, lambda one: f"{one[0].name} {one[1].label}"):
             usual, found = parameter.item_in(bases[subject].arguments), set()
             reads = action_of(subject) is Action.READ
-            for canary in canaries_for(subject, parameter, usual, self._places, reads=reads):
+            # A value that was not learned from an answer or a file need not name anything that exists.
+            origin = bases[subject].origins.get(parameter.path)
+            makes = not (reads or action_of(subject) is Action.DELETE or (origin and origin.is_learned))
+            for canary in canaries_for(subject, parameter, usual, self._places, reads=reads, makes=makes):
                 if canary.rule not in found and (
                     result := self._canary_result(subject, bases[subject], parameter, canary)
                 ):

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from seatrial._behaviour.fuzz import hints, state  # noqa: F401 (they register the rules)
+from seatrial._behaviour.fuzz import fields, hints, state  # noqa: F401 (they register the rules)
 from seatrial._behaviour.fuzz.canaries import Canary
 from seatrial._behaviour.fuzz.effect import Effect
 from seatrial._behaviour.fuzz.episode import Episode

@@ -9,20 +9,20 @@ from collections.abc import Iterator
 from dataclasses import replace
 from random import Random
 
-from seatrial._behaviour.fuzz.actions import Action, action_of, names_needed, thing_of
+from seatrial._behaviour.fuzz.actions import Action, action_of, gets_one, names_needed, target_of, thing_of
+from seatrial._behaviour.probe.prober import Probe
 from seatrial._calls.model import PROVEN, Case, Origin, Source
 from seatrial._calls.names import NAMING, word_set
 from seatrial._calls.parameters import NAMING_ROLES, Parameter, Role
 from seatrial._calls.planner import Subject
-from seatrial._calls.pool import ValuePool
 from seatrial._calls.reach import Values
-from seatrial._calls.server_files import ServerFiles
 from seatrial._core.files import is_on_other_share
 from seatrial._core.json_values import Json, map_strings
 
-_NEW_NAME_FIT = PROVEN + 10  # ahead of all that exists, in any of its spellings
+_NEW_NAME_FIT = PROVEN + 35  # ahead of all that exists, in any of its spellings
 _NEW_WORDS = word_set("new destination dest output to")
 _LONG_WORDS = word_set("body content description text summary note comment message detail markdown addition")
+_LONG, _LONG_FOR_A_TITLE = 1_100, 300
 _AWKWARD = 'It\'s "Zoë" in 東京 🙂: 1 < 2 & 3 > 2, 50% of a-b_c (d), and a tail that is long enough to be cut off'
 
 
@@ -59,6 +59,18 @@ def with_text(case: Case, old: str, new: str) -> Case:
     return replace(case, arguments=swap(case.arguments), origins=origins)
 
 
+def is_fresh(case: Case, parameter: Parameter) -> bool:
+    origin = case.origins.get(parameter.path)
+    return origin is not None and origin.source is Source.FRESH
+
+
+def long_text(token: str, parameter: Parameter) -> str:
+    """A plain text that is longer than the columns and limits at which code tends to cut."""
+    longest = parameter.keyword("maxLength")
+    length = _LONG if not _LONG_WORDS.isdisjoint(parameter.words) else _LONG_FOR_A_TITLE
+    return f"{token}{' more text' * length}"[: min(longest, length) if type(longest) is int else length].rstrip()
+
+
 def awkward_text(token: str, parameter: Parameter) -> str:
     """A text that careless code cuts, escapes or encodes. Only a long field gets a second line."""
     text = f"{token} {_AWKWARD}" + ("\nSecond line." if not _LONG_WORDS.isdisjoint(parameter.words) else "")
@@ -69,15 +81,17 @@ def awkward_text(token: str, parameter: Parameter) -> str:
 class FreshValues(Values):
     """`guards_working_folder` keeps a tool that writes away from the files in our own working directory."""
 
-    def __init__(
-        self, pool: ValuePool, files: ServerFiles, tokens: Tokens, scratch: str, *, guards_working_folder: bool
-    ) -> None:
-        super().__init__(pool, files)
-        self._tokens, self._scratch = tokens, scratch
+    def __init__(self, probe: Probe, tokens: Tokens, *, guards_working_folder: bool) -> None:
+        super().__init__(probe.values.pool, probe.values.files)
+        self._tokens, self._scratch = tokens, probe.folders.scratch
+        getters = (seen.subject for seen in probe.observations.values() if gets_one(seen.subject))
+        self._keys = {(thing_of(one), key.words) for one in getters if (key := target_of(one))}  # as item, sku
         self._guarded = os.path.realpath(".") if guards_working_folder else ""
 
     def offered(self, subject: Subject, parameter: Parameter) -> Iterator[Origin]:
-        learned = list(super().offered(subject, parameter))
+        # A fresh name that has worked is no longer new, and names something now.
+        known = super().offered(subject, parameter)
+        learned = [one._replace(source=Source.ANSWER) if one.source is Source.FRESH else one for one in known]
         yield from learned
         if action_of(subject) is not Action.READ and parameter.allows("string") and not parameter.may_be_address:
             yield from self._fresh(subject, parameter, learned)
@@ -103,7 +117,9 @@ class FreshValues(Values):
 
     def _fresh(self, subject: Subject, parameter: Parameter, learned: list[Origin]) -> Iterator[Origin]:
         token = self._tokens.stand_in_for(subject, parameter)
-        fit = _NEW_NAME_FIT if _is_a_new_name(subject, parameter) else 70 if parameter.role is Role.TEXT else 30
+        is_key = action_of(subject) is Action.CREATE and (thing_of(subject), parameter.words) in self._keys
+        is_new = _is_a_new_name(subject, parameter) or (is_key and parameter.role is Role.NAME)
+        fit = _NEW_NAME_FIT if is_new else 70 if parameter.role is Role.TEXT else 30
         if parameter.role in (Role.NAME, Role.TEXT):
             yield Origin(token, Source.FRESH, fit, "fresh")
         elif parameter.is_sql:

@@ -26,6 +26,8 @@ from seatrial._core.rules import Evidence, rule
 from seatrial._core.text import listing, shorten, visible
 
 _ERRORS_SPEC = "2025-11-25/server/tools#error-handling"
+_NO_SUCH_VALUE = r"(?i)invalid|unknown|unrecogni|unsupported|not (?:a )?(?:supported|valid|implemented)|one of|expected"
+_OF_A_STATE = r"(?i)transition|\bfrom \S+ to\b|current|\bwhile\b|\buntil\b|\bfirst\b"
 _CONDITIONAL = (
     r"(?i)\b(?:required (?:if|when|unless|for|with)|either\b|(?:at least|exactly|only) one"
     r"|one of\b.*\b(?:required|must)|mutually exclusive|environment|configured|together with|otherwise\b"
@@ -202,7 +204,8 @@ def value_refused(replies: Replies) -> Iterator[Evidence]:
             is_new = not any(same_json(value, one) for one in accepted) and not stack_trace_in(result.reply)
             if twin and (what := _offered_as(parameter, result, accepted)) and is_new:
                 is_explained = _blames_another(seen, result, parameter) or _may_need_another(seen, result, parameter)
-                is_refused = _is_on_the_input(result) or _denies_the_member(parameter, result)
+                is_wrong = _is_on_the_input(result) and not _breaks_a_rule_of_the_domain(seen, result, parameter)
+                is_refused = is_wrong or _denies_the_member(parameter, result)
                 if result.said.is_defect or (is_refused and not is_explained):
                     proofs.setdefault(what, (twin, result))
         if proofs:
@@ -227,6 +230,16 @@ def _denies_the_member(parameter: Parameter, result: Result) -> bool:
     member = re.escape(str(parameter.item_in(result.case.arguments)))
     denial = rf"(?i)^(?:\w+ )?{''.join(parameter.words[-1:])}\W+{member}\W+(?:was )?(?:not found|does not exist)\W*$"
     return bool(parameter.members and re.search(denial, result.said.text))
+
+
+def _breaks_a_rule_of_the_domain(seen: Observation, result: Result, parameter: Parameter) -> bool:
+    """Whether a sound value may be wrong just here: it repeats another, or a write depends on what is stored."""
+    value, others = parameter.item_in(result.case.arguments), seen.subject.signature.parameters
+    alike = (one for one in others if one is not parameter and one.members == parameter.members)
+    if isinstance(value, str) and parameter.members and value in (one.item_in(result.case.arguments) for one in alike):
+        return True
+    is_unknown = re.search(_NO_SUCH_VALUE, result.said.text) and not re.search(_OF_A_STATE, result.said.text)
+    return seen.subject.kind == "tool" and not seen.subject.repeatable and value in parameter.members and not is_unknown
 
 
 def _offered_as(parameter: Parameter, result: Result, accepted: list[Json]) -> str:

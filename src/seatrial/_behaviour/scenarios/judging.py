@@ -37,8 +37,11 @@ def with_schema_types(arguments: JsonObject, written: JsonObject, tool: JsonObje
     """The arguments, with each value that was taken from `rows` in its parameter's type. Prose has only strings."""
     signature = signature_of(tool)
     for parameter in signature.parameters:
-        if "].rows[" in str(parameter.item_in(written)) and (value := parameter.item_in(arguments)) is not ABSENT:
-            arguments = signature.changed(arguments, parameter, parameter.converted(value))
+        reference, value = parameter.item_in(written), parameter.item_in(arguments)
+        if isinstance(reference, str) and "].rows[" in reference and value is not ABSENT:
+            whole, typed = parameter.value_in(arguments), parameter.converted(value)
+            rest = whole[1:] if parameter.is_list and isinstance(whole, list) else []
+            arguments = signature.changed(arguments, parameter, [*typed, *rest] if rest else typed)
     return arguments
 
 
