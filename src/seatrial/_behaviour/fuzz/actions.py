@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from enum import IntEnum, auto
 
 from seatrial._calls.model import Result
@@ -12,6 +13,8 @@ from seatrial._calls.permissions import is_read_only, surely_reads
 from seatrial._calls.planner import Subject
 
 _LISTING_VERBS = word_set("list search find browse query")
+_RECORDS_OF_USE = word_set("history activity audit event log trash recent stat statistic usage metric health")
+_OF_THE_SERVER = (("server", "info"), ("server", "status"), ("server", "state"))
 _REPLACING_VERBS = word_set("write overwrite replace upsert")
 
 
@@ -81,6 +84,10 @@ def replaces(subject: Subject) -> bool:
     return verb_of(subject.name) in _REPLACING_VERBS
 
 
+def copies(subject: Subject) -> bool:
+    return not {"copy", "duplicate", "clone"}.isdisjoint(words_of(subject.name))
+
+
 def renamed_by(subject: Subject) -> Parameter | None:
     """The parameter whose value stops naming anything, as `sku` does beside `new_sku`."""
     names = names_needed(subject) if verb_of(subject.name) in ("rename", "move") else []
@@ -91,6 +98,13 @@ def renamed_by(subject: Subject) -> Parameter | None:
         if is_old or (has_destination and one.words[0] in ("source", "src")):
             return one
     return None
+
+
+def records_of_use(tools: Collection[str]) -> set[str]:
+    """The tools that tell of what was done. Where a tool makes events, though, a list of events is data."""
+    made = {word for name in tools if verb_of(name) in CREATING_VERBS | UPDATING_VERBS for word in words_of(name)}
+    words = _RECORDS_OF_USE - made
+    return {name for name in tools if not words.isdisjoint(words_of(name)) or words_of(name)[-2:] in _OF_THE_SERVER}
 
 
 def gets_one(subject: Subject) -> bool:

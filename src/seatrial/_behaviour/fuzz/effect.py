@@ -12,15 +12,11 @@ from seatrial._behaviour.fuzz.values import Tokens
 from seatrial._behaviour.scenarios.file import Promise
 from seatrial._behaviour.volatile import lasting_data
 from seatrial._calls.model import Result
-from seatrial._calls.names import word_set, words_of
 from seatrial._calls.parameters import Parameter
 from seatrial._calls.planner import Subject
 from seatrial._calls.rows import Row, main_list
 from seatrial._core.json_values import JsonObject
 from seatrial._core.rules import Evidence
-
-_RECORDS_OF_USE = word_set("history activity audit event log trash recent stat statistic usage metric health")
-_OF_THE_SERVER = (("server", "info"), ("server", "status"), ("server", "state"))
 
 
 @dataclass(frozen=True)
@@ -31,6 +27,7 @@ class View:
     before: Result | None
     after: Result
     is_of_the_thing: bool  # it asks for the very thing that the call made or named
+    records_use: bool  # it tells of what was done, which every call may add to
 
     @cached_property
     def has_changed(self) -> bool:
@@ -44,12 +41,6 @@ class View:
     def is_a_list(self) -> bool:
         has_answers = self.before is not None and self.before.succeeded and self.after.succeeded
         return has_answers and not gets_one(self.subject) and not self.records_use
-
-    @property
-    def records_use(self) -> bool:
-        """Whether it tells of what was done, which every call may add to."""
-        words = words_of(self.subject.name)
-        return not _RECORDS_OF_USE.isdisjoint(words) or words[-2:] in _OF_THE_SERVER
 
 
 @dataclass(frozen=True)

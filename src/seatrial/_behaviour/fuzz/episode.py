@@ -7,7 +7,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from seatrial._behaviour.fuzz.actions import Action, action_of, names_needed, replaces, target_of, thing_of
+from seatrial._behaviour.fuzz.actions import (
+    Action,
+    action_of,
+    names_needed,
+    records_of_use,
+    replaces,
+    target_of,
+    thing_of,
+)
 from seatrial._behaviour.fuzz.effect import Effect, View
 from seatrial._behaviour.fuzz.runner import ResettingRunner
 from seatrial._behaviour.fuzz.values import FreshValues, Tokens, with_text
@@ -63,6 +71,7 @@ class Episode:
         self.is_outdated = False  # the server has started again since, or may have been spoiled
         self.sent_as: dict[Result, Result] = {}
         self._current = runner.views
+        self._records = records_of_use(probe.snapshot.tools)
         self._written: set[str] = set()  # the tokens in the writes that have succeeded
 
     def reach_readers(self) -> None:
@@ -202,6 +211,9 @@ class Episode:
             self._current[key] = self.call(case)
         return self._current[key]
 
+    def view(self, before: Result | None, after: Result, is_of_the_thing: bool = False) -> View:
+        return View(self.subject(after.case), before, after, is_of_the_thing, after.case.name in self._records)
+
     def forget_views(self) -> None:
         self._current.clear()
 
@@ -229,9 +241,7 @@ class Episode:
         for view, is_of_thing in (*planned, *(self.views([*facts, *known], thing) if result.succeeded else ())):
             if after := self.look(view):
                 is_of_thing = is_of_thing and (not is_creation or (view.name, view.key) not in before or bool(is_named))
-                views[view.name, view.key] = View(
-                    self.subject(view), before.get((view.name, view.key)), after, is_of_thing
-                )
+                views[view.name, view.key] = self.view(before.get((view.name, view.key)), after, is_of_thing)
         return Effect(subject, result, list(views.values()), self.tokens, thing, is_creation, earlier=earlier)
 
     def _is_new(self, row: Row, case: Case, known: set[str]) -> bool:

@@ -7,13 +7,22 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from random import Random
 
-from seatrial._behaviour.fuzz.actions import Action, action_of, names_needed, renamed_by, replaces, target_of, thing_of
+from seatrial._behaviour.fuzz.actions import (
+    Action,
+    action_of,
+    copies,
+    names_needed,
+    renamed_by,
+    replaces,
+    target_of,
+    thing_of,
+)
 from seatrial._behaviour.fuzz.effect import Effect
 from seatrial._behaviour.fuzz.episode import Chosen, Episode
 from seatrial._behaviour.fuzz.spoiling import spoilers
 from seatrial._behaviour.fuzz.values import awkward_text, is_fresh, long_text
 from seatrial._calls.model import CERTAIN, Case, Origin, Purpose, Result, Source
-from seatrial._calls.names import IDENTIFIERS
+from seatrial._calls.names import IDENTIFIERS, word_set
 from seatrial._calls.parameters import FIXED_ROLES, NAMING_ROLES, Parameter, Role
 from seatrial._calls.permissions import hints_of
 from seatrial._calls.planner import Subject
@@ -23,6 +32,8 @@ from seatrial._core.json_values import ABSENT
 
 _MOST_FIELDS = 8
 _FIELD_ROLES = (Role.TEXT, Role.CHOICE, Role.NUMBER, Role.FORMATTED)
+_LONGEST_NAME = 200
+_CONTENTS = word_set("code value data html snippet memo bio")
 _USING = (Action.CREATE, Action.OTHER, Action.UPDATE)
 _GO_AHEAD = {"confirm": True, "force": True, "dry": False}
 
@@ -67,7 +78,7 @@ class Experiments:
             yield from self._new_target(named)
         # The first call may have used its things up, and then every later one fails before it gets far.
         yield from self._failures(self._own_things() if action is Action.OTHER and named else named)
-        if old_name := renamed_by(self._subject):
+        if old_name := renamed_by(self._subject) or (copies(self._subject) and next(iter(named), None)):
             yield from self._onto_another(old_name)
 
     def _observe(self, chosen: Chosen, *earlier: Result, purpose: Purpose = Purpose.FOLLOW_UP) -> Effect | None:
@@ -111,7 +122,7 @@ class Experiments:
 
     def _texts(self, form: Callable[[str, Parameter], str] = lambda token, _: token) -> dict[Parameter, Origin]:
         """A token in each text, so that it can be followed."""
-        texts = [one for one in self._subject.signature.having(Role.TEXT) if _is_plain_field(one)][:_MOST_FIELDS]
+        texts = [one for one in self._subject.signature.parameters if _holds_text(one)][:_MOST_FIELDS]
         return {one: Origin(form(self._token_for(one), one), Source.FRESH) for one in texts}
 
     def _token_for(self, parameter: Parameter) -> str:
@@ -192,7 +203,7 @@ class Experiments:
         if (case := episode.case_for(subject, others)) is None:
             return
         for parameter, value in itertools.islice(spoilers(episode, subject, case), 2 * _MOST_FIELDS):
-            if value != "" or len(others) > len(named) + 1:
+            if value not in ("", " ") or len(others) > len(named) + 1:
                 case = episode.case_for(subject, others)
                 bad = {parameter: Origin(value, Source.MADE_UP)}
                 if spoiled := case and subject.with_values(case, bad, Purpose.BOUNDARY, whole=True):
@@ -276,6 +287,14 @@ def _needs_its_thing(subject: Subject, recipe: Case) -> bool:
 
 def _is_made_with(recipe: Case, maker: Subject, parameter: Parameter) -> bool:
     return any(one.words == parameter.words and is_fresh(recipe, one) for one in names_needed(maker))
+
+
+def _holds_text(parameter: Parameter) -> bool:
+    """Whether it takes any text. By its name alone, `code` or `value` could as well name something."""
+    is_free = parameter.allows("string") and not parameter.keyword("pattern") and parameter.role is Role.NAME
+    is_long = (parameter.keyword("maxLength") or _LONGEST_NAME + 1) > _LONGEST_NAME
+    is_content = is_free and is_long and len(parameter.words) == 1 and parameter.words[0] in _CONTENTS
+    return (parameter.role is Role.TEXT or is_content) and _is_plain_field(parameter)
 
 
 def _is_plain_field(parameter: Parameter) -> bool:

@@ -34,7 +34,7 @@ _REPLACES_ALL = r"(?i)replac|overwrit|omitted\b.{0,40}\b(?:clear|reset|remov)|\b
 )
 def text_changed(effect: Effect) -> Iterator[Evidence]:
     signature = effect.subject.signature
-    for parameter in signature.having(Role.TEXT) if effect.result.succeeded else ():
+    for parameter in signature.parameters if effect.result.succeeded else ():
         sent = parameter.item_in(effect.result.case.arguments)
         if not isinstance(sent, str) or " " not in sent or not (tokens := effect.tokens.found_in(sent)):
             continue

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from seatrial._behaviour.fuzz.actions import Action, action_of, gets_one, replaces
+from seatrial._behaviour.fuzz.actions import Action, action_of, copies, gets_one, replaces
 from seatrial._behaviour.fuzz.effect import Effect, View
 from seatrial._behaviour.fuzz.proofs import Step
 from seatrial._calls.names import verb_of
@@ -77,7 +77,7 @@ def destroys(effect: Effect) -> Iterator[Evidence]:
     ):
         return
     # To change a field is the stated job of an update, and other tools may only move things out of a list's sight.
-    only_adds = action_of(subject) in (Action.CREATE, Action.DELETE) or replaces(subject)
+    only_adds = action_of(subject) in (Action.CREATE, Action.DELETE) or replaces(subject) or copies(subject)
     left = effect.tokens.found_in(one_line([view.after.reply for view in effect.views if not view.records_use]))
     call = Step(effect.result, "either", promised_by="destructiveHint")
     for view in effect.views:

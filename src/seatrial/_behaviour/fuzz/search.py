@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 from seatrial._behaviour.fuzz import suspicions
 from seatrial._behaviour.fuzz.actions import Action, action_of, calling_order, gives_new_id, thing_of
 from seatrial._behaviour.fuzz.canaries import Canary, Places, canaries_for
-from seatrial._behaviour.fuzz.effect import Effect, View
+from seatrial._behaviour.fuzz.effect import Effect
 from seatrial._behaviour.fuzz.episode import Episode, NotSentError
 from seatrial._behaviour.fuzz.experiments import Experiments, random_case
 from seatrial._behaviour.fuzz.proofs import Proof, Prover, Suspicion
@@ -264,7 +264,7 @@ class Fuzzer:
                 calls = [one for one in self._runner.log[made:] if one.succeeded]
                 episode.forget_views()
                 pairs = [(was, episode.look(case)) for case, was in zip(others, before, strict=True)]
-                views = [View(episode.subject(now.case), was, now, False) for was, now in pairs if was and now]
+                views = [episode.view(was, now) for was, now in pairs if was and now]
                 if calls:
                     effect = Effect(subject, calls[-1], views, self._tokens, thing_of(subject), other_calls=calls)
                     self._suspect(suspicions.of_effect(effect, self._runner.log))

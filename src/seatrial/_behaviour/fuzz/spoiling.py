@@ -39,15 +39,14 @@ def _bad_values(episode: Episode, subject: Subject, case: Case, parameter: Param
     elif parameter.may_be_address:
         return
     elif role in NAMING_ROLES and is_fresh(case, parameter):  # a new name, which is taken
-        sent = {text for _, text in strings_in(case.arguments)}
-        known = (one for one in episode.values.offered(subject, parameter) if one.is_learned and one.fit >= LIKELY)
-        usable = (one for one in known if one.value not in sent and episode.values.permits(subject, parameter, one))
-        yield from (one.value for one in sorted(usable, key=lambda one: one.source is not Source.ANSWER)[:1])
+        yield from _others_known(episode, subject, case, parameter, LIKELY)[:1]
     elif role is Role.NAME:
         unknown = _NO_SUCH_UUID if parameter.keyword("format") else "nosuchthing"
         yield unknown if parameter.allows("string") else _NO_SUCH_NUMBER
+        if "to" in parameter.words:  # a place that exists may be full or closed
+            yield from _others_known(episode, subject, case, parameter, LIKELY + 10)[:3]
     elif role is Role.TEXT:
-        yield ""
+        yield " " if parameter.keyword("minLength") else ""
     elif role is Role.FORMATTED:
         yield "not that form"
     elif role is Role.NUMBER and not _AMOUNTS.isdisjoint(parameter.words):  # more than there is, and less than nothing
@@ -59,3 +58,11 @@ def _bad_values(episode: Episode, subject: Subject, case: Case, parameter: Param
             one for one in subject.signature.having(Role.CHOICE) if one is not parameter and one.is_always_required
         )
         yield from (one.item_in(case.arguments) for one in alike if one.members == parameter.members != [True, False])
+
+
+def _others_known(episode: Episode, subject: Subject, case: Case, parameter: Parameter, least_fit: int) -> list[Json]:
+    """Learned values that the call does not have, those from answers first."""
+    sent = {text for _, text in strings_in(case.arguments)}
+    known = (one for one in episode.values.offered(subject, parameter) if one.is_learned and one.fit >= least_fit)
+    usable = (one for one in known if one.value not in sent and episode.values.permits(subject, parameter, one))
+    return list(dict.fromkeys(one.value for one in sorted(usable, key=lambda one: one.source is not Source.ANSWER)))

@@ -21,8 +21,12 @@ from seatrial._core.json_values import ABSENT
 from seatrial._core.rules import Evidence, rule
 
 _ROUND_SIZES = (5, 10, 20, 25, 30, 50, 100)  # a list of this length may have been cut
-_STATED_CAP = r"(?i)(?:at most|up to|first|max\w*|newest|latest) (\d{1,4})\b"
-_SOME_ONLY = r"(?i)\b(?:only|published|approved|archived|overdue|completed|closed|active|pending|popular|featured|my)\b"
+_UNRIPE = r"(?i)draft|pending|unpublished|private|hidden|queued|review|inactive|new"
+_STATED_CAP = r"(?i)(?:at most|up to|first|max\w*|newest|latest) (\d{1,4})\b(?! (?:char|word|line))"
+_SOME_ONLY = (
+    r"(?i)\b(?:only(?! the first \d+ (?:char|word|line))|published|approved|archived|overdue|completed|closed|active"
+    r"|pending|popular|featured|my)\b"
+)
 _KEEPS_IT = r"(?i)\b(?:trash|archiv\w+|soft|restor\w+|recycle|marks?|redirect\w*|alias\w*)\b"
 _NOT_YET = r"(?i)\b(?:would|confirm\w*|dry.?run|preview|schedul\w+|queued)\b"
 _GONE = word_set("deleted archived removed trashed inactive")
@@ -96,10 +100,10 @@ def _is_the_whole_list(view: View, effect: Effect) -> bool:
         _SOME_ONLY, signature.description
     )
     is_list = bool(page.rows) or not view.after.has_data
-    made = next((row for row in effect.result.rows), None)
-    for key in ("status", "state") if made else ():  # a draft need not be listed beside what is published
-        assert made is not None
-        if key in made.fields and made.fields[key] not in [row.fields.get(key) for row in page.rows]:
+    made = effect.result.rows[0].fields if effect.result.rows else {}
+    for key in made.keys() & {"status", "state"}:  # a draft need not be listed beside what is published
+        shown = [row.fields[key] for row in page.rows if key in row.fields]
+        if made[key] not in shown and (shown or re.search(_UNRIPE, str(made[key]))):
             return False
     is_part = has_more or may_be_cut or _is_a_search(view) or _is_filtered(view, effect)
     return is_list and is_plain and not is_part

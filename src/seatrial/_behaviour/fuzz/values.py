@@ -21,7 +21,7 @@ from seatrial._core.json_values import Json, map_strings
 
 _NEW_NAME_FIT = PROVEN + 35  # ahead of all that exists, in any of its spellings
 _NEW_WORDS = word_set("new destination dest output to")
-_LONG_WORDS = word_set("body content description text summary note comment message detail markdown addition")
+_LONG_WORDS = word_set("body content description text summary note comment message detail markdown addition code memo")
 _LONG, _LONG_FOR_A_TITLE = 1_100, 300
 _AWKWARD = 'It\'s "Zoë" in 東京 🙂: 1 < 2 & 3 > 2, 50% of a-b_c (d), and a tail that is long enough to be cut off'
 
