@@ -135,7 +135,7 @@ def slower(tool: _TimedTool) -> Iterator[Evidence]:
     Severity.INFO,
     on=_TimedTool,
     why="A slowdown could be neither shown nor ruled out. This fails a check only under --fail-on-low-confidence.",
-    fix="Compare with --against-server, which runs both versions on one machine, or raise latency.budget_seconds.",
+    fix="Raise latency.budget_seconds. Against saved timings, --against-server also helps: it times both versions.",
 )
 def low_confidence(tool: _TimedTool) -> Iterator[Evidence]:
     row = tool.row
