@@ -247,8 +247,12 @@ def vet_with(switches, folder):
 @pytest.fixture(scope="module")
 def reports(tmp_path_factory):
     longest_first = sorted(FAULTS, key=lambda switches: not re.search("slow|brief|poisons|queues|hang", switches))
-    with ThreadPoolExecutor(16) as pool:
-        runs = {switches: pool.submit(vet_with, switches, tmp_path_factory.mktemp("vet")) for switches in longest_first}
+    # These servers react to the pace of our reads and writes, which a crowd of threads would distort.
+    paced = [switches for switches in FAULTS if re.search("when-idle|stalls-on|endless-line", switches)]
+    runs = {}
+    for workers, group in ((16, [one for one in longest_first if one not in paced]), (1, paced)):
+        with ThreadPoolExecutor(workers) as pool:
+            runs |= {switches: pool.submit(vet_with, switches, tmp_path_factory.mktemp("vet")) for switches in group}
     return {switches: run.result() for switches, run in runs.items()}
 
 
