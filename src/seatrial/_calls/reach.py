@@ -170,6 +170,8 @@ class Values:
         pending = [one for one in offered if one.column in rank or one.fit >= CERTAIN or (one.field, one.fit) in worked]
         if not rank and not pending:
             pending = [one for one in offered if one.fit >= LIKELY + 2]
+        # Of two sources of one value, only the list of the things themselves proves that it exists.
+        pending.sort(key=lambda one: not (one.row and one.row.table and one.field in one.row.identifiers()))
         sent = {_identity(origin) for _, origin in used if origin}
         covered = {trait for _, origin in used if origin for trait in _traits(origin)}
         traits = {_identity(one): (one, _traits(one)) for one in reversed(pending) if _identity(one) not in sent}

@@ -368,3 +368,14 @@ def test_what_only_looks_like_a_cursor_is_none(found):
         strict("list_editors", "#101 Vim: old\n#102 Cursor: an editor", "cursor", "Where to go on."),
         strict("list_hinting", {"rows": [{"id": 1}, {"id": 2}], "next": "Call get_row"}, "cursor", "Where to go on."),
     ) == ([], [])
+
+
+def test_a_listed_thing_that_other_rows_refer_to_is_denied(found):
+    kinds = ["hats", "mugs", "pens"]
+    answer = "text('fine') if arguments['category'] in ('hats', 'mugs') else error('No such category')"
+
+    assert found(
+        lister("browse", [{"id": n, "category": kind} for n, kind in enumerate(kinds)]),
+        lister("list_categories", kinds),
+        tool("get_category", answer, schema=takes("category", category=TEXT)),
+    ) == (["listed-not-found:get_category"], [])
