@@ -233,8 +233,12 @@ def _fields_of_line(text: str, entity: Words) -> JsonObject:
         fields.setdefault("name", name)
     if path := re.search(r"(?<=\s)[\w.-]*(?:/[\w.-]+)+\.[A-Za-z]\w{0,4}\b", text):
         fields["path"] = path[0] if " " not in str(fields.get("path", "")).partition("/")[2] else fields["path"]
-    if re.match(_REPORT_OF_WORK, text) and (files := re.findall(r"[\w./\\~-]+\.[A-Za-z]\w{0,4}\b", text)):
-        fields["path"] = files[-1]
+    if re.match(_REPORT_OF_WORK, text):  # the name is only a part of the sentence
+        if files := re.findall(r"[\w./\\~-]+\.[A-Za-z]\w{0,4}\b", text):
+            fields["path"] = files[-1]
+        if re.match(_REPORT_OF_WORK, str(fields.get("name"))):
+            quoted = re.search(r"""(['"])(.+)\1""", text)
+            fields["name"] = quoted[2] if quoted else str(fields["name"]).split()[-1].rstrip(".")
     if aside := re.search(r"\(([\w.-]+)\)", text):
         fields.setdefault("code", aside[1])
     return fields

@@ -141,6 +141,21 @@ def test_a_listed_thing_is_denied_in_any_words(found):
     ) == (["listed-not-found:get_pod"], [])
 
 
+@pytest.mark.parametrize(
+    ("text", "key", "value"),
+    [
+        ("Saved retry", "name", "retry"),
+        ("Created notes/plan.md", "path", "notes/plan.md"),
+        ("Moved a.md to b.md", "path", "b.md"),
+        ('Added "Buy rope" with id 4d31ac', "name", "Buy rope"),
+    ],
+)
+def test_a_report_of_work_names_its_thing(text, key, value):
+    (row,) = rows_in({"content": [{"type": "text", "text": text}]}, ("note",))
+
+    assert row.fields[key] == value
+
+
 def test_values_that_only_prose_lists(found):
     def chooser(name, accepted, message, description=""):
         answer = f"text('fine') if arguments['line'] in {accepted!r} else error({message!r})"

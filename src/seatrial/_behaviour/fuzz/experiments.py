@@ -72,6 +72,8 @@ class Experiments:
             yield from self._repeats(first, named)
         if (texts := self._texts(long_text)) and (long := self._observe(named | texts, purpose=Purpose.BOUNDARY)):
             yield long
+            if action is Action.UPDATE or hints_of(self._subject.item).get("idempotentHint") is True:
+                yield from self._shorter(long)
         if action is Action.UPDATE:
             yield from self._updates(named)
         if replaces(self._subject):
@@ -158,6 +160,13 @@ class Experiments:
         """A token in each `name`, which is mostly a thing's own and need not exist."""
         names = (one for one in self._subject.signature.having(Role.NAME) if one.words == ("name",) and one is not but)
         return {one: Origin(self._token_for(one), Source.FRESH) for one in names if _is_plain_field(one)}
+
+    def _shorter(self, long: Effect) -> Iterator[Effect]:
+        """Write a short text over a long one, in the same thing."""
+        arguments, parameters = long.result.case.arguments, names_needed(self._subject)
+        same = {one: Origin(one.item_in(arguments), Source.ANSWER) for one in parameters}
+        if long.result.succeeded and (effect := self._observe(same | self._texts(), long.result)):
+            yield effect
 
     def _updates(self, named: Chosen) -> Iterator[Effect]:
         """Change one field at a time."""

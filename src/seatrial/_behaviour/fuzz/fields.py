@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from seatrial._behaviour.fuzz.actions import gets_one, replaces
 from seatrial._behaviour.fuzz.effect import Effect, View
 from seatrial._behaviour.fuzz.proofs import Step
+from seatrial._behaviour.fuzz.values import FILLER
 from seatrial._calls.answers import content_of, text_of
 from seatrial._calls.model import Result
 from seatrial._calls.names import words_of
@@ -33,6 +34,7 @@ _REPLACES_ALL = r"(?i)replac|overwrit|omitted\b.{0,40}\b(?:clear|reset|remov)|\b
     fix="Store text as it arrives, in UTF-8, and escape it only where it is shown. Refuse what is too long.",
 )
 def text_changed(effect: Effect) -> Iterator[Evidence]:
+    yield from _keeps_the_old_end(effect)
     signature = effect.subject.signature
     for parameter in signature.parameters if effect.result.succeeded else ():
         sent = parameter.item_in(effect.result.case.arguments)
@@ -45,9 +47,22 @@ def text_changed(effect: Effect) -> Iterator[Evidence]:
         for view in sorted(views, key=lambda view: not view.is_of_the_thing):
             if assertion := _altered(effect, view, parameter, sent, min(tokens)):
                 steps = Step(effect.result), Step(view.after, None, (assertion,))
-                message = f"stores a {parameter.label} that {view.subject.name} gives back changed"
+                message = f"stores the {parameter.label}, and {view.subject.name} gives it back changed"
                 yield effect.fault(message, *steps)
                 break
+
+
+def _keeps_the_old_end(effect: Effect) -> Iterator[Evidence]:
+    """A short text stands right before the rest of a long one that began there, as when a file is not truncated."""
+    for view in (view for view in effect.getters if view.before and effect.result.succeeded):
+        assert view.before is not None
+        was, now = text_of(view.before.reply), text_of(view.after.reply)
+        lost = {token for token in effect.tokens.found_in(was) if f"{token}{FILLER}" in was and token not in now}
+        is_sent = FILLER in effect.result.case.key
+        if lost and not is_sent and now.count(FILLER) >= was.count(FILLER) - 2:
+            gone = {"condition": "not_contains", "value": FILLER * 2}
+            message = f"leaves the end of the old text in what {view.subject.name} gives"
+            yield effect.fault(message, Step(effect.result), Step(view.after, None, (gone,)))
 
 
 def _holds(content: Json, text: str) -> bool:

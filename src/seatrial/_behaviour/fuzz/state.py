@@ -50,7 +50,9 @@ def created_unreadable(effect: Effect) -> Iterator[Evidence]:
         view = getters[0]
         denial = {"condition": "not_matches", "value": "(?i)not (be )?found|does not exist|no such"}
         read = Step(view.after, "success", (denial,) if view.after.claims_success else ())
-        yield effect.fault(f"makes a {effect.thing} that {view.subject.name} does not find", Step(effect.result), read)
+        yield effect.fault(
+            f"makes a new {effect.thing} that {view.subject.name} does not find", Step(effect.result), read
+        )
 
 
 @rule(
@@ -72,7 +74,7 @@ def created_unlisted(effect: Effect) -> Iterator[Evidence]:
         assert view.before is not None
         differs = {"path": "$response", "condition": "not_same_data", "value": view.before}
         steps = Step(view.before), Step(effect.result), Step(view.after, None, (differs,))
-        yield effect.fault(f"makes a {effect.thing} that {view.subject.name} does not list", *steps)
+        yield effect.fault(f"makes a new {effect.thing} that {view.subject.name} does not list", *steps)
         return
 
 

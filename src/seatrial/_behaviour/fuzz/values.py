@@ -23,6 +23,7 @@ _NEW_NAME_FIT = PROVEN + 35  # ahead of all that exists, in any of its spellings
 _NEW_WORDS = word_set("new destination dest output to")
 _LONG_WORDS = word_set("body content description text summary note comment message detail markdown addition code memo")
 _LONG, _LONG_FOR_A_TITLE = 1_100, 300
+FILLER = " more text"  # of a long text
 _AWKWARD = 'It\'s "Zoë" in 東京 🙂: 1 < 2 & 3 > 2, 50% of a-b_c (d), and a tail that is long enough to be cut off'
 
 
@@ -68,7 +69,7 @@ def long_text(token: str, parameter: Parameter) -> str:
     """A plain text that is longer than the columns and limits at which code tends to cut."""
     longest = parameter.keyword("maxLength")
     length = _LONG if not _LONG_WORDS.isdisjoint(parameter.words) else _LONG_FOR_A_TITLE
-    return f"{token}{' more text' * length}"[: min(longest, length) if type(longest) is int else length].rstrip()
+    return f"{token}{FILLER * length}"[: min(longest, length) if type(longest) is int else length].rstrip()
 
 
 def awkward_text(token: str, parameter: Parameter) -> str:

@@ -305,6 +305,8 @@ def _is_listed(origin: Origin) -> bool:
         return True
     if origin.source not in (Source.ANSWER, Source.SERVER) or origin.row is None or not origin.row.table:
         return False
+    if origin.row.table == "line*" and origin.producer and origin.producer.kind == "template":
+        return False  # a line of one thing's own text
     marks = [*origin.row.fields.items(), *(origin.producer.arguments.items() if origin.producer else ())]
     is_gone = any(
         value and re.search(_GONE, f"{key} {value if key in ('status', 'state') else ''}") for key, value in marks
