@@ -4,7 +4,8 @@
 
 The cost is the time of `vet --probe` over that of `vet`, run in turns as whole processes. Each is taken without the
 time in which a tool, prompt or resource was at work, as its trace shows. The median of the rounds is given.
-`--checks 20` also saves a baseline with --probe, and counts the runs of `check --probe` that exit 0.
+`--checks 20` also saves a baseline with --probe, and counts the runs of `check --probe` that exit 0. What fails a check
+with no probe too, such as a banner on stdout, is ignored in them.
 """
 
 import argparse
@@ -72,6 +73,9 @@ def read_only_tools(project, server):
 
 def clean_checks(project, server, runs):
     seatrial(project, server, "baseline", "save", "--probe").check_returncode()
+    plain = json.loads(seatrial(project, server, "check", "--format", "json").stdout)["findings"]
+    known = [{"id": one["id"], "reason": "It needs no probe."} for one in plain if one["severity"] == "breaking"]
+    (project / "seatrial.yaml").write_text(json.dumps({"ignore": known}))
     checks = [seatrial(project, server, "check", "--probe") for _ in range(runs)]
     print("".join(run.stdout for run in checks if run.returncode), end="", file=sys.stderr)
     return f"{sum(run.returncode == 0 for run in checks)} of {runs}"
