@@ -35,6 +35,9 @@ _NOT_DECLARED = r"(?i)client (?:does not support|did not declare)[\w ]{0,20} (?:
 _LABELS = word_set("type kind level severity")
 _FAILURES = word_set("error exception failure traceback stderr")  # a tool about these rightly answers with one
 _LOGS = word_set("log output stdout console trace transcript")
+_ABOUT_A_FAILURE = word_set(
+    "error code status detail reason message hint suggestion tip type cause request url path id tool time timestamp"
+)
 _TEMPLATE_PART = r"\{([+#./;?&]?)([^{}]*)\}"
 _OPTIONAL_PARTS = ("?", "&", "#", ";")  # the operators whose part of a URI may be left out
 
@@ -265,11 +268,15 @@ def _was_asked_for(case: Case, text: str) -> bool:
 
 
 def _is_stored_text(case: Case, text: str) -> bool:
-    """Whether the words of failure are a listed thing's own: its log, or the title that it was listed with."""
+    """Whether the words of failure are a listed thing's own: its log, or its title, as listed or above its fields."""
     rows = [origin.row for origin in case.origins.values() if origin.row and origin.fit >= LIKELY]
     opening = set(words_of(text.strip().partition("\n")[0][:200]))
     is_log = not _LOGS.isdisjoint(subject_entity(case.name)[-1:]) and "\n" in text.strip()
-    return any(is_log or (len(opening) > 1 and opening <= set(words_of(one_line(row.fields)))) for row in rows)
+    keys = (words_of(key) for key in re.findall(r"\n\W{0,4}([A-Za-z ]{1,24})\**: ", text[:2_000]))
+    is_record = sum(map(_ABOUT_A_FAILURE.isdisjoint, keys)) > 1
+    return any(
+        is_log or is_record or (len(opening) > 1 and opening <= set(words_of(one_line(row.fields)))) for row in rows
+    )
 
 
 def lacks_capability(result: Result) -> bool:

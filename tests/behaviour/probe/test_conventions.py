@@ -269,8 +269,10 @@ def test_stored_text_may_open_like_a_failure(found):
         lister("list_tickets", tickets),
         getter("get_ticket", "Error: cannot log in\nStatus: new"),
         getter("get_ticket_log", "TypeError: x is not a function\n    at run (app.js:1:2)"),
+        getter("read_ticket", "Failed to print\nStatus: new\nAssignee: nobody\nQueue: office"),
+        getter("view_ticket", "Failed to load\nStatus: busy\nRequest ID: 7\nHint: wait"),
         getter("show_ticket", "Sorry, ticket 401 could not be loaded: timeout"),
-    ) == (["error-as-success:show_ticket"], [])
+    ) == (["error-as-success:show_ticket", "error-as-success:view_ticket"], [])
 
 
 def test_a_member_that_needs_more_and_one_that_is_denied(found):
