@@ -227,6 +227,10 @@ class Complaint:
         return self._says(_TYPE_COMPLAINT)
 
     @cached_property
+    def is_conflict(self) -> bool:
+        return self._says(_CONFLICT)
+
+    @cached_property
     def is_circumstantial(self) -> bool:
         """Whether it blames the data, the caller's rights or the world outside, and so not the input itself."""
         return self.is_not_found or self.is_outage or self._says(_CONFLICT) or self._says(_FORBIDDEN)

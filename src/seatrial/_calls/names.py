@@ -23,6 +23,8 @@ CREATING_VERBS = word_set("create add new insert register make post save store a
 UPDATING_VERBS = word_set("update edit set change modify patch rename replace write upsert assign move mark overwrite")
 DELETING_VERBS = word_set("delete remove drop destroy erase purge forget discard del rm unregister wipe clear")
 
+MEMORY_VERBS = word_set("remember memorize recall forget")  # these need no noun
+
 _VERBS = READING_VERBS | CREATING_VERBS | UPDATING_VERBS | DELETING_VERBS
 _FILLERS = word_set("all the a an my one up available recent top level detail info information summary full multiple")
 _PREPOSITIONS = word_set("by for from in of with to on at")
@@ -54,6 +56,8 @@ def _singular(word: str) -> str:
 def entity_of(name: str) -> Words:
     """What a tool is about: `comment` for `get_comments_by_author`."""
     words = words_of(name)
+    if words and words[0] in MEMORY_VERBS:
+        return _nouns(("get", *words[1:])) or ("memory",)
     end = next((at for at, word in enumerate(words) if word in _PREPOSITIONS and _nouns(words[:at])), len(words))
     return _nouns(words[:end])
 

@@ -111,3 +111,39 @@ def test_a_server_that_marks_no_error_is_not_started_again_for_each_tool(run, se
         return len(server.requests("initialize"))
 
     assert starts(10) < 2 * starts(4)
+
+
+def test_a_thing_is_made_although_its_code_and_mail_address_must_be_new(run, server):
+    taken = "error(f'{arguments[\"isbn\"]} already exists') if arguments['isbn'] == 'BK-101' else "
+    once = "error('That address is in use.') if calls[arguments['email']] else calls.update([arguments['email']]) or "
+    run(
+        tool("list_books", "text([{'isbn': 'BK-101', 'title': 'Rope'}])", schema=takes()),
+        writer("add_book", taken + "text('Done.')", takes("isbn", "title", isbn=TEXT, title=TEXT)),
+        writer("add_member", once + "text('Done.')", takes("email", email=TEXT)),
+        calls=60,
+    )
+
+    books, members = server.sent_to("add_book"), server.sent_to("add_member")
+    assert any(one["isbn"] != "BK-101" for one in books[:2])
+    assert members[0] != members[1]
+    assert members[0]["email"].endswith("@example.invalid")
+
+
+def test_a_memory_is_followed_from_remember_to_recall(run):
+    memory = takes("key", "value", key=TEXT, value=TEXT)
+    report = run(
+        writer("remember", "KEPT.update({arguments['key']: ascii(arguments['value'])}) or text('Kept.')", memory),
+        writer("recall", "text(KEPT.get(arguments['key'], 'Not found.'))", takes("key", key=TEXT)),
+        data={"KEPT": {}},
+    )
+
+    assert problems(report["findings"]) == [("state.text-changed", "remember")]
+
+
+def test_a_list_of_events_is_data_where_a_tool_makes_events(run):
+    report = run(
+        tool("list_events", "text([{'id': 'EV-101', 'title': 'Launch'}])", schema=takes()),
+        writer("create_event", "text({'id': f'EV-{turn + 200}'})", takes("title", title=TEXT)),
+    )
+
+    assert problems(report["findings"]) == [("state.created-unlisted", "create_event")]

@@ -31,7 +31,11 @@ class Action(IntEnum):
 def action_of(subject: Subject) -> Action:
     if subject.kind != "tool" or is_read_only(subject.item) or surely_reads(subject.item):
         return Action.READ
+    if words_of(subject.name)[:1] == ("recall",) and thing_of(subject) == "memory":
+        return Action.READ
     verb = verb_of(subject.name)
+    if replaces(subject):
+        return Action.UPDATE
     verbs = {Action.CREATE: CREATING_VERBS, Action.UPDATE: UPDATING_VERBS, Action.DELETE: DELETING_VERBS}
     return next((action for action, own in verbs.items() if verb in own), Action.OTHER)
 
@@ -81,7 +85,7 @@ def target_of(subject: Subject) -> Parameter | None:
 
 def replaces(subject: Subject) -> bool:
     """Whether its name says that it puts a whole thing in the place of any that is there."""
-    return verb_of(subject.name) in _REPLACING_VERBS
+    return verb_of(subject.name) in _REPLACING_VERBS or words_of(subject.name)[:1] in (("remember",), ("memorize",))
 
 
 def copies(subject: Subject) -> bool:

@@ -18,7 +18,7 @@ from seatrial._behaviour.fuzz.actions import (
 )
 from seatrial._behaviour.fuzz.effect import Effect, View
 from seatrial._behaviour.fuzz.runner import ResettingRunner
-from seatrial._behaviour.fuzz.values import FreshValues, Tokens, with_text
+from seatrial._behaviour.fuzz.values import FreshValues, Tokens, is_fresh, with_text
 from seatrial._behaviour.probe.observation import Observation
 from seatrial._behaviour.probe.prober import Probe
 from seatrial._behaviour.probe.search import Search
@@ -26,9 +26,10 @@ from seatrial._calls.model import LIKELY, Case, Origin, Purpose, Result, Source
 from seatrial._calls.names import NAMING, words_of
 from seatrial._calls.paging import size_of
 from seatrial._calls.parameters import NAMING_ROLES, Parameter, Role
-from seatrial._calls.permissions import surely_reads
+from seatrial._calls.permissions import is_read_only, surely_reads
 from seatrial._calls.planner import Subject
 from seatrial._calls.pool import names_in
+from seatrial._calls.reach import is_blamed
 from seatrial._calls.rows import Row
 
 Chosen = Mapping[Parameter, Origin]
@@ -125,14 +126,33 @@ class Episode:
             fits = (LIKELY, 0)
             case = case or next(filter(None, (self.values.next_try(subject, tried, fit) for fit in fits)), None)
             case = case or (subject.valid[0] if not tried else None)
+            case = case and self._with_fresh_mail(subject, case)
             if case is None or (result := self.send(seen, case)) is None:
                 return None
             if subject.is_reached_by(result) and not result.tells_of_absence:
                 self.recipes[subject.name] = case
                 return self.sent_as[result]
             tried.append(result)
-            case = None
+            case = self._without_conflict(subject, result)
         return None
+
+    def _without_conflict(self, subject: Subject, result: Result) -> Case | None:
+        """A call that was refused because something exists, with a fresh value in place of that."""
+        if not (result.failed and result.said.is_conflict) or action_of(subject) is not Action.CREATE:
+            return None
+        names = (one for one in subject.signature.parameters if not is_fresh(result.case, one))
+        blamed = [one for one in names if is_blamed(subject, one, result)]
+        fresh = {one: origin for one in blamed if (origin := self.values.fresh(subject, one))}
+        return subject.with_values(result.case, fresh, Purpose.FOLLOW_UP) if fresh else None
+
+    def _with_fresh_mail(self, subject: Subject, case: Case) -> Case:
+        """A mail address must often be unique, and the made-up one is always the same."""
+        sent = (one for one in subject.signature.having(Role.ADDRESS) if not subject.given(one))
+        mails = [one for one in sent if str(one.item_in(case.arguments)).endswith("@example.invalid")]
+        tokens = {one: self.tokens.stand_in_for(subject, one) for one in mails}
+        fresh = {one: Origin(f"{token}@example.invalid", Source.FRESH) for one, token in tokens.items()}
+        is_due = fresh and action_of(subject) is Action.CREATE
+        return (is_due and subject.with_values(case, fresh, case.purpose)) or case
 
     def case_for(self, subject: Subject, chosen: Chosen, purpose: Purpose = Purpose.FOLLOW_UP) -> Case | None:
         """The tool's recipe with some values changed, and with new tokens."""
@@ -174,7 +194,7 @@ class Episode:
         """The reading calls that may show what the facts tell of, each with whether it asks for that very thing."""
         tokens = sorted(self.tokens.found_in(str([[row.fields, row.parents] for row in facts])))
         found = []
-        for seen in (one for one in self.readers if one.subject.kind == "tool" and surely_reads(one.subject.item)):
+        for seen in (one for one in self.readers if one.subject.kind == "tool" and not _says_it_writes(one.subject)):
             subject, control = seen.subject, seen.control
             needed = names_needed(subject)
             chosen = self.bound(subject, needed, facts)
@@ -286,3 +306,8 @@ class Episode:
                 )
                 if case := subject.with_values(base, chosen, Purpose.FOLLOW_UP):
                     yield with_text(case, self.tokens.stand_in, self.tokens.next())
+
+
+def _says_it_writes(subject: Subject) -> bool:
+    """Whether its name belies its read-only hint, so that to look with it may change things."""
+    return is_read_only(subject.item) and not surely_reads(subject.item)

@@ -76,6 +76,8 @@ class Experiments:
                 yield from self._shorter(long)
         if action is Action.UPDATE:
             yield from self._updates(named)
+        if action is Action.CREATE and (least := self._least(named)):
+            yield least
         if replaces(self._subject):
             yield from self._new_target(named)
         # The first call may have used its things up, and then every later one fails before it gets far.
@@ -161,6 +163,14 @@ class Experiments:
         names = (one for one in self._subject.signature.having(Role.NAME) if one.words == ("name",) and one is not but)
         return {one: Origin(self._token_for(one), Source.FRESH) for one in names if _is_plain_field(one)}
 
+    def _least(self, named: Chosen) -> Effect | None:
+        """Make a thing with no optional field, if the recipe has any."""
+        arguments = self._episode.recipes[self._subject.name].arguments
+        sent = (one for one in self._subject.signature.parameters if one.value_in(arguments) is not ABSENT)
+        optional = [one for one in sent if not (one.is_required or one.may_be_address or self._subject.given(one))]
+        left_out = dict.fromkeys(optional, Origin(ABSENT, Source.CATALOG))
+        return self._observe({**named, **left_out}) if optional else None
+
     def _shorter(self, long: Effect) -> Iterator[Effect]:
         """Write a short text over a long one, in the same thing."""
         arguments, parameters = long.result.case.arguments, names_needed(self._subject)
@@ -229,11 +239,9 @@ class Experiments:
 
     def _new_target(self, named: Chosen) -> Iterator[Effect]:
         """A tool that replaces a thing also makes one that is not there."""
-        stand_in = self._episode.tokens.stand_in
-        offered = ((one, self._episode.values.offered(self._subject, one)) for one in names_needed(self._subject))
-        fresh = {one: next((new for new in origins if stand_in in str(new.value)), None) for one, origins in offered}
-        own = [one for one in fresh if one is target_of(self._subject) or len(one.path) > 1]
-        chosen = {one: origin for one in own if (origin := fresh[one])}
+        subject, values = self._subject, self._episode.values
+        own = [one for one in names_needed(subject) if one is target_of(subject) or len(one.path) > 1]
+        chosen = {one: origin for one in own if (origin := values.fresh(subject, one))}
         if chosen and (effect := self._observe({**named, **self._texts(), **chosen})):
             yield effect
 

@@ -110,7 +110,8 @@ def update_lost(effect: Effect) -> Iterator[Evidence]:
     if parameter is None or not effect.subject.is_reached_by(effect.result):
         return
     value = parameter.item_in(effect.result.case.arguments)
-    tokens = effect.tokens.found_in(str(value))
+    known = effect.tokens.found_in(one_line([view.before.reply for view in effect.views if view.before]))
+    tokens = effect.tokens.found_in(str(value)) - known
     if any(token in text_of(view.after.reply).lower() for view in effect.views for token in tokens):
         return
     words = f"{' '.join(parameter.words)} {parameter.description} {effect.subject.signature.description}"

@@ -268,7 +268,7 @@ class Prover:
                     parameter.role is Role.TEXT
                     and isinstance(value, str)
                     and "seatrial" not in value
-                    and "$" not in value
+                    and not re.search(_SCENARIO_SYNTAX, value)
                 ):
                     for text in self._shorter(value):
                         if subject.signature.fits(parameter, text):

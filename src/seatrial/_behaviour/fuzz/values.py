@@ -24,7 +24,7 @@ _NEW_WORDS = word_set("new destination dest output to")
 _LONG_WORDS = word_set("body content description text summary note comment message detail markdown addition code memo")
 _LONG, _LONG_FOR_A_TITLE = 1_100, 300
 FILLER = " more text"  # of a long text
-_AWKWARD = 'It\'s "Zoë" in 東京 🙂: 1 < 2 & 3 > 2, 50% of a-b_c (d), and a tail that is long enough to be cut off'
+_AWKWARD = 'It\'s "Zoë" in 東京 🙂: 1 < 2 & 3 > 2, 50% of a-b_c (d); $& and a tail that is long enough to be cut'
 
 
 class Tokens:
@@ -97,6 +97,10 @@ class FreshValues(Values):
         if action_of(subject) is not Action.READ and parameter.allows("string") and not parameter.may_be_address:
             yield from self._fresh(subject, parameter, learned)
 
+    def fresh(self, subject: Subject, parameter: Parameter) -> Origin | None:
+        """The likeliest value that names nothing yet."""
+        return next((one for one in self.offered(subject, parameter) if one.source is Source.FRESH), None)
+
     def permits(self, subject: Subject, parameter: Parameter, origin: Origin) -> bool:
         if (
             not self._guarded
@@ -149,7 +153,7 @@ def _is_a_new_name(subject: Subject, parameter: Parameter) -> bool:
         places = [one for one in names_needed(subject) if one.role is not Role.NAME]
         is_the_thing = places == [parameter] and thing_of(subject) in ("file", "directory", "folder")
         is_own = parameter.role in NAMING_ROLES and (
-            names_needed(subject) == [parameter] or "filename" in parameter.words or is_the_thing
+            names_needed(subject) == [parameter] or parameter.words[-1] in ("filename", "name") or is_the_thing
         )
         is_own &= not parameter.is_list
     return is_own and action_of(subject) is Action.CREATE

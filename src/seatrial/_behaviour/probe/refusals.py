@@ -320,7 +320,9 @@ def _is_alike(parameter: Parameter, origin: Origin, other: Origin) -> bool:
     if origin.column != other.column or (parameter.role is Role.PATH and origin.producer != other.producer):
         return False
     kinds = [[one.row.fields.get(key) for key in ("type", "kind", "object")] for one in (origin, other) if one.row]
-    is_mixed = len(kinds) == 2 and kinds[0] != kinds[1] and str(kinds[1][0] or kinds[1][1]).lower() in parameter.entity
+    is_mixed = len(kinds) == 2 and kinds[0] != kinds[1]  # as are the files and folders of one listing
+    if is_mixed and parameter.role is not Role.PATH:
+        is_mixed = str(kinds[1][0] or kinds[1][1]).lower() in parameter.entity
     prefixes = [re.match(r"[A-Za-z]+(?=[-_]\w*\d)", str(one.value)) for one in (origin, other)]
     return not is_mixed and (origin.fit >= CERTAIN or len({prefix and prefix[0] for prefix in prefixes}) == 1)
 
@@ -336,10 +338,11 @@ def _denies_it(seen: Observation, parameter: Parameter, result: Result) -> bool:
     subject, said, origins = seen.subject, result.said, result.case.origins
     row = origins[parameter.path].row
     others = [one for one in subject.signature.having(*NAMING_ROLES) if one is not parameter]
+    beside = (*row.fields.values(), *row.parents.values()) if row else ()
     belong_together = all(
         (value := one.item_in(result.case.arguments)) is ABSENT
         or subject.given(one)
-        or (row is not None and str(value) in map(str, (*row.fields.values(), *row.parents.values())))
+        or (value != origins[parameter.path].value and str(value) in map(str, beside))
         for one in others
     )
     guessed = [one for one in subject.made_up(result.case) if one.role is not Role.TEXT]
