@@ -147,3 +147,15 @@ def test_a_list_of_events_is_data_where_a_tool_makes_events(run):
     )
 
     assert problems(report["findings"]) == [("state.created-unlisted", "create_event")]
+
+
+def test_a_delete_in_another_namespace_need_not_show_in_this_one(run, server):
+    named = takes("name", name=TEXT, namespace=TEXT)
+    report = run(
+        tool("list_pods", "text([{'name': 'web-1', 'namespace': 'shop'}])", schema=takes(namespace=TEXT)),
+        tool("get_pod", "one_of([{'name': 'web-1'}], 'name', arguments['name'])", schema=named),
+        writer("delete_pod", "error('In use.') if arguments.get('namespace', 'shop') == 'shop' else text('OK')", named),
+    )
+
+    assert ("state.deleted-remains", "delete_pod") not in problems(report["findings"])
+    assert any(one.get("namespace", "shop") != "shop" for one in server.sent_to("delete_pod"))

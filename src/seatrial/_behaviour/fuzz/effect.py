@@ -12,10 +12,10 @@ from seatrial._behaviour.fuzz.values import Tokens
 from seatrial._behaviour.scenarios.file import Promise
 from seatrial._behaviour.volatile import lasting_data
 from seatrial._calls.model import Result
-from seatrial._calls.parameters import Parameter
+from seatrial._calls.parameters import NAMING_ROLES, Parameter
 from seatrial._calls.planner import Subject
 from seatrial._calls.rows import Row, main_list
-from seatrial._core.json_values import JsonObject
+from seatrial._core.json_values import ABSENT, JsonObject
 from seatrial._core.rules import Evidence
 
 
@@ -68,12 +68,19 @@ class Effect:
     @cached_property
     def getters(self) -> list[View]:
         """The views that read the very thing."""
-        return [view for view in self.views if view.is_of_the_thing and gets_one(view.subject)]
+        getters = (view for view in self.views if view.is_of_the_thing and gets_one(view.subject))
+        return list(filter(self.is_in_scope, getters))
 
     @cached_property
     def lists(self) -> list[View]:
         """The views that list things of the same kind."""
         return [view for view in self.views if view.is_a_list and thing_of(view.subject) == self.thing]
+
+    def is_in_scope(self, view: View) -> bool:
+        """Whether a view looks where the call worked, which an optional name such as `namespace` may decide."""
+        optional = (one for one in view.subject.signature.having(*NAMING_ROLES) if not one.is_required)
+        sent = ((one.value_in(self.result.case.arguments), one) for one in optional)
+        return all(value in (ABSENT, one.default, one.value_in(view.after.case.arguments)) for value, one in sent)
 
     def rows_of_target(self, result: Result) -> list[Row]:
         """The rows of a list that tell of the thing which the call named."""

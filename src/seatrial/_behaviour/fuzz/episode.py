@@ -251,7 +251,9 @@ class Episode:
         result = self.call(case)
         facts = self.facts(case, result)
         made = next((row for row in facts[:-1] if self._is_new(row, case, seen_before)), None)
-        own_names = [one for one in names_needed(subject) if one is target_of(subject) or len(one.path) > 1]
+        # With no parameter that plainly names the thing, any new name may be its own, such as a product's code.
+        target = target_of(subject)
+        own_names = [one for one in names_needed(subject) if target in (one, None) or len(one.path) > 1]
         is_named = (action_of(subject) is Action.CREATE or replaces(subject)) and any(
             self.tokens.found_in(str(one.item_in(case.arguments))) - written for one in own_names
         )

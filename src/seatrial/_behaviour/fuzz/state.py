@@ -136,7 +136,7 @@ def deleted_remains(effect: Effect) -> Iterator[Evidence]:
     takes_away = is_renamed or (action_of(subject) is Action.DELETE and target_of(subject))
     if not (takes_away and subject.is_reached_by(result)) or re.search(_NOT_YET, words):
         return
-    for view in (*effect.getters, *effect.lists):
+    for view in (*effect.getters, *filter(effect.is_in_scope, effect.lists)):
         # What is kept may be shown, except by a list that has a switch for that.
         hides_it = _hides_what_is_gone(view)
         if view.before is None or not view.before.has_data or (re.search(_KEEPS_IT, words) and not hides_it):
