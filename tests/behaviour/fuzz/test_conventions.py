@@ -159,3 +159,10 @@ def test_a_delete_in_another_namespace_need_not_show_in_this_one(run, server):
 
     assert ("state.deleted-remains", "delete_pod") not in problems(report["findings"])
     assert any(one.get("namespace", "shop") != "shop" for one in server.sent_to("delete_pod"))
+
+
+def test_a_call_that_fails_because_the_last_used_its_thing_up_is_no_fault(run):
+    once = "text('Sent.') if turn == 1 else error('The cart is empty')"
+    report = run(writer("send_cart", once, takes(note=TEXT, speed={**TEXT, "enum": ["slow", "fast"]})))
+
+    assert (report["coverage"]["reached"], problems(report["findings"])) == (["send_cart"], [])

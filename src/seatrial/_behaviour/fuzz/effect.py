@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from seatrial._behaviour.fuzz.actions import gets_one, target_of, thing_of
+from seatrial._behaviour.fuzz.actions import Action, action_of, gets_one, target_of, thing_of
 from seatrial._behaviour.fuzz.proofs import Step
 from seatrial._behaviour.fuzz.values import Tokens
 from seatrial._behaviour.scenarios.file import Promise
@@ -78,7 +78,8 @@ class Effect:
 
     def is_in_scope(self, view: View) -> bool:
         """Whether a view looks where the call worked, which an optional name such as `namespace` may decide."""
-        optional = (one for one in view.subject.signature.having(*NAMING_ROLES) if not one.is_required)
+        asked = view if action_of(self.subject) is not Action.DELETE else self  # a delete has no other use for one
+        optional = (one for one in asked.subject.signature.having(*NAMING_ROLES) if not one.is_required)
         sent = ((one.value_in(self.result.case.arguments), one) for one in optional)
         return all(value in (ABSENT, one.default, one.value_in(view.after.case.arguments)) for value, one in sent)
 

@@ -55,6 +55,7 @@ class Suspicion:
     earlier: Sequence[Result] = ()  # all calls on the same state
     plant: Mapping[str, Json] = field(default_factory=dict)
     is_certain: bool = False  # it stands even if it cannot be written as a workflow
+    fails_alone: bool = False  # the last call must fail without the others too, which may have used something up
 
 
 class Proof(NamedTuple):
@@ -94,6 +95,9 @@ class Prover:
                 break
         else:
             return Proof(suspicion.finding, None) if suspicion.is_certain else None
+        alone = [*(step for step in steps if not step.is_needed), Step(steps[-1].result, "success")]
+        if suspicion.fails_alone and not self._fails(self._workflow(suspicion, alone), afresh=True):
+            return None
         steps, failure = self._with_fewer_calls(suspicion, steps, failure)
         workflow = self._workflow(suspicion, steps)
         # Each try costs a start after a crash, and the whole timeout after a hang.

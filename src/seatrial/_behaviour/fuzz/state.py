@@ -29,6 +29,7 @@ _SOME_ONLY = (
 )
 _KEEPS_IT = r"(?i)\b(?:trash|archiv\w+|soft|restor\w+|recycle|marks?|redirect\w*|alias\w*)\b"
 _NOT_YET = r"(?i)\b(?:would|confirm\w*|dry.?run|preview|schedul\w+|queued)\b"
+_NOTHING_DONE = r"(?i)\bnothing\b|\bno such\b|not found|n[o']t exist|\balready\b|(?:delet|remov)ed\W{1,3}(?:false|0)\b"
 _GONE = word_set("deleted archived removed trashed inactive")
 
 
@@ -135,6 +136,8 @@ def deleted_remains(effect: Effect) -> Iterator[Evidence]:
     is_renamed = renamed_by(subject) and any(is_fresh(result.case, one) for one in names_needed(subject))
     takes_away = is_renamed or (action_of(subject) is Action.DELETE and target_of(subject))
     if not (takes_away and subject.is_reached_by(result)) or re.search(_NOT_YET, words):
+        return
+    if re.search(_NOTHING_DONE, text_of(result.reply)[:300]):
         return
     for view in (*effect.getters, *filter(effect.is_in_scope, effect.lists)):
         # What is kept may be shown, except by a list that has a switch for that.

@@ -87,7 +87,9 @@ def of_answers(
             results = [seen.by_call[case.key][0] for case in cases] or _showing(episode, seen, finding)
             steps = _steps(finding, [episode.sent_as.get(result, result) for result in results])
             is_certain = finding.id in standing or finding.rule in _LOST
-            yield Suspicion(finding, steps if finding.severity is not Severity.INFO else (), log, is_certain=is_certain)
+            fails_alone = is_writer and finding.rule in _OF_TWO_CALLS and len(steps) > 1 and results[-1].failed
+            steps = steps if finding.severity is not Severity.INFO else []
+            yield Suspicion(finding, steps, log, is_certain=is_certain, fails_alone=fails_alone)
 
 
 def _hides_its_parameters(seen: Observation) -> bool:
