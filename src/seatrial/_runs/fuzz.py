@@ -104,7 +104,7 @@ def _fuzz(target: Target, flags: FuzzFlags, workflows: list[JsonObject], progres
 
         def show(result: Result) -> None:
             if progress:
-                found = f", {count(len(fuzzer.proofs), 'finding')}" if fuzzer.proofs else ""
+                found = f", {count(len(proofs), 'finding')}" if (proofs := fuzzer.suspects.proofs) else ""
                 progress(f"{pace.calls:,} of {count(most, 'call')}{found}: {visible(shorten(result.case.name, 40))}")
 
         runner = ResettingRunner(
@@ -123,7 +123,7 @@ def _fuzz(target: Target, flags: FuzzFlags, workflows: list[JsonObject], progres
     if runner.gone and report.worst is not Severity.BREAKING:
         raise UnreachableError(runner.gone.message, hint="Run the server's command by hand to see why.")
     report = graded(report, target.config, target.name)
-    proofs = (fuzzer.proofs.get(found.id) for found in report.findings)
+    proofs = (fuzzer.suspects.proofs.get(found.id) for found in report.findings)
     workflows += (target.secrets.mask_json(proof.workflow) for proof in proofs if proof and proof.workflow)
     return report
 

@@ -23,7 +23,7 @@ _TO_CALL_ALL = (
 
 def report_of(fuzzer: Fuzzer, probe: Probe, seed: int, *, is_interrupted: bool) -> RunReport:
     reach, dispatcher = fuzzer.reach(), probe.runner.dispatcher
-    proved = once_for_the_server(proof.finding for proof in fuzzer.proofs.values())
+    proved = once_for_the_server(proof.finding for proof in fuzzer.suspects.proofs.values())
     findings = worst_first([*proved, *(() if is_interrupted else judge(reach))])
     calls, may_write = dispatcher.pace.calls, dispatcher.leave.every_tool
     seen = {
@@ -72,7 +72,7 @@ def _notes_on_run(fuzzer: Fuzzer, seed: int, has_findings: bool, is_interrupted:
         yield "The run was interrupted, so this is what it had found by then."
     elif fuzzer.unfinished:
         yield f"The calls ran out during {listing(fuzzer.unfinished)}. Raise --max-calls to finish."
-    if fuzzer.unproved:
-        yield f"No call was left to confirm {count(fuzzer.unproved, 'suspected fault')}. Raise --max-calls."
+    if unproved := fuzzer.suspects.unproved:
+        yield f"No call was left to confirm {count(unproved, 'suspected fault')}. Raise --max-calls."
     if has_findings:
         yield f"The same calls are made again with --seed {seed}{', the default' * (not seed)}."

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from random import Random
@@ -11,32 +10,28 @@ from typing import NamedTuple, TypeVar
 
 from seatrial._behaviour.fuzz import suspicions
 from seatrial._behaviour.fuzz.actions import Action, action_of, calling_order, gives_new_id, thing_of
-from seatrial._behaviour.fuzz.canaries import Canary, Places, canaries_for
+from seatrial._behaviour.fuzz.canaries import Places
+from seatrial._behaviour.fuzz.canary_calls import CanarySender, targets_in
 from seatrial._behaviour.fuzz.effect import Effect
 from seatrial._behaviour.fuzz.episode import Episode, NotSentError
 from seatrial._behaviour.fuzz.experiments import Experiments, random_case
-from seatrial._behaviour.fuzz.proofs import Proof, Prover, Suspicion
+from seatrial._behaviour.fuzz.proofs import Prover
 from seatrial._behaviour.fuzz.runner import ResettingRunner
+from seatrial._behaviour.fuzz.suspects import Suspects
 from seatrial._behaviour.fuzz.values import FreshValues, Tokens, with_text
 from seatrial._behaviour.probe.coverage import Reach
-from seatrial._behaviour.probe.faults import error_as_success
 from seatrial._behaviour.probe.observation import Observation
 from seatrial._behaviour.probe.prober import Probe
 from seatrial._behaviour.probe.search import Search
-from seatrial._behaviour.requests import NoAnswerError
-from seatrial._behaviour.scenarios.file import Link
-from seatrial._behaviour.scenarios.workspace import FOLDER, SCRATCH, Workspace
-from seatrial._calls.model import Case, Origin, Purpose, Result, Source
-from seatrial._calls.parameters import Parameter, Role
+from seatrial._behaviour.scenarios.workspace import FOLDER, SCRATCH
+from seatrial._calls.model import Case, Origin, Purpose, Source
+from seatrial._calls.parameters import Role
 from seatrial._calls.permissions import is_read_only
 from seatrial._calls.planner import Subject
-from seatrial._core.json_values import one_line
 
 _EPISODE_CALLS = 1_000  # then all that was kept of them is let go
 _PASSES = 5  # over the tools that write and have not been reached
 _KEPT_FOR_PROOFS = 0.1  # of the calls
-_TRIES_AT_ONE_PROOF = 2
-_PROOFS_OF_A_HABIT = 3  # each costs several starts of the server
 _RANDOM_STEPS = 40
 
 _Item = TypeVar("_Item")
@@ -60,11 +55,8 @@ class Fuzzer:
         self._subjects = {key: seen.subject for key, seen in probe.observations.items()}
         self._recipes: dict[str, Case] = {}
         self._fruitless = Counter[str]()
-        self._pending: list[Suspicion] = []
-        self._tries: dict[str, int] = {}
         self._varied: set[tuple[str, str]] = set()
         self._done: set[tuple[str, ...]] = set()  # a phase, and the tool or parameter that it has finished with
-        self._explained: set[tuple[str, str]] = set()  # by a finding: a tool, and the words of its failure
         files, scratch = probe.values.files, probe.folders.scratch
         folder = "".join(files.data_folders[:1])
         self._places = Places(
@@ -75,15 +67,14 @@ class Fuzzer:
         self._makers: set[str] = set()  # the tools that make things, though their names do not say so
         self.slow: set[str] = set()  # tools that read, and get no more calls once they have answered
         self._episode = self._episode_on(probe)
-        self.proofs: dict[str, Proof] = {}
+        self.suspects = Suspects(self._prover, self._pace)
         self.reached: set[str] = set()
         self.in_vain: dict[str, Observation] = {}  # by tool that was not reached, its last tries
         self.chained: set[str] = set()  # the tools whose effects were looked at
-        self.unproved = 0  # suspicions for which no call was left
         self.unfinished: list[str] = []  # the phases that ran out of calls
 
     def run(self) -> None:
-        """Stops early only for Ctrl-C. What was proved by then is in `proofs`."""
+        """Stops early only for Ctrl-C. What was proved by then is in `suspects`."""
         first: list[_Phase] = [
             _Phase("the tools that read", 0.4 if self._may_write else 1.0, self._test_readers),
             _Phase("reaching the tools that write", 1.0, self._reach_writers),
@@ -103,9 +94,7 @@ class Fuzzer:
             self._finishes(_Phase("", 1.0 if self._first_probe.settings.max_calls else min(ample, 1.0), self._wander))
         finally:
             self._count_reached()
-            for one in self._pending:
-                if one.is_certain:
-                    self.proofs.setdefault(one.finding.id, Proof(one.finding, None))
+            self.suspects.keep_the_certain()
 
     def _finishes(self, phase: _Phase) -> bool:
         """Run a phase and prove what it suspects. False if its calls ran out."""
@@ -172,15 +161,8 @@ class Fuzzer:
 
     def _sound_episode(self) -> Episode:
         """The current episode, unless it has grown long or has something to prove."""
-        is_spent = self._pending or len(self._runner.log) > _EPISODE_CALLS or self._episode.is_outdated
+        is_spent = self.suspects.pending or len(self._runner.log) > _EPISODE_CALLS or self._episode.is_outdated
         return self._fresh_episode() if is_spent else self._episode
-
-    def _suspect(self, found: Iterable[Suspicion]) -> None:
-        for one in found:
-            id = one.finding.id
-            if id not in self.proofs and self._tries.get(id, 0) < _TRIES_AT_ONE_PROOF + one.is_certain:
-                self._tries[id] = self._tries.get(id, 0) + 1
-                self._pending.append(one)
 
     def _collect(self, *, is_unwritten: bool = False) -> None:
         episode, log = self._episode, self._runner.log
@@ -188,7 +170,7 @@ class Fuzzer:
         self._count_reached()
         if not episode.is_outdated:
             for seen in dict.fromkeys((*episode.readers, *episode.planned.values(), *episode.probe.tools.values())):
-                self._suspect(suspicions.of_answers(episode, seen, log, is_unwritten=is_unwritten))
+                self.suspects.add(suspicions.of_answers(episode, seen, log, is_unwritten=is_unwritten))
 
     def _count_reached(self) -> None:
         episode = self._episode
@@ -203,30 +185,9 @@ class Fuzzer:
     def _prove(self) -> None:
         limit, self._pace.most_calls, calls = self._pace.most_calls, self._most_calls, self._pace.calls
         restarts, self._runner.watches_readers = self._runner.restarts, False
-        while self._pending:
-            one = self._pending[0]
-            last = one.steps[-1].result if one.steps else None
-            cause = (
-                (last.case.name, "lost" if last.is_lost else last.said.without(last.case.arguments))
-                if last and not last.succeeded
-                else None
-            )
-            if one.finding.id not in self.proofs and not (
-                cause in self._explained and one.finding.rule in suspicions.OF_A_FAILURE
-            ):
-                proof = self._prover.prove(one) if last and not self._is_habit(one) else Proof(one.finding, None)
-                self.unproved += proof is None and self._pace.is_spent
-                if proof:
-                    self.proofs[one.finding.id] = proof
-                    self._explained |= {cause} if cause else set()
-            self._pending.pop(0)
+        self.suspects.prove()
         self._episode.is_outdated |= self._runner.restarts > restarts
         self._pace.most_calls = limit and min(limit + self._pace.calls - calls, self._most_calls)
-
-    def _is_habit(self, suspicion: Suspicion) -> bool:
-        """Whether it is one more unmarked error of a server that marks none. The answer in hand is proof enough."""
-        proved = sum(proof.finding.rule == error_as_success.id for proof in self.proofs.values())
-        return suspicion.finding.rule == error_as_success.id and proved >= _PROOFS_OF_A_HABIT
 
     def _test_readers(self) -> None:
         """The probe, with an eye on the files and on the other tools' answers."""
@@ -244,7 +205,7 @@ class Fuzzer:
         finally:
             runner.watches_readers = False
             for result, files in runner.touched.items():
-                self._suspect(suspicions.of_files(episode, result, files, runner))
+                self.suspects.add(suspicions.of_files(episode, result, files, runner))
 
     def _vary_readers(self, episode: Episode) -> None:
         while pending := [seen for seen in episode.readers if self._is_to_vary(seen)]:
@@ -267,7 +228,7 @@ class Fuzzer:
                 views = [episode.view(was, now) for was, now in pairs if was and now]
                 if calls:
                     effect = Effect(subject, calls[-1], views, self._tokens, thing_of(subject), other_calls=calls)
-                    self._suspect(suspicions.of_effect(effect, self._runner.log))
+                    self.suspects.add(suspicions.of_effect(effect, self._runner.log))
                     self._runner.is_fresh &= not any(effect.changed_views())
             episode.reach_readers()
 
@@ -340,48 +301,10 @@ class Fuzzer:
             seen.subject: seen.control.case for seen in episode.readers if seen.control and seen.subject.kind == "tool"
         }
         bases |= {subject: self._recipes[subject.name] for subject in self._writers() if subject.name in self._recipes}
-        places = [(subject, one) for subject in bases for one in subject.signature.parameters if len(one.path) < 4]
-        # One parameter of each name comes first, since the tools that share a name tend to share its code.
-        rank = {place: sum(other.name == place[1].name for _, other in places[:at]) for at, place in enumerate(places)}
-        places.sort(key=lambda place: (rank[place] // 2, not place[1].is_required))
-        for subject, parameter in self._left_to_do("canaries", places, lambda one: f"{one[0].name} {one[1].label}"):
-            usual, found = parameter.item_in(bases[subject].arguments), set()
-            reads = action_of(subject) is Action.READ
-            # A value that was not learned from an answer or a file need not name anything that exists.
-            origin = bases[subject].origins.get(parameter.path)
-            makes = not (reads or action_of(subject) is Action.DELETE or (origin and origin.is_learned))
-            for canary in canaries_for(subject, parameter, usual, self._places, reads=reads, makes=makes):
-                if canary.rule not in found and (
-                    result := self._canary_result(subject, bases[subject], parameter, canary)
-                ):
-                    found.add(canary.rule)
-                    self._suspect([suspicions.of_canary(canary, parameter, result, self._runner.log)])
-
-    def _canary_result(self, subject: Subject, base: Case, parameter: Parameter, canary: Canary) -> Result | None:
-        """The call with the canary, if it had its effect and the control did not."""
-
-        def has_effect(value: str, workspace: Workspace) -> Result | None:
-            if (case := subject.with_values(base, {parameter: Origin(value, Source.MADE_UP)}, Purpose.CANARY)) is None:
-                return None
-            with workspace.watching(canary.touches) as touched:
-                result = self._runner.run(with_text(case, self._tokens.stand_in, self._tokens.next()))
-            if self._is_over:
-                raise NotSentError
-            is_shown = (
-                canary.shows
-                and result.sent
-                and result.call.answered
-                and re.search(canary.shows, one_line(result.reply))
-            )
-            return result if result.sent and (touched or is_shown) else None
-
-        with Workspace(self._runner) as workspace, contextlib.suppress(NoAnswerError):
-            workspace.plant(
-                {path: Link(**what) if isinstance(what, dict) else what for path, what in canary.plant.items()}
-            )
-            result = has_effect(canary.value, workspace)
-            return result if result and not (canary.control and has_effect(canary.control, workspace)) else None
-        return None
+        sender = CanarySender(self._runner, self._tokens, self._places)
+        targets = self._left_to_do("canaries", targets_in(bases), lambda one: f"{one[0].name} {one[1].label}")
+        for subject, parameter in targets:
+            self.suspects.add(sender.suspicions(subject, bases[subject], parameter))
 
     def _chain(self) -> None:
         self._episode.is_outdated = True
@@ -405,7 +328,7 @@ class Fuzzer:
         has_worked = False
         for effect in effects:
             has_worked |= effect.result.succeeded
-            self._suspect(suspicions.of_effect(effect, self._runner.log))
+            self.suspects.add(suspicions.of_effect(effect, self._runner.log))
         return has_worked
 
     @contextlib.contextmanager
@@ -440,7 +363,9 @@ class Fuzzer:
             ]
             bases += ((one, self._recipes[one.name]) for one in self._writers() if one.name in self._recipes)
             idle = 0
-            while bases and idle < _RANDOM_STEPS and len(self._runner.log) <= _EPISODE_CALLS and not self._pending:
+            while (
+                bases and idle < _RANDOM_STEPS and len(self._runner.log) <= _EPISODE_CALLS and not self.suspects.pending
+            ):
                 subject, base = self._random.choice(bases)
                 case, before = random_case(episode, subject, base, self._random), self._pace.calls
                 with self._unless_held_back():
