@@ -22,7 +22,7 @@ from seatrial._core.rules import registered_rules
 from seatrial._runs.rules import all_rules
 listed = set(all_rules())
 for module in pkgutil.walk_packages(seatrial.__path__, "seatrial."):
-    if module.name != "seatrial.__main__":
+    if module.name not in ("seatrial.__main__", "seatrial._transport.windows"):
         importlib.import_module(module.name)
 print(sorted(set(registered_rules()) - listed))
 """
