@@ -211,7 +211,7 @@ class Parameter:
             return Role.CHOICE
         may_be_cursor = re.search(_MAY_BE_CURSOR, name) and (is_text or not {"after", "id"}.isdisjoint(self.words))
         is_described = re.search(_CURSOR_DESCRIBED, self.description) and not re.search(_NO_CURSOR, self.description)
-        if re.search(_CURSORS, name) or (may_be_cursor and is_described):
+        if (re.search(_CURSORS, name) and self.name != "markers") or (may_be_cursor and is_described):
             return Role.CURSOR
         if is_text and is_secret_name(self.name) and (last != "key" or not {"api", "secret"}.isdisjoint(self.words)):
             return Role.SECRET

@@ -132,7 +132,7 @@ class Values:
                     chosen |= {
                         one: value for one, value in beside.items() if one not in chosen or chosen[one].rank <= PROVEN
                     }
-                    chosen = _with_two_ends(chosen | {lead: origin}, options)
+                    chosen = _with_two_ends(chosen | {lead: origin}, options) | {lead: origin}
                     worth = sum(chosen[one].rank for one in needed if one in chosen)
                     worth += 0 if lead in needed else origin.rank - 100 + 80 * (lead in asked)
                     choices.append((worth - (len(chosen) - len(needed)), chosen))

@@ -102,7 +102,7 @@ def _client_faults(snapshot: FullSnapshot, changed: _Items) -> Iterator[tuple[st
     tools = {
         name: changed.get(name, {"name": name, "inputSchema": {"type": "object"}}) for name in sorted(snapshot.tools)
     }
-    verdicts = judge_clients(replace(snapshot, tools=tools))
+    verdicts = judge_clients(replace(snapshot, tools=tools), stand_ins=tools.keys() - changed.keys())
     hit: dict[tuple[str, str, str], set[str]] = {}
     for row in verdicts.table:
         for fault in row["faults"]:

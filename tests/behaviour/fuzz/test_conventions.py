@@ -166,3 +166,18 @@ def test_a_call_that_fails_because_the_last_used_its_thing_up_is_no_fault(run):
     report = run(writer("send_cart", once, takes(note=TEXT, speed={**TEXT, "enum": ["slow", "fast"]})))
 
     assert (report["coverage"]["reached"], problems(report["findings"])) == (["send_cart"], [])
+
+
+def test_a_field_that_follows_from_another_is_not_wiped(run):
+    page = takes("id", id=TEXT, title=TEXT, slug=TEXT)
+    edit = "arguments.get('title') and PAGE.update(title=arguments['title'], slug=arguments['title'][:10])"
+    slug = "PAGE.update(slug=arguments.get('slug', PAGE['slug']))"
+    report = run(
+        tool("get_page", "one_of([PAGE], 'id', arguments['id'])", schema=takes("id", id=TEXT)),
+        tool("list_pages", "text([PAGE])", schema=takes()),
+        writer("update_page", f"({edit}) or {slug} or text('Done.')", page),
+        data={"PAGE": {"id": "PG-101", "title": "Home", "slug": "home"}},
+    )
+
+    assert "state.other-field-lost" not in [rule for rule, _ in problems(report["findings"])]
+    assert report["coverage"]["unreached"] == []

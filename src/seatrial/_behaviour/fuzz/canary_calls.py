@@ -39,7 +39,9 @@ class CanarySender:
         reads, usual = action is Action.READ, parameter.item_in(base.arguments)
         # A value that was not learned from an answer or a file need not name anything that exists.
         makes = not (reads or action is Action.DELETE or (origin and origin.is_learned))
-        for canary in canaries_for(subject, parameter, usual, self._places, reads=reads, makes=makes):
+        ways = dict.fromkeys((makes, makes or action is Action.OTHER))  # `init_repository` may take either
+        made = (canaries_for(subject, parameter, usual, self._places, reads=reads, makes=way) for way in ways)
+        for canary in {(one.value, len(one.plant)): one for group in made for one in group}.values():
             if canary.rule not in found and (result := self._result(subject, base, parameter, canary)):
                 found.add(canary.rule)
                 yield suspicions.of_canary(canary, parameter, result, self._runner.log)

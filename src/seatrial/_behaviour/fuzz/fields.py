@@ -162,7 +162,8 @@ def other_field_lost(effect: Effect) -> Iterator[Evidence]:
         for view in (*effect.getters, *effect.lists) if not re.search(_REPLACES_ALL, words) else ():
             was, now = (one and _own_row(effect, view, one) for one in (view.before, view.after))
             tokens = effect.tokens.found_in(str(_field_in(was or {}, parameter)))
-            if view.before and now and tokens and min(tokens) not in text_of(view.after.reply).lower():
+            is_empty = now and _field_in(now, parameter) in (ABSENT, None, "", [])  # a derived field may well change
+            if view.before and is_empty and tokens and min(tokens) not in text_of(view.after.reply).lower():
                 kept = ({"condition": "matches", "value": f"(?i){min(tokens)}"},)
                 steps = Step(view.before, None, kept), Step(effect.result), Step(view.after, None, kept)
                 yield effect.fault(f"wipes the {parameter.label} when it is left out", *steps)

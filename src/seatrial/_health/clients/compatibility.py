@@ -114,14 +114,16 @@ class _Fault(NamedTuple):
         return Severity.BREAKING if self.demanded and self.effect != "altered" else Severity.WARNING
 
 
-def judge_clients(snapshot: Snapshot, *, demanded: Collection[str] = ()) -> ClientVerdicts:
+def judge_clients(
+    snapshot: Snapshot, *, demanded: Collection[str] = (), stand_ins: Collection[str] = ()
+) -> ClientVerdicts:
     """What each client makes of the catalog. A loss is a warning, and breaking in a `demanded` client.
 
     An unknown name raises UsageError.
     """
     wanted = clients_named(demanded)
     judged = [key for key, client in CLIENTS.items() if key in wanted or not client.opt_in]
-    tools = {name: Tool(name, item, snapshot) for name, item in snapshot.tools.items()}
+    tools = {name: Tool(name, item, snapshot, is_stand_in=name in stand_ins) for name, item in snapshot.tools.items()}
     by_client: dict[str, list[_Fault]] = {key: [] for key in judged}
     by_cause: dict[tuple[str, str, str], list[_Fault]] = {}
     for fault in _faults(snapshot, tools, judged, wanted):

@@ -21,8 +21,9 @@ Effect = Literal["request", "list", "tool", "call", "altered"]
 class Tool:
     """One tool, with what many checks need worked out once."""
 
-    def __init__(self, name: str, item: JsonObject, server: Snapshot) -> None:
+    def __init__(self, name: str, item: JsonObject, server: Snapshot, *, is_stand_in: bool = False) -> None:
         self.name, self.item, self.server = name, item, server
+        self.is_stand_in = is_stand_in  # it counts only in the checks of the whole list
         self.input = self.schema("inputSchema")
         self.description = item["description"] if isinstance(item.get("description"), str) else ""
 
@@ -71,7 +72,7 @@ class Quirk(NamedTuple):
 
 def each_tool(check: Callable[[Tool], Iterable[Hit]]) -> Check:
     def check_all(server: Snapshot, tools: list[Tool]) -> Iterator[Hit]:
-        return (hit._replace(tool=tool.name) for tool in tools for hit in check(tool))
+        return (hit._replace(tool=tool.name) for tool in tools if not tool.is_stand_in for hit in check(tool))
 
     return check_all
 
