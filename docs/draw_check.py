@@ -36,7 +36,7 @@ def run_check():
             run = subprocess.run(
                 command, cwd=folder, env={**os.environ, "FORCE_COLOR": "1"}, capture_output=True, text=True
             )
-    return run.stdout
+    return run.stdout.replace(sys.executable, "python").replace(f"{DOCS.parent / 'examples'}{os.sep}", "")
 
 
 def spans(line):

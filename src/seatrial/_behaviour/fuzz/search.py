@@ -33,6 +33,7 @@ _EPISODE_CALLS = 1_000  # then all that was kept of them is let go
 _PASSES = 5  # over the tools that write and have not been reached
 _KEPT_FOR_PROOFS = 0.1  # of the calls
 _RANDOM_STEPS = 40
+_RANDOM_CALLS = 400  # on one state, since each is kept, and answers grow with the data
 
 _Item = TypeVar("_Item")
 
@@ -147,7 +148,7 @@ class Fuzzer:
         """Judge the calls so far, and start again on a fresh state, with the tools that read reached."""
         self._collect()
         self._prove()
-        if not self._runner.is_fresh or len(self._runner.log) > _EPISODE_CALLS:
+        if not self._runner.is_fresh or len(self._runner.log) > _RANDOM_CALLS:
             self._runner.reset()
         self._episode = self._episode_on(self._first_probe.renewed())
         self._begin()
@@ -364,7 +365,7 @@ class Fuzzer:
             bases += ((one, self._recipes[one.name]) for one in self._writers() if one.name in self._recipes)
             idle = 0
             while (
-                bases and idle < _RANDOM_STEPS and len(self._runner.log) <= _EPISODE_CALLS and not self.suspects.pending
+                bases and idle < _RANDOM_STEPS and len(self._runner.log) <= _RANDOM_CALLS and not self.suspects.pending
             ):
                 subject, base = self._random.choice(bases)
                 case, before = random_case(episode, subject, base, self._random), self._pace.calls
