@@ -57,10 +57,9 @@ class Values:
         for result in results:
             if (value := parameter.item_in(result.case.arguments)) is not ABSENT and not result.has_data:
                 origin = result.case.origins.get(parameter.path)
-                is_at_fault = is_blamed(subject, parameter, result)
-                if origin and origin.source is Source.FRESH and not is_at_fault and _blames_any(subject, result):
+                if origin and origin.source is Source.FRESH and _repeats_only_others(subject, parameter, result):
                     continue  # the new name may have been right
-                penalties[str(value)] += _BLAMED if is_at_fault else _FAILED_COLUMN
+                penalties[str(value)] += _BLAMED if is_blamed(subject, parameter, result) else _FAILED_COLUMN
                 penalties[origin.column if origin else "", None] += _FAILED_COLUMN
 
         is_relative = parameter.is_relative or _wants_relative_path(parameter, results)
@@ -205,8 +204,11 @@ def is_blamed(subject: Subject, parameter: Parameter, result: Result) -> bool:
     return said.names(parameter.words) or said.echoes(value) or subject.made_up(result.case) == [parameter]
 
 
-def _blames_any(subject: Subject, result: Result) -> bool:
-    return any(is_blamed(subject, one, result) for one in subject.signature.parameters)
+def _repeats_only_others(subject: Subject, parameter: Parameter, result: Result) -> bool:
+    """Whether an error repeats the value of another parameter, and not this one's."""
+    values = {one: one.item_in(result.case.arguments) for one in subject.signature.having(*NAMING_ROLES)}
+    echoed = [one for one, value in values.items() if result.failed and result.said.echoes(value)]
+    return bool(echoed) and parameter not in echoed
 
 
 def _wants_relative_path(parameter: Parameter, results: Sequence[Result]) -> bool:
