@@ -138,6 +138,11 @@ class Parameter:
     def words(self) -> Words:
         return words_of(self.name)
 
+    @property
+    def last_word(self) -> str:
+        """Empty for a name with no Latin word."""
+        return "".join(self.words[-1:])
+
     @cached_property
     def entity(self) -> Words:
         """What it names: `issue` for `issue_id`, and for the `id` of `get_issue`. `max_issues` names nothing."""

@@ -181,3 +181,12 @@ def test_a_field_that_follows_from_another_is_not_wiped(run):
 
     assert "state.other-field-lost" not in [rule for rule, _ in problems(report["findings"])]
     assert report["coverage"]["unreached"] == []
+
+
+def test_parameters_whose_names_have_no_latin_word_are_fuzzed(run):
+    fields = {"名前": TEXT, "場所": {**TEXT, "description": "The path of a file."}}
+    names = ("create_page", "update_page", "move_page")
+    adds = {"destructiveHint": False}
+    tools = (tool(name, "text('Done.')", schema=takes("場所", **fields), annotations=adds) for name in names)
+
+    assert run(*tools)["coverage"]["reached"] == sorted(names)

@@ -96,10 +96,12 @@ def renamed_by(subject: Subject) -> Parameter | None:
     """The parameter whose value stops naming anything, as `sku` does beside `new_sku`."""
     names = names_needed(subject) if verb_of(subject.name) in ("rename", "move") else []
     new = {tuple(word for word in one.words if word != "new") for one in names if "new" in one.words}
-    has_destination = any(one.words[0] in ("destination", "dest", "dst") for one in names if one.role is Role.PATH)
+    has_destination = any(
+        "".join(one.words[:1]) in ("destination", "dest", "dst") for one in names if one.role is Role.PATH
+    )
     for one in names:
         is_old = "new" not in one.words and tuple(word for word in one.words if word != "old") in new
-        if is_old or (has_destination and one.words[0] in ("source", "src")):
+        if is_old or (has_destination and "".join(one.words[:1]) in ("source", "src")):
             return one
     return None
 

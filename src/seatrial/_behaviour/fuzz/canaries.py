@@ -154,7 +154,7 @@ def _path_canaries(
 
     folder, scratch = places.folder, places.scratch
     # Of two given folders, one inside the other, a path may rightly reach the outer one. A plain name may not.
-    is_a_name = parameter.role is Role.NAME or parameter.words[-1] in ("name", "filename")
+    is_a_name = parameter.role is Role.NAME or parameter.last_word in ("name", "filename")
     outer = [one for one in places.given if one != folder and not is_a_name]
 
     def is_outside(path: str) -> bool:

@@ -149,7 +149,7 @@ class Experiments:
             yield again
         # With the same name or title, and another content.
         fresh = [one for one in self._subject.signature.parameters if is_fresh(case, one)]
-        kept = [one for one in fresh if one.role in NAMING_ROLES or one.words[-1] in ("title", "subject")]
+        kept = [one for one in fresh if one.role in NAMING_ROLES or one.last_word in ("title", "subject")]
         # With no text, the other names stand in for one.
         for group in ([one] for one in kept[:3]) if len(kept) == len(fresh) else [kept] * bool(kept):
             others = texts or self._names(but=group[0])
@@ -195,7 +195,7 @@ class Experiments:
         recipe, needed = self._episode.recipes[self._subject.name], names_needed(self._subject)
         plain = (one for one in self._subject.signature.parameters if _is_plain_field(one) and one not in named)
         is_data = (
-            (one, one.role is Role.NAME and one not in needed and one.words[-1] not in IDENTIFIERS) for one in plain
+            (one, one.role is Role.NAME and one not in needed and one.last_word not in IDENTIFIERS) for one in plain
         )
         found = [one for one, is_word in is_data if is_word or one.role in _FIELD_ROLES or is_fresh(recipe, one)]
         return [one for one in found if not (renamed_by(self._subject) and one in needed)][:_MOST_FIELDS]

@@ -153,7 +153,7 @@ def _is_a_new_name(subject: Subject, parameter: Parameter) -> bool:
         places = [one for one in names_needed(subject) if one.role is not Role.NAME]
         is_the_thing = places == [parameter] and thing_of(subject) in ("file", "directory", "folder")
         is_own = parameter.role in NAMING_ROLES and (
-            names_needed(subject) == [parameter] or parameter.words[-1] in ("filename", "name") or is_the_thing
+            names_needed(subject) == [parameter] or parameter.last_word in ("filename", "name") or is_the_thing
         )
         is_own &= not parameter.is_list
     return is_own and action_of(subject) is Action.CREATE
