@@ -76,6 +76,10 @@ class Effect:
         """The views that list things of the same kind."""
         return [view for view in self.views if view.is_a_list and thing_of(view.subject) == self.thing]
 
+    @cached_property
+    def _target(self) -> Parameter | None:
+        return target_of(self.subject)
+
     def is_in_scope(self, view: View) -> bool:
         """Whether a view looks where the call worked, which an optional name such as `namespace` may decide."""
         asked = view if action_of(self.subject) is not Action.DELETE else self  # a delete has no other use for one
@@ -89,7 +93,7 @@ class Effect:
 
     def name_in(self, row: Row) -> JsonObject:
         """The field in which a row has the name that the call gave for its thing, if it has."""
-        if (target := target_of(self.subject)) is None:
+        if (target := self._target) is None:
             return {}
         name, keys = str(target.item_in(self.result.case.arguments)), (*row.identifiers()[:2], target.name)
         return next(({key: row.fields[key]} for key in keys if key in row.fields and str(row.fields[key]) == name), {})
